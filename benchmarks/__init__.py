@@ -1,0 +1,1 @@
+"""Race trueno_cy against the fastest peer of each case: ``python -m benchmarks --help``."""

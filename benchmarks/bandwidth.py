@@ -1,0 +1,71 @@
+"""The machine's limit for a case: the time that `bandwidth.c` takes to move as many bytes."""
+
+import ctypes
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.cases import Array
+from benchmarks.contenders import UnsupportedError
+from benchmarks.machine import core_count, has_avx512
+from benchmarks.timing import Repeat
+
+EXPLANATION = (
+    "limit: a bare C loop on every core that only reads and writes the case's bytes, with no\n"
+    "arithmetic, allocation, page faults or thread start-up. Its share is that time over ours."
+)
+PAGE = 4096
+
+
+def _page_aligned(size: int) -> Array:
+    block = np.ones(size + PAGE, np.uint8)  # written, so that every page has memory of its own
+    start = -block.ctypes.data % PAGE
+    return block[start : start + size]
+
+
+class BandwidthProbe:
+    """Compiles the loop for this CPU and loads it."""
+
+    def __init__(self, avx2: bool) -> None:
+        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
+        if avx2 and has_avx512():
+            flags.append("-mno-avx512f")
+        compiler = shlex.split(os.environ.get("CC", "cc"))
+        source = Path(__file__).with_suffix(".c")
+        with tempfile.TemporaryDirectory() as folder:
+            library = f"{folder}/bandwidth.so"
+            try:
+                subprocess.run([*compiler, *flags, source, "-o", library], check=True)
+            except (OSError, subprocess.CalledProcessError) as error:
+                raise UnsupportedError("it needs a C compiler with OpenMP") from error
+            self._move_bytes = ctypes.CDLL(library).move_bytes
+        pointer, size, integer = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+        self._move_bytes.argtypes = [pointer, pointer, pointer, size, integer, integer, size]
+        self._move_bytes.restype = None
+
+    def prepare(self, input_bytes: Sequence[int], output_bytes: int) -> dict[str, Repeat]:
+        """Return each way of moving the bytes; which is fastest depends on the cache sizes."""
+        size = max(*input_bytes, output_bytes)
+        # Smaller arrays (a broadcast row, a sum) are left out, which keeps this a lower bound.
+        inputs = [_page_aligned(size) for nbytes in input_bytes if nbytes == size]
+        if not inputs:
+            raise UnsupportedError("the result is larger than every input")
+        second = inputs[1] if len(inputs) > 1 else None
+        arrays = (inputs[0], second, _page_aligned(size) if output_bytes == size else None)
+        threads = core_count()
+
+        def sweep(past_cache: bool) -> Repeat:
+            def repeat(count: int) -> None:
+                addresses = [None if array is None else array.ctypes.data for array in arrays]
+                self._move_bytes(*addresses, size, past_cache, threads, count)
+
+            return repeat
+
+        if output_bytes < size:
+            return {"reads": sweep(False)}
+        return {"cached stores": sweep(False), "non-temporal stores": sweep(True)}

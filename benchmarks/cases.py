@@ -1,0 +1,78 @@
+"""What a group file is written in: operands, cases and groups."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+K = 1 << 10
+M = 1 << 20
+REALS = ("float32", "float64")
+OURS = "trueno_cy"
+LIMIT = "limit"  # the bandwidth probe, which takes its turn like a contender
+
+
+@dataclass(frozen=True)
+class Operand:
+    """The recipe for an array of uniform random numbers."""
+
+    shape: int | tuple[int, ...]
+    dtype: str
+    low: float = -4.0
+    high: float = 4.0
+    layout: Callable[[Array], Array] | None = None  # applied last, e.g. to take a strided view
+
+    def build(self, seed: int) -> Array:
+        values = np.random.default_rng(seed).uniform(self.low, self.high, self.shape)
+        array = values > 0 if self.dtype == "bool" else values.astype(self.dtype, copy=False)
+        return self.layout(array) if self.layout else array
+
+
+@dataclass(frozen=True)
+class Case:
+    """One piece of work, and how each contender spells it.
+
+    Spellings are source text, as for `timeit`: no wrapper is timed, the results file shows what
+    ran, and a process imports only its own library. Of several spellings the fastest counts.
+    Every case needs one for trueno_cy and one for NumPy, which fixes the shape and dtype.
+    """
+
+    name: str
+    operands: Mapping[str, Operand]
+    spellings: Mapping[str, str | tuple[str, ...]]
+    tolerance: float = 0.51  # in eps times the magnitude; the default means correctly rounded
+    reference: str | None = None  # run on widened operands; by default NumPy's first spelling
+    magnitude: str | None = None  # what the error is relative to; by default the reference
+
+    def spellings_of(self, contender: str) -> tuple[str, ...]:
+        spellings = self.spellings.get(contender, ())
+        return (spellings,) if isinstance(spellings, str) else spellings
+
+    def build_operands(self) -> dict[str, Array]:
+        """Return the same arrays in every process."""
+        recipes = enumerate(self.operands.items())
+        return {name: operand.build(seed) for seed, (name, operand) in recipes}
+
+
+@dataclass(frozen=True)
+class Group:
+    """Cases that are judged together, by the geometric mean and the worst of their ratios."""
+
+    name: str
+    peers: tuple[str, ...]
+    cases: tuple[Case, ...]
+    goal: float | None = None  # a group without one runs only when named
+    floor: float | None = None
+    bandwidth_limit: bool = True  # off where moving the bytes says nothing about the time
+
+
+def size_label(elements: int) -> str:
+    """Return 65536 as "64K"."""
+    for unit, suffix in ((M, "M"), (K, "K")):
+        if elements % unit == 0:
+            return f"{elements // unit}{suffix}"
+    return str(elements)

@@ -1,0 +1,174 @@
+"""How each library is loaded, and how a spelling becomes a call that can be timed.
+
+Libraries are imported when a contender is constructed, which only its own process does.
+"""
+
+import importlib
+import timeit
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+from benchmarks.cases import OURS, Array
+from benchmarks.machine import has_avx512
+from benchmarks.timing import Repeat
+
+
+class UnsupportedError(Exception):
+    """The contender cannot take part; the message says why."""
+
+
+class Call(NamedTuple):
+    once: Callable[[], Any]
+    repeat: Repeat
+
+
+def _compile(source: str, namespace: dict[str, Any]) -> Call:
+    return Call(lambda: eval(source, namespace), timeit.Timer(source, globals=namespace).timeit)
+
+
+class Contender:
+    """A library whose spellings are Python expressions on NumPy arrays."""
+
+    title: ClassVar[str]
+    imports: ClassVar[Mapping[str, str]]  # the name that spellings use -> the module
+
+    def __init__(self, avx2: bool = False) -> None:
+        """Load the library. `avx2` is for the switches that are not environment variables."""
+        self.modules: dict[str, Any] = {
+            alias: importlib.import_module(module) for alias, module in self.imports.items()
+        }
+
+    def describe(self) -> dict[str, str]:
+        """Return the versions, and whatever else decides which kernels run."""
+        packages = {name.partition(".")[0] for name in self.imports.values()}
+        return {name: importlib.import_module(name).__version__ for name in sorted(packages)}
+
+    def prepare(self, spelling: str, operands: Mapping[str, Array]) -> Call:
+        """Do everything that a user would do once, outside the timed call."""
+        return _compile(spelling, {**self.modules, **operands})
+
+
+class Trueno(Contender):
+    title = "trueno_cy"
+    imports: ClassVar = {"tc": "trueno_cy"}
+
+    def describe(self) -> dict[str, str]:
+        tc = self.modules["tc"]
+        backend, threads = tc.get_backend(), tc.get_num_threads()
+        return {**super().describe(), "backend": str(backend), "threads": str(threads)}
+
+
+class NumPy(Contender):
+    title = "NumPy/SciPy"
+    imports: ClassVar = {"np": "numpy", "special": "scipy.special"}
+
+    def describe(self) -> dict[str, str]:
+        from threadpoolctl import threadpool_info
+
+        kernels = {
+            f"{pool['internal_api']} {pool.get('architecture', '')} x{pool['num_threads']}"
+            for pool in threadpool_info()
+            if pool["user_api"] == "blas"
+        }
+        simd = self.modules["np"].show_config("dicts")["SIMD Extensions"].get("found", ())
+        return {**super().describe(), "simd": " ".join(simd), "blas": ", ".join(sorted(kernels))}
+
+
+class Torch(Contender):
+    title = "PyTorch"
+    imports: ClassVar = {"torch": "torch", "F": "torch.nn.functional"}
+
+    def __init__(self, avx2: bool = False) -> None:
+        super().__init__(avx2)
+        # Held for the life of the process, so that no call pays for entering it.
+        self._inference_mode = self.modules["torch"].inference_mode()
+        self._inference_mode.__enter__()
+
+    def describe(self) -> dict[str, str]:
+        torch = self.modules["torch"]
+        simd, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
+        return {**super().describe(), "simd": simd, "threads": str(threads)}
+
+    def prepare(self, spelling: str, operands: Mapping[str, Array]) -> Call:
+        # The clone lies in PyTorch's own 64-byte aligned memory, like any tensor it made itself.
+        from_numpy = self.modules["torch"].from_numpy
+        return super().prepare(spelling, {k: from_numpy(v).clone() for k, v in operands.items()})
+
+
+class OnnxRuntime(Contender):
+    """A spelling is the body of a graph in ONNX's text syntax that assigns to `result`."""
+
+    title = "ONNX Runtime"
+    imports: ClassVar = {"ort": "onnxruntime", "onnx": "onnx"}
+    HEADER = '<ir_version: 10, opset_import: ["": 22, "com.microsoft": 1]>'
+    TYPE_NAMES: ClassVar = {"float32": "float", "float64": "double"}
+
+    def __init__(self, avx2: bool = False) -> None:
+        if avx2 and has_avx512():
+            raise UnsupportedError("it has no switch that turns AVX-512 off")
+        super().__init__(avx2)
+        self.modules["ort"].set_default_logger_severity(4)  # we report missing kernels ourselves
+
+    def prepare(self, spelling: str, operands: Mapping[str, Array]) -> Call:
+        ort, onnx = self.modules["ort"], self.modules["onnx"]
+        inputs = ", ".join(
+            f"{self.TYPE_NAMES.get(array.dtype.name, array.dtype.name)}{list(array.shape)} {name}"
+            for name, array in operands.items()
+        )
+        model = onnx.parser.parse_model(f"{self.HEADER} case ({inputs}) => () {{ {spelling} }}")
+        model.graph.output.add().name = "result"  # the runtime infers its type
+        try:
+            session = ort.InferenceSession(
+                model.SerializeToString(), providers=["CPUExecutionProvider"]
+            )
+        except ort.capi.onnxruntime_pybind11_state.NotImplemented as error:
+            raise UnsupportedError("no kernel for this dtype") from error
+        namespace = {"run": session.run, "outputs": ["result"], "feed": dict(operands)}
+        return _compile("run(outputs, feed)[0]", namespace)
+
+
+class NumExpr(Contender):
+    """A spelling is a numexpr expression, compiled beforehand to skip `evaluate`'s look-ups."""
+
+    title = "numexpr"
+    imports: ClassVar = {"ne": "numexpr"}
+
+    def describe(self) -> dict[str, str]:
+        ne = self.modules["ne"]
+        return {**super().describe(), "vml": str(ne.use_vml), "threads": str(ne.get_num_threads())}
+
+    def prepare(self, spelling: str, operands: Mapping[str, Array]) -> Call:
+        ne = self.modules["ne"]
+        signature = [(name, ne.necompiler.getType(array)) for name, array in operands.items()]
+        program = ne.NumExpr(spelling, signature)
+        call = f"program({', '.join(operands)}, ex_uses_vml={ne.use_vml})"
+        return _compile(call, {"program": program, **operands})
+
+
+class NumKong(Contender):
+    title = "NumKong"
+    imports: ClassVar = {"nk": "numkong", "np": "numpy"}
+    UP_TO_AVX2 = ("serial", "haswell", "alder", "sierra")
+
+    def __init__(self, avx2: bool = False) -> None:
+        super().__init__(avx2)
+        if avx2:
+            for capability in self._capabilities():
+                if capability not in self.UP_TO_AVX2:
+                    self.modules["nk"].disable_capability(capability)
+
+    def _capabilities(self) -> list[str]:
+        return [name for name, on in self.modules["nk"].get_capabilities().items() if on]
+
+    def describe(self) -> dict[str, str]:
+        return {**super().describe(), "simd": " ".join(self._capabilities())}
+
+
+CONTENDERS: dict[str, type[Contender]] = {
+    OURS: Trueno,
+    "numpy": NumPy,
+    "torch": Torch,
+    "onnxruntime": OnnxRuntime,
+    "numexpr": NumExpr,
+    "numkong": NumKong,
+}

@@ -1,0 +1,86 @@
+"""The results as text."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from benchmarks import bandwidth
+from benchmarks.cases import LIMIT, OURS
+from benchmarks.contenders import CONTENDERS
+from benchmarks.results import CaseResult, GroupResult, RaceResult
+
+ROW = "{:<34} {:>9}  {:<13}{:>9} {:>7} {:>6}  {}"
+
+
+def title(contender: str) -> str:
+    return "the limit" if contender == LIMIT else CONTENDERS[contender].title
+
+
+def _duration(seconds: float) -> str:
+    for unit, suffix in ((1.0, "s"), (1e-3, "ms"), (1e-6, "us")):
+        if seconds >= unit:
+            return f"{seconds / unit:.2f} {suffix}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def _pairs(facts: Mapping[str, str]) -> str:
+    return "; ".join(f"{name} {value}" for name, value in facts.items() if value)
+
+
+def print_setting(race: RaceResult) -> None:
+    print(_pairs(race.machine))
+    for name, description in race.contenders.items():
+        print(bandwidth.EXPLANATION if name == LIMIT else _pairs(description))
+    for name, reason in race.missing.items():
+        print(f"MISSING {title(name)}: {reason}")
+    if race.variables:
+        print(f"not on default settings: {_pairs(race.variables)}")
+
+
+def print_heading(group: GroupResult) -> None:
+    print("\n" + ROW.format(group.name, OURS, "fastest peer", "", "ratio", "limit", "").rstrip())
+
+
+def print_case(case: CaseResult, floor: float | None) -> None:
+    peer, ratio, share = case.fastest_peer, case.ratio, case.ratio_to(LIMIT)
+    remark = "under the floor" if ratio and floor and ratio < floor else ""
+    row = ROW.format(
+        case.name,
+        _duration(case.seconds(OURS)) if OURS in case.rounds else "-",
+        title(peer) if peer else "-",
+        _duration(case.seconds(peer)) if peer else "-",
+        f"{ratio:.2f}x" if ratio else "-",
+        f"{share:.0%}" if share else "-",
+        f"FAILED: {case.problem}" if case.problem else remark,
+    )
+    print(row.rstrip(), flush=True)
+
+
+def _against(value: float, kind: str, target: float | None) -> str:
+    if target is None:
+        return f"{value:.2f}x"
+    return f"{value:.2f}x ({kind} {target}: {'met' if value >= target else 'MISSED'})"
+
+
+def _print_absences(group: GroupResult) -> None:
+    absences = defaultdict(list)
+    for case in group.cases:
+        for name, reason in case.absent.items():
+            absences[name, reason].append(case.name)
+    for (name, reason), cases in absences.items():
+        print(f"  without {title(name)} ({reason}): {', '.join(cases)}")
+
+
+def print_summary(group: GroupResult, against_numpy: bool) -> None:
+    _print_absences(group)
+    if failures := sum(case.problem is not None for case in group.cases):
+        print(f"{group.name}: {failures} of {len(group.cases)} cases FAILED")
+    if group.mean is not None:
+        worst, case = min((ratio, name) for name, ratio in group.ratios().items())
+        print(
+            f"{group.name}{' (in part)' if group.partial or failures else ''}:",
+            f"geometric mean {_against(group.mean, 'goal', group.goal)},",
+            f"worst {_against(worst, 'floor', group.floor)} on {case}",
+        )
+    if against_numpy and (ratios := group.ratios("numpy")):
+        worst, case = min((ratio, name) for name, ratio in ratios.items())
+        print(f"{group.name}: worst against {title('numpy')} alone {worst:.2f}x on {case}")

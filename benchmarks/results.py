@@ -1,0 +1,82 @@
+"""What a race found, and the file it is saved in."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+from benchmarks.cases import LIMIT, OURS
+
+RESULTS_FOLDER = Path(__file__).parent / "results"
+
+
+@dataclass
+class CaseResult:
+    name: str
+    rounds: dict[str, list[float]] = field(default_factory=dict)  # seconds per call
+    spellings: dict[str, str] = field(default_factory=dict)  # each contender's fastest
+    absent: dict[str, str] = field(default_factory=dict)  # who sat out, and why
+    error_eps: float | None = None
+    problem: str | None = None  # our call failed, or its result is wrong
+
+    def seconds(self, contender: str) -> float:
+        return min(self.rounds[contender])
+
+    def ratio_to(self, contender: str | None) -> float | None:
+        """Return the contender's time over ours. A wrong result earns no ratio."""
+        if self.problem or contender is None or contender not in self.rounds:
+            return None
+        return self.seconds(contender) / self.seconds(OURS)
+
+    @property
+    def fastest_peer(self) -> str | None:
+        return min(self.rounds.keys() - {OURS, LIMIT}, key=self.seconds, default=None)
+
+    @property
+    def ratio(self) -> float | None:
+        return self.ratio_to(self.fastest_peer)
+
+
+@dataclass
+class GroupResult:
+    name: str
+    goal: float | None
+    floor: float | None
+    partial: bool  # cases or peers were left out, so the goal is not really judged
+    cases: list[CaseResult] = field(default_factory=list)
+
+    def ratios(self, peer: str | None = None) -> dict[str, float]:
+        """Return each case's ratio against `peer`, or else against its fastest peer."""
+        ratios = {case.name: case.ratio_to(peer or case.fastest_peer) for case in self.cases}
+        return {name: ratio for name, ratio in ratios.items() if ratio is not None}
+
+    @property
+    def mean(self) -> float | None:
+        return geometric_mean(ratios.values()) if (ratios := self.ratios()) else None
+
+
+@dataclass
+class RaceResult:
+    machine: dict[str, str]
+    variables: dict[str, str]
+    avx2: bool
+    contenders: dict[str, dict[str, str]]
+    missing: dict[str, str]
+    groups: list[GroupResult] = field(default_factory=list)
+
+    def save(self) -> Path:
+        now = datetime.now(UTC)
+        record: dict[str, Any] = {"date": now.isoformat(timespec="seconds"), **asdict(self)}
+        for group, group_record in zip(self.groups, record["groups"], strict=True):
+            group_record["mean"] = group.mean
+            group_record["worst"] = min(group.ratios().values(), default=None)
+            for case, case_record in zip(group.cases, group_record["cases"], strict=True):
+                case_record["fastest_peer"] = case.fastest_peer
+                case_record["ratio"] = case.ratio
+                case_record["share_of_limit"] = case.ratio_to(LIMIT)
+        RESULTS_FOLDER.mkdir(exist_ok=True)
+        path = RESULTS_FOLDER / f"{now:%Y%m%d-%H%M%S}{'-avx2' if self.avx2 else ''}.json"
+        path.write_text(json.dumps(record, indent=1) + "\n")
+        return path
