@@ -13,7 +13,7 @@ NUMBER = (*REAL, *INTEGER)
 BOOL = ("bool",)
 
 # How the arguments' dtypes choose a kernel; `_promotion.py` has one function for each.
-Promotion = Literal["numpy", "scipy", "real", "common", "logical", "select", "word", "shift"]
+Promotion = Literal["numpy", "scipy", "real", "tuned", "common", "logical", "select", "word", "shift"]
 
 
 class Op(NamedTuple):
@@ -35,6 +35,10 @@ class Op(NamedTuple):
     @property
     def arity(self) -> int:
         return len(self.arguments.split())
+
+    @property
+    def public_name(self) -> str:
+        return self.name.removesuffix("_tanh").removesuffix("_uniform")
 
     @property
     def twin(self) -> str | None:
@@ -84,7 +88,7 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("trunc", "x", "Round toward zero."),
         Op("radians", "x", "Convert degrees to radians.", ulp=2, aliases=("deg2rad",)),
         Op("degrees", "x", "Convert radians to degrees.", ulp=2, aliases=("rad2deg",)),
-        Op("fma", "a b c", "``a * b + c`` with a single rounding.", NUMBER, "common"),
+        Op("fma", "a b c", "``a * b + c`` with a single rounding.", (*NUMBER, "uint64"), "common"),
         Op("lerp", "a b t", "``a + t * (b - a)``, exactly `a` at 0 and `b` at 1.", REAL, "real", ulp=2, cost=0.2),
     ),
     "Exponentials and logarithms": (
@@ -120,9 +124,9 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("expit", "x", "The logistic function, ``1 / (1 + exp(-x))``.", REAL, "scipy", ulp=2, cost=0.3, domain=(-40.0, 40.0)),
     ),
     "Activations": (
-        Op("relu", "x", "``maximum(x, 0)``.", NUMBER, "common"),
-        Op("leaky_relu", "x negative_slope", "`x` where positive, else a multiple of it.", REAL, "real", ulp=2, home="private"),
-        Op("elu", "x alpha", "`x` where positive, else ``alpha * expm1(x)``.", REAL, "real", ulp=4, cost=0.4, domain=_NEAR, home="private"),
+        Op("relu", "x", "``maximum(x, 0)``.", (*NUMBER, "uint64"), "common"),
+        Op("leaky_relu", "x negative_slope", "`x` where positive, else a multiple of it.", REAL, "tuned", ulp=2, home="private"),
+        Op("elu", "x alpha", "`x` where positive, else ``alpha * expm1(x)``.", REAL, "tuned", ulp=4, cost=0.4, domain=_NEAR, home="private"),
         Op("selu", "x", "The self-normalising `elu`, with scale 1.0507 and alpha 1.6733.", REAL, "real", ulp=4, cost=0.4, domain=_NEAR),
         Op("sigmoid", "x", "The logistic function, ``1 / (1 + exp(-x))``.", REAL, "real", ulp=2, cost=0.3, domain=(-40.0, 40.0)),
         Op("swish", "x", "``x * sigmoid(x)``.", REAL, "real", ulp=4, cost=0.3, domain=(-40.0, 40.0), aliases=("silu",)),

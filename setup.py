@@ -1,0 +1,69 @@
+"""Builds the Cython modules, and links the kernels of every instruction set into one of them."""
+
+import os
+import platform
+import runpy
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+PACKAGE = Path("trueno_cy")
+KERNEL_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "kernel_build.py"))
+
+
+def has_openmp(compiler: list[str]) -> bool:
+    program = "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n"
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*compiler, "-fopenmp", "-x", "c", "-", "-o", f"{folder}/probe"]
+        return subprocess.run(command, input=program.encode(), capture_output=True).returncode == 0
+
+
+class BuildWithKernels(build_ext):  # type: ignore[misc]
+    def build_extensions(self) -> None:
+        modules = {extension.name.rpartition(".")[2]: extension for extension in self.extensions}
+        compiler = self.compiler.compiler_so
+        targets = KERNEL_BUILD["targets_of"](platform.machine())
+        objects = KERNEL_BUILD["compile_kernels"](compiler, targets, Path(self.build_temp, "kernels"))
+        modules["kernels"].extra_objects += map(str, objects)
+        modules["kernels"].depends += map(str, objects)
+        if has_openmp(compiler):
+            modules["threads"].extra_compile_args.append("-fopenmp")
+            modules["threads"].extra_link_args.append("-fopenmp")
+        else:
+            self.warn("the compiler has no OpenMP: trueno_cy will run on one thread")
+        self.parallel = self.parallel or os.cpu_count()
+        super().build_extensions()
+
+
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        include_dirs=[numpy.get_include(), str(PACKAGE / "csrc")],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")],
+        extra_compile_args=["-O2", "-g0", "-fno-fast-math", "-ffp-contract=off"],
+        libraries=["m"],
+        depends=[str(path) for part in ("kernels", "host") for path in PACKAGE.glob(f"csrc/{part}/*.h")],
+    )
+
+
+setup(
+    cmdclass={"build_ext": BuildWithKernels},
+    ext_modules=cythonize(
+        [extension(source) for source in sorted(PACKAGE.glob("_core/*.pyx"))],
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+            "auto_pickle": False,
+        },
+    ),
+)

@@ -1,0 +1,47 @@
+"""Checks of arguments that many functions share. Each message names the argument."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from trueno_cy.errors import InvalidInputError, ShapeError
+
+Shape = tuple[int, ...]
+
+
+def broadcast_shape(function: str, shapes: Mapping[str, Shape]) -> Shape:
+    """Return what the named shapes broadcast to."""
+    ndim = max(map(len, shapes.values()))
+    padded = [(1,) * (ndim - len(shape)) + shape for shape in shapes.values()]
+    lengths = [set(column) - {1} or {1} for column in zip(*padded, strict=True)]
+    if any(len(choices) > 1 for choices in lengths):
+        listed = " and ".join(f"{name} of shape {shape}" for name, shape in shapes.items())
+        raise ShapeError(f"{function}: {listed} could not be broadcast together")
+    return tuple(choices.pop() for choices in lengths)
+
+
+def check_out(function: str, out: Any, shape: Shape, *, may_be_larger: bool = False) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"{function}: out must be an ndarray, got {type(out).__name__}")
+    pairs = zip(reversed(shape), reversed(out.shape), strict=False)
+    stretches = out.ndim >= len(shape) and all(ours in (1, theirs) for ours, theirs in pairs)
+    if out.shape != shape and not (may_be_larger and stretches):
+        raise ShapeError(f"{function}: out has shape {out.shape}, but the result has shape {shape}")
+    if not out.flags.writeable:
+        raise InvalidInputError(f"{function}: out is read-only")
+
+
+def check_cast_to_out(function: str, result: np.dtype[Any], out: np.dtype[Any], casting: Any) -> None:
+    if not np.can_cast(result, out, casting):
+        raise TypeError(
+            f"{function}: cannot cast the {result} result to out's dtype {out} "
+            f"with casting rule {casting!r}"
+        )
+
+
+def real_scalar(function: str, name: str, value: Any) -> float:
+    """Return a parameter as a Python float, which never widens a result."""
+    if type(value) is not float and (np.ndim(value) or np.asarray(value).dtype.kind not in "biuf"):
+        raise TypeError(f"{function}: {name} must be a real scalar, got {type(value).__name__}")
+    return float(value)

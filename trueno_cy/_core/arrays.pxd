@@ -1,0 +1,71 @@
+# A NumPy array or a Python scalar as a plain struct, and its dtype as a kernel's code.
+cimport numpy as cnp
+from libc.stdint cimport int64_t
+
+from .kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int8, TC_uint8
+
+cdef extern from "numpy/arrayobject.h":
+    enum:
+        NPY_MAXDIMS
+    bint PyArray_CheckAnyScalarExact(object scalar)
+    object PyArray_FromScalar(object scalar, void* dtype)
+    object PyArray_NewFromDescr(void* subtype, void* dtype, int ndim, const Py_ssize_t* shape,
+                                const Py_ssize_t* strides, void* data, int flags, void* base)
+    void* new_descriptor "PyArray_DescrFromType"(int type_number)
+    char PyArray_Type
+
+
+cdef struct Array:
+    char* data
+    int ndim
+    const Py_ssize_t* shape
+    const Py_ssize_t* strides
+    int dtype
+    bint swapped
+    int64_t scalar  # where `data` points for a Python scalar
+
+
+cdef inline int size_of(int dtype) noexcept nogil:
+    return b"\1\1\1\2\2\4\4\10\10\2\4\10"[dtype]
+
+
+cdef inline int type_number_of(int dtype) noexcept:
+    cdef int[12] numbers = [
+        cnp.NPY_BOOL, cnp.NPY_INT8, cnp.NPY_UINT8, cnp.NPY_INT16, cnp.NPY_UINT16, cnp.NPY_INT32,
+        cnp.NPY_UINT32, cnp.NPY_INT64, cnp.NPY_UINT64, cnp.NPY_FLOAT16, cnp.NPY_FLOAT32, cnp.NPY_FLOAT64,
+    ]
+    return numbers[dtype]
+
+
+cdef inline int code_of(int type_number, Py_ssize_t size) noexcept:
+    """Return the code of a NumPy type, or -1 if the kernels cannot read it."""
+    if type_number == cnp.NPY_FLOAT64:
+        return TC_float64
+    if type_number == cnp.NPY_FLOAT32:
+        return TC_float32
+    if cnp.PyTypeNum_ISINTEGER(type_number):
+        # Each doubling of the size moves on by a signed and an unsigned code.
+        return (TC_int8 if cnp.PyTypeNum_ISSIGNED(type_number) else TC_uint8) + 2 * (size // 2 - size // 8)
+    if type_number == cnp.NPY_BOOL:
+        return TC_bool
+    return TC_float16 if type_number == cnp.NPY_FLOAT16 else -1
+
+
+cdef inline bint describe(Array* array, cnp.ndarray source) noexcept:
+    """Fill in `array`, and say whether the kernels can read its dtype."""
+    array.data = cnp.PyArray_BYTES(source)
+    array.ndim = cnp.PyArray_NDIM(source)
+    array.shape = <Py_ssize_t*>cnp.PyArray_DIMS(source)
+    array.strides = <Py_ssize_t*>cnp.PyArray_STRIDES(source)
+    array.dtype = code_of(cnp.PyArray_TYPE(source), cnp.PyArray_ITEMSIZE(source))
+    array.swapped = cnp.PyArray_ISBYTESWAPPED(source) and cnp.PyArray_ITEMSIZE(source) > 1
+    return array.dtype >= 0
+
+
+cdef inline object new_array(int dtype, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
+    return PyArray_NewFromDescr(&PyArray_Type, new_descriptor(type_number_of(dtype)), ndim, shape,
+                                strides, NULL, 0, NULL)
+
+
+cdef inline object scalar_if_0d(cnp.ndarray array):
+    return array if cnp.PyArray_NDIM(array) else cnp.PyArray_ToScalar(cnp.PyArray_DATA(array), array)

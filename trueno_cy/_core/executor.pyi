@@ -1,0 +1,25 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Loop:
+    def __init__(
+        self,
+        row: int,
+        dtypes: tuple[np.dtype[Any], ...],
+        result: np.dtype[Any],
+        cost: float,
+        plain: bool,
+        uniform: Loop | None,
+    ) -> None: ...
+    @property
+    def dtypes(self) -> tuple[np.dtype[Any], ...]: ...
+    @property
+    def result(self) -> np.dtype[Any]: ...
+    @property
+    def plain(self) -> bool: ...
+    def run(
+        self, inputs: Sequence[NDArray[Any]], out: NDArray[Any] | None
+    ) -> NDArray[Any] | None: ...

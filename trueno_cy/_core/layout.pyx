@@ -1,0 +1,115 @@
+"""Broadcasting, the order of axes in memory, and overlap."""
+
+cimport numpy as cnp
+
+from .arrays cimport new_array, size_of
+
+cdef extern from *:
+    bint product_overflows "__builtin_mul_overflow"(Py_ssize_t a, Py_ssize_t b, Py_ssize_t* product)
+
+cnp.import_array()
+
+
+cdef bint broadcast(Space* space, const Array* arrays, int count) noexcept:
+    """Find the common shape and the order of its axes, or return False if there is none."""
+    cdef int axis, own, i
+    cdef Py_ssize_t length
+    space.ndim, space.size = 0, 1
+    for i in range(count):
+        space.ndim = max(space.ndim, arrays[i].ndim)
+    for axis in range(space.ndim):
+        length = 1
+        for i in range(count):
+            own = axis - space.ndim + arrays[i].ndim
+            if own >= 0 and arrays[i].shape[own] != 1:
+                if length != 1 and length != arrays[i].shape[own]:
+                    return False
+                length = arrays[i].shape[own]
+        space.shape[axis] = length
+        if product_overflows(space.size, length, &space.size):
+            return False
+    order_axes(space, arrays, count)
+    return True
+
+
+cdef void order_axes(Space* space, const Array* arrays, int count) noexcept:
+    """Sort the axes as NumPy's order "K" does: by stride, and as in C where the arrays disagree."""
+    cdef int placed, position, earlier, axis, i
+    cdef Py_ssize_t mine, other
+    cdef bint faster, slower
+    for placed in range(space.ndim):
+        axis, position = space.ndim - 1 - placed, placed
+        for earlier in range(placed - 1, -1, -1):
+            faster = slower = False
+            for i in range(count):
+                mine = abs(stride_in(space, &arrays[i], axis))
+                other = abs(stride_in(space, &arrays[i], space.order[earlier]))
+                if mine and other:
+                    faster, slower = faster or mine < other, slower or mine >= other
+            if slower:
+                break
+            if faster:
+                position = earlier
+        for earlier in range(placed, position, -1):
+            space.order[earlier] = space.order[earlier - 1]
+        space.order[position] = axis
+
+
+cdef bint fills(const Space* space, const Array* array) noexcept:
+    cdef int axis
+    for axis in range(array.ndim):
+        if array.shape[axis] != space.shape[axis]:
+            return False
+    return array.ndim == space.ndim
+
+
+cdef object allocate(const Space* space, int dtype):
+    """Return a new array that is contiguous in the order of the space."""
+    cdef Py_ssize_t[NPY_MAXDIMS] strides
+    cdef Py_ssize_t stride = size_of(dtype)
+    cdef int i
+    if space.ndim < 2 or space.size == 0:
+        return new_array(dtype, space.ndim, space.shape, NULL)
+    for i in range(space.ndim):
+        strides[space.order[i]] = stride
+        stride *= space.shape[space.order[i]]
+    return new_array(dtype, space.ndim, space.shape, strides)
+
+
+cdef bint overlaps_itself(const Array* array) noexcept:
+    """Whether some axis steps by less than the extent of the faster ones."""
+    cdef int axis, other
+    cdef Py_ssize_t extent, stride
+    for axis in range(array.ndim):
+        if array.shape[axis] < 2:
+            continue
+        extent, stride = size_of(array.dtype), abs(array.strides[axis])
+        for other in range(array.ndim):
+            if array.shape[other] == 0:
+                return False
+            if other != axis and abs(array.strides[other]) <= stride:
+                extent += abs(array.strides[other]) * (array.shape[other] - 1)
+        if stride < extent:
+            return True
+    return False
+
+
+cdef (char*, char*) bounds(const Array* array) noexcept:
+    cdef Py_ssize_t below = 0, above = size_of(array.dtype), span
+    cdef int axis
+    for axis in range(array.ndim):
+        span = array.strides[axis] * (array.shape[axis] - 1)
+        below, above = below + min(span, 0), above + max(span, 0)
+    return array.data + below, array.data + above
+
+
+cdef bint may_clobber(const Space* space, const Array* out, const Array* source) noexcept:
+    """Whether writing an element of `out` might change another element of `source`."""
+    cdef (char*, char*) written = bounds(out), read = bounds(source)
+    cdef int axis
+    if written[1] <= read[0] or read[1] <= written[0]:
+        return False
+    for axis in range(space.ndim):
+        if stride_in(space, out, axis) != stride_in(space, source, axis):
+            return True
+    return out.data != source.data or size_of(out.dtype) != size_of(source.dtype)

@@ -1,0 +1,5 @@
+# `worker` is below the count that was passed to run_tasks, and no two tasks hold it at once.
+ctypedef void (*Task)(void* job, Py_ssize_t index, int worker) noexcept nogil
+
+cdef int workers_for(Py_ssize_t tasks, double cost_ns) noexcept
+cdef int run_tasks(Task task, void* job, Py_ssize_t tasks, double cost_ns, int workers) except -1

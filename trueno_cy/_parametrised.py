@@ -1,0 +1,130 @@
+"""The elementwise functions whose arguments are not simply those of a ufunc."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from trueno_cy import _dispatch
+from trueno_cy._arguments import real_scalar
+from trueno_cy._function import Function
+from trueno_cy._ops import OPS
+from trueno_cy.elementwise import maximum, minimum
+from trueno_cy.errors import InvalidInputError
+
+__all__ = ["clip", "elu", "gelu", "leaky_relu", "where"]
+
+_clip, _where, _leaky_relu, _elu, _gelu, _gelu_tanh = (
+    Function(OPS[name], __name__)
+    for name in ("clip", "where", "leaky_relu", "elu", "gelu", "gelu_tanh")
+)
+_UNSET: Any = np._NoValue  # type: ignore[attr-defined]
+_PLAIN_TYPES = (np.ndarray, float, int)
+_Out = NDArray[Any] | None
+
+
+def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: _Out = None, **kwargs: Any) -> Any:
+    """`x` where it is positive, else ``negative_slope * x``.
+
+    The slope is a real scalar and never widens the result. The error is at most 2 ULP. `out` and
+    the keywords are those of a ufunc.
+    """
+    return _leaky_relu(x, real_scalar("leaky_relu", "negative_slope", negative_slope), out, **kwargs)
+
+
+def elu(x: ArrayLike, alpha: float = 1.0, out: _Out = None, **kwargs: Any) -> Any:
+    """`x` where it is positive, else ``alpha * expm1(x)``.
+
+    `alpha` is a real scalar and never widens the result. The error is at most 4 ULP. `out` and the
+    keywords are those of a ufunc.
+    """
+    return _elu(x, real_scalar("elu", "alpha", alpha), out, **kwargs)
+
+
+def gelu(
+    x: ArrayLike, approximate: Literal["none", "tanh"] = "none", out: _Out = None, **kwargs: Any
+) -> Any:
+    """The Gaussian error linear unit, ``x * ndtr(x)``.
+
+    The error is at most 4 ULP, in the negative tail too. With ``approximate="tanh"`` it is
+    ``x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2``, within 4 eps times ``abs(x)``.
+    `out` and the keywords are those of a ufunc.
+    """
+    if not isinstance(approximate, str) or approximate not in ("none", "tanh"):
+        raise InvalidInputError(f"gelu: approximate must be 'none' or 'tanh', got {approximate!r}")
+    return (_gelu if approximate == "none" else _gelu_tanh)(x, out, **kwargs)
+
+
+def clip(
+    a: ArrayLike,
+    a_min: ArrayLike | None = _UNSET,
+    a_max: ArrayLike | None = _UNSET,
+    out: _Out = None,
+    *,
+    min: ArrayLike | None = _UNSET,
+    max: ArrayLike | None = _UNSET,
+    **kwargs: Any,
+) -> Any:
+    """Limit `a` to the interval from `a_min` to `a_max`, like ``numpy.clip``.
+
+    A limit of None leaves that side open, and NaN anywhere gives NaN. `min` and `max` are other
+    names for the limits. `out` and the keywords are those of a ufunc.
+    """
+    if a_min is _UNSET and a_max is _UNSET:
+        a_min, a_max = (None if limit is _UNSET else limit for limit in (min, max))
+    elif a_min is _UNSET or a_max is _UNSET:
+        raise TypeError("clip() needs both a_min and a_max; pass None for an open side")
+    elif min is not _UNSET or max is not _UNSET:
+        raise InvalidInputError("clip: give a_min and a_max, or min and max, not both")
+
+    if type(a) is not np.ndarray:
+        if _dispatch.ufunc_overriders((a,)) or _dispatch.function_overriders((a,)):
+            reason = f"{type(a).__name__} has its own clip"
+            return _dispatch.fall_back("clip", reason, np.clip, a, a_min, a_max, out, **kwargs)
+        a = np.asanyarray(a)
+    if a.dtype.kind in "iu":
+        # A Python integer beyond the dtype's range cannot limit anything.
+        limits = np.iinfo(a.dtype)
+        a_min = None if type(a_min) is int and a_min <= limits.min else a_min
+        a_max = None if type(a_max) is int and a_max >= limits.max else a_max
+    if a_min is None:
+        return minimum(a, a if a_max is None else a_max, out=out, **kwargs)
+    if a_max is None:
+        return maximum(a, a_min, out=out, **kwargs)
+    return _clip(a, a_min, a_max, out=out, **kwargs)
+
+
+def where(
+    condition: ArrayLike, x: ArrayLike = _UNSET, y: ArrayLike = _UNSET, /, out: _Out = None
+) -> Any:
+    """Choose from `x` where `condition` is true and from `y` elsewhere, like ``numpy.where``.
+
+    With `condition` alone, return the indices of its nonzero elements. If an argument is a masked
+    array, so is the result: it is masked where the condition or the chosen element is. `out`
+    takes the result, as for a ufunc.
+    """
+    if y is _UNSET:
+        if x is not _UNSET or out is not None:
+            raise InvalidInputError("where: either both or neither of x and y should be given")
+        return _dispatch.fall_back("where", "a single argument", np.where, condition)
+    inputs: Any = (condition, x, y)
+    if not all(type(argument) in _PLAIN_TYPES for argument in inputs):
+        if out is None and _dispatch.function_overriders(inputs):
+            return _dispatch.fall_back("where", "an __array_function__", np.where, *inputs)
+        if any(_dispatch.is_masked(argument) for argument in inputs):
+            return _masked_where(inputs, out)
+        inputs = [v if type(v) in (*_PLAIN_TYPES, complex) else np.asarray(v) for v in inputs]
+    result = _where(*inputs, out)
+    return np.asarray(result) if out is None else result
+
+
+def _masked_where(inputs: tuple[Any, ...], out: Any) -> Any:
+    condition, x, y = (v.data if _dispatch.is_masked(v) else v for v in inputs)
+    hidden, x_hidden, y_hidden = map(np.ma.getmaskarray, inputs)
+    mask = where(hidden, True, where(condition, x_hidden, y_hidden))
+    values = where(condition, x, y, out)
+    if out is None:
+        return np.ma.MaskedArray(values, mask)
+    if _dispatch.is_masked(out):
+        out.mask = np.broadcast_to(mask, out.shape)
+    return out

@@ -1,0 +1,167 @@
+"""An elementwise call with everything that NumPy's ufuncs allow: subclasses, keywords, overlap."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy import _arguments, _promotion
+from trueno_cy._core.executor import Loop
+from trueno_cy._ops import Op
+from trueno_cy.errors import InvalidInputError
+
+KEYWORD_DEFAULTS = {
+    "where": True,
+    "casting": "same_kind",
+    "order": "K",
+    "dtype": None,
+    "subok": True,
+    "signature": None,
+}
+_CHUNK = 1 << 16  # elements that pass through NumPy's iterator at a time
+_OVERLAP_EFFORT = 1000
+
+
+class NoKernel(Exception):
+    """The call is sound as far as we can tell, but only NumPy can run it."""
+
+
+class UfuncCall:
+    """Converts and checks the arguments when made; nothing is written before `run`."""
+
+    def __init__(self, op: Op, inputs: Sequence[Any], out: Any, keywords: dict[str, Any]) -> None:
+        self.op, self.name = op, op.public_name
+        self.options = KEYWORD_DEFAULTS | keywords
+        self.inputs = [x if type(x) in (int, float) else np.asarray(x) for x in inputs]
+        self.where = self._mask(self.options["where"])
+        shapes = dict(zip(op.arguments.split(), map(np.shape, self.inputs), strict=True))
+        if self.where is not None:
+            shapes["where"] = self.where.shape
+        shape = _arguments.broadcast_shape(self.name, shapes)
+        if out is not None:
+            _arguments.check_out(self.name, out, shape, may_be_larger=True)
+        self.out = None if out is None else np.asarray(out)
+        self.is_empty = 0 in (shape if out is None else out.shape)
+
+    def _mask(self, where: Any) -> NDArray[np.bool_] | None:
+        if where is True:
+            return None
+        if isinstance(where, np.ndarray) and where.dtype != bool:
+            raise TypeError(f"{self.name}: where must have dtype bool, got {where.dtype}")
+        return np.asarray(where, dtype=bool)
+
+    def run(self) -> NDArray[Any]:
+        loop = self._loop()
+        if self.out is not None:
+            _arguments.check_cast_to_out(self.name, loop.result, self.out.dtype, self.options["casting"])
+        with np.errstate(all="ignore"):
+            arrays = [self._as_array(loop, position) for position in range(self.op.arity)]
+            arrays = [self._apart_from_out(array) for array in arrays]
+            # Rounding to a narrow result must come before any cast to a wider `out`.
+            direct = self.out is None or loop.result in (loop.dtypes[-1], self.out.dtype)
+            if direct and self.where is None and self.options["order"] in ("K", "k", None):
+                result = loop.run(arrays, self.out)
+                if result is not None:
+                    return result
+            return self._run_in_chunks(loop, arrays)
+
+    def _loop(self) -> Loop:
+        kinds = tuple(x.dtype if isinstance(x, np.ndarray) else type(x) for x in self.inputs)
+        dtype, signature, casting = (self.options[key] for key in ("dtype", "signature", "casting"))
+        try:
+            if dtype is None and signature is None and casting == "same_kind":
+                loop = _promotion.resolve(self.op, kinds)
+            else:
+                loop = _promotion.resolve_as_asked(self.op, kinds, dtype, signature, casting)
+        except TypeError:
+            if not self.op.twin:
+                raise
+            loop = None  # NumPy words its own refusals
+        if _promotion.needs_exponent_check(self.op, self._result_dtype(loop)):
+            self._check_exponents()
+        if loop is None:
+            raise NoKernel("no kernel for " + ", ".join(np.dtype(kind).name for kind in kinds))
+        return loop
+
+    def _result_dtype(self, loop: Loop | None) -> np.dtype[Any]:
+        if loop is not None:
+            return loop.result
+        integers = all(np.asarray(x).dtype.kind in "biu" for x in self.inputs)
+        asked = self.options["dtype"] is not None or self.options["signature"] is not None
+        return np.result_type(*self.inputs) if integers and not asked else np.dtype(object)
+
+    def _check_exponents(self) -> None:
+        exponents, where = np.broadcast_arrays(self.inputs[1], True if self.where is None else self.where)
+        if not self.is_empty and (lowest := exponents.min(where=where, initial=0)) < 0:
+            raise InvalidInputError(
+                f"{self.name}: x2 holds {lowest}, but integers to negative integer powers are not "
+                "allowed: cast x1 to a float dtype"
+            )
+
+    def _as_array(self, loop: Loop, position: int) -> NDArray[Any]:
+        value, name = self.inputs[position], self.op.arguments.split()[position]
+        if isinstance(value, np.ndarray):
+            return value
+        if self.op.promotion == "shift" and name == "count":
+            value &= 31
+        narrow = loop.result.kind in "iu" and loop.result.itemsize < 4
+        dtype = loop.result if narrow else loop.dtypes[position]
+        if dtype.kind == "b":
+            dtype = np.dtype(type(value))
+        try:
+            return np.asarray(value, dtype)
+        except OverflowError:
+            if loop.result.kind == "b" or self.op.promotion == "select":
+                raise NoKernel(f"{name} is beyond the range of {dtype}") from None
+            shown = value if value.bit_length() < 256 else f"of {value.bit_length()} bits"
+            message = f"{self.name}: {name}, the Python integer {shown}, is out of bounds for {dtype}"
+            raise OverflowError(message) from None
+
+    def _apart_from_out(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Copy an input that writing the result could change before it is read."""
+        out = self.out
+        if out is None or not np.may_share_memory(array, out, max_work=_OVERLAP_EFFORT):
+            return array
+        same_elements = array.__array_interface__ == out.__array_interface__ and 0 not in out.strides
+        if same_elements:
+            return array
+        # A broadcast axis need not be copied out.
+        compact = array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+        return np.broadcast_to(compact.copy(order="K"), array.shape)
+
+    def _run_in_chunks(self, loop: Loop, arrays: list[NDArray[Any]]) -> NDArray[Any]:
+        """Let NumPy's iterator handle masks, orders and rare casts, around the same kernels."""
+        masks = [] if self.where is None else [self._apart_from_out(self.where)]
+        iterator = np.nditer(
+            [*arrays, *masks, self.out],  # type: ignore[list-item]
+            ["external_loop", "buffered", "zerosize_ok", "refs_ok"],
+            [["readonly"]] * len(arrays)  # type: ignore[arg-type]
+            + [["readonly", "arraymask"]] * len(masks)
+            + [["writeonly", "allocate", "no_subtype"] + ["writemasked"] * len(masks)],
+            op_dtypes=[*loop.dtypes[:-1], *[np.dtype(bool)] * len(masks), loop.result],
+            order=self.options["order"] or "K",
+            casting="unsafe",
+            buffersize=_CHUNK,
+        )
+        with iterator:
+            result: NDArray[Any] = iterator.operands[-1]
+            for *chunks, out in iterator:
+                # A scalar stays one, since `power` has a kernel of its own for that.
+                inputs = [c if a.ndim else c[:1].reshape(()) for c, a in zip(chunks, arrays, strict=False)]
+                values: Any = loop.run(inputs, None)
+                np.copyto(out, values, where=chunks[-1] if masks else True)
+        return result
+
+
+def finish(result: NDArray[Any], wrap: Callable[..., Any] | None, context: Any, as_scalar: bool) -> Any:
+    """Give the result its class, or make it a scalar."""
+    if wrap is None:
+        return result[()] if as_scalar else result
+    # Older classes take fewer arguments, and NumPy still lets them.
+    for arguments in ((context, as_scalar), (context,)):
+        try:
+            return wrap(result, *arguments)
+        except TypeError:
+            continue
+    return wrap(result)

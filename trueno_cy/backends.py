@@ -1,0 +1,122 @@
+"""The choice of instruction set and of the number of threads."""
+
+import enum
+import operator
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import numpy as np
+
+from trueno_cy import _core, _machine
+from trueno_cy._core import kernels, threads
+from trueno_cy._version import __version__
+from trueno_cy.errors import BackendUnavailableError, InvalidInputError
+
+__all__ = [
+    "Backend",
+    "available_backends",
+    "get_backend",
+    "get_num_threads",
+    "set_num_threads",
+    "show_config",
+    "use_backend",
+]
+
+# libgomp ends the process when it cannot start a thread.
+_MOST_THREADS = 1024
+
+
+class Backend(enum.StrEnum):
+    """An instruction set that kernels run on. All but SSE2 give the same bits."""
+
+    SCALAR = "scalar"
+    SSE2 = "sse2"
+    AVX2 = "avx2"
+    AVX512 = "avx512"
+    NEON = "neon"
+    CUDA = "cuda"
+
+
+def available_backends() -> list[Backend]:
+    """Return the backends that this machine can run, the fastest last."""
+    return [Backend(name) for name in kernels.TARGETS]
+
+
+def get_backend() -> Backend:
+    """Return the backend of the current thread or task."""
+    return Backend(kernels.current().name)
+
+
+def _target(name: str, argument: str) -> kernels.Target:
+    if not isinstance(name, str):
+        raise TypeError(f"{argument} must be a Backend or its name, got {type(name).__name__}")
+    if name.lower() not in list(Backend):
+        raise InvalidInputError(f"{argument} must be one of {', '.join(Backend)}, got {name!r}")
+    if name.lower() not in kernels.TARGETS:
+        raise BackendUnavailableError(
+            f"{argument} asks for {name.lower()}, but the backends available here are "
+            + ", ".join(kernels.TARGETS)
+        )
+    return kernels.TARGETS[name.lower()]
+
+
+@contextmanager
+def _using(target: kernels.Target) -> Iterator[Backend]:
+    token = kernels.chosen.set(target)
+    try:
+        yield Backend(target.name)
+    finally:
+        kernels.chosen.reset(token)
+
+
+def use_backend(name: Backend | str) -> AbstractContextManager[Backend]:
+    """Run a ``with`` block on another backend. Other threads and tasks keep theirs.
+
+    Raises `BackendUnavailableError` if this machine lacks it.
+    """
+    return _using(_target(name, "the backend name"))
+
+
+def get_num_threads() -> int:
+    """Return how many threads a large call uses, within any threadpoolctl limit."""
+    return threads.get_count()
+
+
+def _checked_count(count: int, argument: str) -> int:
+    if not 1 <= count <= _MOST_THREADS:
+        raise InvalidInputError(f"{argument} must be from 1 to {_MOST_THREADS} threads, got {count}")
+    # Threads would wait for ever on the parent's workers.
+    return 1 if _core.INHERITED_OPENMP else count
+
+
+def set_num_threads(n: int) -> None:
+    """Set how many threads a large call uses, for the whole process. Results do not change."""
+    if isinstance(n, bool) or not hasattr(n, "__index__"):
+        raise TypeError(f"n must be an integer number of threads, got {type(n).__name__}")
+    threads.set_count(_checked_count(operator.index(n), "n"))
+
+
+def show_config() -> None:
+    """Print the versions, the CPU, the backends and the number of threads."""
+    note = "" if threads.HAS_OPENMP else " (built without OpenMP)"
+    print(f"trueno_cy {__version__}, NumPy {np.__version__}")
+    print(f"CPU:      {_machine.cpu_name()}, {_machine.usable_cores()} usable cores")
+    print(f"Backends: {', '.join(available_backends())} (using {get_backend()})")
+    print(f"Threads:  {get_num_threads()}{note}")
+
+
+def _default_thread_count() -> int:
+    if ours := os.environ.get("TRUENO_NUM_THREADS", "").strip():
+        if not ours.isdecimal():
+            raise InvalidInputError(f"TRUENO_NUM_THREADS must be a positive integer, got {ours!r}")
+        return _checked_count(int(ours), "TRUENO_NUM_THREADS")
+    # This one belongs to OpenMP, which allows a list and ignores what it cannot read.
+    shared = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    count = int(shared) if shared.isdecimal() and int(shared) else _machine.usable_cores()
+    return _checked_count(min(count, _MOST_THREADS), "OMP_NUM_THREADS")
+
+
+threads.set_count(_default_thread_count())
+if _name := os.environ.get("TRUENO_BACKEND", "").strip():
+    kernels.set_default(_target(_name, "TRUENO_BACKEND"))

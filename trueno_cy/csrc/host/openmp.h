@@ -1,0 +1,38 @@
+// What threads.pyx needs from OpenMP and the system, with stand-ins for a build without OpenMP.
+#pragma once
+#include <pthread.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+static inline int64_t tc_now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+#define tc_take_next(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+#define tc_peek(place) __atomic_load_n(place, __ATOMIC_RELAXED)
+#define tc_raise_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELAXED)
+
+#ifdef _OPENMP
+#include <omp.h>
+#define TC_HAS_OPENMP 1
+#define tc_thread_limit omp_get_max_threads
+// Ends the calling thread's idle workers; the next parallel region starts new ones.
+static inline void tc_dismiss_workers(void) { omp_pause_resource_all(omp_pause_soft); }
+#else
+#define TC_HAS_OPENMP 0
+static inline int tc_thread_limit(void) { return 1; }
+static inline void tc_dismiss_workers(void) {}
+#endif
+
+static void *tc_report_limit(void *limit) { *(int *)limit = tc_thread_limit(); return NULL; }
+
+// OpenMP keeps the limit per thread, so a new thread shows what it is when nobody has set it.
+static inline int tc_unset_thread_limit(void) {
+    int limit = tc_thread_limit();
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, tc_report_limit, &limit) == 0) pthread_join(thread, NULL);
+    return limit;
+}

@@ -1,0 +1,149 @@
+"""How the C kernels are compiled: targets, flags, generated lists and translation units.
+
+`setup.py` and the cross-compilation tests share it, so that both build the same thing.
+"""
+
+import os
+import runpy
+import subprocess
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+CSRC = Path(__file__).resolve().parents[1]
+
+TARGET_FLAGS = {
+    "scalar": [],
+    "sse2": [],
+    "avx2": ["-mavx2", "-mfma"],
+    "avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
+    "neon": [],
+}
+_TARGETS_OF_MACHINE = {"x86_64": ["sse2", "avx2", "avx512"], "aarch64": ["neon"], "arm64": ["neon"]}
+
+# These follow the user's CFLAGS, so that none of those can change the bits.
+_FLAGS = [
+    "-std=gnu11",
+    "-O3",
+    "-g0",
+    "-fPIC",
+    "-fvisibility=hidden",
+    "-fno-fast-math",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-Wall",
+]
+# gcc would otherwise pull each chain of a bundle together again, and lose the overlap.
+_GCC_FLAGS = ["-fno-tree-ter", "-Wno-psabi"]
+
+_INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
+# The C type that stores each dtype, and what decodes and encodes it.
+_STORAGE = {
+    "bool": ("uint8_t", "TRUTH", "TRUTH"),
+    **{name: (f"{name}_t", "AS_IS", "AS_IS") for name in _INTEGERS},
+    "float16": ("uint16_t", "from_float16", "to_float16"),
+    "float32": ("float", "AS_IS", "AS_IS"),
+    "float64": ("double", "AS_IS", "AS_IS"),
+}
+KERNEL_DTYPES = ["float32", "float64", "int32", "uint32", "int64", "uint64", "bool"]
+
+
+class Unit(NamedTuple):
+    name: str
+    source: str
+    flags: list[str]
+
+
+def targets_of(machine: str) -> list[str]:
+    return ["scalar", *_TARGETS_OF_MACHINE.get(machine, [])]
+
+
+def operations() -> list[Any]:
+    return list(runpy.run_path(str(CSRC.parent / "_ops.py"))["OPS"].values())
+
+
+def _kind(dtype: str) -> str:
+    return "bools" if dtype == "bool" else "real" if "float" in dtype else "integer"
+
+
+def _map_list(dtype: str) -> Iterator[str]:
+    kind = _kind(dtype)
+    for row, op in enumerate(operations()):
+        if dtype in op.dtypes:
+            first, *_, result = ("mask" if t == "bool" != dtype else kind for t in op.signature(dtype))
+            yield f"MAP({row}, {op.name}, {op.arity}, {first}, {kind}, {result})"
+
+
+def _conversion_list() -> Iterator[str]:
+    for source, (source_type, decode, _) in _STORAGE.items():
+        for target, (target_type, _, encode) in _STORAGE.items():
+            # C leaves float to integer undefined, and float16 is reached from float32 alone.
+            undefined = "float" in source and "int" in target
+            rounds_twice = target == "float16" and source != "float32"
+            needed = source != target and (source in KERNEL_DTYPES or target in KERNEL_DTYPES)
+            if needed and not undefined and not rounds_twice:
+                yield f"CONVERT({source}, {source_type}, {decode}, {target}, {target_type}, {encode})"
+
+
+def write_lists(folder: Path) -> None:
+    """Write the instantiation lists, leaving unchanged ones with their old dates."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lists = {f"map_{dtype}.inc": _map_list(dtype) for dtype in KERNEL_DTYPES}
+    for name, lines in {**lists, "conversions.inc": _conversion_list()}.items():
+        path, text = folder / name, "\n".join(lines) + "\n"
+        if not path.exists() or path.read_text() != text:
+            path.write_text(text)
+
+
+def dtype_flags(dtype: str) -> list[str]:
+    header = {"real": "real", "integer": "integer", "bools": "boolean"}[_kind(dtype)]
+    return [
+        f"-DTC_DTYPE={dtype}",
+        f"-DTC_BITS={64 if '64' in dtype else 32}",
+        f"-DTC_SIGNED={int(dtype.startswith('int'))}",
+        f'-DTC_MATH_HEADER="math/{header}.h"',
+        f'-DTC_MAP_LIST="map_{dtype}.inc"',
+    ]
+
+
+def _units(targets: Sequence[str]) -> Iterator[Unit]:
+    for target in targets:
+        flags = [f"-DTC_TARGET={target}", f"-DTC_TARGET_{target}", *TARGET_FLAGS[target]]
+        for dtype in KERNEL_DTYPES:
+            yield Unit(f"map_{target}_{dtype}", "map.c", flags + dtype_flags(dtype))
+        yield Unit(f"move_{target}", "move.c", flags)
+        yield Unit(f"table_{target}", "table.c", flags)
+    yield Unit("detect", "detect.c", [])
+
+
+def _is_fresh(product: Path, command: list[str]) -> bool:
+    """Whether the same command made `product` after every file it read was last changed."""
+    try:
+        inputs = product.with_suffix(".d").read_text().replace("\\\n", " ").split()[1:]
+        newest = max(os.path.getmtime(path) for path in inputs)
+        same_command = product.with_suffix(".command").read_text() == repr(command)
+        return same_command and product.stat().st_mtime > newest
+    except OSError:
+        return False
+
+
+def compile_kernels(compiler: Sequence[str], targets: Sequence[str], folder: Path) -> list[Path]:
+    """Compile what is out of date, on every core, and return all the object files."""
+    folder = folder.resolve()
+    write_lists(folder)
+    version = subprocess.run([compiler[0], "--version"], capture_output=True, text=True).stdout
+    common = [*compiler, *_FLAGS, *([] if "clang" in version else _GCC_FLAGS)]
+
+    def build(unit: Unit) -> Path:
+        product = folder / f"{unit.name}.o"
+        command = [*common, *unit.flags, f"-I{CSRC}", f"-I{folder}", "-MMD", "-c"]
+        command += [str(CSRC / "kernels" / unit.source), "-o", str(product)]
+        if not _is_fresh(product, command):
+            subprocess.run(command, check=True)
+            product.with_suffix(".command").write_text(repr(command))
+        return product
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(build, _units(targets)))
