@@ -108,7 +108,7 @@ def test_dates_strings_and_objects_go_to_numpy():
         np.testing.assert_array_equal(got, expected, strict=True)
 
 
-@each(case for case in rows("scipy", "real", "common") if case.op.name != "power_uniform")
+@each(case for case in rows("scipy", "real", "tuned", "common") if case.op.name != "power_uniform")
 @pytest.mark.parametrize("dtype", REALS, ids=str)
 def test_functions_that_numpy_lacks(case, dtype):
     arrays = [small(dtype, i) * dtype.type(7) for i in range(len(case.inputs))]
@@ -124,7 +124,7 @@ def test_functions_that_numpy_lacks(case, dtype):
         assert_same_bits(got, case(*(a.astype(computed) for a in arrays)))
 
 
-@each(case for case in rows("scipy", "real", "common") if case.op.name != "power_uniform")
+@each(case for case in rows("scipy", "real", "tuned", "common") if case.op.name != "power_uniform")
 @pytest.mark.parametrize("dtype", ["complex64", "longdouble", "U3"])
 def test_dtypes_with_neither_kernel_nor_fallback(case, dtype):
     if dtype == "longdouble" and np.dtype(dtype).itemsize == 8:

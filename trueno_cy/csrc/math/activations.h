@@ -73,7 +73,7 @@ typedef struct { vf mantissa; whole exponent; } gelu_deficit;
 TC_INLINE gelu_deficit gelu_deficit_at(vf size) {
     vf q = v_div(size, v_add(size, K(GELU_POLE))), slope = POLY(v_sub(q, K(0.5)), GELU_POLY);
     vf minus_half = v_mul(size, K(-0.5));
-    whole n = nearest_whole(v_muladd(size, minus_half, v_mul(q, K(GELU_SLOPE))), LOG2_E);
+    whole n = nearest_whole(v_muladd(size, minus_half, v_mul(q, slope)), LOG2_E);
     vf r = v_add(v_fma(size, minus_half, v_mul(n.value, K(-LN2_HI))),
                  v_fma(q, slope, v_mul(n.value, K(-LN2_LO))));
     gelu_deficit deficit = {v_muladd(q, expm1_reduced(r), q), n};
@@ -87,5 +87,5 @@ TC_INLINE vf op_gelu(vf x) {
         return v_sub(at_least(x, 0), scale(deficit.mantissa, deficit.exponent.value));
     }
     gelu_deficit deficit = gelu_deficit_at(size);
-    return v_sub(at_least(x, 0), v_mul(deficit.mantissa, two_to(deficit.exponent)));
+    return v_nmuladd(deficit.mantissa, two_to(deficit.exponent), at_least(x, 0));
 }

@@ -28,7 +28,6 @@
 #define TAIL_SATURATED BY_WIDTH(0x1.d8p+3, 0x1.38p+5)
 #define TAIL_POLE BY_WIDTH(0x1p+2, 0x1p+2)
 #define GELU_POLE BY_WIDTH(0x1p+1, 0x1p+1)
-#define GELU_SLOPE BY_WIDTH(-0x1.cp-1, -0x1.cp-1)
 
 #if TC_BITS == 32
 // Adds a relative error of 2**-28.2.
@@ -53,10 +52,9 @@ TC_TABLE real WIDE_LOG_POLY[] = {
 TC_TABLE real CBRT_POLY[] = {
     0x1.ed97a6p-2, 0x1.7546bcp-1, -0x1.f5c1b4p-3, 0x1.2f3286p-5,
 };
-// Adds a relative error of 2**-31.0.
+// Adds a relative error of 2**-27.2.
 TC_TABLE real SIN_POLY[] = {
-    -0x1.555556p-3, 0x1.111136p-7, -0x1.a023ccp-13, 0x1.72cddcp-19,
-    -0x1.b624a4p-26,
+    -0x1.55554cp-3, 0x1.110ed4p-7, -0x1.9f6f22p-13, 0x1.5da83p-19,
 };
 // Adds a relative error of 2**-29.3.
 TC_TABLE real TAN_POLY[] = {

@@ -24,10 +24,10 @@ TC_INLINE vf op_tanh(vf x) {
     // One less in the low bits, so that two_to gives 2**(n - 1).
     vf rounded = v_muladd(size, K(2 * LOG2_E), K(ROUNDER + EXPONENT_BIAS - 1));
     vf n = v_sub(rounded, K(ROUNDER + EXPONENT_BIAS - 1));
-    vf r = v_fma(n, K(-LN2 / 2), size), half_expm1 = v_mul(v_mul(r, r), POLY(r, TANH_POLY));
-    // In float32 the rounding of ln 2 happens to be too small to matter.
-    half_expm1 = TC_BITS == 32 ? v_muladd(v_mul(r, r), POLY(r, TANH_POLY), r)
-                               : v_add(r, v_muladd(v_muladd(r, K(-LN2_REST), K(-LN2_REST / 2)), n, half_expm1));
+    vf r = v_fma(n, K(-LN2 / 2), size), square = v_mul(r, r), poly = POLY(r, TANH_POLY);
+    // r is exact but for the rounding of ln 2, which in float32 happens to be too small to matter.
+    vf from_ln2 = v_muladd(r, K(-LN2_REST), K(-LN2_REST / 2));
+    vf half_expm1 = BY_WIDTH(v_muladd(square, poly, r), v_add(r, v_muladd(from_ln2, n, v_mul(square, poly))));
     vf half_power = two_to(whole_of(rounded));
     vf g = v_muladd(v_add(half_power, half_power), half_expm1, v_sub(half_power, K(0.5)));
     vf m = at_most(g, 1);

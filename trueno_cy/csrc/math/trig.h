@@ -14,7 +14,8 @@ TC_INLINE reduced_angle reduce_by_pi(vf angle, int quarters) {
 TC_INLINE vf sine_of(reduced_angle angle) {
     vf r = angle.rest.hi, z = v_mul(r, r);
     vf sine = v_fma(v_mul(r, z), v_fma(POLY_FROM(z, SIN_POLY, 1), z, K(SIN_POLY[0])), r);
-    return flip_sign(sine, i_shl(angle.count, TC_BITS - 1));
+    // Roundings can carry the polynomial just past its peak.
+    return flip_sign(at_most(at_least(sine, -1), 1), i_shl(angle.count, TC_BITS - 1));
 }
 
 TC_OUTLINE vf sine_of_large(vf angle, int quarters) {

@@ -2,9 +2,7 @@
 #include <immintrin.h>
 
 #define NATIVE_BYTES 32
-#ifndef BUNDLE
 #define BUNDLE 4
-#endif
 #include "registers.h"
 #include "lane_masks.h"
 

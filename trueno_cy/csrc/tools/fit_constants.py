@@ -69,7 +69,7 @@ def polynomials(c: dict[str, Real]) -> Iterator[Polynomial]:
     yield Polynomial("CBRT_POLY", (4, 7), cube_range, mp.cbrt, lambda m: 1 / mp.cbrt(m))
 
     # The multiple of pi is picked with a rounded 1 / pi, so the rest may overshoot.
-    yield odd_series("SIN_POLY", (5, 8), mp.pi / 2 + c["overshoot"], mp.sin)
+    yield odd_series("SIN_POLY", (4, 8), mp.pi / 2 + c["overshoot"], mp.sin)
     yield odd_series("TAN_POLY", (7, 15), mp.pi / 4 + c["overshoot"], mp.tan)
     yield odd_series("ASIN_POLY", (5, 12), mp.mpf(0.5), mp.asin)
     yield odd_series("ATAN_POLY", (9, 20), mp.mpf(1), mp.atan)
@@ -142,7 +142,6 @@ def constants(bits: int) -> dict[str, Real]:
         "TAIL_SATURATED": mp.mpf(14.75 if single else 39),
         "TAIL_POLE": mp.mpf(4),
         "GELU_POLE": mp.mpf(2),
-        "GELU_SLOPE": mp.mpf(-0.875),
         "overshoot": mp.mpf(0.008 if single else 1e-8),
     }
 

@@ -34,9 +34,8 @@ _FLAGS = [
     "-fno-math-errno",
     "-fno-trapping-math",
     "-Wall",
+    "-Wno-psabi",
 ]
-# gcc would otherwise pull each chain of a bundle together again, and lose the overlap.
-_GCC_FLAGS = ["-fno-tree-ter", "-Wno-psabi"]
 
 _INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
 # The C type that stores each dtype, and what decodes and encodes it.
@@ -133,12 +132,10 @@ def compile_kernels(compiler: Sequence[str], targets: Sequence[str], folder: Pat
     """Compile what is out of date, on every core, and return all the object files."""
     folder = folder.resolve()
     write_lists(folder)
-    version = subprocess.run([compiler[0], "--version"], capture_output=True, text=True).stdout
-    common = [*compiler, *_FLAGS, *([] if "clang" in version else _GCC_FLAGS)]
 
     def build(unit: Unit) -> Path:
         product = folder / f"{unit.name}.o"
-        command = [*common, *unit.flags, f"-I{CSRC}", f"-I{folder}", "-MMD", "-c"]
+        command = [*compiler, *_FLAGS, *unit.flags, f"-I{CSRC}", f"-I{folder}", "-MMD", "-c"]
         command += [str(CSRC / "kernels" / unit.source), "-o", str(product)]
         if not _is_fresh(product, command):
             subprocess.run(command, check=True)
