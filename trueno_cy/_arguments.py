@@ -1,13 +1,48 @@
 """Checks of arguments that many functions share. Each message names the argument."""
 
+import operator
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 Shape = tuple[int, ...]
+Axes = int | tuple[int, ...] | None
+Out = NDArray[Any] | None
+
+UNSET: Any = np._NoValue  # type: ignore[attr-defined]
+NUMERIC_NEEDED = "a bool, an integer or a float of at most 64 bits is needed"
+
+
+def is_numeric(dtype: np.dtype[Any]) -> bool:
+    """Whether the kernels can read this dtype."""
+    return dtype.kind in "biuf" and dtype.char != "g" and dtype.isbuiltin != 2
+
+
+def axes_of(function: str, axis: Any, ndim: int, *, many: bool = True) -> tuple[int, ...]:
+    """Return `axis` as a tuple of axes counted from 0."""
+    if axis is None:
+        return tuple(range(ndim))
+    axes: list[int] = []
+    for entry in axis if many and isinstance(axis, tuple) else (axis,):
+        if isinstance(entry, bool) or not hasattr(entry, "__index__"):
+            expected = "None, an integer or a tuple of integers" if many else "None or an integer"
+            raise TypeError(f"{function}: axis must be {expected}, got {axis!r}")
+        if not -ndim <= (index := operator.index(entry)) < ndim:
+            raise np.exceptions.AxisError(index, ndim, function)
+        if index % ndim in axes:
+            raise InvalidInputError(f"{function}: duplicate value in 'axis': {axis!r}")
+        axes.append(index % ndim)
+    return tuple(axes)
+
+
+def flag(function: str, name: str, value: Any) -> bool:
+    if value is not UNSET and not isinstance(value, int | np.integer | np.bool_):
+        raise TypeError(f"{function}: {name} must be True or False, got {value!r}")
+    return value is not UNSET and bool(value)
 
 
 def broadcast_shape(function: str, shapes: Mapping[str, Shape]) -> Shape:

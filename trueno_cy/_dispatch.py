@@ -43,6 +43,46 @@ def fall_back(
     return function(*arguments, **keywords)
 
 
+class NoKernel(Exception):
+    """Only NumPy can run this call. Nothing has been written."""
+
+
+class Degenerate(NoKernel):
+    """NumPy would warn about this call, as of the mean of nothing. `deliver` gives our result."""
+
+    def __init__(self, deliver: Callable[[], Any]) -> None:
+        super().__init__("a case that NumPy warns about")
+        self.deliver = deliver
+
+
+class Fallible:
+    """The general path of an operation: `_attempt`, and if that declines, NumPy's `_twin`."""
+
+    __name__: str
+    __qualname__: str
+    _attempt: Callable[..., Any]
+    _twin: Any
+
+    def __repr__(self) -> str:
+        return f"<trueno_cy function {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+    def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return self._attempt(*arguments, **keywords)
+        except Degenerate as degenerate:
+            return degenerate.deliver()
+        except NoKernel as declined:
+            reason = str(declined)
+        return self._fall_back(reason, self._twin, *arguments, **keywords)
+
+    def _fall_back(self, reason: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return fall_back(self.__name__, reason, function, *arguments, **keywords)
+
+
 def ufunc_overriders(arguments: Sequence[Any]) -> list[Any]:
     """Return one argument of each type with its own `__array_ufunc__`, subclasses first."""
     found: list[Any] = []

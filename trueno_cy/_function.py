@@ -1,24 +1,22 @@
 """The class of the public elementwise functions, which behave like NumPy's ufuncs."""
 
+import functools
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from trueno_cy import _arguments, _dispatch, _docstrings, _promotion
+from trueno_cy import _dispatch, _docstrings, _promotion
 from trueno_cy._core.elementwise import ElementwiseOperation
 from trueno_cy._core.executor import Loop
 from trueno_cy._ops import OPS, Op
-from trueno_cy._ufunc_call import KEYWORD_DEFAULTS, NoKernel, UfuncCall, finish
+from trueno_cy._ufunc_call import KEYWORD_DEFAULTS, UfuncCall, finish
 
-_METHODS_OF_TWIN = frozenset(
-    {"reduce", "accumulate", "reduceat", "at"}  # these run as fallbacks
-)
+_METHODS_OF_TWIN = frozenset({"reduce", "accumulate", "reduceat", "at"})
 _ATTRIBUTES_OF_TWIN = frozenset({"types", "ntypes", "resolve_dtypes"})
 
 
-class Function(ElementwiseOperation):
+class Function(_dispatch.Fallible, ElementwiseOperation):
     """An elementwise function, made from a row of the operation table."""
 
     nout = 1
@@ -34,12 +32,6 @@ class Function(ElementwiseOperation):
         self.__module__ = module
         self.__doc__ = _docstrings.of_function(op)
 
-    def __repr__(self) -> str:
-        return f"<trueno_cy function {self.__name__!r}>"
-
-    def __reduce__(self) -> str:
-        return self.__qualname__
-
     def __getattr__(self, name: str) -> Any:
         if name == "__signature__":
             return _signature(self._op)
@@ -47,8 +39,7 @@ class Function(ElementwiseOperation):
         if twin and name in _ATTRIBUTES_OF_TWIN:
             return getattr(twin, name)
         if twin and name in _METHODS_OF_TWIN:
-            method = getattr(twin, name)
-            return lambda *args, **kwargs: self._fall_back(f"the {name} method", method, args, kwargs)
+            return functools.partial(self._fall_back, f"the {name} method", getattr(twin, name))
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
@@ -56,16 +47,12 @@ class Function(ElementwiseOperation):
         if self.nin != 2:
             raise ValueError(f"{self.__name__}: outer is only supported for binary functions")
         if self._twin and (_dispatch.ufunc_overriders((a, b)) or _dispatch.wrapper_of((a, b))):
-            return self._fall_back("outer of a subclass", self._twin.outer, (a, b), keywords)
+            return self._fall_back("outer of a subclass", self._twin.outer, a, b, **keywords)
         a, b = np.asanyarray(a), np.asanyarray(b)
         return self(a[(..., *[np.newaxis] * b.ndim)], b, **keywords)
 
     def _resolve(self, kinds: _promotion.Kinds) -> Loop | None:
         return _promotion.resolve(self._op, kinds)
-
-    def _fall_back(self, reason: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        with np.errstate(all="ignore"):
-            return _dispatch.fall_back(self.__name__, reason, function, *args, **kwargs)
 
     def _parse(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """Take `out` from the keywords or the last position, and refuse what is left over."""
@@ -88,39 +75,23 @@ class Function(ElementwiseOperation):
             raise ValueError(f"{name}: the out tuple must have exactly one entry, got {len(out)}")
         return out[0]
 
-    def _run_general(self, *args: Any, **keywords: Any) -> Any:
+    def _attempt(self, /, *args: Any, **keywords: Any) -> Any:
         inputs, out = args[: self.nin], self._parse(args, keywords)
         wants_array = out is ...
         out = None if wants_array else out
-        forwarded = keywords if out is None else keywords | {"out": (out,)}
         if overriders := _dispatch.ufunc_overriders((*inputs, out, keywords.get("where"))):
             if self._twin is None or all(map(_dispatch.applies_any_function, overriders)):
+                forwarded = keywords if out is None else keywords | {"out": (out,)}
                 return _dispatch.offer(self, overriders, inputs, forwarded)
-            reason = f"{type(overriders[0]).__name__} has its own __array_ufunc__"
-            return self._fall_back(reason, self._twin, inputs, forwarded)
+            raise _dispatch.NoKernel(f"an argument of type {type(overriders[0]).__name__}")
 
-        try:
-            result = UfuncCall(self._op, inputs, out, keywords).run()
-        except NoKernel as reason:
-            forwarded |= {"out": ...} if wants_array else {}
-            return self._fall_back(str(reason), self._twin or _where, inputs, forwarded)
-
+        result = UfuncCall(self._op, inputs, out, keywords).run()
         # Masked arrays look the NumPy twin up, to mask what is outside its domain.
         context = (self._twin or self, inputs if out is None else (*inputs, out), 0)
         if out is not None:
             return finish(out, _dispatch.wrapper_of((out,)), context, False)
         wrap = _dispatch.wrapper_of(inputs) if keywords.get("subok", True) else None
         return finish(result, wrap, context, result.ndim == 0 and not wants_array)
-
-
-def _where(condition: Any, x: Any, y: Any, out: Any = None) -> Any:
-    """The fallback of `where`, which has no ufunc to be its twin."""
-    result = np.where(condition, x, y)
-    if out is None:
-        return result
-    _arguments.check_cast_to_out("where", result.dtype, out[0].dtype, "same_kind")
-    np.copyto(out[0], result)
-    return out[0]
 
 
 def _signature(op: Op) -> inspect.Signature:

@@ -3,10 +3,10 @@
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from trueno_cy import _dispatch
-from trueno_cy._arguments import real_scalar
+from trueno_cy._arguments import UNSET, Out, check_cast_to_out, real_scalar
 from trueno_cy._function import Function
 from trueno_cy._ops import OPS
 from trueno_cy.elementwise import maximum, minimum
@@ -18,12 +18,10 @@ _clip, _where, _leaky_relu, _elu, _gelu, _gelu_tanh = (
     Function(OPS[name], __name__)
     for name in ("clip", "where", "leaky_relu", "elu", "gelu", "gelu_tanh")
 )
-_UNSET: Any = np._NoValue  # type: ignore[attr-defined]
 _PLAIN_TYPES = (np.ndarray, float, int)
-_Out = NDArray[Any] | None
 
 
-def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: _Out = None, **kwargs: Any) -> Any:
+def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kwargs: Any) -> Any:
     """`x` where it is positive, else ``negative_slope * x``.
 
     The slope is a real scalar and never widens the result. The error is at most 2 ULP. `out` and
@@ -32,7 +30,7 @@ def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: _Out = None, **k
     return _leaky_relu(x, real_scalar("leaky_relu", "negative_slope", negative_slope), out, **kwargs)
 
 
-def elu(x: ArrayLike, alpha: float = 1.0, out: _Out = None, **kwargs: Any) -> Any:
+def elu(x: ArrayLike, alpha: float = 1.0, out: Out = None, **kwargs: Any) -> Any:
     """`x` where it is positive, else ``alpha * expm1(x)``.
 
     `alpha` is a real scalar and never widens the result. The error is at most 4 ULP. `out` and the
@@ -42,7 +40,7 @@ def elu(x: ArrayLike, alpha: float = 1.0, out: _Out = None, **kwargs: Any) -> An
 
 
 def gelu(
-    x: ArrayLike, approximate: Literal["none", "tanh"] = "none", out: _Out = None, **kwargs: Any
+    x: ArrayLike, approximate: Literal["none", "tanh"] = "none", out: Out = None, **kwargs: Any
 ) -> Any:
     """The Gaussian error linear unit, ``x * ndtr(x)``.
 
@@ -57,12 +55,12 @@ def gelu(
 
 def clip(
     a: ArrayLike,
-    a_min: ArrayLike | None = _UNSET,
-    a_max: ArrayLike | None = _UNSET,
-    out: _Out = None,
+    a_min: ArrayLike | None = UNSET,
+    a_max: ArrayLike | None = UNSET,
+    out: Out = None,
     *,
-    min: ArrayLike | None = _UNSET,
-    max: ArrayLike | None = _UNSET,
+    min: ArrayLike | None = UNSET,
+    max: ArrayLike | None = UNSET,
     **kwargs: Any,
 ) -> Any:
     """Limit `a` to the interval from `a_min` to `a_max`, like ``numpy.clip``.
@@ -70,11 +68,11 @@ def clip(
     A limit of None leaves that side open, and NaN anywhere gives NaN. `min` and `max` are other
     names for the limits. `out` and the keywords are those of a ufunc.
     """
-    if a_min is _UNSET and a_max is _UNSET:
-        a_min, a_max = (None if limit is _UNSET else limit for limit in (min, max))
-    elif a_min is _UNSET or a_max is _UNSET:
+    if a_min is UNSET and a_max is UNSET:
+        a_min, a_max = (None if limit is UNSET else limit for limit in (min, max))
+    elif a_min is UNSET or a_max is UNSET:
         raise TypeError("clip() needs both a_min and a_max; pass None for an open side")
-    elif min is not _UNSET or max is not _UNSET:
+    elif min is not UNSET or max is not UNSET:
         raise InvalidInputError("clip: give a_min and a_max, or min and max, not both")
 
     if type(a) is not np.ndarray:
@@ -95,7 +93,7 @@ def clip(
 
 
 def where(
-    condition: ArrayLike, x: ArrayLike = _UNSET, y: ArrayLike = _UNSET, /, out: _Out = None
+    condition: ArrayLike, x: ArrayLike = UNSET, y: ArrayLike = UNSET, /, out: Out = None
 ) -> Any:
     """Choose from `x` where `condition` is true and from `y` elsewhere, like ``numpy.where``.
 
@@ -103,8 +101,8 @@ def where(
     array, so is the result: it is masked where the condition or the chosen element is. `out`
     takes the result, as for a ufunc.
     """
-    if y is _UNSET:
-        if x is not _UNSET or out is not None:
+    if y is UNSET:
+        if x is not UNSET or out is not None:
             raise InvalidInputError("where: either both or neither of x and y should be given")
         return _dispatch.fall_back("where", "a single argument", np.where, condition)
     inputs: Any = (condition, x, y)
@@ -116,6 +114,18 @@ def where(
         inputs = [v if type(v) in (*_PLAIN_TYPES, complex) else np.asarray(v) for v in inputs]
     result = _where(*inputs, out)
     return np.asarray(result) if out is None else result
+
+
+def _numpy_where(condition: Any, x: Any, y: Any, out: Any) -> Any:
+    result = np.where(condition, x, y)
+    if out is None:
+        return result
+    check_cast_to_out("where", result.dtype, out.dtype, "same_kind")
+    np.copyto(out, result)
+    return out
+
+
+_where._twin = _numpy_where
 
 
 def _masked_where(inputs: tuple[Any, ...], out: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._arguments import NUMERIC_NEEDED, is_numeric
 from trueno_cy._core.executor import Loop
 from trueno_cy._ops import OPS, WORD, Op
 
@@ -29,7 +30,7 @@ def _common_dtype(kinds: Kinds) -> DType:
 
 
 def _is_numeric(kind: DType | type) -> bool:
-    return np.dtype(kind).kind in "biuf" and np.dtype(kind).char != "g"
+    return is_numeric(np.dtype(kind))
 
 
 def _refuse(op: Op, kinds: Kinds, accepted: Callable[[Any], bool], expected: str) -> None:
@@ -39,7 +40,7 @@ def _refuse(op: Op, kinds: Kinds, accepted: Callable[[Any], bool], expected: str
 
 
 def _real_dtype(op: Op, kinds: Kinds) -> DType:
-    _refuse(op, kinds, _is_numeric, "a bool, an integer or a float of at most 64 bits is needed")
+    _refuse(op, kinds, _is_numeric, NUMERIC_NEEDED)
     return _common_dtype(kinds)
 
 

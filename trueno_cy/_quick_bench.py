@@ -20,11 +20,20 @@ ROUNDS = 3
 BATCH_SECONDS = 0.001
 ROW = "{:<10}" + "{:>18}" * (len(DTYPES) * len(SIZES))
 
+
+def _softmax(x: Any) -> Any:
+    weights = np.exp(x - x.max())
+    return weights / weights.sum()
+
+
+def _in_rows_of_8(function: Function) -> Function:
+    return lambda x: function(x.reshape(-1, 8), axis=1)
+
+
 # Name: (our function, NumPy's, number of arguments). `dot` is left out, since the threads of
 # NumPy's BLAS keep spinning after a call and would be timed against ours in this one process.
 CASES: dict[str, tuple[Function, Function, int]] = {
     "add": (tc.add, np.add, 2),
-    "sum": (tc.sum, np.sum, 1),
     "sqrt": (tc.sqrt, np.sqrt, 1),
     "exp": (tc.exp, np.exp, 1),
     "log": (tc.log, np.log, 1),
@@ -33,6 +42,12 @@ CASES: dict[str, tuple[Function, Function, int]] = {
     "arctan2": (tc.arctan2, np.arctan2, 2),
     "power": (tc.power, np.power, 2),
     "sigmoid": (tc.sigmoid, lambda x: 1 / (1 + np.exp(-x)), 1),
+    "sum": (tc.sum, np.sum, 1),
+    "std": (tc.std, np.std, 1),
+    "argmax": (tc.argmax, np.argmax, 1),
+    "nanmean": (tc.nanmean, np.nanmean, 1),
+    "softmax": (tc.softmax, _softmax, 1),
+    "row_max": (_in_rows_of_8(tc.max), _in_rows_of_8(np.max), 1),
 }
 
 

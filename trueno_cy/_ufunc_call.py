@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _promotion
 from trueno_cy._core.executor import Loop
+from trueno_cy._dispatch import NoKernel
 from trueno_cy._ops import Op
 from trueno_cy.errors import InvalidInputError
 
@@ -21,10 +22,6 @@ KEYWORD_DEFAULTS = {
 }
 _CHUNK = 1 << 16  # elements that pass through NumPy's iterator at a time
 _OVERLAP_EFFORT = 1000
-
-
-class NoKernel(Exception):
-    """The call is sound as far as we can tell, but only NumPy can run it."""
 
 
 class UfuncCall:

@@ -14,7 +14,7 @@ import numpy as np
 import trueno_cy as tc
 from tests.support import checks, table, ulps, wide
 
-CHUNK, SPAN = 1 << 14, 1 << 24
+CHUNK, SPAN = 1 << 15, 1 << 24
 # For these the oracle runs on positive inputs only, and its results are mirrored.
 ODD = "cbrt sin tan arcsin arctan sinh tanh arcsinh arctanh erf radians degrees"
 PARITY = dict.fromkeys(ODD.split(), -1) | {"cos": 1, "cosh": 1}
@@ -26,9 +26,8 @@ CASES = {
 }
 
 
-def worst_of(case, x, truth, unit, so_far):
+def worst_of(case, x, got, truth, unit, so_far):
     """Return the larger of `so_far` and this chunk's worst (error, input)."""
-    got = case(x)
     # A quick estimate picks the suspects, and NaN counts as one.
     suspects = ~(np.abs(got - truth) <= unit * so_far[0])
     if suspects.any():
@@ -40,8 +39,7 @@ def worst_of(case, x, truth, unit, so_far):
     return max(so_far, (float(errors.max()), float(x[errors.argmax()])))
 
 
-def first_wrong(case, x, expected, so_far):
-    got = case(x)
+def first_wrong(case, x, got, expected, so_far):
     if got.tobytes() == expected.tobytes():
         return so_far
     same_sign = (np.signbit(got) == np.signbit(expected)) | (case.op.name == "relu")
@@ -55,29 +53,49 @@ def unit_of(case, x, truth):
     return powers.view(float) * 2.0**-23
 
 
+def is_flat(x, got):
+    """Whether a chunk's results are all one value, or all the inputs themselves.
+
+    The error is then monotonic over the chunk, whose ends stand for the rest.
+    """
+    bits = got.view(np.uint32)
+    if np.isnan(got[0]):
+        return np.isnan(got).all()
+    return (bits == (bits[0] if bits[0] == bits[-1] else x.view(np.uint32))).all()
+
+
+def on(backend, case, x):
+    with tc.use_backend(backend):
+        return case(x)
+
+
+def sweep_chunk(case, x, worst):
+    if case.is_exact:
+        expected = checks.reference(case, (x,))
+        for b in BACKENDS:
+            worst[b] = first_wrong(case, x, on(b, case, x), expected, worst[b])
+        return
+    parity = PARITY.get(case.op.name)
+    halves = [(x, 1), (-x, parity)] if parity else [(x, 1)]
+    runs = [(b, inputs, sign, on(b, case, inputs)) for inputs, sign in halves for b in BACKENDS]
+    flat = all(is_flat(inputs, got) for _, inputs, _, got in runs)
+    judged = [0, 1, -1] if flat else slice(None)
+    truth = wide.oracle(case.op, x[judged], *map(np.float32, case.scalars))
+    unit = unit_of(case, x[judged], truth)
+    for b, inputs, sign, got in runs:
+        signed = truth if sign == 1 else -truth
+        worst[b] = worst_of(case, inputs[judged], got[judged], signed, unit, worst[b])
+
+
 def sweep_span(task):
     name, first = task
-    case, parity = CASES[name], PARITY.get(name)
     tc.set_num_threads(1)
     # Errors of up to half an ULP are correct roundings, and are not looked at.
-    worst = dict.fromkeys(BACKENDS, (0.0 if case.is_exact else 0.5, np.nan))
+    worst = dict.fromkeys(BACKENDS, (0.0 if CASES[name].is_exact else 0.5, np.nan))
     offsets = np.arange(CHUNK, dtype=np.uint32)
     with np.errstate(all="ignore"):
         for start in range(first, first + SPAN, CHUNK):
-            x = (offsets + np.uint32(start)).view(np.float32)
-            if case.is_exact:
-                expected = checks.reference(case, (x,))
-            else:
-                truth = wide.oracle(case.op, x, *map(np.float32, case.scalars))
-                unit = unit_of(case, x, truth)
-                halves = [(x, truth), (-x, truth * parity)] if parity else [(x, truth)]
-            for backend in BACKENDS:
-                with tc.use_backend(backend):
-                    if case.is_exact:
-                        worst[backend] = first_wrong(case, x, expected, worst[backend])
-                        continue
-                    for inputs, results in halves:
-                        worst[backend] = worst_of(case, inputs, results, unit, worst[backend])
+            sweep_chunk(CASES[name], (offsets + np.uint32(start)).view(np.float32), worst)
     return worst
 
 

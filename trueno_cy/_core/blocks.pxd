@@ -57,7 +57,9 @@ cdef inline Py_ssize_t left_in_row(const Cursor* cursor) noexcept nogil:
 
 
 cdef inline char* place(const Cursor* cursor) noexcept nogil:
-    """Return the address of the next element, in a stream that is not tiled."""
+    """Return the address of the next element."""
+    if cursor.stream.tiled:
+        return cursor.row + cursor.stream.offsets[cursor.index[0]]
     return cursor.row + cursor.index[0] * cursor.stream.strides[0]
 
 

@@ -6,4 +6,4 @@ cdef class Operation:
     cdef dict __dict__
     cdef object __weakref__
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords)
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful)

@@ -40,14 +40,17 @@ cdef class Operation:
     def __call__(self, *arguments, **keywords):
         return PyVectorcall_Call(self, arguments, keywords)
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords):
-        """Return the result, or None, with nothing written, if the call is not a plain one."""
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        """Return the result, or None, with nothing written, if the call is not a plain one.
+
+        A `careful` caller also wants None where NumPy would warn, as of the mean of nothing.
+        """
         return None
 
 
 cdef object run(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
     cdef tuple names = None if keywords == NULL else <tuple>keywords
-    result = operation.run_plain(arguments, PyVectorcall_NARGS(count), names)
+    result = operation.run_plain(arguments, PyVectorcall_NARGS(count), names, False)
     if result is None:
         return PyObject_Vectorcall(operation._run_general, arguments, count, keywords)
     return result

@@ -38,7 +38,7 @@ cdef class ElementwiseOperation(Operation):
         self.arity, self.loops = arity, [None] * FIRST_LOOP
         self.choices = bytearray(1 << CODE_BITS * arity)
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords):
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
         cdef Py_ssize_t given = positional if keywords is None else positional + len(keywords)
         if self.loops is None or positional < self.arity or given > self.arity + 1:
             return None

@@ -20,10 +20,64 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*gather)(char* packed, const tc_patch* source, int size) noexcept nogil
         void (*scatter)(const char* packed, const tc_patch* to, int size) noexcept nogil
         void (*swap_bytes)(char* to, const char* source, ptrdiff_t count, int size) noexcept nogil
+        void (*transpose)(char* to, ptrdiff_t to_stride, const char* source, ptrdiff_t source_stride,
+                          ptrdiff_t rows, ptrdiff_t columns, int size) noexcept nogil
         tc_convert convert[TC_DTYPES][TC_DTYPES]
+
+    enum:
+        TC_RUN, TC_STEP_BYTES, TC_FIELDS, TC_PARAMETERS, TC_DONE, TC_READS_SECOND, TC_WRITES_SECOND
+        TC_SCAN_BLOCK, TC_SCAN_COLUMNS
+
+    ctypedef struct tc_panel:
+        const char* x
+        char* second
+        ptrdiff_t x_stride, second_stride, rows, count
+        char* state
+        const char* parameters
+        ptrdiff_t spacing, first_index, index_step
+        bint fresh
+
+    ctypedef struct tc_pass:
+        void (*down)(const tc_panel* panel) noexcept nogil
+        void (*along)(const tc_panel* panel) noexcept nogil
+        void (*merge)(char* state, const char* later, ptrdiff_t spacing, ptrdiff_t count,
+                      ptrdiff_t offset) noexcept nogil
+        int fields, parameters, second
+
+    ctypedef struct tc_tile:
+        int stage
+        ptrdiff_t count, length
+        double ddof
+        char* state
+        char* parameters
+        ptrdiff_t spacing, prefix
+        bint degenerate
+
+    ctypedef enum tc_pass_name:
+        pass
+    ctypedef tc_pass_name (*tc_program)(tc_tile* tile) noexcept nogil
+
+    ctypedef struct tc_named_program:
+        const char* name
+        tc_program run
+
+    ctypedef struct tc_reducers:
+        const tc_named_program* programs
+        int vector_bytes
+        const tc_pass* passes
+
+    ctypedef struct tc_scanner:
+        void (*start)(char* carry, ptrdiff_t count) noexcept nogil
+        void (*advance)(char* carry, const char* totals, ptrdiff_t count) noexcept nogil
+        void (*total)(const char* x, ptrdiff_t rows, ptrdiff_t count, ptrdiff_t stride,
+                      char* totals) noexcept nogil
+        void (*scan)(const char* x, char* out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
+                     ptrdiff_t stride, char* carry) noexcept nogil
 
     ctypedef struct tc_kernels:
         const tc_map_kernel* map[TC_DTYPES]
+        const tc_reducers* reducers[TC_DTYPES]
+        const tc_scanner* scanners[TC_DTYPES]
         const tc_movers* movers
 
 

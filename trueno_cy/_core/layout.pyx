@@ -103,11 +103,19 @@ cdef (char*, char*) bounds(const Array* array) noexcept:
     return array.data + below, array.data + above
 
 
+cdef char* end_of(const Array* array) noexcept:
+    return bounds(array)[1]
+
+
+cdef bint overlap(const Array* first, const Array* second) noexcept:
+    cdef (char*, char*) one = bounds(first), other = bounds(second)
+    return one[0] < other[1] and other[0] < one[1]
+
+
 cdef bint may_clobber(const Space* space, const Array* out, const Array* source) noexcept:
     """Whether writing an element of `out` might change another element of `source`."""
-    cdef (char*, char*) written = bounds(out), read = bounds(source)
     cdef int axis
-    if written[1] <= read[0] or read[1] <= written[0]:
+    if not overlap(out, source):
         return False
     for axis in range(space.ndim):
         if stride_in(space, out, axis) != stride_in(space, source, axis):

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "reduction.h"
+
 typedef enum {
     TC_bool, TC_int8, TC_uint8, TC_int16, TC_uint16, TC_int32, TC_uint32, TC_int64, TC_uint64,
     TC_float16, TC_float32, TC_float64, TC_DTYPES
@@ -32,11 +34,15 @@ typedef struct {
     void (*gather)(char *packed, const tc_patch *from, int size);
     void (*scatter)(const char *packed, const tc_patch *to, int size);
     void (*swap_bytes)(char *to, const char *from, ptrdiff_t count, int size);
+    void (*transpose)(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
+                      ptrdiff_t rows, ptrdiff_t columns, int size);
     tc_convert convert[TC_DTYPES][TC_DTYPES];  // [from][to]; NULL if no kernel needs it
 } tc_movers;
 
 typedef struct {
     const tc_map_kernel *map[TC_DTYPES];  // [dtype][row of the operation table]
+    const tc_reducers *reducers[TC_DTYPES];
+    const tc_scanner *scanners[TC_DTYPES];
     const tc_movers *movers;
 } tc_kernels;
 

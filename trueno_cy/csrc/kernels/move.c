@@ -3,6 +3,7 @@
 
 #include "float16.h"
 #include "kernels.h"
+#include "transpose.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -45,6 +46,13 @@ INLINE void copy_any_size(char *packed, const tc_patch *patch, int size, int inw
 static void gather(char *packed, const tc_patch *from, int size) { copy_any_size(packed, from, size, 1); }
 static void scatter(const char *packed, const tc_patch *to, int size) { copy_any_size((char *)packed, to, size, 0); }
 
+static void transpose(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, ptrdiff_t rows,
+                      ptrdiff_t columns, int size) {
+    if (size == 8) transpose_sized(to, to_stride, from, from_stride, rows, columns, 8);
+    else if (size == 4) transpose_sized(to, to_stride, from, from_stride, rows, columns, 4);
+    else transpose_sized(to, to_stride, from, from_stride, rows, columns, 1);
+}
+
 #define EACH_ELEMENT(From, To, expression)        \
     for (ptrdiff_t i = 0; i < count; i++) {       \
         From x;                                   \
@@ -71,6 +79,6 @@ static void swap_bytes(char *restrict to, const char *restrict from, ptrdiff_t c
 #undef CONVERT
 
 #define CONVERT(source, Source, decode, target, Target, encode) [TC_##source][TC_##target] = source##_to_##target,
-const tc_movers TC_FOR_TARGET(tc_movers) = {gather, scatter, swap_bytes, {
+const tc_movers TC_FOR_TARGET(tc_movers) = {gather, scatter, swap_bytes, transpose, {
 #include "conversions.inc"
 }};

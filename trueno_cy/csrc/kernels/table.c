@@ -1,12 +1,20 @@
 // Collects one target's kernels. It holds data only, so it is safe to read on any CPU.
 #include "kernels.h"
 
-#define MAP_DTYPES(X) X(float32) X(float64) X(int32) X(uint32) X(int64) X(uint64) X(bool)
+#define SCAN_DTYPES(X) X(float32) X(float64) X(int64)
+#define ALL_DTYPES(X) SCAN_DTYPES(X) X(int32) X(uint32) X(uint64) X(bool)
 
-#define DECLARE_MAP(dtype) extern const tc_map_kernel TC_NAME(TC_FOR_TARGET(tc_map), dtype)[];
-#define LIST_MAP(dtype) [TC_##dtype] = TC_NAME(TC_FOR_TARGET(tc_map), dtype),
+#define OF(kind, dtype) TC_NAME(TC_FOR_TARGET(kind), dtype)
+#define DECLARE(dtype) \
+    extern const tc_map_kernel OF(tc_map, dtype)[]; \
+    extern const tc_reducers OF(tc_reducers, dtype); \
+    extern const tc_scanner OF(tc_scanner, dtype);
+#define MAP(dtype) [TC_##dtype] = OF(tc_map, dtype),
+#define REDUCERS(dtype) [TC_##dtype] = &OF(tc_reducers, dtype),
+#define SCANNER(dtype) [TC_##dtype] = &OF(tc_scanner, dtype),
 
-MAP_DTYPES(DECLARE_MAP)
+ALL_DTYPES(DECLARE)
 extern const tc_movers TC_FOR_TARGET(tc_movers);
 
-const tc_kernels TC_FOR_TARGET(tc_kernels) = {{MAP_DTYPES(LIST_MAP)}, &TC_FOR_TARGET(tc_movers)};
+const tc_kernels TC_FOR_TARGET(tc_kernels) = {
+    {ALL_DTYPES(MAP)}, {ALL_DTYPES(REDUCERS)}, {SCAN_DTYPES(SCANNER)}, &TC_FOR_TARGET(tc_movers)};

@@ -6,6 +6,7 @@ typedef unsigned nm;
 
 TC_INLINE nf n_splat(real x) { return x; }
 TC_INLINE ni n_splat_int(word x) { return x; }
+TC_INLINE nf n_exchange(nf x, int distance) { return x; }
 TC_INLINE ni n_bits(nf x) { ni bits; memcpy(&bits, &x, sizeof x); return bits; }
 TC_INLINE nf n_from_bits(ni bits) { nf x; memcpy(&x, &bits, sizeof x); return x; }
 

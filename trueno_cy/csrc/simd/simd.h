@@ -80,6 +80,8 @@ LIFT(vm, v_le(vf a, vf b), n_le(A, B))
 LIFT(vm, v_eq(vf a, vf b), n_eq(A, B))
 LIFT(vm, v_ne(vf a, vf b), n_ne(A, B))
 LIFT(vf, v_select(vm a, vf b, vf c), n_select(A, B, C))
+// Lane i takes lane i ^ distance, which is a constant below LANES.
+LIFT(vf, v_exchange(vf a, int distance), n_exchange(a.part[p ^ distance / NATIVE_LANES], distance % NATIVE_LANES))
 LIFT(vi, v_bits(vf a), n_bits(A))
 LIFT(vf, v_from_bits(vi a), n_from_bits(A))
 

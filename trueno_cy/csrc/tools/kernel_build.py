@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 CSRC = Path(__file__).resolve().parents[1]
 
 TARGET_FLAGS = {
-    "scalar": [],
+    "scalar": ["-fno-tree-vectorize", "-fno-tree-slp-vectorize"],
     "sse2": [],
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
@@ -25,7 +25,7 @@ _TARGETS_OF_MACHINE = {"x86_64": ["sse2", "avx2", "avx512"], "aarch64": ["neon"]
 # These follow the user's CFLAGS, so that none of those can change the bits.
 _FLAGS = [
     "-std=gnu11",
-    "-O3",
+    "-O2",
     "-g0",
     "-fPIC",
     "-fvisibility=hidden",
@@ -36,6 +36,7 @@ _FLAGS = [
     "-Wall",
     "-Wno-psabi",
 ]
+_VECTORISE = ["-O3"]  # for the sources with plain loops
 
 _INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
 # The C type that stores each dtype, and what decodes and encodes it.
@@ -47,6 +48,7 @@ _STORAGE = {
     "float64": ("double", "AS_IS", "AS_IS"),
 }
 KERNEL_DTYPES = ["float32", "float64", "int32", "uint32", "int64", "uint64", "bool"]
+_SCAN_DTYPES = ["float32", "float64", "int64"]
 
 
 class Unit(NamedTuple):
@@ -101,8 +103,11 @@ def dtype_flags(dtype: str) -> list[str]:
     return [
         f"-DTC_DTYPE={dtype}",
         f"-DTC_BITS={64 if '64' in dtype else 32}",
+        f"-DTC_REAL={int('float' in dtype)}",
         f"-DTC_SIGNED={int(dtype.startswith('int'))}",
         f'-DTC_MATH_HEADER="math/{header}.h"',
+        f'-DTC_PASSES_HEADER="reduce/{header}_passes.h"',
+        f'-DTC_PROGRAMS_HEADER="reduce/{header}_programs.h"',
         f'-DTC_MAP_LIST="map_{dtype}.inc"',
     ]
 
@@ -111,8 +116,11 @@ def _units(targets: Sequence[str]) -> Iterator[Unit]:
     for target in targets:
         flags = [f"-DTC_TARGET={target}", f"-DTC_TARGET_{target}", *TARGET_FLAGS[target]]
         for dtype in KERNEL_DTYPES:
-            yield Unit(f"map_{target}_{dtype}", "map.c", flags + dtype_flags(dtype))
-        yield Unit(f"move_{target}", "move.c", flags)
+            for family in ["map", "reduce", *["scan"] * (dtype in _SCAN_DTYPES)]:
+                plain = family == "scan" or (family == "map" and _kind(dtype) == "integer")
+                options = [*_VECTORISE * plain, *flags, *dtype_flags(dtype)]
+                yield Unit(f"{family}_{target}_{dtype}", f"{family}.c", options)
+        yield Unit(f"move_{target}", "move.c", _VECTORISE + flags)
         yield Unit(f"table_{target}", "table.c", flags)
     yield Unit("detect", "detect.c", [])
 

@@ -1,0 +1,6 @@
+from trueno_cy._core.door import Operation
+
+def numpy_acts_on_errors() -> bool: ...
+
+class MirrorOperation(Operation):
+    def __init__(self, ours: Operation) -> None: ...

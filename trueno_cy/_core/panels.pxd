@@ -1,0 +1,63 @@
+from .arrays cimport NPY_MAXDIMS, Array
+from .blocks cimport Cursor, Stream
+from .kernels cimport tc_convert, tc_movers
+from .layout cimport Space
+
+cdef enum Traversal:
+    WIDE  # a lane for each output; a step is one element of each
+    THIN  # several lanes for each of a few outputs; a step is several consecutive rows of them
+    ROWS  # each output has at most one run of adjacent elements, folded in registers
+
+
+# A reduction as (groups, length, width): `width` outputs are adjacent, and faster than any
+# reduced axis. It is cut into tiles of outputs, and each tile into runs of steps.
+cdef struct Plan:
+    Traversal traversal
+    Py_ssize_t outputs, length, width
+    int kept[NPY_MAXDIMS]  # fastest first, so the axes of the width lead
+    int kept_count, width_count
+    int walked[NPY_MAXDIMS]  # the reduced axes; for THIN, after those of the width
+    int walked_count
+    int size, vector_bytes  # of the kernel's elements and vectors
+    Py_ssize_t rows_per_step, runs
+    Py_ssize_t span, strip, strips, tiles  # a tile is a strip of outputs within a span
+    Py_ssize_t lanes, buffer_bytes
+
+
+# One array, seen through a plan.
+cdef struct Source:
+    Stream kept, walked
+    char* end
+
+
+cdef struct Reader:
+    const Source* source
+    Cursor kept, walked
+    char* buffer
+
+
+# Part of a tile, as the kernels take it. In a THIN one, `tail` elements follow the last row.
+cdef struct Piece:
+    Py_ssize_t first, outputs  # the tile
+    Py_ssize_t begin, length  # along the reduced axes
+    Py_ssize_t rows, count, tail
+    char* data
+    Py_ssize_t stride
+    bint buffered
+
+
+cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint in_c_order,
+                    int size, int vector_bytes) noexcept nogil
+cdef void open_source(Source* source, const Plan* plan, const Space* space, const Array* array,
+                      char* end, tc_convert convert, const tc_movers* movers) noexcept nogil
+cdef void start(Reader* reader, const Source* source, char* buffer) noexcept nogil
+cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil
+cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint inward) noexcept nogil
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t power_of_two) noexcept nogil:
+    return (count + power_of_two - 1) & -power_of_two
+
+
+cdef inline Py_ssize_t parts_of(Py_ssize_t count, Py_ssize_t part) noexcept nogil:
+    return 1 if count <= part else (count - 1) // part + 1

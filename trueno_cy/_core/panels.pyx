@@ -1,0 +1,177 @@
+"""Chooses the traversal of a reduction, and brings any array's elements to its kernels.
+
+The traversal fixes the order of sums, so only shapes and the order of axes may decide it.
+"""
+
+from libc.string cimport memcpy, memset
+
+from . cimport blocks
+from .blocks cimport BLOCK
+from .kernels cimport TC_RUN, TC_STEP_BYTES
+
+cdef extern from * nogil:
+    int trailing_zeros "__builtin_ctzll"(unsigned long long bits)
+
+cdef enum:  # bytes
+    WIDE_STRIP = 4096  # a page of each row
+    TRANSPOSED_TILE = 16384
+    TILE_OF_ROWS = 32768
+
+
+cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint in_c_order,
+                    int size, int vector_bytes) noexcept nogil:
+    """Plan the reduction of the axes whose bits are set in `reduced`."""
+    cdef int i, axis
+    plan.outputs = plan.length = plan.width = 1
+    plan.kept_count = plan.width_count = plan.walked_count = 0
+    plan.size, plan.vector_bytes = size, vector_bytes
+    for i in range(space.ndim):
+        axis = space.order[i]
+        if reduced >> axis & 1:
+            plan.length *= space.shape[axis]
+            continue
+        plan.kept[plan.kept_count] = axis
+        plan.kept_count += 1
+        plan.outputs *= space.shape[axis]
+        if plan.length == 1:
+            plan.width, plan.width_count = plan.outputs, plan.kept_count
+    cut_into_tiles(plan)
+
+    if plan.traversal == THIN:
+        plan.walked_count = plan.width_count
+        memcpy(plan.walked, plan.kept, plan.width_count * sizeof(int))
+    for i in range(space.ndim):
+        axis = space.ndim - 1 - i if in_c_order else space.order[i]
+        if reduced >> axis & 1:
+            plan.walked[plan.walked_count] = axis
+            plan.walked_count += 1
+
+
+cdef void cut_into_tiles(Plan* plan) noexcept nogil:
+    cdef Py_ssize_t step = TC_STEP_BYTES // plan.size, row_bytes
+    plan.rows_per_step, plan.span = 1, plan.outputs
+    if plan.length > TC_RUN:
+        while plan.rows_per_step * plan.width < step:
+            plan.rows_per_step *= 2
+    plan.runs = parts_of(plan.length, TC_RUN * plan.rows_per_step)
+
+    if plan.rows_per_step == 1:
+        plan.traversal = WIDE
+        if plan.width >= step:
+            plan.span, plan.strip = plan.width, min(WIDE_STRIP // plan.size, BLOCK)
+        else:
+            plan.strip = step if plan.outputs <= step else min(TRANSPOSED_TILE // (plan.length * plan.size), BLOCK)
+        # Equal strips of whole vectors.
+        plan.strip = min(plan.span, round_up(parts_of(plan.span, parts_of(plan.span, plan.strip & -step)), step))
+        plan.lanes = plan.strip
+        plan.buffer_bytes = min(plan.length, TC_RUN) * round_up(plan.strip * plan.size, plan.vector_bytes)
+    elif plan.width == 1 and plan.runs == 1:
+        plan.traversal, row_bytes = ROWS, plan.length * plan.size
+        plan.lanes = plan.strip = 1 if plan.outputs == 1 else min(plan.outputs, TILE_OF_ROWS // row_bytes)
+        plan.buffer_bytes = plan.strip * row_bytes
+    else:
+        plan.traversal, plan.span, plan.strip = THIN, plan.width, plan.width
+        plan.lanes = plan.rows_per_step * plan.width
+        plan.buffer_bytes = min(plan.length * plan.width, TC_RUN * plan.lanes) * plan.size
+    plan.buffer_bytes = round_up(plan.buffer_bytes + plan.vector_bytes, 64)
+    plan.strips = parts_of(plan.span, plan.strip)
+    plan.tiles = plan.strips * parts_of(plan.outputs, plan.span)
+
+
+cdef void open_source(Source* source, const Plan* plan, const Space* space, const Array* array,
+                      char* end, tc_convert convert, const tc_movers* movers) noexcept nogil:
+    blocks.open_stream(&source.kept, array, space, plan.kept, plan.kept_count, convert, movers)
+    blocks.open_stream(&source.walked, array, space, plan.walked, plan.walked_count, convert, movers)
+    source.end = end
+
+
+cdef void start(Reader* reader, const Source* source, char* buffer) noexcept nogil:
+    reader.source, reader.buffer = source, buffer
+    blocks.start(&reader.kept, &source.kept)
+    blocks.start(&reader.walked, &source.walked)
+
+
+cdef inline bint is_regular(const Cursor* cursor, Py_ssize_t count) noexcept nogil:
+    """Whether one stride leads through the next `count` elements."""
+    return not cursor.stream.tiled and count <= blocks.left_in_row(cursor)
+
+
+cdef inline void seek(const Plan* plan, Reader* reader, const Piece* piece) noexcept nogil:
+    blocks.seek(&reader.kept, reader.source.kept.data, piece.first)
+    blocks.seek(&reader.walked, blocks.place(&reader.kept),
+                piece.begin * plan.width if plan.traversal == THIN else piece.begin)
+
+
+cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil:
+    """Give the piece its shape, and its place: in the array if possible, else in the buffer."""
+    cdef bint direct
+    cdef Py_ssize_t packed_stride, reach
+    seek(plan, reader, piece)
+    piece.data, piece.tail = blocks.place(&reader.walked), 0
+    if plan.traversal == WIDE:
+        piece.rows, piece.count, piece.stride = piece.length, piece.outputs, reader.source.walked.strides[0]
+        direct = blocks.is_direct(&reader.kept, piece.count) and is_regular(&reader.walked, piece.rows)
+        packed_stride = round_up(piece.count * plan.size, plan.vector_bytes)
+    elif plan.traversal == ROWS:
+        piece.rows, piece.count, piece.stride = piece.outputs, piece.length, reader.source.kept.strides[0]
+        direct = blocks.is_direct(&reader.walked, piece.count) and is_regular(&reader.kept, piece.rows)
+        packed_stride = piece.count * plan.size
+    else:
+        piece.rows, piece.count = piece.length >> trailing_zeros(plan.rows_per_step), plan.lanes
+        piece.tail = piece.length * plan.width - piece.rows * piece.count
+        piece.stride = packed_stride = piece.count * plan.size
+        direct = blocks.is_direct(&reader.walked, piece.length * plan.width)
+
+    # The kernels read whole vectors, which must not pass the end of the array.
+    reach = max(0, (piece.rows - 1) * piece.stride) + round_up(piece.count * plan.size, plan.vector_bytes)
+    if piece.tail:
+        reach = max(reach, piece.rows * piece.stride + round_up(piece.tail * plan.size, plan.vector_bytes))
+    piece.buffered = not direct or reach > reader.source.end - piece.data
+    if piece.buffered:
+        piece.data, piece.stride = reader.buffer, packed_stride
+
+
+cdef void copy_sequence(Cursor* cursor, char* packed, Py_ssize_t count, int size, bint inward) noexcept nogil:
+    cdef Py_ssize_t part
+    while count:
+        part = count if inward and blocks.is_direct(cursor, count) else min(count, BLOCK)
+        if inward:
+            memcpy(packed, blocks.read(cursor, part), part * size)
+        else:
+            blocks.write(cursor, packed, part)
+        packed, count = packed + part * size, count - part
+
+
+cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint inward) noexcept nogil:
+    """Copy a buffered piece from its array, or back to it."""
+    cdef const Source* source = reader.source
+    cdef Py_ssize_t row, row_bytes = piece.count * plan.size
+    cdef char* start
+    seek(plan, reader, piece)
+    if inward:
+        # Stray bits in the unused lanes could be subnormal numbers, which are slow.
+        memset(piece.data + (piece.rows * piece.stride + piece.tail * plan.size), 0, plan.vector_bytes)
+        if row_bytes < piece.stride:
+            memset(piece.data, 0, piece.rows * piece.stride)
+
+    if plan.traversal == THIN:
+        copy_sequence(&reader.walked, piece.data, piece.length * plan.width, plan.size, inward)
+    elif plan.traversal == ROWS:
+        for row in range(piece.rows):
+            blocks.seek(&reader.walked, blocks.place(&reader.kept), 0)
+            copy_sequence(&reader.walked, piece.data + row * piece.stride, piece.count, plan.size, inward)
+            blocks.skip(&reader.kept, 1)
+    elif blocks.is_direct(&reader.walked, piece.rows) and is_regular(&reader.kept, piece.count):
+        start = blocks.place(&reader.walked)
+        if inward:
+            source.kept.movers.transpose(piece.data, piece.stride, start, source.kept.strides[0],
+                                         piece.count, piece.rows, plan.size)
+        else:
+            source.kept.movers.transpose(start, source.kept.strides[0], piece.data, piece.stride,
+                                         piece.rows, piece.count, plan.size)
+    else:
+        blocks.seek(&reader.walked, source.kept.data, piece.begin)
+        for row in range(piece.rows):
+            blocks.seek(&reader.kept, blocks.place(&reader.walked), piece.first)
+            copy_sequence(&reader.kept, piece.data + row * piece.stride, piece.count, plan.size, inward)
+            blocks.skip(&reader.walked, 1)

@@ -1,0 +1,20 @@
+from .blocks cimport Stream
+from .kernels cimport tc_program, tc_reducers
+from .panels cimport Plan, Source
+
+
+# One call of a reduction, ready to run.
+cdef struct Job:
+    Plan plan
+    const tc_reducers* reducers
+    tc_program program
+    double ddof, element_ns
+    Source x, second
+    bint has_second
+    int result_count
+    int result_fields[2]  # where in the state each result is
+    Stream results[2]
+    bint degenerate  # set by the run
+
+
+cdef int run_job(Job* job) except -1

@@ -1,0 +1,269 @@
+"""Runs a reduction's program: each pass over each tile, with runs joined by a fixed tree."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+from . cimport blocks, panels
+from .kernels cimport (TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_RUN, TC_WRITES_SECOND,
+                       tc_panel, tc_pass, tc_tile)
+from .panels cimport ROWS, THIN, Piece, Reader, parts_of, round_up
+from .threads cimport run_tasks, workers_for
+
+cdef extern from * nogil:
+    int leading_zeros "__builtin_clzll"(unsigned long long bits)
+
+cdef enum:
+    TASK_NS = 3_000
+    TILE_OVERHEAD_NS = 100
+    LONGEST_TASK_NS = 2_000_000  # by estimate, which keeps Ctrl-C prompt
+    TASKS_PER_WORKER = 8
+    PARTIAL_BYTES = 2 << 20
+    STACK_SCRATCH = 24576
+
+
+# One thread's scratch memory.
+cdef struct Worker:
+    Reader x, second
+    char* parameters
+    char* states  # the tree's stack
+    bint holds_x  # the buffer has the whole tile, from an earlier pass
+
+
+cdef struct Run:
+    Job* job
+    char* scratch
+    Py_ssize_t worker_bytes, spacing, state_bytes, tiles_per_task
+    # For a pass whose runs are shared out:
+    const tc_pass* shared_pass
+    tc_tile* tile
+    Py_ssize_t first, runs, segment
+    char* partials
+
+
+cdef Worker* worker_of(const Run* run, int index) noexcept nogil:
+    cdef const Job* job = run.job
+    cdef Worker* worker = <Worker*>round_up(<Py_ssize_t>(run.scratch + index * run.worker_bytes), 64)
+    cdef char* buffers = <char*>worker + round_up(sizeof(Worker), 64)
+    panels.start(&worker.x, &job.x, buffers)
+    panels.start(&worker.second, &job.second, buffers + job.plan.buffer_bytes)
+    worker.parameters = buffers + (1 + job.has_second) * job.plan.buffer_bytes
+    worker.states, worker.holds_x = worker.parameters + TC_PARAMETERS * run.spacing, False
+    return worker
+
+
+cdef void run_piece(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
+                    Py_ssize_t first, Py_ssize_t begin, char* state) noexcept nogil:
+    """Fold one run of the tile that starts at output `first` into `state`."""
+    cdef const Plan* plan = &run.job.plan
+    cdef bint whole = plan.runs == 1
+    cdef Piece x, second
+    cdef tc_panel panel
+    x.first, x.outputs, x.begin = first, tile.count, begin
+    x.length = min(tile.prefix - begin, TC_RUN * plan.rows_per_step)
+    second = x
+    panels.locate(plan, &worker.x, &x)
+    if x.buffered and not worker.holds_x:
+        panels.transfer(plan, &worker.x, &x, True)
+        worker.holds_x = whole and tile.prefix == tile.length
+    panel.second, panel.second_stride = NULL, 0
+    if step.second:
+        panels.locate(plan, &worker.second, &second)
+        panel.second, panel.second_stride = second.data, second.stride
+        # What an earlier pass wrote of a whole tile is still in the buffer.
+        if second.buffered and step.second & TC_READS_SECOND and not (whole and step.second & TC_WRITES_SECOND):
+            panels.transfer(plan, &worker.second, &second, True)
+
+    panel.x, panel.x_stride, panel.rows, panel.count = x.data, x.stride, x.rows, x.count
+    panel.state, panel.parameters, panel.spacing = state, tile.parameters, run.spacing
+    panel.first_index, panel.index_step, panel.fresh = begin, plan.rows_per_step, True
+    if plan.traversal == ROWS:
+        step.along(&panel)
+    else:
+        step.down(&panel)
+    if x.tail:
+        panel.x += x.rows * x.stride
+        panel.second += x.rows * panel.second_stride
+        panel.first_index += x.rows * plan.rows_per_step
+        panel.rows, panel.count, panel.fresh = 1, x.tail, False
+        step.down(&panel)
+
+    # A pass that still has a state is not the last.
+    if step.second & TC_WRITES_SECOND and second.buffered and not (whole and step.fields):
+        panels.transfer(plan, &worker.second, &second, False)
+
+
+cdef inline Py_ssize_t lanes_of(const Plan* plan, const tc_tile* tile) noexcept nogil:
+    return plan.lanes if plan.traversal == THIN else tile.count
+
+
+cdef inline Py_ssize_t runs_of(const Plan* plan, const tc_tile* tile) noexcept nogil:
+    return parts_of(tile.prefix, TC_RUN * plan.rows_per_step)
+
+
+cdef void run_runs(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
+                   Py_ssize_t first, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
+    """Leave the tree of some runs in `worker.states`, joining pairs as a binary counter carries."""
+    cdef Py_ssize_t index, done, lanes = lanes_of(&run.job.plan, tile)
+    cdef char* top = worker.states
+    for index in range(begin, end):
+        run_piece(run, worker, step, tile, first, index * TC_RUN * run.job.plan.rows_per_step, top)
+        done = index + 1 - begin
+        while top != worker.states and (done & 1 == 0 or index + 1 == end):
+            top -= run.state_bytes
+            step.merge(top, top + run.state_bytes, run.spacing, lanes, 0)
+            done >>= 1
+        top += run.state_bytes
+
+
+cdef void run_segment(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Run* run = <Run*>context
+    cdef Worker* worker = worker_of(run, thread)
+    cdef Py_ssize_t begin = index * run.segment
+    run_runs(run, worker, run.shared_pass, run.tile, run.first, begin, min(begin + run.segment, run.runs))
+    memcpy(run.partials + index * run.state_bytes, worker.states, run.shared_pass.fields * run.spacing)
+
+
+cdef int share_runs(Run* run, int workers) except -1:
+    """Like `run_runs` on all threads. A segment is a power of two runs, so the tree is the same."""
+    cdef Py_ssize_t runs = runs_of(&run.job.plan, run.tile)
+    cdef double cost_ns = run.job.element_ns * run.tile.count * run.tile.prefix
+    cdef double task_ns = min(max(cost_ns / (TASKS_PER_WORKER * workers), TASK_NS), LONGEST_TASK_NS)
+    run.runs, run.segment = runs, 1
+    while cost_ns * run.segment < 0.7 * task_ns * runs or parts_of(runs, run.segment) * run.state_bytes > PARTIAL_BYTES:
+        run.segment *= 2
+    cdef Py_ssize_t segments = parts_of(runs, run.segment)
+    run.partials = <char*>malloc(segments * run.state_bytes)
+    if run.partials == NULL:
+        raise MemoryError
+    try:
+        run_tasks(run_segment, run, segments, cost_ns, min(workers, workers_for(segments, cost_ns)))
+        return run_tasks(join_segments, run, 1, 0, 1)
+    finally:
+        free(run.partials)
+
+
+cdef void join_segments(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Run* run = <Run*>context
+    cdef Py_ssize_t left, distance = 1, segments = parts_of(run.runs, run.segment)
+    while distance < segments:
+        left = 0
+        while left + distance < segments:
+            run.shared_pass.merge(run.partials + left * run.state_bytes, run.partials + (left + distance) * run.state_bytes,
+                                  run.spacing, lanes_of(&run.job.plan, run.tile), 0)
+            left += 2 * distance
+        distance *= 2
+    memcpy(run.tile.state, run.partials, run.shared_pass.fields * run.spacing)
+
+
+cdef Py_ssize_t open_tile(const Run* run, tc_tile* tile, Py_ssize_t index, char* state, char* parameters) noexcept nogil:
+    """Describe a tile, and return its first output."""
+    cdef const Plan* plan = &run.job.plan
+    cdef Py_ssize_t span = index // plan.strips if index else 0, within = (index - span * plan.strips) * plan.strip
+    tile.stage, tile.count, tile.ddof = 0, min(plan.strip, plan.span - within), run.job.ddof
+    tile.length = tile.prefix = plan.length
+    tile.state, tile.parameters, tile.spacing, tile.degenerate = state, parameters, run.spacing, False
+    return span * plan.span + within
+
+
+cdef const tc_pass* next_pass(const Run* run, tc_tile* tile, const tc_pass* last) noexcept nogil:
+    """Finish the last pass and prepare the next, if the program wants one."""
+    cdef const Plan* plan = &run.job.plan
+    cdef Py_ssize_t rows = plan.rows_per_step if plan.traversal == THIN else 1, half = rows // 2
+    cdef Py_ssize_t row_bytes = plan.width * plan.size
+    cdef char* values
+    cdef int i
+    while last != NULL and half:
+        last.merge(tile.state, tile.state + half * row_bytes, run.spacing, half * plan.width, half)
+        half //= 2
+    cdef int name = run.job.program(tile)
+    tile.stage += 1
+    if name == TC_DONE:
+        return NULL
+    for i in range(run.job.reducers.passes[name].parameters):
+        values, half = tile.parameters + i * run.spacing, 1
+        while half < rows:
+            memcpy(values + half * row_bytes, values, half * row_bytes)
+            half *= 2
+    return &run.job.reducers.passes[name]
+
+
+cdef void close_tile(const Run* run, Worker* worker, const tc_tile* tile, Py_ssize_t first) noexcept nogil:
+    cdef Job* job = run.job
+    cdef blocks.Cursor* cursor = &worker.second.kept
+    cdef int i
+    if tile.degenerate:
+        job.degenerate = True
+    for i in range(job.result_count):
+        blocks.start(cursor, &job.results[i])
+        blocks.seek(cursor, job.results[i].data, first)
+        blocks.write(cursor, tile.state + job.result_fields[i] * run.spacing, tile.count)
+
+
+cdef void run_tiles(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const Run* run = <Run*>context
+    cdef Worker* worker
+    cdef const tc_pass* step
+    cdef tc_tile tile
+    cdef Py_ssize_t first, index
+    for index in range(task * run.tiles_per_task, min((task + 1) * run.tiles_per_task, run.job.plan.tiles)):
+        worker = worker_of(run, thread)
+        first = open_tile(run, &tile, index, worker.states, worker.parameters)
+        step = next_pass(run, &tile, NULL)
+        while step != NULL:
+            run_runs(run, worker, step, &tile, first, 0, runs_of(&run.job.plan, &tile))
+            step = next_pass(run, &tile, step)
+        close_tile(run, worker, &tile, first)
+
+
+cdef void between_passes(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Run* run = <Run*>context
+    run.shared_pass = next_pass(run, run.tile, run.shared_pass)
+    if run.shared_pass == NULL:
+        close_tile(run, worker_of(run, 0), run.tile, run.first)
+
+
+cdef int run_tiles_in_turn(Run* run, int workers) except -1:
+    """Give each pass of each tile to all threads. The tile lives in a spare worker's memory."""
+    cdef Worker* spare = worker_of(run, workers)
+    cdef tc_tile tile
+    cdef Py_ssize_t index
+    for index in range(run.job.plan.tiles):
+        run.first = open_tile(run, &tile, index, spare.states, spare.parameters)
+        run.tile, run.shared_pass = &tile, NULL
+        # As a task, this arithmetic too runs in the default floating-point mode.
+        run_tasks(between_passes, run, 1, 0, 1)
+        while run.shared_pass != NULL:
+            share_runs(run, workers)
+            run_tasks(between_passes, run, 1, 0, 1)
+        PyErr_CheckSignals()
+    return 0
+
+
+cdef int run_job(Job* job) except -1:
+    cdef const Plan* plan = &job.plan
+    cdef char[STACK_SCRATCH] small_scratch
+    cdef Run run
+    run.job, job.degenerate = job, False
+    run.spacing = round_up(plan.lanes * plan.size + plan.vector_bytes * (plan.traversal == THIN), plan.vector_bytes)
+    run.state_bytes = TC_FIELDS * run.spacing
+    run.worker_bytes = round_up(sizeof(Worker) + 128 + (1 + job.has_second) * plan.buffer_bytes + TC_PARAMETERS * run.spacing
+                                + (64 - leading_zeros(plan.runs)) * run.state_bytes, 64)
+
+    cdef double tile_ns = job.element_ns * plan.strip * plan.length + TILE_OVERHEAD_NS, cost_ns = tile_ns * plan.tiles
+    cdef int workers = workers_for(plan.tiles * plan.runs, cost_ns)
+    cdef bint uneven = plan.tiles < TASKS_PER_WORKER * workers and plan.tiles % workers != 0
+    cdef bint in_turn = plan.runs > 1 and (tile_ns > LONGEST_TASK_NS or uneven and workers_for(plan.runs, tile_ns) > 1)
+    cdef Py_ssize_t tasks, scratch_bytes = (workers + in_turn) * run.worker_bytes
+    run.scratch = &small_scratch[0] if scratch_bytes <= STACK_SCRATCH else <char*>malloc(scratch_bytes)
+    if run.scratch == NULL:
+        raise MemoryError
+    try:
+        if in_turn:
+            return run_tiles_in_turn(&run, workers)
+        run.tiles_per_task = <Py_ssize_t>(TASK_NS / tile_ns) + 1
+        tasks = parts_of(plan.tiles, run.tiles_per_task)
+        return run_tasks(run_tiles, &run, tasks, cost_ns, workers if tasks > 1 else 1)
+    finally:
+        if run.scratch != &small_scratch[0]:
+            free(run.scratch)

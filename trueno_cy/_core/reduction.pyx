@@ -1,0 +1,247 @@
+"""Reductions of arrays: from dtypes and axes to a job, and the plain path of a call."""
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
+from cpython.object cimport PyObject
+from libc.stdint cimport INT32_MAX
+from libc.string cimport strcmp
+
+from . cimport blocks, layout, panels
+from .arrays cimport NPY_MAXDIMS, Array, code_of, describe, scalar_if_0d, size_of, type_number_of
+from .door cimport Operation
+from .kernels cimport (TC_DTYPES, TC_float32, TC_float64, TC_int64, TC_uint32, Target, current_target,
+                       tc_convert, tc_kernels, tc_movers)
+from .layout cimport Space
+from .passes cimport Job, run_job
+
+cnp.import_array()
+
+ctypedef unsigned long long Axes  # a bit for each
+
+cpdef enum Form:
+    VALUE  # one value for each output
+    PAIR  # two
+    INDEX  # the place of a value, counted in C order
+    INNER  # one value, from two arrays of one shape
+    MAPPED  # an array of the input's shape
+
+cdef double PACKING_NS = 0.3
+
+
+cdef class Program:
+    """One of the kernels' programs, with the dtype that it computes in and that of its result."""
+
+    cdef int index, kernel_dtype, result_dtype
+    cdef Form form
+    cdef double cost_ns
+    cdef readonly object result
+
+    def __init__(self, str name, Form form, cnp.dtype kernel not None, cnp.dtype result not None, double cost):
+        self.form, self.result = form, result
+        self.kernel_dtype = code_of(kernel.type_num, kernel.itemsize)
+        self.result_dtype = code_of(result.type_num, result.itemsize)
+        self.cost_ns = cost * kernel.itemsize / 4
+        self.index = find_program(current_target().kernels, self.kernel_dtype, name.encode())
+
+    def run(self, cnp.ndarray x not None, cnp.ndarray y, Axes axes, bint keepdims, double ddof, cnp.ndarray out):
+        """Return the result and whether it was degenerate, or None if that needs NumPy's help."""
+        cdef bint degenerate = False
+        result = execute(self, x, y, axes, keepdims, ddof, out, &degenerate)
+        return None if result is None else (result, degenerate)
+
+
+cdef int find_program(const tc_kernels* kernels, int dtype, const char* name) except -1:
+    cdef int index = 0
+    while dtype >= 0 and kernels.reducers[dtype] != NULL and kernels.reducers[dtype].programs[index].name != NULL:
+        if strcmp(kernels.reducers[dtype].programs[index].name, name) == 0:
+            return index
+        index += 1
+    raise LookupError(name)
+
+
+cdef inline bint converts(const tc_movers* movers, int source, int to) noexcept:
+    return source == to or movers.convert[source][to] != NULL
+
+
+cdef void shrink(Space* to, const Space* space, Axes axes, bint keepdims) noexcept:
+    """Describe the result of reducing `axes`, with the others in the same order."""
+    cdef int[NPY_MAXDIMS] renamed
+    cdef int axis, i, count = 0
+    to.ndim, to.size = 0, 1
+    for axis in range(space.ndim):
+        if keepdims or not axes >> axis & 1:
+            to.shape[to.ndim] = 1 if axes >> axis & 1 else space.shape[axis]
+            to.size *= to.shape[to.ndim]
+            renamed[axis] = to.ndim
+            to.ndim += 1
+    for i in range(space.ndim):
+        if keepdims or not axes >> space.order[i] & 1:
+            to.order[count] = renamed[space.order[i]]
+            count += 1
+
+
+cdef bint accepts(Program program, Array* result, cnp.ndarray out, const Space* space, const Array* inputs) noexcept:
+    if not (describe(result, out) and cnp.PyArray_ISWRITEABLE(out) and layout.fills(space, result)):
+        return False
+    if result.dtype != program.result_dtype or layout.overlaps_itself(result) or program.form == PAIR:
+        return False
+    if program.form == MAPPED:
+        return not layout.may_clobber(space, result, &inputs[0])
+    return not layout.overlap(result, &inputs[0]) and not (program.form == INNER and layout.overlap(result, &inputs[1]))
+
+
+cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
+                    cnp.ndarray out, bint* degenerate):
+    """Return the result, or None, with nothing written, if the call is not a plain one."""
+    cdef Target target = current_target()
+    cdef const tc_movers* movers = target.kernels.movers
+    cdef int kernel = program.kernel_dtype, i, count = 1 + (program.form == INNER)
+    cdef Array[2] inputs
+    cdef Array result
+    cdef Space space, smaller
+    cdef Job job
+    for i in range(count):
+        source = y if i else x
+        if source is None or not describe(&inputs[i], source) or not converts(movers, inputs[i].dtype, kernel):
+            return None
+    if not layout.broadcast(&space, inputs, count) or space.size == 0:
+        return None
+    if count == 2 and not (layout.fills(&space, &inputs[0]) and layout.fills(&space, &inputs[1])):
+        return None
+
+    job.reducers, job.ddof = target.kernels.reducers[kernel], ddof
+    job.program = job.reducers.programs[program.index].run
+    panels.make_plan(&job.plan, &space, axes, program.form == INDEX, size_of(kernel), job.reducers.vector_bytes)
+    cdef int produced = kernel
+    if program.form == INDEX:
+        # An index travels in a lane as wide as the values.
+        produced = TC_uint32 if size_of(kernel) == 4 else TC_int64
+        if produced == TC_uint32 and job.plan.length > INT32_MAX:
+            return None
+    if not converts(movers, produced, program.result_dtype):
+        return None
+
+    shrink(&smaller, &space, 0 if program.form == MAPPED else axes, keepdims)
+    if out is None:
+        out = layout.allocate(&smaller, program.result_dtype)
+        describe(&result, out)
+    elif not accepts(program, &result, out, &smaller, inputs):
+        return None
+
+    cdef tc_convert finish = movers.convert[produced][program.result_dtype]
+    panels.open_source(&job.x, &job.plan, &space, &inputs[0], layout.end_of(&inputs[0]),
+                       movers.convert[inputs[0].dtype][kernel], movers)
+    job.has_second, job.result_count = program.form in (INNER, MAPPED), 0
+    if program.form == INNER:
+        panels.open_source(&job.second, &job.plan, &space, &inputs[1], layout.end_of(&inputs[1]),
+                           movers.convert[inputs[1].dtype][kernel], movers)
+    if program.form == MAPPED:
+        if finish != NULL:
+            return None
+        panels.open_source(&job.second, &job.plan, &space, &result, layout.end_of(&result), NULL, movers)
+    else:
+        job.result_count, job.result_fields[0], job.result_fields[1] = 1, program.form == INDEX, 1
+        blocks.open_stream(&job.results[0], &result, &smaller, smaller.order, smaller.ndim, finish, movers)
+    if program.form == PAIR:
+        other = layout.allocate(&smaller, program.result_dtype)
+        job.results[1], job.result_count = job.results[0], 2
+        job.results[1].data = cnp.PyArray_BYTES(<cnp.ndarray>other)
+
+    cdef bint direct = job.x.kept.direct if job.plan.traversal == panels.WIDE else job.x.walked.direct
+    job.element_ns = program.cost_ns * target.slowness + (0 if direct else PACKING_NS)
+    run_job(&job)
+    degenerate[0] = job.degenerate
+    return (out, other) if program.form == PAIR else out
+
+
+cdef enum:
+    A, AXIS, OUT, KEEPDIMS, DDOF, B, DTYPE, OTHER
+
+cdef dict _ROLES = {"a": A, "x": A, "axis": AXIS, "out": OUT, "keepdims": KEEPDIMS, "ddof": DDOF, "b": B, "dtype": DTYPE}
+
+
+cdef class ReductionOperation(Operation):
+    """Runs calls that have only the usual arguments, with the programs that `_resolve` gives.
+
+    `positional` and `named` list the arguments that may come by position and by name.
+    """
+
+    cdef bytes roles
+    cdef dict named
+    cdef object default_axis
+    cdef list programs
+    cdef bint minds_degenerate
+
+    def __init__(self, positional, named, default_axis, bint minds_degenerate):
+        self.roles = bytes([_ROLES.get(name, OTHER) for name in positional])
+        self.named = {name: _ROLES[name] for name in named if name in _ROLES}
+        self.default_axis, self.minds_degenerate = default_axis, minds_degenerate
+        self.programs = [False] * TC_DTYPES
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        cdef PyObject* given[OTHER + 1]
+        cdef Py_ssize_t i
+        cdef int role
+        if self.programs is None or positional > len(self.roles):
+            return None
+        for i in range(OTHER + 1):
+            given[i] = NULL
+        for i in range(positional + (0 if keywords is None else len(keywords))):
+            role = self.roles[i] if i < positional else self.named.get(keywords[i - positional], OTHER)
+            if given[role] != NULL:
+                return None
+            given[role] = arguments[i]
+        if given[OTHER] != NULL or given[A] == NULL or value_of(given[DTYPE], None) is not None:
+            return None
+
+        x, y, out = <object>given[A], value_of(given[B], None), value_of(given[OUT], None)
+        keepdims, ddof = value_of(given[KEEPDIMS], False), value_of(given[DDOF], 0)
+        if not cnp.PyArray_CheckExact(x) or not (out is None or cnp.PyArray_CheckExact(out)):
+            return None
+        if type(keepdims) is not bool or not PyLong_CheckExact(ddof):
+            return None
+        cdef cnp.ndarray array = <cnp.ndarray>x
+        cdef int ndim = cnp.PyArray_NDIM(array), overflow = 0
+        cdef int code = code_of(cnp.PyArray_TYPE(array), cnp.PyArray_ITEMSIZE(array))
+        if code < 0 or ndim == 0:
+            return None
+        if self.programs[code] is False:
+            self.programs[code] = self._resolve(cnp.PyArray_DescrFromType(type_number_of(code)))
+        cdef Program program = self.programs[code]
+        if program is None:
+            return None
+        if program.form == INNER:
+            if not (ndim == 1 and cnp.PyArray_CheckExact(y) and cnp.PyArray_TYPE(<cnp.ndarray>y) == cnp.PyArray_TYPE(array)):
+                return None
+        elif y is not None:
+            return None
+
+        cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim)
+        cdef long correction = PyLong_AsLongAndOverflow(ddof, &overflow)
+        cdef bint degenerate = False
+        careful = careful or self.minds_degenerate
+        if axes == 0 or overflow or careful and out is not None:
+            return None
+        result = execute(program, array, <cnp.ndarray>y, axes, keepdims is True, correction, <cnp.ndarray>out, &degenerate)
+        if result is None or careful and degenerate:
+            return None
+        if out is not None:
+            return out
+        if program.form == PAIR:
+            return scalar_if_0d(result[0]), scalar_if_0d(result[1])
+        return scalar_if_0d(<cnp.ndarray>result)
+
+
+cdef inline object value_of(PyObject* given, object default):
+    return default if given == NULL else <object>given
+
+
+cdef Axes axes_of(object axis, int ndim) except? 0:
+    """Return the bits of None or of one valid axis, else 0."""
+    cdef int overflow = 0
+    if axis is None:
+        return ~(<Axes>0)
+    cdef long index = PyLong_AsLongAndOverflow(axis, &overflow) if PyLong_CheckExact(axis) else ndim
+    if overflow or not -ndim <= index < ndim:
+        return 0
+    return (<Axes>1) << (index + ndim if index < 0 else index)

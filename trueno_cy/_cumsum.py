@@ -1,0 +1,48 @@
+"""Brings the arguments of `cumsum` into the contiguous form that its kernel takes."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy import _arguments
+from trueno_cy._core import scan
+from trueno_cy._reducers import REDUCERS
+from trueno_cy._reduction_call import check_reduction_out, choose_program, deliver
+
+
+def _is_dense(array: NDArray[Any]) -> bool:
+    return array.flags.c_contiguous and array.flags.aligned
+
+
+def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
+    total = choose_program(REDUCERS["sum"], a, dtype, out).result
+    a = a.reshape(1) if a.ndim == 0 else a
+    axes = _arguments.axes_of("cumsum", axis, a.ndim, many=False)
+    shape = (a.size,) if axis is None else a.shape
+    check_reduction_out("cumsum", REDUCERS["sum"], out, shape, total)
+
+    def in_memory_order(array: NDArray[Any], like: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
+        """Return a view with the slowest axis first, and the range of its axes to sum over."""
+        if axis is None:
+            return array.reshape(a.shape), 0, a.ndim
+        order = sorted(range(a.ndim), key=lambda i: -abs(like.strides[i]))
+        return array.transpose(order), order.index(axes[0]), order.index(axes[0]) + 1
+
+    result = out
+    if out is None or out.dtype != total or not _is_dense(in_memory_order(out, out)[0]):
+        result = np.empty(shape, total) if axis is None else np.empty_like(a, total)
+    target, first, end = in_memory_order(np.asarray(result), result)
+    source = in_memory_order(a, result)[0]
+    if source.dtype != total or not _is_dense(source) or np.may_share_memory(source, target):
+        with np.errstate(all="ignore"):
+            np.copyto(target, source, casting="unsafe")
+        source = target
+
+    lengths = (target.shape[:first], target.shape[first:end], target.shape[end:])
+    folded = tuple(map(math.prod, lengths))
+    # Sums wrap, so unsigned integers can share the signed kernel.
+    kernel = total if total.kind == "f" else np.dtype(np.int64)
+    scan.cumulative_sum(source.reshape(folded).view(kernel), target.reshape(folded).view(kernel))
+    return deliver(result, out)

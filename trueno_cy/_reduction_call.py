@@ -1,0 +1,172 @@
+"""A reduction with all of NumPy's arguments: checked, then run by a program."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy import _arguments, _dispatch
+from trueno_cy._arguments import UNSET, is_numeric
+from trueno_cy._core.reduction import Form, Program, ReductionOperation
+from trueno_cy._dispatch import Degenerate, NoKernel
+from trueno_cy._reducers import REDUCERS, Reducer, program_for
+from trueno_cy.errors import InvalidInputError
+
+F = TypeVar("F", bound=Callable[..., Any])
+_REAL = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class Reduction(_dispatch.Fallible, ReductionOperation):
+    """A public reduction. Plain calls skip `function`, and run `reducer` at once."""
+
+    def __init__(self, function: Any, reducer: Reducer | None, twin: Callable[..., Any] | None) -> None:
+        code = function.__code__
+        positional = code.co_varnames[: code.co_argcount]
+        named = code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
+        defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        super().__init__(positional, named, defaults.get("axis"), function.__name__.startswith("nanarg"))
+        functools.update_wrapper(self, function)
+        self._attempt, self._reducer, self._twin = function, reducer, twin
+
+    def _resolve(self, dtype: np.dtype[Any]) -> Program | None:
+        return self._reducer and program_for(self._reducer, dtype)
+
+
+def reduction(twin: Callable[..., Any] | None = None, plain: str | None = None) -> Callable[[F], F]:
+    """Put a function behind the door. `plain` names its row, if that is not its own name."""
+    return lambda f: cast(F, Reduction(f, REDUCERS.get(plain or f.__name__), twin))
+
+
+def host_array(a: Any, method: str) -> NDArray[Any]:
+    """Return `a` as an ndarray, unless NumPy's function would let its type do the work."""
+    if type(a) is np.ndarray:
+        return a
+    ordinary = isinstance(a, np.memmap | np.generic)
+    if not ordinary and (isinstance(a, np.ndarray) or hasattr(a, method) or _dispatch.function_overriders((a,))):
+        raise NoKernel(f"an argument of type {type(a).__name__}")
+    return np.asarray(a)
+
+
+def numeric_array(function: str, name: str, a: Any) -> NDArray[Any]:
+    """Return an argument of a function that has no NumPy twin to fall back on."""
+    array = np.asarray(a)
+    if not is_numeric(array.dtype):
+        raise TypeError(f"{function}: {name} has dtype {array.dtype}, but {_arguments.NUMERIC_NEEDED}")
+    return array
+
+
+def decline(**keywords: Any) -> None:
+    """Leave the call to NumPy if one of these keywords was given."""
+    for name, value in keywords.items():
+        if value is not UNSET and not (name == "where" and value is True):
+            raise NoKernel(f"the {name} keyword")
+
+
+def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) -> np.dtype[Any]:
+    """Return the dtype that the elements are taken as."""
+    if dtype is None:
+        # NumPy accumulates in the wider dtype of `out`.
+        widens = reducer.dtypes in ("total", "statistic") and getattr(out, "dtype", None) == np.float64
+        return _REAL[1] if widens and is_numeric(a.dtype) else a.dtype
+    asked = np.dtype(dtype)
+    sums_integers = reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)
+    if not is_numeric(a.dtype) or not (asked in _REAL or sums_integers):
+        raise NoKernel(f"dtype={asked} for {a.dtype}")
+    return asked
+
+
+def choose_program(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any, length: int = 0) -> Program:
+    program = program_for(reducer, _computing_dtype(reducer, a, dtype, out), length >= 2**31)
+    if program is None:
+        raise NoKernel(f"no kernel for {a.dtype.name}")
+    return program
+
+
+def check_reduction_out(function: str, reducer: Reducer, out: Any, shape: tuple[int, ...], result: np.dtype[Any]) -> None:
+    if out is None:
+        return
+    # NumPy has rules of its own for the rest, such as unsafe casts.
+    has_twin = reducer.dtypes != "score"
+    subclass = isinstance(out, np.ndarray) and type(out) not in (np.ndarray, np.memmap)
+    if has_twin and (subclass or out is ... or type(out) is tuple or _dispatch.ufunc_overriders((out,))):
+        raise NoKernel(f"an out of type {type(out).__name__}")
+    _arguments.check_out(function, out, shape)
+    rounds = out.dtype in _REAL and result in _REAL and reducer.form != Form.INNER
+    if has_twin and out.dtype != result and not rounds:
+        raise NoKernel(f"a {result} result for an out of {out.dtype}")
+    _arguments.check_cast_to_out(function, result, out.dtype, "same_kind")
+
+
+def reduce(
+    function: str,
+    a: NDArray[Any],
+    axis: Any,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    row: str | None = None,
+    dtype: Any = None,
+    ddof: float = 0,
+    b: NDArray[Any] | None = None,
+) -> Any:
+    """Run the row named `row`, or else `function`, whose name the errors carry."""
+    reducer = REDUCERS[row or function]
+    has_twin = reducer.dtypes != "score"
+    if a.ndim == 0 and axis is not None and has_twin:
+        raise NoKernel("an axis of a scalar")
+    axes = _arguments.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
+    keepdims = _arguments.flag(function, "keepdims", keepdims)
+    length = math.prod(a.shape[i] for i in axes)
+    typical = a if b is None else np.empty(0, np.result_type(a, b))
+    program = choose_program(reducer, typical, dtype, out, length)
+
+    shape = a.shape
+    if reducer.form != Form.MAPPED:
+        shape = tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+    check_reduction_out(function, reducer, out, shape, program.result)
+
+    if a.size == 0:
+        result, degenerate = _of_nothing(function, reducer, program, shape, length), has_twin
+    else:
+        bits = sum(1 << i for i in axes)
+        # A search among numbers may yet fail, and must leave `out` alone if it does.
+        into = None if out is None or function.startswith("nanarg") else np.asarray(out)
+        result, degenerate = _run(reducer, program, (a, b, bits, keepdims, ddof), into)
+        if degenerate and reducer.form == Form.INDEX:
+            raise InvalidInputError(f"{function}: All-NaN slice encountered in a")
+    if degenerate and reducer.form != Form.PAIR:
+        raise Degenerate(functools.partial(deliver, result, out))
+    return deliver(result, out)
+
+
+def _of_nothing(function: str, reducer: Reducer, program: Program, shape: tuple[int, ...], length: int) -> Any:
+    if length == 0 and reducer.of_nothing is None:
+        raise InvalidInputError(f"{function}: a is a zero-size array along the reduced axes, which has no {function}")
+    result = np.full(shape, reducer.of_nothing or 0, program.result)
+    return (result, result.copy()) if reducer.form == Form.PAIR else result
+
+
+def _run(reducer: Reducer, program: Program, arguments: Any, out: NDArray[Any] | None) -> tuple[Any, bool]:
+    ran = None if out is None else program.run(*arguments, out)
+    ran = ran or program.run(*arguments, None)
+    if ran is None and reducer.form == Form.MAPPED:
+        # float16 cannot hold what one pass leaves for the next.
+        wider: Any = program_for(reducer, _REAL[0])
+        values, degenerate = wider.run(*arguments, None)
+        return values.astype(program.result), degenerate
+    if ran is None:
+        raise NoKernel(f"no conversion to {program.result}")
+    return ran
+
+
+def deliver(result: Any, out: Any) -> Any:
+    if type(result) is tuple:
+        return tuple(deliver(part, None) for part in result)
+    if out is None:
+        return result[()] if result.ndim == 0 else result
+    with np.errstate(all="ignore"):
+        np.copyto(np.asarray(out), result)  # does nothing if they are the same
+    return out

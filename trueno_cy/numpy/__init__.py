@@ -1,0 +1,12 @@
+"""All of NumPy, with trueno_cy's functions swapped in: ``import trueno_cy.numpy as np``."""
+
+import importlib as _importlib
+
+import numpy as _numpy
+
+import trueno_cy as _trueno_cy
+from trueno_cy.numpy import _mirrors, _submodules
+
+_mirrors.complete(globals(), _trueno_cy, _numpy)
+linalg = _importlib.import_module("trueno_cy.numpy.linalg")
+_submodules.forward_to_numpy()

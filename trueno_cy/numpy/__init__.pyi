@@ -1,0 +1,3 @@
+from numpy import *
+
+from trueno_cy.numpy import linalg as linalg
