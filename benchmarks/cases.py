@@ -70,6 +70,13 @@ class Group:
     bandwidth_limit: bool = True  # off where moving the bytes says nothing about the time
 
 
+def with_gaps(array: Array) -> Array:
+    """A layout that makes one element in twenty NaN, at random but never in the first column."""
+    gaps = np.random.default_rng(20).random(array.shape) < 0.05
+    gaps[..., 0] = False  # so that no row is all NaN
+    return np.where(gaps, np.nan, array)
+
+
 def size_label(elements: int) -> str:
     """Return 65536 as "64K"."""
     for unit, suffix in ((M, "M"), (K, "K")):

@@ -164,6 +164,11 @@ class NumKong(Contender):
         return {**super().describe(), "simd": " ".join(self._capabilities())}
 
 
+class Bottleneck(Contender):
+    title = "Bottleneck"
+    imports: ClassVar = {"bn": "bottleneck"}
+
+
 CONTENDERS: dict[str, type[Contender]] = {
     OURS: Trueno,
     "numpy": NumPy,
@@ -171,4 +176,5 @@ CONTENDERS: dict[str, type[Contender]] = {
     "onnxruntime": OnnxRuntime,
     "numexpr": NumExpr,
     "numkong": NumKong,
+    "bottleneck": Bottleneck,
 }

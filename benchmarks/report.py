@@ -8,7 +8,7 @@ from benchmarks.cases import LIMIT, OURS
 from benchmarks.contenders import CONTENDERS
 from benchmarks.results import CaseResult, GroupResult, RaceResult
 
-ROW = "{:<34} {:>9}  {:<13}{:>9} {:>7} {:>6}  {}"
+ROW = "{:<50} {:>9}  {:<13}{:>9} {:>7} {:>6}  {}"
 
 
 def title(contender: str) -> str:

@@ -73,7 +73,7 @@ class LibraryWorker(Worker):
     def verify(self) -> tuple[accuracy.Verdict, list[int], int]:
         """Return the verdict on our one spelling, and the bytes of its inputs and its result."""
         (call,) = self.calls.values()
-        result = call.once()
+        result = np.asarray(call.once())
         input_bytes = [array.nbytes for array in self.operands.values()]
         return accuracy.verify(self.case, self.operands, result), input_bytes, result.nbytes
 

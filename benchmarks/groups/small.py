@@ -13,9 +13,15 @@ SPELLINGS: dict[str, dict[str, str | tuple[str, ...]]] = {
     },
     "exp": {OURS: "tc.exp(x)", "numpy": "np.exp(x)", "torch": ("torch.exp(x)", "x.exp()")},
     "sum": {OURS: "tc.sum(x)", "numpy": ("x.sum()", "np.add.reduce(x)"), "torch": "x.sum()"},
+    "std": {OURS: "tc.std(x)", "numpy": "x.std()", "torch": "x.std(correction=0)"},
     "dot": {OURS: "tc.dot(x, y)", "numpy": ("x.dot(y)", "x @ y"), "torch": ("x.dot(y)", "x @ y")},
+    "softmax": {
+        OURS: "tc.softmax(x)",
+        "numpy": ("special.softmax(x)", "(e := np.exp(x - x.max())) / e.sum()"),
+        "torch": ("x.softmax(0)", "torch.softmax(x, 0)"),
+    },
 }
-TOLERANCES = {"add": 0.51, "exp": 1, "sum": 32, "dot": 32}
+TOLERANCES = {"add": 0.51, "exp": 1, "sum": 32, "std": 32, "dot": 32, "softmax": 33}
 
 
 def _cases() -> Iterator[Case]:

@@ -1,9 +1,10 @@
-"""The other elementwise functions and some awkward layouts against NumPy, to find slow spots."""
+"""The other functions, and awkward shapes and layouts, against NumPy, to find slow spots."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from benchmarks.cases import OURS, REALS, Case, Group, K, Operand
+from benchmarks.groups._reduction_survey import reduction_cases
 
 SIZE = 64 * K
 ROUNDED = 0.51
@@ -123,6 +124,8 @@ def _cases() -> Iterator[Case]:
     yield from _mask_functions()
     for dtype in REALS:
         yield from _layouts(dtype)
+    for case in reduction_cases():
+        yield replace(case, name=f"reduce {case.name}")  # for `--only reduce`
 
 
 GROUP = Group("survey", ("numpy",), tuple(_cases()), bandwidth_limit=False)
