@@ -138,6 +138,10 @@ def resolve_as_asked(op: Op, kinds: Kinds, dtype: Any, signature: Any, casting: 
     if dtype is not None:
         signature = (*[None] * op.arity, dtype)
     if op.twin:
+        # NumPy's resolve_dtypes crashes on a Python number under the strictest rules.
+        strict = casting not in ("safe", "same_kind", "unsafe")
+        if strict and any(isinstance(kind, type) for kind in kinds):
+            return None
         asked = {} if signature is None else {"signature": signature}
         return _loop_for(op, kinds, _as_numpy(op, kinds, casting=casting, **asked))
 

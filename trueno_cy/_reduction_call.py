@@ -69,7 +69,7 @@ def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) ->
     """Return the dtype that the elements are taken as."""
     if dtype is None:
         # NumPy accumulates in the wider dtype of `out`.
-        widens = reducer.dtypes in ("total", "statistic") and getattr(out, "dtype", None) == np.float64
+        widens = reducer.dtypes in ("total", "statistic") and isinstance(out, np.ndarray) and out.dtype.char == "d"
         return _REAL[1] if widens and is_numeric(a.dtype) else a.dtype
     asked = np.dtype(dtype)
     sums_integers = reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)
@@ -94,8 +94,9 @@ def check_reduction_out(function: str, reducer: Reducer, out: Any, shape: tuple[
     if has_twin and (subclass or out is ... or type(out) is tuple or _dispatch.ufunc_overriders((out,))):
         raise NoKernel(f"an out of type {type(out).__name__}")
     _arguments.check_out(function, out, shape)
-    rounds = out.dtype in _REAL and result in _REAL and reducer.form != Form.INNER
-    if has_twin and out.dtype != result and not rounds:
+    native = out.dtype.newbyteorder("=")
+    rounds = native in _REAL and result in _REAL and reducer.form != Form.INNER
+    if has_twin and native != result and not rounds:
         raise NoKernel(f"a {result} result for an out of {out.dtype}")
     _arguments.check_cast_to_out(function, result, out.dtype, "same_kind")
 

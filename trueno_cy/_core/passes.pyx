@@ -18,7 +18,6 @@ cdef enum:
     TILE_OVERHEAD_NS = 100
     LONGEST_TASK_NS = 2_000_000  # by estimate, which keeps Ctrl-C prompt
     TASKS_PER_WORKER = 8
-    PARTIAL_BYTES = 2 << 20
     STACK_SCRATCH = 24576
 
 
@@ -37,8 +36,10 @@ cdef struct Run:
     # For a pass whose runs are shared out:
     const tc_pass* shared_pass
     tc_tile* tile
-    Py_ssize_t first, runs, segment
-    char* partials
+    Py_ssize_t first, runs, segment  # a segment of runs is one task
+    Py_ssize_t joined, batch  # segments that are in the tree, and that are being run
+    char* partials  # the states of the batch
+    char* top  # of the tile's stack
 
 
 cdef Worker* worker_of(const Run* run, int index) noexcept nogil:
@@ -93,67 +94,74 @@ cdef void run_piece(const Run* run, Worker* worker, const tc_pass* step, const t
         panels.transfer(plan, &worker.second, &second, False)
 
 
-cdef inline Py_ssize_t lanes_of(const Plan* plan, const tc_tile* tile) noexcept nogil:
-    return plan.lanes if plan.traversal == THIN else tile.count
-
-
 cdef inline Py_ssize_t runs_of(const Plan* plan, const tc_tile* tile) noexcept nogil:
     return parts_of(tile.prefix, TC_RUN * plan.rows_per_step)
 
 
+cdef inline char* join(const Run* run, const tc_pass* step, const tc_tile* tile, char* bottom, char* top,
+                       Py_ssize_t done, bint last) noexcept nogil:
+    """Join the state on top of a stack to those below, as a binary counter carries.
+
+    It is the last of `done` states so far. Returns the place for the next one.
+    """
+    cdef Py_ssize_t lanes = run.job.plan.lanes if run.job.plan.traversal == THIN else tile.count
+    while top != bottom and (done & 1 == 0 or last):
+        top -= run.state_bytes
+        step.merge(top, top + run.state_bytes, run.spacing, lanes, 0)
+        done >>= 1
+    return top + run.state_bytes
+
+
 cdef void run_runs(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
                    Py_ssize_t first, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
-    """Leave the tree of some runs in `worker.states`, joining pairs as a binary counter carries."""
-    cdef Py_ssize_t index, done, lanes = lanes_of(&run.job.plan, tile)
+    """Leave the tree of some runs in `worker.states`."""
+    cdef Py_ssize_t index
     cdef char* top = worker.states
     for index in range(begin, end):
         run_piece(run, worker, step, tile, first, index * TC_RUN * run.job.plan.rows_per_step, top)
-        done = index + 1 - begin
-        while top != worker.states and (done & 1 == 0 or index + 1 == end):
-            top -= run.state_bytes
-            step.merge(top, top + run.state_bytes, run.spacing, lanes, 0)
-            done >>= 1
-        top += run.state_bytes
+        top = join(run, step, tile, worker.states, top, index + 1 - begin, index + 1 == end)
 
 
 cdef void run_segment(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Run* run = <Run*>context
     cdef Worker* worker = worker_of(run, thread)
-    cdef Py_ssize_t begin = index * run.segment
+    cdef Py_ssize_t begin = (run.joined + index) * run.segment
     run_runs(run, worker, run.shared_pass, run.tile, run.first, begin, min(begin + run.segment, run.runs))
     memcpy(run.partials + index * run.state_bytes, worker.states, run.shared_pass.fields * run.spacing)
 
 
+cdef void join_segments(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef Run* run = <Run*>context
+    cdef Py_ssize_t index
+    for index in range(run.batch):
+        memcpy(run.top, run.partials + index * run.state_bytes, run.shared_pass.fields * run.spacing)
+        run.joined += 1
+        run.top = join(run, run.shared_pass, run.tile, run.tile.state, run.top, run.joined,
+                       run.joined * run.segment >= run.runs)
+
+
 cdef int share_runs(Run* run, int workers) except -1:
-    """Like `run_runs` on all threads. A segment is a power of two runs, so the tree is the same."""
-    cdef Py_ssize_t runs = runs_of(&run.job.plan, run.tile)
-    cdef double cost_ns = run.job.element_ns * run.tile.count * run.tile.prefix
-    cdef double task_ns = min(max(cost_ns / (TASKS_PER_WORKER * workers), TASK_NS), LONGEST_TASK_NS)
-    run.runs, run.segment = runs, 1
-    while cost_ns * run.segment < 0.7 * task_ns * runs or parts_of(runs, run.segment) * run.state_bytes > PARTIAL_BYTES:
+    """Like `run_runs`, on all threads. A segment is a power of two runs, so the tree is the same."""
+    run.runs, run.segment, run.joined, run.top = runs_of(&run.job.plan, run.tile), 1, 0, run.tile.state
+    cdef double run_ns = run.job.element_ns * run.tile.count * run.tile.prefix / run.runs
+    cdef double task_ns = min(max(run_ns * run.runs / (TASKS_PER_WORKER * workers), TASK_NS), LONGEST_TASK_NS)
+    while run_ns * run.segment < 0.7 * task_ns:
         run.segment *= 2
-    cdef Py_ssize_t segments = parts_of(runs, run.segment)
-    run.partials = <char*>malloc(segments * run.state_bytes)
+    cdef Py_ssize_t segments = parts_of(run.runs, run.segment)
+    run.batch = min(segments, 2 * TASKS_PER_WORKER * workers)
+    run.partials = <char*>malloc(run.batch * run.state_bytes)
     if run.partials == NULL:
         raise MemoryError
     try:
-        run_tasks(run_segment, run, segments, cost_ns, min(workers, workers_for(segments, cost_ns)))
-        return run_tasks(join_segments, run, 1, 0, 1)
+        while run.joined < segments:
+            run.batch = min(run.batch, segments - run.joined)
+            task_ns = run_ns * min(run.batch * run.segment, run.runs)
+            run_tasks(run_segment, run, run.batch, task_ns, min(workers, workers_for(run.batch, task_ns)))
+            run_tasks(join_segments, run, 1, 0, 1)
+            PyErr_CheckSignals()
     finally:
         free(run.partials)
-
-
-cdef void join_segments(void* context, Py_ssize_t index, int thread) noexcept nogil:
-    cdef const Run* run = <Run*>context
-    cdef Py_ssize_t left, distance = 1, segments = parts_of(run.runs, run.segment)
-    while distance < segments:
-        left = 0
-        while left + distance < segments:
-            run.shared_pass.merge(run.partials + left * run.state_bytes, run.partials + (left + distance) * run.state_bytes,
-                                  run.spacing, lanes_of(&run.job.plan, run.tile), 0)
-            left += 2 * distance
-        distance *= 2
-    memcpy(run.tile.state, run.partials, run.shared_pass.fields * run.spacing)
+    return 0
 
 
 cdef Py_ssize_t open_tile(const Run* run, tc_tile* tile, Py_ssize_t index, char* state, char* parameters) noexcept nogil:
@@ -236,7 +244,6 @@ cdef int run_tiles_in_turn(Run* run, int workers) except -1:
         while run.shared_pass != NULL:
             share_runs(run, workers)
             run_tasks(between_passes, run, 1, 0, 1)
-        PyErr_CheckSignals()
     return 0
 
 

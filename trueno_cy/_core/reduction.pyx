@@ -7,7 +7,7 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport strcmp
 
 from . cimport blocks, layout, panels
-from .arrays cimport NPY_MAXDIMS, Array, code_of, describe, scalar_if_0d, size_of, type_number_of
+from .arrays cimport NPY_MAXDIMS, Array, code_of, describe, new_array, scalar_if_0d, size_of, type_number_of
 from .door cimport Operation
 from .kernels cimport (TC_DTYPES, TC_float32, TC_float64, TC_int64, TC_uint32, Target, current_target,
                        tc_convert, tc_kernels, tc_movers)
@@ -123,7 +123,11 @@ cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bi
 
     shrink(&smaller, &space, 0 if program.form == MAPPED else axes, keepdims)
     if out is None:
-        out = layout.allocate(&smaller, program.result_dtype)
+        # NumPy lays indices out in C order, and all else like the input.
+        if program.form == INDEX:
+            out = new_array(program.result_dtype, smaller.ndim, smaller.shape, NULL)
+        else:
+            out = layout.allocate(&smaller, program.result_dtype)
         describe(&result, out)
     elif not accepts(program, &result, out, &smaller, inputs):
         return None

@@ -1,27 +1,10 @@
 // The elementwise kernels of one dtype: a loop around each body that the operation table lists.
 #include "kernels.h"
+#include "operands.h"
 #include TC_MATH_HEADER
 
-// How each kind of operand is loaded and stored, and the size of one of its elements.
-#define LOAD_real v_load
-#define LOAD_integer i_load
-#define LOAD_bools i_load
-#define LOAD_mask m_load
-#define STORE_real v_store
-#define STORE_integer i_store
-#define STORE_bools i_store
-#define STORE_mask m_store
-#define SIZE_real (TC_BITS / 8)
-#define SIZE_integer (TC_BITS / 8)
-#define SIZE_bools 1
-#define SIZE_mask 1
-
-#define ARGUMENTS_1(first, kind) LOAD_##first(a)
-#define ARGUMENTS_2(first, kind) LOAD_##first(a), LOAD_##kind(b)
-#define ARGUMENTS_3(first, kind) LOAD_##first(a), LOAD_##kind(b), LOAD_##kind(c)
 #define WIDTH(kind) (VECTOR_BYTES / SIZE_##kind)
 
-// `first` is the kind of the first argument, `kind` that of the others.
 #define MAP(row, name, arity, first, kind, result)                                           \
     static void map_##name(const char *const inputs[], const ptrdiff_t advances[], char *out, \
                            size_t steps) {                                                   \

@@ -8,7 +8,8 @@
     X(argmin, 2, 0, 0) X(argmax, 2, 0, 0) X(nanargmin, 2, 0, 0) X(nanargmax, 2, 0, 0)             \
     X(moments, 2, 2, 0) X(nanmoments, 3, 2, 0)                                                    \
     X(magnitudes, 1, 1, 0) X(squares, 1, 1, 0) X(peak, 1, 0, 0) X(largest, 1, 0, 0)               \
-    X(exponentials, 2, 1, 0) X(stored_exponentials, 1, 1, TC_WRITES_SECOND)                       \
+    X(exponentials, 2, 1, 0) X(exact_exponentials, 2, 1, 0)                                       \
+    X(stored_exponentials, 1, 1, TC_WRITES_SECOND)                                                \
     X(rescale, 0, 1, TC_READS_SECOND | TC_WRITES_SECOND) X(affine, 0, 4, TC_WRITES_SECOND)
 
 // The parameters of the passes that work on x * scale - centre, and of those on exp(x - shift).
@@ -73,11 +74,21 @@ TC_INLINE vf exp_of_nonpositive(vf x) {
 }
 
 // The ones from the maximum are counted apart, or they would swallow the smaller terms.
+TC_INLINE state add_exponential(state s, vf below, vf term) {
+    vm top = v_eq(below, K(0));
+    return two_fields(v_add(s.a, zero_where(top, term)), v_add(s.b, zero_where(m_not(top), K(1))));
+}
+
 SUMS(exponentials) {
     vf below = v_sub(it->x, it->parameter[SHIFT]);
-    vm top = v_eq(below, K(0));
-    return two_fields(v_add(s.a, zero_where(top, exp_of_nonpositive(below))),
-                      v_add(s.b, zero_where(m_not(top), K(1))));
+    return add_exponential(s, below, exp_of_nonpositive(below));
+}
+
+// For a result that may be as small as these terms, the rounding of the difference counts.
+SUMS(exact_exponentials) {
+    wide below = two_sum(it->x, v_neg(it->parameter[SHIFT]));
+    vf term = exp_of_nonpositive(below.hi);
+    return add_exponential(s, below.hi, v_muladd(term, zero_where(v_isnan(below.lo), below.lo), term));
 }
 
 SUMS(stored_exponentials) {

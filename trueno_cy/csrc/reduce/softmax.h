@@ -29,7 +29,7 @@ static tc_pass_name softmax_program(tc_tile *tile) {
 static tc_pass_name log_softmax_program(tc_tile *tile) {
     if (tile->stage > WRITTEN) return TC_DONE;
     if (tile->stage == 0) return TC_PASS_largest;
-    if (tile->stage == 1) return shifted_by_maximum(tile, TC_PASS_exponentials);
+    if (tile->stage == 1) return shifted_by_maximum(tile, TC_PASS_exact_exponentials);
     EACH_OUTPUT(at) {
         v_store(PARAMETER(CENTRE), v_load(PARAMETER(SHIFT)));
         v_store(PARAMETER(SCALE), K(1));

@@ -63,9 +63,9 @@ TC_INLINE tc_pass_name spread(tc_tile *tile, spread_result wanted, int skips_nan
         vm none = v_le(freedom, K(0));
         tile->degenerate |= wanted != SCORES && holds_for_some(tile, at, none);
         vf sum = v_load(FIELD(0)), offset = v_div(sum, count), factor = v_load(PARAMETER(SCALE));
-        // As in NumPy: with no freedom, `var` divides by zero and `nanvar` is NaN.
+        // As in NumPy: with no freedom, `var` divides by zero and the others are NaN.
         vf variance = v_div(v_nmuladd(offset, sum, v_load(FIELD(1))),
-                            v_select(none, skips_nan ? V_NAN : K(0), freedom));
+                            v_select(none, skips_nan || wanted == SCORES ? V_NAN : K(0), freedom));
         if (wanted == SCORES) set_affine(tile, at, offset, v_sqrt(variance));
         else v_store(FIELD(0), v_div(wanted == VARIANCE ? v_div(variance, factor) : v_sqrt(variance), factor));
     }

@@ -1,0 +1,43 @@
+// The CPU's math for CUDA kernels, with one namespace for each dtype: tc_float32::op_exp and so on.
+// Compile with --fmad=false, and the results have the CPU's bits.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define TC_TARGET_cuda
+
+#define TC_BITS 32
+namespace tc_float32 {
+#include "math/real.h"
+}
+namespace tc_bool {
+#include "math/boolean.h"
+}
+#define TC_SIGNED 1
+namespace tc_int32 {
+#include "math/integer.h"
+}
+#undef TC_SIGNED
+#define TC_SIGNED 0
+namespace tc_uint32 {
+#include "math/integer.h"
+}
+#undef TC_SIGNED
+#undef TC_BITS
+
+#define TC_BITS 64
+namespace tc_float64 {
+#include "math/real.h"
+}
+#define TC_SIGNED 1
+namespace tc_int64 {
+#include "math/integer.h"
+}
+#undef TC_SIGNED
+#define TC_SIGNED 0
+namespace tc_uint64 {
+#include "math/integer.h"
+}
+#undef TC_SIGNED
+#undef TC_BITS

@@ -1,0 +1,127 @@
+"""Living in someone else's process: threads, forks, signals and floating-point modes."""
+
+import platform
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import trueno_cy as tc
+from tests.support.programs import python
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="uses glibc")
+OPENMP_REGION = """
+        import ctypes
+        gomp = ctypes.CDLL("libgomp.so.1")
+        nothing = ctypes.CDLL("libc.so.6").getpid
+        gomp.GOMP_parallel(nothing, None, 2, 0)
+"""
+FORK_AND_SUM = """
+        import multiprocessing, numpy as np
+        def work(n):
+            import trueno_cy as tc
+            tc.set_num_threads(2)
+            return int(tc.sum(tc.sqrt(np.full(n, 4.0)))), tc.get_num_threads()
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map(work, [10**6] * 2))
+"""
+
+
+def test_many_threads_call_at_once():
+    arrays = [np.arange(200_000.0) + i for i in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        sums = list(pool.map(lambda x: {tc.sum(tc.add(x, x)) for _ in range(30)}, arrays))
+    assert sums == [{200_000 * (199_999 + 2 * i)} for i in range(8)]
+
+
+def test_the_gil_is_released():
+    x, seen = np.zeros(2_000_000), set()
+
+    def work():
+        with tc.use_backend("scalar"):
+            tc.exp(x, out=x)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    while thread.is_alive():
+        seen.add(int(np.count_nonzero(x[::1000].tolist())))
+    # A held GIL would let this thread in only at the few pauses for signals.
+    assert len(seen) > 20
+
+
+@linux
+def test_fork_after_a_threaded_call():
+    before = """
+        import numpy as np, trueno_cy as tc
+        tc.set_num_threads(2)
+        tc.exp(np.ones(10**6))
+    """
+    after = "        print(tc.sum(np.ones(10**7)))"
+    assert python(before + FORK_AND_SUM + after).splitlines() == [str([(2000000, 2)] * 2), "10000000.0"]
+
+
+@linux
+def test_fork_after_another_library_used_openmp():
+    code = "        import trueno_cy" + OPENMP_REGION + FORK_AND_SUM
+    assert python(code) == str([(2000000, 2)] * 2)
+
+
+@linux
+def test_first_import_in_a_child_whose_parent_used_openmp():
+    assert python(OPENMP_REGION + FORK_AND_SUM) == str([(2000000, 1)] * 2)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize(
+    "call",
+    ["tc.sin(x[0, :2**28], out=out)", "tc.sum(x)", "tc.std(x[:2**20, :2**20], axis=1)"],
+)
+def test_ctrl_c_stops_a_long_call(call, count):
+    # Left alone, the first takes many seconds and the others for ever.
+    code = f"""
+        import signal, numpy as np, trueno_cy as tc
+        x, out = np.broadcast_to(np.float32(1e30), (2**20, 2**28)), np.zeros(2**28, np.float32)
+        tc.set_num_threads({count})
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(out[-1], tc.sum(np.ones(10**6)))
+    """
+    assert python(code) == "0.0 1000000.0"
+
+
+def test_import_keeps_subnormals_and_loads_nothing_optional():
+    code = """
+        import sys, numpy as np
+        before = set(sys.modules)
+        import trueno_cy
+        print(np.float32(1e-38) / np.float32(4) > 0, sys.float_info.min / 4 > 0)
+        added = {name.partition(".")[0] for name in set(sys.modules) - before} - {"numpy"}
+        print(*(name for name in added - sys.stdlib_module_names if "cython" not in name))
+    """
+    assert python(code).splitlines() == ["True True", "trueno_cy"]
+
+
+@linux
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets MXCSR")
+@pytest.mark.parametrize("size", [16, 10**6])
+def test_the_callers_floating_point_mode_is_neither_used_nor_changed(size):
+    code = f"""
+        import ctypes, numpy as np, trueno_cy as tc
+        x = np.full({size}, 1e-40, np.float32)
+        def results():
+            return [f(x).tobytes() for f in (tc.sqrt, tc.sum, tc.mean, tc.cumsum, tc.linalg.norm)]
+        expected = results()
+        libm, environment = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+        libm.fegetenv(environment)
+        environment[7] |= 0xE040  # flush to zero, read subnormals as zero, round toward zero
+        libm.fesetenv(environment)
+        same = results() == expected
+        libm.fegetenv(environment)
+        print(same, environment[7] & 0xE040 == 0xE040, (x + x).any())
+    """
+    assert python(code) == "True True False"

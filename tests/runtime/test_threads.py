@@ -1,0 +1,133 @@
+"""How many threads run."""
+
+import math
+import os
+import sys
+
+import numpy as np
+import pytest
+import threadpoolctl
+
+import trueno_cy as tc
+from tests.support.programs import attempt, python
+from trueno_cy import _machine
+from trueno_cy._core.threads import HAS_OPENMP
+
+pytestmark = pytest.mark.skipif(not HAS_OPENMP, reason="built without OpenMP")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+COUNT = "import trueno_cy as tc; print(tc.get_num_threads())"
+
+
+@linux
+@pytest.mark.parametrize("call", ["tc.sin(x)", "tc.std(x)", "tc.cumsum(x)"])
+def test_a_large_call_starts_the_threads_asked_for(call):
+    code = f"""
+        import os, numpy as np, trueno_cy as tc
+        x, before = np.ones(2_000_000), len(os.listdir("/proc/self/task"))
+        tc.set_num_threads(5)
+        {call}
+        print(len(os.listdir("/proc/self/task")) - before)
+    """
+    assert python(code) == "4"
+
+
+@pytest.mark.parametrize("count", [0, -1, 10**6, 10**30])
+def test_a_count_out_of_range_raises(count):
+    before = tc.get_num_threads()
+    with pytest.raises(tc.InvalidInputError, match=f"n must be.*{count}"):
+        tc.set_num_threads(count)
+    assert tc.get_num_threads() == before
+
+
+@pytest.mark.parametrize("count", [2.0, "2", None, True])
+def test_a_count_that_is_no_integer_raises(count):
+    with pytest.raises(TypeError, match="n must be an integer"):
+        tc.set_num_threads(count)
+
+
+def test_variables_in_order():
+    assert python(COUNT, TRUENO_NUM_THREADS="5", OMP_NUM_THREADS="3") == "5"
+    assert python(COUNT, OMP_NUM_THREADS="3,2") == "3"
+    assert python(COUNT, OMP_NUM_THREADS="many") == python(COUNT)
+
+
+@pytest.mark.parametrize("value", ["0", "many", "-2"])
+def test_a_wrong_variable_raises(value):
+    done = attempt(sys.executable, "-c", COUNT, TRUENO_NUM_THREADS=value)
+    assert "InvalidInputError: TRUENO_NUM_THREADS" in done.stderr
+
+
+@linux
+def test_affinity_limits_the_default():
+    core = min(os.sched_getaffinity(0))
+    assert python(f"import os; os.sched_setaffinity(0, [{core}]); {COUNT}") == "1"
+
+
+def test_threadpoolctl_limits_apply():
+    code = """
+        import threadpoolctl, trueno_cy as tc
+        with threadpoolctl.threadpool_limits(1):
+            print(tc.get_num_threads())
+        print(tc.get_num_threads())
+    """
+    assert python(code, OMP_NUM_THREADS="3").split() == ["1", "3"]
+
+
+def test_other_libraries_settings_are_left_alone(threads):
+    before = threadpoolctl.threadpool_info()
+    with threads(7):
+        tc.exp(np.ones(10**6))
+        assert threadpoolctl.threadpool_info() == before
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "quota"),
+    [
+        ("0::/", {"cpu.max": "100000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, math.inf),
+        ("0::/a/b", {"a/b/cpu.max": "800000 100000", "a/cpu.max": "250000 100000"}, 2.5),
+        ("0::/not/mounted", {"cpu.max": "50000 100000"}, 0.5),
+        ("3:cpu,cpuacct:/x", {"cpu/cpu.cfs_quota_us": "5000", "cpu/cpu.cfs_period_us": "5000"}, 1),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "5000"}, math.inf),
+        ("3:cpuset:/", {"cpu.max": "100000 100000"}, math.inf),
+        ("0::/", {"cpu.max": "1 0"}, math.inf),
+        ("", {}, math.inf),
+    ],
+)
+def test_cgroup_quota(tmp_path, membership, files, quota):
+    paths = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": membership, **paths}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert _machine.cgroup_cpu_quota(str(tmp_path)) == quota
+    if quota <= 1:
+        assert _machine.usable_cores(str(tmp_path)) == 1
+
+
+def test_the_default_follows_the_quota():
+    code = """
+        import builtins, io
+        real = builtins.open
+        fake = {"/proc/self/cgroup": "0::/", "/sys/fs/cgroup//cpu.max": "100000 100000"}
+        builtins.open = lambda p, *a, **k: io.StringIO(fake[p]) if p in fake else real(p, *a, **k)
+        import trueno_cy as tc
+        print(tc.get_num_threads())
+    """
+    assert python(code) == "1"
+
+
+@linux
+def test_short_calls_retreat_when_a_worker_gets_no_core():
+    # Pinning both threads to one core is what another library's spinning pool amounts to.
+    code = """
+        import os, numpy as np, trueno_cy as tc
+        from trueno_cy._core import threads
+        x = np.ones(100_000)
+        tc.set_num_threads(2)
+        tc.sin(np.ones(10**7))
+        core = min(os.sched_getaffinity(0))
+        for thread in os.listdir("/proc/self/task"):
+            os.sched_setaffinity(int(thread), [core])
+        print(any((tc.sin(x), threads.is_retreating())[1] for _ in range(200)))
+    """
+    assert python(code, OMP_WAIT_POLICY="active") == "True" or _machine.usable_cores() < 2

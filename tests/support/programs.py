@@ -1,0 +1,39 @@
+"""Running other programs, and Python in a fresh process."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+_OUR_VARIABLES = ("TRUENO_BACKEND", "TRUENO_NUM_THREADS", "OMP_NUM_THREADS", "PYTHONPATH")
+
+
+def require(*programs):
+    """Skip the test if a program is missing, except in CI, which installs them all."""
+    for program in programs:
+        if not shutil.which(program):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+def attempt(*command, cwd=ROOT, timeout=900, **variables):
+    environment = {k: v for k, v in os.environ.items() if k not in _OUR_VARIABLES} | variables
+    return subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout
+    )
+
+
+def run(*command, **options):
+    """Return the output of a command that must succeed."""
+    done = attempt(*command, **options)
+    assert done.returncode == 0, f"{command[0]} gave {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def python(code, **variables):
+    """Return what `code` prints in a new interpreter. A hang fails the test."""
+    return run(sys.executable, "-c", textwrap.dedent(code), timeout=60, **variables).strip()

@@ -1,0 +1,167 @@
+// Prints a hash of what every kernel of one target makes of fixed inputs, one line each.
+// It needs only `put` from its host, so that it also runs on an emulated machine with no system.
+#include <string.h>
+
+#include "kernels/kernels.h"
+#include "kernels/map.h"
+
+void put(char letter);
+
+enum { COUNT = 4099, OUTPUTS = 77, SPACING = 1024 };
+
+static const int SIZES[TC_DTYPES] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+static _Alignas(64) char inputs[TC_MAX_INPUTS][8 * 8 * COUNT], output[8 * 8 * COUNT];
+static uint64_t seed, hash;
+
+static uint64_t next_random(void) {
+    seed = seed * 6364136223846793005u + 1442695040888963407u;
+    return seed ^ seed >> 29;
+}
+
+// Stretches of tame values reach the short paths; the others hold any bits, and special values.
+static void fill(char *to, int dtype, int count, int wild_from) {
+    static const double special[] = {0, -0.0, 1, -1, 0.5, 2.5, __builtin_inf(), -__builtin_inf(), __builtin_nan("")};
+    for (int i = 0; i < count; i++) {
+        uint64_t bits = next_random(), kind = i < wild_from ? 0 : next_random() % 4;
+        double real = (double)(bits >> 11) * 0x1p-49 - (i < wild_from / 2 ? 0 : 8);
+        real = kind == 1 ? special[bits % 9] : kind == 2 ? real * 100 : real;
+        float single = (float)real;
+        if (dtype < TC_float16) bits = kind == 3 ? bits : kind == 1 ? bits % 3 - 1 : bits % 67;
+        if (dtype == TC_bool) bits *= next_random() % 2;
+        const void *from = kind == 3 || dtype < TC_float32 ? (void *)&bits : dtype == TC_float32 ? (void *)&single : &real;
+        memcpy(to + i * SIZES[dtype], from, (size_t)SIZES[dtype]);
+    }
+}
+
+// All NaNs count alike.
+static void absorb(const char *from, int dtype, int count) {
+    for (int i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, from + i * SIZES[dtype], (size_t)SIZES[dtype]);
+        if (dtype == TC_float32 && (bits & 0x7FFFFFFF) > 0x7F800000) bits = 0x7FC00000;
+        if (dtype == TC_float64 && bits << 1 > UINT64_C(0x7FF) << 53) bits = UINT64_C(0x7FF8) << 48;
+        hash = (hash ^ bits) * 0x9E3779B97F4A7C15u;
+        hash ^= hash >> 32;
+    }
+}
+
+static void report(const char *family, const char *name, int dtype) {
+    for (; *family; family++) put(*family);
+    put(':');
+    for (; *name; name++) put(*name);
+    put(':'), put((char)('a' + dtype)), put(' ');
+    for (int shift = 60; shift >= 0; shift -= 4) put("0123456789abcdef"[hash >> shift & 15]);
+    put('\n');
+    hash = 1;
+}
+
+static void digest_map(const tc_kernels *kernels, int dtype, int row, const char *name) {
+    const tc_map_kernel *kernel = &kernels->map[dtype][row];
+    const char *const arguments[] = {inputs[0], inputs[1], inputs[2]};
+    int out_dtype = kernel->out_size == 1 ? TC_bool : dtype;
+    for (int i = 0; i < kernel->arity; i++) fill(inputs[i], kernel->input_sizes[i] == 1 ? TC_bool : dtype, COUNT, COUNT / 2);
+    // This kernel is only ever given one exponent for all elements.
+    int only_uniform = !memcmp(name, "power_u", 7);
+    if (!only_uniform) {
+        tc_map(kernel, arguments, 0, output + 8, COUNT);
+        absorb(output + 8, out_dtype, COUNT);
+    }
+    for (int halves = only_uniform ? -7 : 9; halves < 10; halves++) {
+        double exponent = halves / 2.0;
+        float single = (float)exponent;
+        if (only_uniform) memcpy(inputs[1], dtype == TC_float32 ? (void *)&single : &exponent, (size_t)SIZES[dtype]);
+        tc_map(kernel, arguments, 1u << (kernel->arity - 1), output, COUNT);
+        absorb(output, out_dtype, COUNT);
+    }
+    report("map", name, dtype);
+}
+
+static void digest_movers(const tc_movers *movers, int dtype) {
+    const int size = SIZES[dtype];
+    fill(inputs[0], dtype, 8 * COUNT, COUNT / 2);
+    for (int to = 0; to < TC_DTYPES; to++) {
+        if (!movers->convert[dtype][to]) continue;
+        movers->convert[dtype][to](output, inputs[0], COUNT);
+        absorb(output, to, COUNT);
+    }
+    if (size > 1) movers->swap_bytes(output, inputs[0], COUNT, size), absorb(output, TC_uint8, COUNT * size);
+    for (int columns = 1; columns < 140; columns += 1 + columns / 4 * 9) {
+        for (int step = -1; step < 4; step++) {
+            tc_patch patch = {inputs[0] + 200 * size, 67, step ? 421 * size : size, columns, step * size, NULL};
+            movers->gather(output, &patch, size);
+            absorb(output, dtype, 67 * columns);
+            if (step) movers->scatter(output + size, &patch, size);
+        }
+        if (size != 2) movers->transpose(output, 67 * size, inputs[0], columns * size, 67, columns, size);
+        absorb(output, dtype, 67 * columns);
+    }
+    report("move", "all", dtype);
+}
+
+// One tile of a program: along rows, or down columns in two runs.
+static void run_program(const tc_reducers *reducers, tc_program program, int dtype, int along) {
+    static _Alignas(64) char states[2][TC_FIELDS * SPACING], parameters[TC_PARAMETERS * SPACING];
+    const int size = SIZES[dtype], length = along ? 301 : 45, stride = (along ? length : OUTPUTS) * size;
+    tc_tile tile = {0, OUTPUTS, length, 1, states[0], parameters, SPACING, length, 0};
+    int fields = 0;
+    fill(inputs[0], dtype, OUTPUTS * length, OUTPUTS * length - (along ? 3000 : 20));
+    fill(output, dtype, OUTPUTS * length, OUTPUTS * length);
+    for (tc_pass_name name; (name = program(&tile)) != TC_DONE; tile.stage++) {
+        const tc_pass *pass = &reducers->passes[name];
+        tc_panel panel = {inputs[0], output, stride, stride, OUTPUTS, tile.prefix, states[0], parameters, SPACING, 0, 1, 1};
+        fields = pass->fields;
+        if (along) {
+            pass->along(&panel);
+            continue;
+        }
+        panel.count = OUTPUTS, panel.rows = tile.prefix < TC_RUN ? tile.prefix : TC_RUN;
+        pass->down(&panel);
+        if (tile.prefix <= TC_RUN) continue;
+        panel.x += TC_RUN * stride, panel.second += TC_RUN * stride, panel.state = states[1];
+        panel.rows = tile.prefix - TC_RUN, panel.first_index = TC_RUN;
+        pass->down(&panel);
+        pass->merge(states[0], states[1], SPACING, OUTPUTS, 0);
+    }
+    for (int field = 0; field < fields; field++) absorb(states[0] + field * SPACING, dtype, OUTPUTS);
+    absorb(output, dtype, OUTPUTS * length);
+}
+
+static void digest_scanner(const tc_scanner *scanner, int dtype) {
+    fill(inputs[0], dtype, 8 * COUNT, 8 * COUNT);
+    for (int width = 1; width < 28; width *= 3) {
+        scanner->scan(inputs[0], output, 1, 1201, width, width, NULL);
+        absorb(output, dtype, 1201 * width);
+    }
+    report("scan", "cumsum", dtype);
+}
+
+void digest(const tc_kernels *kernels) {
+    int dtype;
+    seed = hash = 1;
+#define MAP(row, name, ...) digest_map(kernels, dtype, row, #name);
+    dtype = TC_float32;
+#include "map_float32.inc"
+    dtype = TC_float64;
+#include "map_float64.inc"
+    dtype = TC_int32;
+#include "map_int32.inc"
+    dtype = TC_uint32;
+#include "map_uint32.inc"
+    dtype = TC_int64;
+#include "map_int64.inc"
+    dtype = TC_uint64;
+#include "map_uint64.inc"
+    dtype = TC_bool;
+#include "map_bool.inc"
+
+    for (dtype = 0; dtype < TC_DTYPES; dtype++) {
+        digest_movers(kernels->movers, dtype);
+        if (kernels->scanners[dtype]) digest_scanner(kernels->scanners[dtype], dtype);
+        const tc_reducers *reducers = kernels->reducers[dtype];
+        for (int i = 0; reducers && reducers->programs[i].name; i++) {
+            run_program(reducers, reducers->programs[i].run, dtype, 0);
+            run_program(reducers, reducers->programs[i].run, dtype, 1);
+            report("reduce", reducers->programs[i].name, dtype);
+        }
+    }
+}

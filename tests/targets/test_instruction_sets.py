@@ -1,0 +1,121 @@
+"""Every kernel gives the scalar bits on instruction sets that this machine may lack.
+
+NEON runs under qemu and AVX-512 under Bochs. The scalar kernels are the ones that the rest of the
+suite compares with the oracles.
+"""
+
+import os
+import platform
+import re
+import runpy
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import ROOT, require, run
+from trueno_cy._ops import OPS
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="the emulators are set up for x86"),
+]
+
+HERE = Path(__file__).parent
+BUILD = runpy.run_path(str(ROOT / "trueno_cy/csrc/tools/kernel_build.py"))
+SECTORS = 20 * 16 * 63
+BOCHS_SETTINGS = """\
+megs: 64
+cpu: model=corei7_skylake_x, reset_on_triple_fault=0
+display_library: term
+ata0-master: type=disk, path=disk.img, mode=flat, cylinders=20, heads=16, spt=63
+boot: disk
+port_e9_hack: enabled=1
+speaker: enabled=0
+sound: driver=dummy
+log: bochs.log
+panic: action=fatal
+"""
+
+
+def link(compiler, machine, host, *flags):
+    """Build the digest program around `host`, in a folder that later runs reuse."""
+    require(compiler)
+    folder = ROOT / "build" / "targets" / compiler
+    objects = BUILD["compile_kernels"]([compiler], BUILD["targets_of"](machine), folder)
+    program = folder / Path(host).stem
+    options = ["-O1", "-ffp-contract=off", f"-I{BUILD['CSRC']}", f"-I{folder}", "-o", program]
+    run(compiler, *options, HERE / host, HERE / "digest.c", *objects, *flags)
+    return program
+
+
+def digests(output):
+    return dict(re.findall(r"^(\w+:\w+:\w) ([0-9a-f]{16})\r?$", output, re.MULTILINE))
+
+
+@pytest.fixture(scope="module")
+def native():
+    return link("gcc", "x86_64", "hosted.c", "-lm")
+
+
+@pytest.fixture(scope="module")
+def scalar(native):
+    expected = digests(run(native, "scalar"))
+    maps = [name for name in expected if name.startswith("map:")]
+    assert len(maps) == sum(len(op.dtypes) for op in OPS.values())
+    assert {"reduce:softmax:k", "scan:cumsum:l", "move:all:j"} <= expected.keys()
+    return expected
+
+
+def test_the_digest_sees_the_other_roundings_of_sse2(native, scalar):
+    sse2 = digests(run(native, "sse2"))
+    assert sse2["map:add:k"] == scalar["map:add:k"]
+    assert sse2["map:gelu:k"] != scalar["map:gelu:k"]
+    assert sse2["reduce:dot:l"] != scalar["reduce:dot:l"]
+
+
+def test_neon(scalar):
+    require("qemu-aarch64")
+    program = link("aarch64-linux-gnu-gcc", "aarch64", "hosted.c", "-static", "-lm")
+    assert digests(run("qemu-aarch64", program, "neon")) == scalar
+    assert digests(run("qemu-aarch64", program, "scalar")) == scalar
+
+
+def test_avx2(native, scalar):
+    require("qemu-x86_64")
+    assert digests(run("qemu-x86_64", "-cpu", "Haswell", native, "avx2")) == scalar
+    assert run("qemu-x86_64", "-cpu", "Haswell", native, "avx512") == "unavailable\n"
+
+
+def test_a_cpu_without_avx_or_fma(native, scalar):
+    require("qemu-x86_64")
+    old = ["qemu-x86_64", "-cpu", "Nehalem", native]
+    assert run(*old, "avx2") == "unavailable\n"
+    assert digests(run(*old, "sse2")) == digests(run(native, "sse2"))
+    assert digests(run(*old, "scalar")) == scalar
+
+
+def test_avx512(scalar, tmp_path):
+    require("bochs", "objcopy")
+    bare = ["-static", "-nostdlib", "-no-pie", "-Wl,--build-id=none"]
+    program = link("gcc", "x86_64", "bare.c", *bare, "-ffreestanding", "-T", HERE / "bare.ld")
+    run("objcopy", "-O", "binary", program, tmp_path / "image.bin")
+    flat = ["-Wl,-Ttext=0x7C00,-e,0x7C00,--oformat=binary", f"-DSECTORS={SECTORS}"]
+    run("gcc", *bare, *flat, HERE / "boot.S", "-o", tmp_path / "boot.bin")
+    disk = (tmp_path / "boot.bin").read_bytes()[:512] + (tmp_path / "image.bin").read_bytes()
+    (tmp_path / "disk.img").write_bytes(disk.ljust(512 * SECTORS, b"\0"))
+    (tmp_path / "settings").write_text(BOCHS_SETTINGS)
+    # Debian's Bochs starts in its debugger, and exits with 1 when the machine shuts down.
+    output = subprocess.run(
+        ["bochs", "-q", "-f", "settings"],
+        input=b"continue\n",
+        cwd=tmp_path,
+        env=os.environ | {"TERM": "vt100"},
+        capture_output=True,
+        timeout=600,
+    )
+    _, avx2, avx512 = map(digests, output.stdout.decode(errors="replace").split("TARGET"))
+    assert avx512 == avx2
+    # Bochs 2.7 gets a few float64 remainders wrong, also with the AVX2 code that real CPUs and
+    # qemu get right.
+    assert {name for name in scalar if avx512[name] != scalar[name]} <= {"map:remainder:l"}
