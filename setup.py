@@ -28,7 +28,9 @@ class BuildWithKernels(build_ext):  # type: ignore[misc]
         modules = {extension.name.rpartition(".")[2]: extension for extension in self.extensions}
         compiler = self.compiler.compiler_so
         targets = KERNEL_BUILD["targets_of"](platform.machine())
-        objects = KERNEL_BUILD["compile_kernels"](compiler, targets, Path(self.build_temp, "kernels"))
+        objects = KERNEL_BUILD["compile_kernels"](
+            compiler, targets, Path(self.build_temp, "kernels")
+        )
         modules["kernels"].extra_objects += map(str, objects)
         modules["kernels"].depends += map(str, objects)
         if has_openmp(compiler):
@@ -36,7 +38,7 @@ class BuildWithKernels(build_ext):  # type: ignore[misc]
             modules["threads"].extra_link_args.append("-fopenmp")
         else:
             self.warn("the compiler has no OpenMP: trueno_cy will run on one thread")
-        self.parallel = self.parallel or os.cpu_count()
+        self.parallel = os.cpu_count()
         super().build_extensions()
 
 
@@ -45,10 +47,15 @@ def extension(source: Path) -> Extension:
         ".".join(source.with_suffix("").parts),
         [str(source)],
         include_dirs=[numpy.get_include(), str(PACKAGE / "csrc")],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")],
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+            ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+        ],
         extra_compile_args=["-O2", "-g0", "-fno-fast-math", "-ffp-contract=off"],
         libraries=["m"],
-        depends=[str(path) for part in ("kernels", "host") for path in PACKAGE.glob(f"csrc/{part}/*.h")],
+        depends=[
+            str(path) for part in ("kernels", "host") for path in PACKAGE.glob(f"csrc/{part}/*.h")
+        ],
     )
 
 

@@ -13,7 +13,7 @@ Shape = tuple[int, ...]
 Axes = int | tuple[int, ...] | None
 Out = NDArray[Any] | None
 
-UNSET: Any = np._NoValue  # type: ignore[attr-defined]
+UNSET: Any = np._NoValue
 NUMERIC_NEEDED = "a bool, an integer or a float of at most 64 bits is needed"
 
 
@@ -67,7 +67,9 @@ def check_out(function: str, out: Any, shape: Shape, *, may_be_larger: bool = Fa
         raise InvalidInputError(f"{function}: out is read-only")
 
 
-def check_cast_to_out(function: str, result: np.dtype[Any], out: np.dtype[Any], casting: Any) -> None:
+def check_cast_to_out(
+    function: str, result: np.dtype[Any], out: np.dtype[Any], casting: Any
+) -> None:
     if not np.can_cast(result, out, casting):
         raise TypeError(
             f"{function}: cannot cast the {result} result to out's dtype {out} "

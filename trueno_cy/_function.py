@@ -69,7 +69,8 @@ class Function(_dispatch.Fallible, ElementwiseOperation):
             raise TypeError(f"{name}() got an unexpected keyword argument {keyword!r}")
         if type(keywords.get("subok", True)) is not bool:
             raise TypeError(f"{name}: subok must be True or False")
-        if out is ... and len(args) > self.nin or type(out) is tuple and any(x is ... for x in out):
+        entries = out if type(out) is tuple else args[self.nin :]
+        if any(entry is ... for entry in entries):
             raise TypeError(f"{name}: ... is only allowed as the keyword argument out=...")
         if type(out) is not tuple or len(args) > self.nin:
             return out

@@ -13,7 +13,9 @@ NUMBER = (*REAL, *INTEGER)
 BOOL = ("bool",)
 
 # How the arguments' dtypes choose a kernel; `_promotion.py` has one function for each.
-Promotion = Literal["numpy", "scipy", "real", "tuned", "common", "logical", "select", "word", "shift"]
+Promotion = Literal[
+    "numpy", "scipy", "real", "tuned", "common", "logical", "select", "word", "shift"
+]
 
 
 class Op(NamedTuple):

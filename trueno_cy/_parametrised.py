@@ -27,7 +27,9 @@ def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kw
     The slope is a real scalar and never widens the result. The error is at most 2 ULP. `out` and
     the keywords are those of a ufunc.
     """
-    return _leaky_relu(x, real_scalar("leaky_relu", "negative_slope", negative_slope), out, **kwargs)
+    return _leaky_relu(
+        x, real_scalar("leaky_relu", "negative_slope", negative_slope), out, **kwargs
+    )
 
 
 def elu(x: ArrayLike, alpha: float = 1.0, out: Out = None, **kwargs: Any) -> Any:

@@ -21,8 +21,9 @@ _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def twin_of(op: Op) -> np.ufunc | None:
-    # `np.clip` is a Python function; its ufunc lives only here.
-    return getattr(np._core.umath, op.twin, None) or getattr(np, op.twin) if op.twin else None
+    # `np.clip` is a Python function, and its ufunc is private.
+    module = np._core.umath if op.twin == "clip" else np  # type: ignore[attr-defined]
+    return getattr(module, op.twin) if op.twin else None
 
 
 def _common_dtype(kinds: Kinds) -> DType:
@@ -49,7 +50,11 @@ def _as_numpy(op: Op, kinds: Kinds, **keywords: Any) -> Choice | None:
     if op.promotion == "logical":
         return (result, None) if result.kind == "b" else None
     kernel = inputs[0]
-    return (kernel, None) if op.signature(kernel.name) == tuple(t.name for t in (*inputs, result)) else None
+    return (
+        (kernel, None)
+        if op.signature(kernel.name) == tuple(t.name for t in (*inputs, result))
+        else None
+    )
 
 
 def _as_scipy(op: Op, kinds: Kinds) -> Choice:
@@ -155,5 +160,7 @@ def resolve_as_asked(op: Op, kinds: Kinds, dtype: Any, signature: Any, casting: 
         exempt = isinstance(kind, type) or (op.promotion == "shift" and name == "count")
         target = loop.result if not loop.plain else wanted
         if not exempt and not np.can_cast(kind, target, casting):
-            raise TypeError(f"{op.public_name}: cannot cast {name} from {kind} to {target} under {casting!r}")
+            raise TypeError(
+                f"{op.public_name}: cannot cast {name} from {kind} to {target} under {casting!r}"
+            )
     return loop

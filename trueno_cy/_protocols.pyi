@@ -1,7 +1,9 @@
-# The types of the elementwise functions, by number of inputs.
+# The types of the elementwise functions, by number of inputs, and of the families of reductions.
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, Unpack
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from trueno_cy._arguments import Axes, Out
 
 _Out: TypeAlias = NDArray[Any] | tuple[NDArray[Any] | None] | None
 
@@ -42,4 +44,70 @@ class Ternary(_Function, Protocol):
         /,
         out: _Out = None,
         **kwargs: Unpack[_Keywords],
+    ) -> Any: ...
+
+class Total(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Any = ...,
+        where: Any = True,
+    ) -> Any: ...
+
+class Average(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+    ) -> Any: ...
+
+class Spread(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+        mean: Any = ...,
+        correction: float = ...,
+    ) -> Any: ...
+
+class Extreme(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Any = ...,
+        where: Any = True,
+    ) -> Any: ...
+
+class Search(Protocol):
+    def __call__(
+        self, a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    ) -> Any: ...
+
+class Truth(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Any: ...

@@ -16,18 +16,25 @@ from trueno_cy._reducers import REDUCERS, Reducer, program_for
 from trueno_cy.errors import InvalidInputError
 
 F = TypeVar("F", bound=Callable[..., Any])
+_RunArguments = tuple[NDArray[Any], NDArray[Any] | None, int, bool, float]
 _REAL = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 class Reduction(_dispatch.Fallible, ReductionOperation):
     """A public reduction. Plain calls skip `function`, and run `reducer` at once."""
 
-    def __init__(self, function: Any, reducer: Reducer | None, twin: Callable[..., Any] | None) -> None:
+    def __init__(
+        self, function: Any, reducer: Reducer | None, twin: Callable[..., Any] | None
+    ) -> None:
         code = function.__code__
         positional = code.co_varnames[: code.co_argcount]
-        named = code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
+        named = code.co_varnames[
+            code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount
+        ]
         defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-        super().__init__(positional, named, defaults.get("axis"), function.__name__.startswith("nanarg"))
+        super().__init__(
+            positional, named, defaults.get("axis"), function.__name__.startswith("nanarg")
+        )
         functools.update_wrapper(self, function)
         self._attempt, self._reducer, self._twin = function, reducer, twin
 
@@ -37,7 +44,11 @@ class Reduction(_dispatch.Fallible, ReductionOperation):
 
 def reduction(twin: Callable[..., Any] | None = None, plain: str | None = None) -> Callable[[F], F]:
     """Put a function behind the door. `plain` names its row, if that is not its own name."""
-    return lambda f: cast(F, Reduction(f, REDUCERS.get(plain or f.__name__), twin))
+
+    def decorate(function: F) -> F:
+        return cast(F, Reduction(function, REDUCERS.get(plain or function.__name__), twin))
+
+    return decorate
 
 
 def host_array(a: Any, method: str) -> NDArray[Any]:
@@ -45,7 +56,9 @@ def host_array(a: Any, method: str) -> NDArray[Any]:
     if type(a) is np.ndarray:
         return a
     ordinary = isinstance(a, np.memmap | np.generic)
-    if not ordinary and (isinstance(a, np.ndarray) or hasattr(a, method) or _dispatch.function_overriders((a,))):
+    if not ordinary and (
+        isinstance(a, np.ndarray) or hasattr(a, method) or _dispatch.function_overriders((a,))
+    ):
         raise NoKernel(f"an argument of type {type(a).__name__}")
     return np.asarray(a)
 
@@ -54,7 +67,9 @@ def numeric_array(function: str, name: str, a: Any) -> NDArray[Any]:
     """Return an argument of a function that has no NumPy twin to fall back on."""
     array = np.asarray(a)
     if not is_numeric(array.dtype):
-        raise TypeError(f"{function}: {name} has dtype {array.dtype}, but {_arguments.NUMERIC_NEEDED}")
+        raise TypeError(
+            f"{function}: {name} has dtype {array.dtype}, but {_arguments.NUMERIC_NEEDED}"
+        )
     return array
 
 
@@ -69,29 +84,41 @@ def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) ->
     """Return the dtype that the elements are taken as."""
     if dtype is None:
         # NumPy accumulates in the wider dtype of `out`.
-        widens = reducer.dtypes in ("total", "statistic") and isinstance(out, np.ndarray) and out.dtype.char == "d"
+        widens = (
+            reducer.dtypes in ("total", "statistic")
+            and isinstance(out, np.ndarray)
+            and out.dtype.char == "d"
+        )
         return _REAL[1] if widens and is_numeric(a.dtype) else a.dtype
-    asked = np.dtype(dtype)
-    sums_integers = reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)
+    asked: np.dtype[Any] = np.dtype(dtype)
+    sums_integers = (
+        reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)
+    )
     if not is_numeric(a.dtype) or not (asked in _REAL or sums_integers):
         raise NoKernel(f"dtype={asked} for {a.dtype}")
     return asked
 
 
-def choose_program(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any, length: int = 0) -> Program:
+def choose_program(
+    reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any, length: int = 0
+) -> Program:
     program = program_for(reducer, _computing_dtype(reducer, a, dtype, out), length >= 2**31)
     if program is None:
         raise NoKernel(f"no kernel for {a.dtype.name}")
     return program
 
 
-def check_reduction_out(function: str, reducer: Reducer, out: Any, shape: tuple[int, ...], result: np.dtype[Any]) -> None:
+def check_reduction_out(
+    function: str, reducer: Reducer, out: Any, shape: tuple[int, ...], result: np.dtype[Any]
+) -> None:
     if out is None:
         return
     # NumPy has rules of its own for the rest, such as unsafe casts.
     has_twin = reducer.dtypes != "score"
     subclass = isinstance(out, np.ndarray) and type(out) not in (np.ndarray, np.memmap)
-    if has_twin and (subclass or out is ... or type(out) is tuple or _dispatch.ufunc_overriders((out,))):
+    if has_twin and (
+        subclass or out is ... or type(out) is tuple or _dispatch.ufunc_overriders((out,))
+    ):
         raise NoKernel(f"an out of type {type(out).__name__}")
     _arguments.check_out(function, out, shape)
     native = out.dtype.newbyteorder("=")
@@ -126,7 +153,9 @@ def reduce(
 
     shape = a.shape
     if reducer.form != Form.MAPPED:
-        shape = tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+        shape = tuple(
+            1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes
+        )
     check_reduction_out(function, reducer, out, shape, program.result)
 
     if a.size == 0:
@@ -143,14 +172,20 @@ def reduce(
     return deliver(result, out)
 
 
-def _of_nothing(function: str, reducer: Reducer, program: Program, shape: tuple[int, ...], length: int) -> Any:
+def _of_nothing(
+    function: str, reducer: Reducer, program: Program, shape: tuple[int, ...], length: int
+) -> Any:
     if length == 0 and reducer.of_nothing is None:
-        raise InvalidInputError(f"{function}: a is a zero-size array along the reduced axes, which has no {function}")
+        raise InvalidInputError(
+            f"{function}: a is a zero-size array along the reduced axes, which has no {function}"
+        )
     result = np.full(shape, reducer.of_nothing or 0, program.result)
     return (result, result.copy()) if reducer.form == Form.PAIR else result
 
 
-def _run(reducer: Reducer, program: Program, arguments: Any, out: NDArray[Any] | None) -> tuple[Any, bool]:
+def _run(
+    reducer: Reducer, program: Program, arguments: _RunArguments, out: NDArray[Any] | None
+) -> tuple[Any, bool]:
     ran = None if out is None else program.run(*arguments, out)
     ran = ran or program.run(*arguments, None)
     if ran is None and reducer.form == Form.MAPPED:

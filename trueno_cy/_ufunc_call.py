@@ -21,7 +21,7 @@ KEYWORD_DEFAULTS = {
     "signature": None,
 }
 _CHUNK = 1 << 16  # elements that pass through NumPy's iterator at a time
-_OVERLAP_EFFORT = 1000
+_OVERLAP_EFFORT: Any = 1000
 
 
 class UfuncCall:
@@ -51,7 +51,9 @@ class UfuncCall:
     def run(self) -> NDArray[Any]:
         loop = self._loop()
         if self.out is not None:
-            _arguments.check_cast_to_out(self.name, loop.result, self.out.dtype, self.options["casting"])
+            _arguments.check_cast_to_out(
+                self.name, loop.result, self.out.dtype, self.options["casting"]
+            )
         with np.errstate(all="ignore"):
             arrays = [self._as_array(loop, position) for position in range(self.op.arity)]
             arrays = [self._apart_from_out(array) for array in arrays]
@@ -64,7 +66,7 @@ class UfuncCall:
             return self._run_in_chunks(loop, arrays)
 
     def _loop(self) -> Loop:
-        kinds = tuple(x.dtype if isinstance(x, np.ndarray) else type(x) for x in self.inputs)
+        kinds: Any = tuple(x.dtype if isinstance(x, np.ndarray) else type(x) for x in self.inputs)
         dtype, signature, casting = (self.options[key] for key in ("dtype", "signature", "casting"))
         try:
             if dtype is None and signature is None and casting == "same_kind":
@@ -89,7 +91,9 @@ class UfuncCall:
         return np.result_type(*self.inputs) if integers and not asked else np.dtype(object)
 
     def _check_exponents(self) -> None:
-        exponents, where = np.broadcast_arrays(self.inputs[1], True if self.where is None else self.where)
+        exponents, where = np.broadcast_arrays(
+            self.inputs[1], True if self.where is None else self.where
+        )
         if not self.is_empty and (lowest := exponents.min(where=where, initial=0)) < 0:
             raise InvalidInputError(
                 f"{self.name}: x2 holds {lowest}, but integers to negative integer powers are not "
@@ -112,7 +116,9 @@ class UfuncCall:
             if loop.result.kind == "b" or self.op.promotion == "select":
                 raise NoKernel(f"{name} is beyond the range of {dtype}") from None
             shown = value if value.bit_length() < 256 else f"of {value.bit_length()} bits"
-            message = f"{self.name}: {name}, the Python integer {shown}, is out of bounds for {dtype}"
+            message = (
+                f"{self.name}: {name}, the Python integer {shown}, is out of bounds for {dtype}"
+            )
             raise OverflowError(message) from None
 
     def _apart_from_out(self, array: NDArray[Any]) -> NDArray[Any]:
@@ -120,7 +126,9 @@ class UfuncCall:
         out = self.out
         if out is None or not np.may_share_memory(array, out, max_work=_OVERLAP_EFFORT):
             return array
-        same_elements = array.__array_interface__ == out.__array_interface__ and 0 not in out.strides
+        same_elements = (
+            array.__array_interface__ == out.__array_interface__ and 0 not in out.strides
+        )
         if same_elements:
             return array
         # A broadcast axis need not be copied out.
@@ -130,10 +138,10 @@ class UfuncCall:
     def _run_in_chunks(self, loop: Loop, arrays: list[NDArray[Any]]) -> NDArray[Any]:
         """Let NumPy's iterator handle masks, orders and rare casts, around the same kernels."""
         masks = [] if self.where is None else [self._apart_from_out(self.where)]
-        iterator = np.nditer(
-            [*arrays, *masks, self.out],  # type: ignore[list-item]
+        iterator = np.nditer(  # type: ignore[call-overload]
+            [*arrays, *masks, self.out],
             ["external_loop", "buffered", "zerosize_ok", "refs_ok"],
-            [["readonly"]] * len(arrays)  # type: ignore[arg-type]
+            [["readonly"]] * len(arrays)
             + [["readonly", "arraymask"]] * len(masks)
             + [["writeonly", "allocate", "no_subtype"] + ["writemasked"] * len(masks)],
             op_dtypes=[*loop.dtypes[:-1], *[np.dtype(bool)] * len(masks), loop.result],
@@ -145,13 +153,17 @@ class UfuncCall:
             result: NDArray[Any] = iterator.operands[-1]
             for *chunks, out in iterator:
                 # A scalar stays one, since `power` has a kernel of its own for that.
-                inputs = [c if a.ndim else c[:1].reshape(()) for c, a in zip(chunks, arrays, strict=False)]
+                inputs = [
+                    c if a.ndim else c[:1].reshape(()) for c, a in zip(chunks, arrays, strict=False)
+                ]
                 values: Any = loop.run(inputs, None)
                 np.copyto(out, values, where=chunks[-1] if masks else True)
         return result
 
 
-def finish(result: NDArray[Any], wrap: Callable[..., Any] | None, context: Any, as_scalar: bool) -> Any:
+def finish(
+    result: NDArray[Any], wrap: Callable[..., Any] | None, context: Any, as_scalar: bool
+) -> Any:
     """Give the result its class, or make it a scalar."""
     if wrap is None:
         return result[()] if as_scalar else result

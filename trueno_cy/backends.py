@@ -85,7 +85,9 @@ def get_num_threads() -> int:
 
 def _checked_count(count: int, argument: str) -> int:
     if not 1 <= count <= _MOST_THREADS:
-        raise InvalidInputError(f"{argument} must be from 1 to {_MOST_THREADS} threads, got {count}")
+        raise InvalidInputError(
+            f"{argument} must be from 1 to {_MOST_THREADS} threads, got {count}"
+        )
     # Threads would wait for ever on the parent's workers.
     return 1 if _core.INHERITED_OPENMP else count
 

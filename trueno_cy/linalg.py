@@ -1,5 +1,6 @@
 """Linear algebra."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ _MATRIX_ORDERS = {None: "norm_2", "fro": "norm_2", "f": "norm_2"}
 
 
 @reduction(np.linalg.norm, plain="norm_2")
-def norm(x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False) -> Any:
+def norm(
+    x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False
+) -> Any:
     """A vector or matrix norm, within 32 eps, with no overflow or underflow if the result fits.
 
     The arguments are those of ``numpy.linalg.norm``. Vector orders 1, 2 and ``inf`` and the
@@ -28,6 +31,6 @@ def norm(x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdi
         return reduce("norm", array, None, None, keepdims, row="norm_2")
     dimensions = len(_arguments.axes_of("norm", axis, array.ndim)) if array.ndim else 0
     orders: dict[Any, str] = {1: _VECTOR_ORDERS, 2: _MATRIX_ORDERS}.get(dimensions, {})  # type: ignore[assignment]
-    if np.ndim(ord) or ord not in orders:
+    if not isinstance(ord, Hashable) or ord not in orders:
         raise NoKernel(f"order {ord!r} in {dimensions} dimensions")
     return reduce("norm", array, axis, None, keepdims, row=orders[ord])

@@ -31,7 +31,9 @@ def _with_mask(values: Any, x: Any, out: Out) -> Any:
     return out
 
 
-def _rescale(function: str, x: Any, axis: Axes, out: Out, neutral: Any, row: str | None = None) -> Any:
+def _rescale(
+    function: str, x: Any, axis: Axes, out: Out, neutral: Any, row: str | None = None
+) -> Any:
     """Run a row of the table, with `neutral` in place of masked elements."""
     if not _dispatch.is_masked(x):
         return reduce(function, numeric_array(function, "x", x), axis, out, row=row)
@@ -120,7 +122,9 @@ def zscore(
     A constant gives NaN. With ``nan_policy="omit"`` a NaN stays, but does not spoil the others.
     """
     if nan_policy not in ("propagate", "omit", "raise"):
-        raise InvalidInputError(f"zscore: nan_policy must be 'propagate', 'omit' or 'raise', got {nan_policy!r}")
+        raise InvalidInputError(
+            f"zscore: nan_policy must be 'propagate', 'omit' or 'raise', got {nan_policy!r}"
+        )
     ddof = _arguments.real_scalar("zscore", "ddof", ddof)
     array = numeric_array("zscore", "x", x)
     if _dispatch.is_masked(x):
@@ -128,7 +132,9 @@ def zscore(
         return _with_mask(zscore(filled, axis, ddof, "omit", out=out), x, out)
     if nan_policy == "raise" and array.size and np.isnan(reductions.min(array)):
         raise InvalidInputError("zscore: x contains NaN, and nan_policy is 'raise'")
-    return reduce("zscore", array, axis, out, ddof=ddof, row="nanzscore" if nan_policy == "omit" else None)
+    return reduce(
+        "zscore", array, axis, out, ddof=ddof, row="nanzscore" if nan_policy == "omit" else None
+    )
 
 
 @reduction(plain="normalize_2")
@@ -151,5 +157,9 @@ def minmax_normalize(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
     masked: Any = x
     lowest = None
     if _dispatch.is_masked(x):
-        lowest = _as_floats("minmax_normalize", x).min(axis, keepdims=True).filled(0) if masked.size else 0
+        lowest = (
+            _as_floats("minmax_normalize", x).min(axis, keepdims=True).filled(0)
+            if masked.size
+            else 0
+        )
     return _rescale("minmax_normalize", x, axis, out, lowest)

@@ -1,7 +1,7 @@
 """Sums, extremes and statistics along any axes, with NumPy's arguments."""
 
 import builtins
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -10,8 +10,11 @@ from trueno_cy import _arguments
 from trueno_cy._arguments import UNSET, Axes, Out
 from trueno_cy._cumsum import cumulative_sum
 from trueno_cy._dispatch import NoKernel
-from trueno_cy._reduction_call import decline, host_array, reduce, reduction
+from trueno_cy._reduction_call import F, decline, host_array, reduce, reduction
 from trueno_cy.errors import InvalidInputError, ShapeError
+
+if TYPE_CHECKING:
+    from trueno_cy._protocols import Average, Extreme, Search, Spread, Total, Truth
 
 __all__ = [
     "all", "any", "argmax", "argmin", "cumsum", "dot", "max", "mean", "min", "minmax", "nanargmax",
@@ -25,14 +28,16 @@ _SHARED_DOC = """
     """
 
 
-def _named(function: Any, name: str, summary: str, rare: str = "") -> Any:
+def _named(function: F, name: str, summary: str, rare: str = "") -> F:
     """Make one of a family of functions that differ only in their row of the table."""
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = summary + _SHARED_DOC.format(name=name, rare=rare and f" With {rare}, NumPy does the work.")
+    function.__doc__ = summary + _SHARED_DOC.format(
+        name=name, rare=rare and f" With {rare}, NumPy does the work."
+    )
     return reduction(getattr(np, name))(function)
 
 
-def _total(name: str, summary: str) -> Any:
+def _total(name: str, summary: str) -> "Total":
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -48,7 +53,7 @@ def _total(name: str, summary: str) -> Any:
     return _named(function, name, summary, "`initial` or `where`")
 
 
-def _average(name: str, summary: str) -> Any:
+def _average(name: str, summary: str) -> "Average":
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -64,7 +69,7 @@ def _average(name: str, summary: str) -> Any:
     return _named(function, name, summary, "`where`")
 
 
-def _spread(name: str, summary: str) -> Any:
+def _spread(name: str, summary: str) -> "Spread":
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -86,7 +91,7 @@ def _spread(name: str, summary: str) -> Any:
     return _named(function, name, summary, "`where` or `mean`")
 
 
-def _extreme(name: str, summary: str) -> Any:
+def _extreme(name: str, summary: str) -> "Extreme":
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -101,16 +106,23 @@ def _extreme(name: str, summary: str) -> Any:
     return _named(function, name, summary, "`initial` or `where`")
 
 
-def _search(name: str, summary: str) -> Any:
-    def function(a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Any:
+def _search(name: str, summary: str) -> "Search":
+    def function(
+        a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    ) -> Any:
         return reduce(name, host_array(a, name), axis, out, keepdims)
 
     return _named(function, name, summary)
 
 
-def _truth(name: str, summary: str) -> Any:
+def _truth(name: str, summary: str) -> "Truth":
     def function(
-        a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False, *, where: Any = True
+        a: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Any:
         decline(where=where)
         return reduce(name, host_array(a, name), axis, out, keepdims)
@@ -164,7 +176,9 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
 
 
 @reduction(np.cumsum)
-def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None) -> Any:
+def cumsum(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
+) -> Any:
     """The running sum, within 32 eps times the sum of magnitudes so far, at any length.
 
     The arguments are those of ``numpy.cumsum``. If no term is negative, the result never falls.

@@ -59,7 +59,10 @@ def test_fork_after_a_threaded_call():
         tc.exp(np.ones(10**6))
     """
     after = "        print(tc.sum(np.ones(10**7)))"
-    assert python(before + FORK_AND_SUM + after).splitlines() == [str([(2000000, 2)] * 2), "10000000.0"]
+    assert python(before + FORK_AND_SUM + after).splitlines() == [
+        str([(2000000, 2)] * 2),
+        "10000000.0",
+    ]
 
 
 @linux

@@ -6,7 +6,7 @@
 #define ROWS_AT_ONCE 8
 
 // Unrolled, a step's lanes stay in registers; narrow targets have too few for that anyway.
-#if VECTORS_PER_STEP <= 4
+#if VECTOR_BYTES >= 64
 #define IF_IN_REGISTERS TC_UNROLL
 #else
 #define IF_IN_REGISTERS TC_KEEP_LOOP

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import mpmath as mp
-from minimax import Real, fit, round_to
+from minimax import Real, fit, round_to  # type: ignore[import-not-found]
 
 mp.mp.prec = 300
 HEADER = Path(__file__).parents[1] / "math" / "constants.h"

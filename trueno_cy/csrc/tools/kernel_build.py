@@ -73,7 +73,9 @@ def _map_list(dtype: str) -> Iterator[str]:
     kind = _kind(dtype)
     for row, op in enumerate(operations()):
         if dtype in op.dtypes:
-            first, *_, result = ("mask" if t == "bool" != dtype else kind for t in op.signature(dtype))
+            first, *_, result = (
+                "mask" if t == "bool" != dtype else kind for t in op.signature(dtype)
+            )
             yield f"MAP({row}, {op.name}, {op.arity}, {first}, {kind}, {result})"
 
 
@@ -85,7 +87,8 @@ def _conversion_list() -> Iterator[str]:
             rounds_twice = target == "float16" and source != "float32"
             needed = source != target and (source in KERNEL_DTYPES or target in KERNEL_DTYPES)
             if needed and not undefined and not rounds_twice:
-                yield f"CONVERT({source}, {source_type}, {decode}, {target}, {target_type}, {encode})"
+                fields = (source, source_type, decode, target, target_type, encode)
+                yield f"CONVERT({', '.join(fields)})"
 
 
 def write_lists(folder: Path) -> None:

@@ -8,7 +8,9 @@ _PROTOCOLS = {1: "Unary", 2: "Binary", 3: "Ternary"}
 
 
 def stub(home: str) -> str:
-    rows = [op for op in runpy.run_path(str(PACKAGE / "_ops.py"))["OPS"].values() if op.home == home]
+    rows = [
+        op for op in runpy.run_path(str(PACKAGE / "_ops.py"))["OPS"].values() if op.home == home
+    ]
     kinds = {name: _PROTOCOLS[op.arity] for op in rows for name in (op.name, *op.aliases)}
     lines = [
         "# Written from the operation table by `make stubs`.",
