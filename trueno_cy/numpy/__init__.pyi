@@ -1,3 +1,3 @@
 from numpy import *
 
-from trueno_cy.numpy import linalg as linalg
+from trueno_cy.numpy import linalg as linalg  # type: ignore[no-redef]

@@ -3,8 +3,10 @@
 import functools
 import inspect
 from collections.abc import Callable
-from types import ModuleType
+from types import MethodType, ModuleType, NoneType
 from typing import Any
+
+import numpy as np
 
 from trueno_cy import _dispatch
 from trueno_cy._core.door import Operation
@@ -14,26 +16,36 @@ _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
 # NumPy has these under two names, as two objects.
 _OTHER_NAMES = {"amin": "min", "amax": "max"}
 _NOT_COMPUTATIONS = frozenset({"show_config"})
+_TYPED = (np.ndarray, np.generic)
+_PLAIN_TYPES = frozenset(
+    {np.ndarray, np.memmap, bool, int, float, complex, str, list, tuple, NoneType}
+)
 
 
 class Mirror(MirrorOperation):
     """Runs our kernels where they apply. For all else, errors included, it is NumPy's function."""
 
+    __qualname__: str
+
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
         # A function written in Python has no plain path; the calls that it makes have.
         super().__init__(ours if isinstance(ours, Operation) else Operation())
-        self._attempt: Callable[..., Any] = getattr(ours, "_attempt", ours)
+        self._attempt: Callable[..., Any] = getattr(ours, "_attempt", None) or _plain_only(ours)
         self.__wrapped__ = theirs
         self.__name__ = self.__qualname__ = theirs.__name__
         self.__doc__, self.__module__ = theirs.__doc__, module
 
+    def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        """Decline a call about which NumPy has something to say."""
+        if numpy_acts_on_errors():
+            raise _dispatch.NoKernel("np.errstate asks for errors")
+
     def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
-        reason = "np.errstate asks for errors"
-        if not numpy_acts_on_errors():
-            try:
-                return self._attempt(*arguments, **keywords)
-            except (_dispatch.NoKernel, TypeError, ValueError, OverflowError) as declined:
-                reason = str(declined)
+        try:
+            self._check(arguments, keywords)
+            return self._attempt(*arguments, **keywords)
+        except (_dispatch.NoKernel, TypeError, ValueError, OverflowError) as declined:
+            reason = str(declined)
         return _dispatch.fall_back(self.__name__, reason, self.__wrapped__, *arguments, **keywords)
 
     def __getattr__(self, name: str) -> Any:
@@ -41,11 +53,7 @@ class Mirror(MirrorOperation):
             raise AttributeError(name)
         if name == "__signature__":
             return inspect.signature(self.__wrapped__)
-        value = getattr(self.__wrapped__, name)
-        if name in _UFUNC_METHODS:
-            method = functools.partial(_dispatch.fall_back, self.__name__, f"the {name} method", value)
-            return functools.update_wrapper(method, value)
-        return value
+        return getattr(self.__wrapped__, name)
 
     # Programs test `isinstance(f, np.ufunc)`, and key their `__array_ufunc__` tables by function.
     @property  # type: ignore[misc]
@@ -53,7 +61,7 @@ class Mirror(MirrorOperation):
         return type(self.__wrapped__)
 
     def __eq__(self, other: object) -> bool:
-        return self.__wrapped__ is (other.__wrapped__ if type(other) is Mirror else other)
+        return self.__wrapped__ is (other.__wrapped__ if isinstance(other, Mirror) else other)
 
     def __hash__(self) -> int:
         return hash(self.__wrapped__)
@@ -65,22 +73,79 @@ class Mirror(MirrorOperation):
         return self.__qualname__
 
 
+class UfuncMirror(Mirror):
+    def __init__(self, ours: Any, theirs: Any, module: str) -> None:
+        super().__init__(ours, theirs, module)
+        for name in _UFUNC_METHODS:
+            method = getattr(theirs, name)
+            door = functools.partial(
+                _dispatch.fall_back, self.__name__, f"the {name} method", method
+            )
+            vars(door)["__self__"] = self
+            setattr(self, name, functools.update_wrapper(door, method))
+
+    def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        super()._check(arguments, keywords)
+        # The attempt would decline these too, but at many times the cost of a small call.
+        for argument in arguments:
+            if isinstance(argument, _TYPED) and argument.dtype.kind not in "biuf":
+                raise _dispatch.NoKernel(f"no kernel for {argument.dtype.type.__name__}")
+        if "where" in keywords and "out" not in keywords and len(arguments) == self.nin:
+            raise _dispatch.NoKernel("where without out, which NumPy warns about")
+
+
+class FunctionMirror(Mirror):
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        # `class Table: sum = np.sum` makes a method.
+        return self if instance is None else MethodType(self, instance)
+
+
+def _plain_only(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keep other types from a function of ours with its own rules for them, as for masks."""
+
+    def attempt(*arguments: Any, **keywords: Any) -> Any:
+        for argument in (*arguments, *keywords.values()):
+            if type(argument) not in _PLAIN_TYPES and not isinstance(
+                argument, np.generic | type | np.dtype
+            ):
+                raise _dispatch.NoKernel(f"an argument of type {type(argument).__name__}")
+        return function(*arguments, **keywords)
+
+    return attempt
+
+
+def _mirror(ours: Any, theirs: Any, module: str) -> Mirror:
+    return (UfuncMirror if isinstance(theirs, np.ufunc) else FunctionMirror)(ours, theirs, module)
+
+
+def _is_function(value: object) -> bool:
+    # A name can mean two things: `integer` is a module of ours and a class of NumPy's.
+    return callable(value) and not isinstance(value, type)
+
+
+def _public(module: ModuleType) -> dict[str, Any]:
+    names = set(module.__all__)
+    return {name: value for name, value in vars(module).items() if name in names}
+
+
 def mirrors_of(ours: ModuleType, theirs: ModuleType, module: str) -> dict[str, Mirror]:
-    """Pair every public function of `ours` with its namesake, under each of NumPy's names for it."""
-    known = {name: value for name, value in vars(theirs).items() if name in theirs.__all__}
-    names = {name: name for name in ours.__all__} | _OTHER_NAMES
+    """Pair each public function of `ours` with its namesake, under all of NumPy's names for it."""
+    known = _public(theirs)
+    names = {name: name for name in ours.__all__ if name not in _NOT_COMPUTATIONS}
+    names |= {other: name for other, name in _OTHER_NAMES.items() if name in names}
     by_identity = {
-        id(known[name]): Mirror(getattr(ours, own), known[name], module)
+        id(known[name]): _mirror(getattr(ours, own), known[name], module)
         for name, own in names.items()
-        if callable(known.get(name)) and name not in _NOT_COMPUTATIONS
+        if _is_function(known.get(name)) and _is_function(getattr(ours, own))
     }
-    return {name: by_identity[id(value)] for name, value in known.items() if id(value) in by_identity}
+    return {
+        name: by_identity[id(value)] for name, value in known.items() if id(value) in by_identity
+    }
 
 
 def complete(namespace: dict[str, Any], ours: ModuleType, theirs: ModuleType) -> None:
     """Make a module's namespace that of `theirs`, with our functions swapped in."""
-    public = {name: value for name, value in vars(theirs).items() if name in theirs.__all__}
-    namespace.update(public | mirrors_of(ours, theirs, namespace["__name__"]))
+    namespace.update(_public(theirs) | mirrors_of(ours, theirs, namespace["__name__"]))
     # The rest NumPy loads lazily, deprecates or keeps private.
     namespace["__getattr__"] = functools.partial(getattr, theirs)
     namespace["__dir__"] = functools.partial(dir, theirs)

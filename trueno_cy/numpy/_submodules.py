@@ -23,7 +23,9 @@ class _Forwarder:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(module.__name__.removeprefix(_PREFIX))
+        sys.modules[module.__name__] = importlib.import_module(
+            module.__name__.removeprefix(_PREFIX)
+        )
 
 
 def forward_to_numpy() -> None:
