@@ -62,7 +62,7 @@ def _shapes(dtype: str) -> Iterator[Case]:
     for function, length, axis in product(ONE_OF_EACH_KIND, ROW_LENGTHS, (0, 1)):
         yield _case(function, f"Nx{length}", Operand((SIZE // length, length), dtype, 0, 1), axis)
     cube = Operand(CUBE, dtype, 0, 1)
-    for function, axes in product(("sum", "std", "max"), (1, (0, 1), (0, 2), (1, 2))):
+    for function, axes in product(("sum", "std", "max"), ((1,), (0, 1), (0, 2), (1, 2))):
         yield _case(function, "3-D", cube, axes)
     awkward = {
         "transposed": Operand(MATRIX, dtype, 0, 1, lambda x: x.T),
