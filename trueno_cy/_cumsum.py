@@ -11,12 +11,20 @@ from trueno_cy._core import scan
 from trueno_cy._reducers import REDUCERS
 from trueno_cy._reduction_call import check_reduction_out, choose_program, deliver
 
+_KERNEL_DTYPES = tuple(map(np.dtype, ("float64", "float32", "int64")))
+
 
 def _is_dense(array: NDArray[Any]) -> bool:
     return array.flags.c_contiguous and array.flags.aligned
 
 
 def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
+    flat = axis is None or (a.ndim == 1 and type(axis) is int and axis in (0, -1))
+    if flat and dtype is None and out is None and a.dtype in _KERNEL_DTYPES and _is_dense(a):
+        sums = np.empty(a.size, a.dtype)
+        scan.cumulative_sum(a.reshape(1, a.size, 1), sums.reshape(1, a.size, 1))
+        return sums
+
     total = choose_program(REDUCERS["sum"], a, dtype, out).result
     a = a.reshape(1) if a.ndim == 0 else a
     axes = _arguments.axes_of("cumsum", axis, a.ndim, many=False)

@@ -67,7 +67,12 @@ REDUCERS = {
 _BOOL, _INT32, _INT64, _UINT64, _FLOAT32, _FLOAT64 = map(
     np.dtype, ("bool", "int32", "int64", "uint64", "float32", "float64")
 )
-_ON_BOOLS = {"min": "all", "max": "any"}
+_ON_BOOLS = {
+    "min": ("all", _BOOL),
+    "max": ("any", _BOOL),
+    "argmin": ("first_false", _INT32),
+    "argmax": ("first_true", _INT32),
+}
 
 
 def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType] | None:
@@ -93,7 +98,7 @@ def program_for(reducer: Reducer, dtype: DType, wide_indices: bool = False) -> P
     kernel, result = dtypes
     name = reducer.name if dtype.kind == "f" else reducer.name.removeprefix("nan")
     if dtype == _BOOL and name in _ON_BOOLS:
-        name, kernel = _ON_BOOLS[name], _BOOL
+        name, kernel = _ON_BOOLS[name]
     if reducer.form == Form.INDEX:
         result = np.dtype(np.intp)
         if wide_indices and kernel.itemsize < 8:

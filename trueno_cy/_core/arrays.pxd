@@ -8,6 +8,7 @@ cdef extern from "numpy/arrayobject.h":
     enum:
         NPY_MAXDIMS
     bint PyArray_CheckAnyScalarExact(object scalar)
+    object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
     object PyArray_FromScalar(object scalar, void* dtype)
     object PyArray_NewFromDescr(void* subtype, void* dtype, int ndim, const Py_ssize_t* shape,
                                 const Py_ssize_t* strides, void* data, int flags, void* base)

@@ -53,6 +53,21 @@ cdef Worker* worker_of(const Run* run, int index) noexcept nogil:
     return worker
 
 
+cdef void locate_both(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
+                      Py_ssize_t first, Py_ssize_t begin, Py_ssize_t length,
+                      Piece* x, Piece* second, tc_panel* panel) noexcept nogil:
+    x.first, x.outputs, x.begin, x.length = first, tile.count, begin, length
+    second[0] = x[0]
+    second.data, second.stride, second.buffered = NULL, 0, False
+    panels.locate(&run.job.plan, &worker.x, x)
+    if step.second:
+        panels.locate(&run.job.plan, &worker.second, second)
+    panel.x, panel.x_stride, panel.rows, panel.count = x.data, x.stride, x.rows, x.count
+    panel.second, panel.second_stride = second.data, second.stride
+    panel.parameters, panel.spacing = tile.parameters, run.spacing
+    panel.first_index, panel.index_step, panel.fresh = begin, run.job.plan.rows_per_step, True
+
+
 cdef void run_piece(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
                     Py_ssize_t first, Py_ssize_t begin, char* state) noexcept nogil:
     """Fold one run of the tile that starts at output `first` into `state`."""
@@ -60,24 +75,16 @@ cdef void run_piece(const Run* run, Worker* worker, const tc_pass* step, const t
     cdef bint whole = plan.runs == 1
     cdef Piece x, second
     cdef tc_panel panel
-    x.first, x.outputs, x.begin = first, tile.count, begin
-    x.length = min(tile.prefix - begin, TC_RUN * plan.rows_per_step)
-    second = x
-    panels.locate(plan, &worker.x, &x)
+    locate_both(run, worker, step, tile, first, begin, min(tile.prefix - begin, TC_RUN * plan.rows_per_step),
+                &x, &second, &panel)
     if x.buffered and not worker.holds_x:
         panels.transfer(plan, &worker.x, &x, True)
         worker.holds_x = whole and tile.prefix == tile.length
-    panel.second, panel.second_stride = NULL, 0
-    if step.second:
-        panels.locate(plan, &worker.second, &second)
-        panel.second, panel.second_stride = second.data, second.stride
-        # What an earlier pass wrote of a whole tile is still in the buffer.
-        if second.buffered and step.second & TC_READS_SECOND and not (whole and step.second & TC_WRITES_SECOND):
-            panels.transfer(plan, &worker.second, &second, True)
+    # What an earlier pass wrote of a whole tile is still in the buffer.
+    if second.buffered and step.second & TC_READS_SECOND and not (whole and step.second & TC_WRITES_SECOND):
+        panels.transfer(plan, &worker.second, &second, True)
 
-    panel.x, panel.x_stride, panel.rows, panel.count = x.data, x.stride, x.rows, x.count
-    panel.state, panel.parameters, panel.spacing = state, tile.parameters, run.spacing
-    panel.first_index, panel.index_step, panel.fresh = begin, plan.rows_per_step, True
+    panel.state = state
     if plan.traversal == ROWS:
         step.along(&panel)
     else:
@@ -112,13 +119,37 @@ cdef inline char* join(const Run* run, const tc_pass* step, const tc_tile* tile,
     return top + run.state_bytes
 
 
+cdef Py_ssize_t direct_runs(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
+                            Py_ssize_t first, Py_ssize_t begin, Py_ssize_t end, tc_panel* panel) noexcept nogil:
+    """Return how many runs can be read in place one after another, and describe the first.
+
+    The very last is left out, since it may be short or lie at the end of the array.
+    """
+    cdef Py_ssize_t count = min(end, runs_of(&run.job.plan, tile) - 1) - begin
+    cdef Py_ssize_t run_length = TC_RUN * run.job.plan.rows_per_step
+    cdef Piece x, second
+    if count < 2:
+        return 0
+    locate_both(run, worker, step, tile, first, begin * run_length, count * run_length, &x, &second, panel)
+    panel.rows = TC_RUN
+    return 0 if x.buffered or second.buffered else count
+
+
 cdef void run_runs(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
                    Py_ssize_t first, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
     """Leave the tree of some runs in `worker.states`."""
-    cdef Py_ssize_t index
+    cdef Py_ssize_t index, run_length = TC_RUN * run.job.plan.rows_per_step
     cdef char* top = worker.states
+    cdef tc_panel panel
+    cdef Py_ssize_t direct_end = begin + direct_runs(run, worker, step, tile, first, begin, end, &panel)
     for index in range(begin, end):
-        run_piece(run, worker, step, tile, first, index * TC_RUN * run.job.plan.rows_per_step, top)
+        if index < direct_end:
+            panel.state, panel.first_index = top, index * run_length
+            step.down(&panel)
+            panel.x += TC_RUN * panel.x_stride
+            panel.second += TC_RUN * panel.second_stride
+        else:
+            run_piece(run, worker, step, tile, first, index * run_length, top)
         top = join(run, step, tile, worker.states, top, index + 1 - begin, index + 1 == end)
 
 

@@ -4,13 +4,15 @@ cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX
-from libc.string cimport strcmp
+from libc.string cimport memcpy, strcmp
 
-from . cimport blocks, layout, panels
-from .arrays cimport NPY_MAXDIMS, Array, code_of, describe, new_array, scalar_if_0d, size_of, type_number_of
+from . cimport blocks, layout, one_row, panels
+from .arrays cimport (NPY_MAXDIMS, Array, PyArray_Scalar, code_of, describe, new_array, scalar_if_0d, size_of,
+                      type_number_of)
 from .door cimport Operation
-from .kernels cimport (TC_DTYPES, TC_float32, TC_float64, TC_int64, TC_uint32, Target, current_target,
-                       tc_convert, tc_kernels, tc_movers)
+from .kernels cimport (TC_DTYPES, TC_int64, TC_uint32, TC_STEP_BYTES,
+                       Target, current_target,
+                       tc_convert, tc_kernels, tc_movers, tc_reducers)
 from .layout cimport Space
 from .passes cimport Job, run_job
 
@@ -25,6 +27,7 @@ cpdef enum Form:
     INNER  # one value, from two arrays of one shape
     MAPPED  # an array of the input's shape
 
+cdef Axes ALL_AXES = ~(<Axes>0)
 cdef double PACKING_NS = 0.3
 
 
@@ -158,6 +161,42 @@ cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bi
     return (out, other) if program.form == PAIR else out
 
 
+cdef inline bint is_packed(cnp.ndarray array, int dtype) noexcept:
+    return (cnp.PyArray_TYPE(array) == type_number_of(dtype) and cnp.PyArray_IS_C_CONTIGUOUS(array)
+            and not cnp.PyArray_ISBYTESWAPPED(array))
+
+
+cdef bint is_one_row(Program program, cnp.ndarray x, object y) noexcept:
+    cdef int kernel = program.kernel_dtype
+    if not is_packed(x, kernel) or not 0 < cnp.PyArray_NBYTES(x) <= one_row.LONGEST_ROW:
+        return False
+    if program.form == INNER and not (is_packed(<cnp.ndarray>y, kernel) and cnp.PyArray_SAMESHAPE(x, <cnp.ndarray>y)):
+        return False
+    return program.form == INDEX or program.result_dtype == kernel
+
+
+cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate):
+    cdef Target target = current_target()
+    cdef const tc_reducers* reducers = target.kernels.reducers[program.kernel_dtype]
+    cdef Py_ssize_t length = cnp.PyArray_SIZE(x), index = 0
+    cdef int size = size_of(program.kernel_dtype)
+    cdef one_row.Row row
+    one_row.copy_in(row.x, cnp.PyArray_BYTES(x), length * size)
+    if program.form in (INNER, MAPPED):
+        one_row.copy_in(row.second, cnp.PyArray_BYTES(x if y is None else <cnp.ndarray>y), length * size)
+    degenerate[0] = one_row.reduce_row(&row, reducers, reducers.programs[program.index].run, length, size, ddof)
+
+    if program.form == MAPPED:
+        out = new_array(program.result_dtype, cnp.PyArray_NDIM(x), <Py_ssize_t*>cnp.PyArray_DIMS(x), NULL)
+        memcpy(cnp.PyArray_BYTES(<cnp.ndarray>out), row.second, length * size)
+        return out
+    if program.form == INDEX:
+        memcpy(&index, &row.state[TC_STEP_BYTES], size)  # the low half, on every target
+        return PyArray_Scalar(&index, program.result, NULL)
+    value = PyArray_Scalar(row.state, program.result, NULL)
+    return (value, PyArray_Scalar(&row.state[TC_STEP_BYTES], program.result, NULL)) if program.form == PAIR else value
+
+
 cdef enum:
     A, AXIS, OUT, KEEPDIMS, DDOF, B, DTYPE, OTHER
 
@@ -226,6 +265,9 @@ cdef class ReductionOperation(Operation):
         careful = careful or self.minds_degenerate
         if axes == 0 or overflow or careful and out is not None:
             return None
+        if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES) and is_one_row(program, array, y):
+            result = execute_one_row(program, array, y, correction, &degenerate)
+            return None if careful and degenerate else result
         result = execute(program, array, <cnp.ndarray>y, axes, keepdims is True, correction, <cnp.ndarray>out, &degenerate)
         if result is None or careful and degenerate:
             return None
@@ -244,7 +286,7 @@ cdef Axes axes_of(object axis, int ndim) except? 0:
     """Return the bits of None or of one valid axis, else 0."""
     cdef int overflow = 0
     if axis is None:
-        return ~(<Axes>0)
+        return ALL_AXES
     cdef long index = PyLong_AsLongAndOverflow(axis, &overflow) if PyLong_CheckExact(axis) else ndim
     if overflow or not -ndim <= index < ndim:
         return 0

@@ -19,10 +19,6 @@ cdef extern from "host/openmp.h" nogil:
     void tc_dismiss_workers() noexcept
     int pthread_atfork(void (*prepare)() noexcept nogil, void* parent, void (*child)() noexcept nogil)
 
-cdef extern from "host/float_mode.h" nogil:
-    uint64_t tc_enter_default_mode()
-    void tc_restore_mode(uint64_t mode)
-
 cdef enum:  # nanoseconds
     WORTH_RELEASING_GIL = 1_000
     WORTH_THREADS = 4_000  # for workers that still spin from the last call,

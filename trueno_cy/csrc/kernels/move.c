@@ -24,7 +24,9 @@ INLINE void copy_patch(char *packed, const tc_patch *patch, int size, int inward
 #define COPY(row_stride, columns, stride, offsets) \
     copy_rows(packed, patch->data, patch->rows, row_stride, columns, stride, offsets, size, inward)
     int repeats_a_column = inward && stride == 0 && row_stride == size;
-    if (patch->offsets) COPY(row_stride, columns, 0, patch->offsets);
+    if (patch->rows == 1 && stride == size && !patch->offsets)
+        memcpy(inward ? packed : patch->data, inward ? patch->data : packed, (size_t)(columns * size));
+    else if (patch->offsets) COPY(row_stride, columns, 0, patch->offsets);
     else if (columns == 2) repeats_a_column ? COPY(size, 2, 0, NULL) : COPY(row_stride, 2, stride, NULL);
     else if (columns == 3) repeats_a_column ? COPY(size, 3, 0, NULL) : COPY(row_stride, 3, stride, NULL);
     else if (columns == 4) repeats_a_column ? COPY(size, 4, 0, NULL) : COPY(row_stride, 4, stride, NULL);

@@ -28,28 +28,39 @@ void transpose_square(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t
     store_quad(to + to_stride, high_pairs(a, b));
 }
 
-// `from` has `rows` rows of `columns` elements. The last squares overlap the ones before.
+static inline __attribute__((always_inline))
+void transpose_squares(char *restrict to, ptrdiff_t to_stride, const char *restrict from, ptrdiff_t from_stride,
+                       ptrdiff_t rows, ptrdiff_t columns, int size) {
+    // Several squares at a time save loop steps on short rows. The last ones overlap those before.
+    const int side = 16 / size, band = rows >= 8 ? 8 : side;
+    for (ptrdiff_t next_row = 0; next_row < rows; next_row += band) {
+        const ptrdiff_t row = next_row + band <= rows ? next_row : rows - band;
+        for (ptrdiff_t next = 0; next < columns; next += side) {
+            const ptrdiff_t column = next + side <= columns ? next : columns - side;
+            char *target = to + column * to_stride + row * size;
+            const char *source = from + row * from_stride + column * size;
+            transpose_square(target, to_stride, source, from_stride, size);
+            for (int i = side; band == 8 && i < 8; i += side)
+                transpose_square(target + i * size, to_stride, source + i * from_stride, from_stride, size);
+        }
+    }
+}
+
+// `from` has `rows` rows of `columns` elements.
 static inline __attribute__((always_inline))
 void transpose_sized(char *restrict to, ptrdiff_t to_stride, const char *restrict from, ptrdiff_t from_stride,
                      ptrdiff_t rows, ptrdiff_t columns, int size) {
-    const int side = size < 4 || rows < 16 / size || columns < 16 / size ? 1 : 16 / size;
-    const int tall = rows >= columns;
+    if (size >= 4 && rows >= 16 / size && columns >= 16 / size) {
+        transpose_squares(to, to_stride, from, from_stride, rows, columns, size);
+        return;
+    }
     // The inner loop goes the long way.
+    const int tall = rows >= columns;
     const ptrdiff_t outer = tall ? columns : rows, inner = tall ? rows : columns;
     const ptrdiff_t from_outer = tall ? size : from_stride, from_inner = tall ? from_stride : size;
     const ptrdiff_t to_outer = tall ? to_stride : size, to_inner = tall ? size : to_stride;
-    for (ptrdiff_t next = 0; next < outer; next += side) {
-        const ptrdiff_t i = next + side <= outer ? next : outer - side;
-        const char *source = from + i * from_outer;
-        char *target = to + i * to_outer;
-        if (side == 1) {
-            _Pragma("GCC unroll 4")
-            for (ptrdiff_t j = 0; j < inner; j++) memcpy(target + j * to_inner, source + j * from_inner, (size_t)size);
-            continue;
-        }
-        const ptrdiff_t last = inner - 16 / size;
-        for (ptrdiff_t j = 0; j < last; j += 16 / size)
-            transpose_square(target + j * to_inner, to_stride, source + j * from_inner, from_stride, size);
-        transpose_square(target + last * to_inner, to_stride, source + last * from_inner, from_stride, size);
+    for (ptrdiff_t i = 0; i < outer; i++, from += from_outer, to += to_outer) {
+        _Pragma("GCC unroll 4")
+        for (ptrdiff_t j = 0; j < inner; j++) memcpy(to + j * to_inner, from + j * from_inner, (size_t)size);
     }
 }

@@ -1,15 +1,12 @@
 // The reductions of bools.
 #define EACH_PROGRAM(X) X(any) X(all)
 
-// The answer is often plain early on, so ever longer prefixes are tried.
 TC_INLINE tc_pass_name until_decided(tc_tile *tile, tc_pass_name name, char undecided) {
     if (tile->stage) {
         EACH_OUTPUT(at) i_store(FIELD(0), truth(i_load(FIELD(0))));
         if (tile->prefix == tile->length || !memchr(tile->state, undecided, (size_t)tile->count)) return TC_DONE;
     }
-    ptrdiff_t prefix = tile->stage ? 64 * tile->prefix : 1 + 16384 / tile->count;
-    tile->prefix = prefix < tile->length / 16 ? prefix : tile->length;
-    return name;
+    return on_longer_prefix(tile, name);
 }
 
 static tc_pass_name any_program(tc_tile *tile) { return until_decided(tile, TC_PASS_any, 0); }

@@ -10,5 +10,12 @@ TC_INLINE int holds_for_some(const tc_tile *tile, ptrdiff_t at, vm mask) {
     return m_any(m_and(mask, v_eq(splice(left, K(1), K(0)), K(1))));
 }
 
+// For a search whose answer is often plain early on: asks for ever longer prefixes.
+TC_INLINE tc_pass_name on_longer_prefix(tc_tile *tile, tc_pass_name name) {
+    ptrdiff_t prefix = tile->stage ? 64 * tile->prefix : 1 + 4096 / tile->count;
+    tile->prefix = prefix < tile->length / 16 ? prefix : tile->length;
+    return name;
+}
+
 #define ONE_PASS(program, name) \
     static tc_pass_name program##_program(tc_tile *tile) { return tile->stage ? TC_DONE : TC_PASS_##name; }

@@ -69,8 +69,14 @@ SUMS(nanmoments) {
     return state_of(v_add(s.a, d), v_muladd(d, d, s.b), v_add(s.c, zero_where(missing, K(1))));
 }
 
-TC_INLINE vf exp_of_nonpositive(vf x) {
-    return RARELY(m_any(v_lt(x, K(-EXP_ORDINARY)))) ? times_exp(K(1), x) : exp_ordinary(x);
+// One term of ln 2 is enough here: it errs by far less than the difference was rounded.
+TC_INLINE vf exp_of_difference(vf below) {
+    int ordinary = m_all(v_ge(below, K(-EXP_ORDINARY)));
+    if (RARELY(!ordinary)) below = at_least(below, -EXP_SATURATED);
+    vf rounded = v_muladd(below, K(LOG2_E), K(ROUNDER)), n = v_sub(rounded, K(ROUNDER));
+    vf mantissa = exp_reduced(v_fma(n, K(-LN2), below));
+    if (RARELY(!ordinary)) return scale(mantissa, n);
+    return v_from_bits(i_add(v_bits(mantissa), i_shl(v_bits(rounded), FRACTION_BITS)));
 }
 
 // The ones from the maximum are counted apart, or they would swallow the smaller terms.
@@ -80,19 +86,22 @@ TC_INLINE state add_exponential(state s, vf below, vf term) {
 }
 
 SUMS(exponentials) {
+    fetch_ahead(it);
     vf below = v_sub(it->x, it->parameter[SHIFT]);
-    return add_exponential(s, below, exp_of_nonpositive(below));
+    return add_exponential(s, below, exp_of_difference(below));
 }
 
 // For a result that may be as small as these terms, the rounding of the difference counts.
 SUMS(exact_exponentials) {
+    fetch_ahead(it);
     wide below = two_sum(it->x, v_neg(it->parameter[SHIFT]));
-    vf term = exp_of_nonpositive(below.hi);
+    vf term = op_exp(below.hi);
     return add_exponential(s, below.hi, v_muladd(term, zero_where(v_isnan(below.lo), below.lo), term));
 }
 
 SUMS(stored_exponentials) {
-    it->second = exp_of_nonpositive(v_sub(it->x, it->parameter[SHIFT]));
+    fetch_ahead(it);
+    it->second = exp_of_difference(v_sub(it->x, it->parameter[SHIFT]));
     return one_field(v_add(s.a, it->second));
 }
 

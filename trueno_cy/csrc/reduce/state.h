@@ -10,7 +10,13 @@ typedef struct {
     vf x, second;  // a pass that writes leaves its result in `second`
     vf parameter[TC_PARAMETERS];
     vi index;
+    const char *ahead;  // the same place in the next tile, perhaps
 } item;
+
+// A pass that is slow enough has time to bring in what the next tile's quick first pass reads.
+TC_INLINE void fetch_ahead(const item *it) {
+    for (int at = 0; at + 64 <= VECTOR_BYTES; at += 64) __builtin_prefetch(it->ahead + at, 0, 2);
+}
 
 TC_INLINE state state_of(vf a, vf b, vf c) { state s = {a, b, c}; return s; }
 TC_INLINE state one_field(vf a) { return state_of(a, K(0), K(0)); }

@@ -44,6 +44,11 @@ TC_INLINE vf splice(ptrdiff_t count, vf yes, vf no) {
     return v_from_bits(i_xor(v_bits(no), i_and(ones, i_xor(v_bits(yes), v_bits(no)))));
 }
 
+TC_INLINE void store_first(char *to, vf x) {
+    real first = v_first(x);
+    memcpy(to, &first, ELEMENT_SIZE);
+}
+
 TC_INLINE state step_vector(pass p, state s, item *it, const char *x, char *second) {
     it->x = v_load(x);
     if (p.second & TC_READS_SECOND) it->second = v_load(second);
@@ -52,42 +57,65 @@ TC_INLINE state step_vector(pass p, state s, item *it, const char *x, char *seco
     return s;
 }
 
+// The caller splices away what this makes of the lanes beyond `count`.
 TC_INLINE state step_part(pass p, state s, item *it, const char *x, char *second, ptrdiff_t count) {
     it->x = v_load(x);
     if (p.second & TC_READS_SECOND) it->second = v_load(second);
-    state next = p.step(s, it);
+    s = p.step(s, it);
     if (p.second & TC_WRITES_SECOND) {
         char written[VECTOR_BYTES];
         v_store(written, it->second);
-        memcpy(second, written, (size_t)count * ELEMENT_SIZE);
+        if (count == 1) store_first(second, it->second);
+        else memcpy(second, written, (size_t)count * ELEMENT_SIZE);
     }
-    return state_of(splice(count, next.a, s.a), splice(count, next.b, s.b), splice(count, next.c, s.c));
+    return s;
 }
 
-TC_INLINE void down_one_vector(pass p, const tc_panel *panel, ptrdiff_t column, ptrdiff_t row, ptrdiff_t end,
-                               int partial) {
-    const ptrdiff_t at = column * ELEMENT_SIZE;
-    item it;
-    TC_UNROLL
-    for (int i = 0; i < p.parameters; i++) it.parameter[i] = v_load(panel->parameters + i * panel->spacing + at);
-    state s = panel->fresh && row == 0 ? p.start() : load_state(p, panel->state + at, panel->spacing);
+TC_INLINE state splice_state(ptrdiff_t count, state yes, state no) {
+    return state_of(splice(count, yes.a, no.a), splice(count, yes.b, no.b), splice(count, yes.c, no.c));
+}
+
+// Takes `vectors` adjacent vectors down some rows; with none, the part of one at the rows' ends.
+TC_INLINE void down_vectors(pass p, const tc_panel *panel, ptrdiff_t column, ptrdiff_t row, ptrdiff_t end,
+                            int vectors) {
+    const int width = vectors ? vectors : 1;
+    const ptrdiff_t first = column * ELEMENT_SIZE, left = panel->count - column;
+    item it[VECTORS_PER_STEP];
+    state before, s[VECTORS_PER_STEP];
+    FOR_EACH_VECTOR(v, width) {
+        ptrdiff_t at = first + v * VECTOR_BYTES;
+        TC_UNROLL
+        for (int i = 0; i < p.parameters; i++) it[v].parameter[i] = v_load(panel->parameters + i * panel->spacing + at);
+        before = s[v] = panel->fresh && row == 0 ? p.start() : load_state(p, panel->state + at, panel->spacing);
+    }
     TC_KEEP_LOOP
     for (; row < end; row++) {
-        const char *x = panel->x + row * panel->x_stride + at;
-        char *second = p.second ? panel->second + row * panel->second_stride + at : NULL;
-        it.index = KI(panel->first_index + row * panel->index_step);
-        s = partial ? step_part(p, s, &it, x, second, panel->count - column) : step_vector(p, s, &it, x, second);
+        FOR_EACH_VECTOR(v, width) {
+            ptrdiff_t at = first + v * VECTOR_BYTES;
+            const char *x = panel->x + row * panel->x_stride + at;
+            char *second = p.second ? panel->second + row * panel->second_stride + at : NULL;
+            it[v].ahead = x + ROWS_AT_ONCE * panel->x_stride;
+            it[v].index = KI(panel->first_index + row * panel->index_step);
+            s[v] = vectors ? step_vector(p, s[v], &it[v], x, second) : step_part(p, s[v], &it[v], x, second, left);
+        }
     }
-    store_state(p, panel->state + at, panel->spacing, s);
+    if (!vectors) s[0] = splice_state(left, s[0], before);
+    FOR_EACH_VECTOR(v, width) store_state(p, panel->state + first + v * VECTOR_BYTES, panel->spacing, s[v]);
 }
 
 TC_INLINE void fold_down(pass p, const tc_panel *given) {
     const tc_panel panel = *given;
+    // A light pass over a long row keeps every lane in registers, and reads memory in order.
+    if (VECTORS_PER_STEP <= 4 && p.fields == 1 && !p.parameters && panel.count == STEP_ELEMENTS) {
+        down_vectors(p, &panel, 0, 0, panel.rows, VECTORS_PER_STEP);
+        return;
+    }
+    const ptrdiff_t at_once = panel.count <= ELEMENTS ? TC_RUN : ROWS_AT_ONCE;
     ptrdiff_t row = 0;
     do {
-        ptrdiff_t column = 0, end = row + ROWS_AT_ONCE < panel.rows ? row + ROWS_AT_ONCE : panel.rows;
-        for (; column + ELEMENTS <= panel.count; column += ELEMENTS) down_one_vector(p, &panel, column, row, end, 0);
-        if (column < panel.count) down_one_vector(p, &panel, column, row, end, 1);
+        ptrdiff_t column = 0, end = row + at_once < panel.rows ? row + at_once : panel.rows;
+        for (; column + ELEMENTS <= panel.count; column += ELEMENTS) down_vectors(p, &panel, column, row, end, 1);
+        if (column < panel.count) down_vectors(p, &panel, column, row, end, 0);
         row = end;
     } while (row < panel.rows);
 }
@@ -113,17 +141,12 @@ TC_INLINE state fold_lanes(pass p, state lanes[VECTORS_PER_STEP]) {
     return s;
 }
 
-TC_INLINE void store_first(char *to, vf x) {
-    real first = v_first(x);
-    memcpy(to, &first, ELEMENT_SIZE);
-}
-
 TC_INLINE void fold_along(pass p, const tc_panel *given) {
     const tc_panel panel = *given;
     for (ptrdiff_t row = 0; row < panel.rows; row++) {
         const char *x = panel.x + row * panel.x_stride;
         char *second = p.second ? panel.second + row * panel.second_stride : (char *)x;
-        item it;
+        item it = {.ahead = x};
         TC_UNROLL
         for (int i = 0; i < p.parameters; i++)
             it.parameter[i] = v_splat(((const real *)(panel.parameters + i * panel.spacing))[row]);
@@ -135,13 +158,16 @@ TC_INLINE void fold_along(pass p, const tc_panel *given) {
             it.index = KI(done);
             FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
                 ptrdiff_t at = done * ELEMENT_SIZE + v * VECTOR_BYTES;
+                it.ahead = x + at + panel.rows * panel.x_stride;
                 lanes[v] = step_vector(p, lanes[v], &it, x + at, second + at);
             }
         }
         it.index = KI(done);
         FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
             ptrdiff_t at = done * ELEMENT_SIZE + v * VECTOR_BYTES, left = panel.count - done - v * ELEMENTS;
-            if (left > 0) lanes[v] = step_part(p, lanes[v], &it, x + at, second + at, left < ELEMENTS ? left : ELEMENTS);
+            if (left <= 0) continue;
+            left = left < ELEMENTS ? left : ELEMENTS;
+            lanes[v] = splice_state(left, step_part(p, lanes[v], &it, x + at, second + at, left), lanes[v]);
         }
 
         state s = fold_lanes(p, lanes);
