@@ -8,7 +8,7 @@ from .arrays cimport code_of, describe, size_of
 from .blocks cimport BLOCK, Cursor, Stream
 from .kernels cimport Target, current_target, tc_convert, tc_map_kernel, tc_movers
 from .layout cimport Space
-from .threads cimport run_tasks, workers_for
+from .threads cimport items_per_task, parts_of, run_tasks, workers_for
 
 cdef extern from "kernels/map.h" nogil:
     void tc_map(const tc_map_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
@@ -17,9 +17,6 @@ cnp.import_array()
 
 cdef enum:
     LONG_ROW = 256  # shorter rows are packed side by side, to fill vectors and save calls
-    TASK_NS = 2_000
-    MOST_TASKS = 4096
-    LONGEST_TASK = 256 * BLOCK  # elements; keeps Ctrl-C prompt on the slowest path
     OPERANDS = TC_MAX_INPUTS + 1
 
 cdef double PACKING_NS = 0.3
@@ -98,8 +95,10 @@ cdef object execute(Loop loop, Array* arrays, object out):
     job.kernel, job.arity, job.size = &target.kernels.map[loop.kernel_dtype][loop.row], arity, space.size
 
     cdef double cost_ns = plan(&job, loop.cost_ns * target.slowness)
-    cdef Py_ssize_t tasks = 1 if job.size <= job.task_size else (job.size - 1) // job.task_size + 1
-    run_tasks(run_task, &job, tasks, cost_ns, workers_for(tasks, cost_ns))
+    cdef Py_ssize_t count = parts_of(job.size, job.block)
+    cdef int workers = workers_for(count, cost_ns)
+    job.task_size = job.block * items_per_task(count, cost_ns, workers)
+    run_tasks(run_task, &job, parts_of(job.size, job.task_size), cost_ns, workers)
     return out
 
 
@@ -118,8 +117,8 @@ cdef inline bint has_long_rows(const Stream* stream) noexcept nogil:
 
 
 cdef double plan(Job* job, double element_ns) noexcept:
-    """Cut the job into blocks and tasks, and return its estimated time."""
-    cdef Py_ssize_t short_row = 1, blocks_per_task
+    """Choose the block size, and return its estimated time."""
+    cdef Py_ssize_t short_row = 1
     cdef const Stream* stream
     cdef int i
     job.uniform = 0
@@ -131,12 +130,8 @@ cdef double plan(Job* job, double element_ns) noexcept:
             job.uniform |= 1 << i
         if not (job.uniform >> i & 1 or stream.direct):
             element_ns += PACKING_NS
-    job.block = job.task_size = BLOCK
-    if job.size > BLOCK:
-        # Whole short rows, so that a broadcast one is packed only once.
-        job.block -= BLOCK % short_row
-        blocks_per_task = max(<Py_ssize_t>(TASK_NS / (element_ns * BLOCK)) + 1, job.size // (MOST_TASKS * BLOCK))
-        job.task_size = min(blocks_per_task, LONGEST_TASK // BLOCK) * job.block
+    # Whole short rows, so that a broadcast one is packed only once.
+    job.block = BLOCK - BLOCK % short_row if short_row > 1 else BLOCK
     return element_ns * job.size
 
 

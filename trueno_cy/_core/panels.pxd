@@ -57,7 +57,3 @@ cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint in
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t power_of_two) noexcept nogil:
     return (count + power_of_two - 1) & -power_of_two
-
-
-cdef inline Py_ssize_t parts_of(Py_ssize_t count, Py_ssize_t part) noexcept nogil:
-    return 1 if count <= part else (count - 1) // part + 1

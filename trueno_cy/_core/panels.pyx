@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 from . cimport blocks
 from .blocks cimport BLOCK
 from .kernels cimport TC_RUN, TC_STEP_BYTES
+from .threads cimport parts_of
 
 cdef extern from * nogil:
     int trailing_zeros "__builtin_ctzll"(unsigned long long bits)
@@ -16,6 +17,8 @@ cdef enum:  # bytes
     WIDE_STRIP = 4096  # a page of each row
     TRANSPOSED_TILE = 16384
     TILE_OF_ROWS = 32768
+
+cdef Py_ssize_t FEWEST_ROWS = 16  # in such a tile, to spread the cost of setting it up
 
 
 cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint in_c_order,
@@ -67,7 +70,7 @@ cdef void cut_into_tiles(Plan* plan) noexcept nogil:
         plan.buffer_bytes = min(plan.length, TC_RUN) * round_up(plan.strip * plan.size, plan.vector_bytes)
     elif plan.width == 1 and plan.runs == 1:
         plan.traversal, row_bytes = ROWS, plan.length * plan.size
-        plan.lanes = plan.strip = 1 if plan.outputs == 1 else min(plan.outputs, TILE_OF_ROWS // row_bytes)
+        plan.lanes = plan.strip = min(plan.outputs, max(TILE_OF_ROWS // row_bytes, FEWEST_ROWS))
         plan.buffer_bytes = plan.strip * row_bytes
     else:
         plan.traversal, plan.span, plan.strip = THIN, plan.width, plan.width

@@ -7,14 +7,14 @@ from libc.string cimport memcpy
 from . cimport blocks, panels
 from .kernels cimport (TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_RUN, TC_WRITES_SECOND,
                        tc_panel, tc_pass, tc_tile)
-from .panels cimport ROWS, THIN, Piece, Reader, parts_of, round_up
-from .threads cimport run_tasks, workers_for
+from .panels cimport ROWS, THIN, Piece, Reader, round_up
+from .threads cimport items_per_task, parts_of, run_tasks, workers_for
 
 cdef extern from * nogil:
     int leading_zeros "__builtin_clzll"(unsigned long long bits)
 
 cdef enum:
-    TASK_NS = 3_000
+    TASK_NS = 5_000
     TILE_OVERHEAD_NS = 100
     LONGEST_TASK_NS = 2_000_000  # by estimate, which keeps Ctrl-C prompt
     TASKS_PER_WORKER = 8
@@ -176,7 +176,7 @@ cdef int share_runs(Run* run, int workers) except -1:
     run.runs, run.segment, run.joined, run.top = runs_of(&run.job.plan, run.tile), 1, 0, run.tile.state
     cdef double run_ns = run.job.element_ns * run.tile.count * run.tile.prefix / run.runs
     cdef double task_ns = min(max(run_ns * run.runs / (TASKS_PER_WORKER * workers), TASK_NS), LONGEST_TASK_NS)
-    while run_ns * run.segment < 0.7 * task_ns:
+    while run_ns * run.segment < 0.7 * task_ns and 2 * run.segment * workers <= run.runs:
         run.segment *= 2
     cdef Py_ssize_t segments = parts_of(run.runs, run.segment)
     run.batch = min(segments, 2 * TASKS_PER_WORKER * workers)
@@ -299,7 +299,7 @@ cdef int run_job(Job* job) except -1:
     try:
         if in_turn:
             return run_tiles_in_turn(&run, workers)
-        run.tiles_per_task = <Py_ssize_t>(TASK_NS / tile_ns) + 1
+        run.tiles_per_task = items_per_task(plan.tiles, cost_ns, workers)
         tasks = parts_of(plan.tiles, run.tiles_per_task)
         return run_tasks(run_tiles, &run, tasks, cost_ns, workers if tasks > 1 else 1)
     finally:

@@ -8,8 +8,7 @@ from libc.string cimport memcpy
 
 from .kernels cimport (TC_SCAN_BLOCK, TC_SCAN_COLUMNS, TC_float32, TC_float64, TC_int64, Target,
                        current_target, tc_scanner)
-from .panels cimport parts_of
-from .threads cimport run_tasks, workers_for
+from .threads cimport parts_of, run_tasks, workers_for
 
 ctypedef fused number:
     float

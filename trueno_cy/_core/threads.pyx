@@ -5,6 +5,7 @@ Results never depend on that decision, so it is free to follow the machine's moo
 
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport parallel, threadid
+from libc.math cimport ceil
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc
 
@@ -25,10 +26,14 @@ cdef enum:  # nanoseconds
     WORTH_EACH_THREAD = 250  # and this much more for each of them
     WORTH_WAKING = 100_000  # for workers that have gone to sleep
     WORKERS_STAY_AWAKE = 1_000_000
+    SHORTEST_TASK = 4_000
+    LONGEST_TASK = 50_000  # by estimate; the slowest inputs take a thousand times as long
     STALL = 400_000
     OUTLASTS_STALL = 10_000_000
     LONGEST_RETREAT = 2_000_000_000
     BETWEEN_SIGNAL_CHECKS = 50_000_000
+
+cdef int TASKS_PER_WORKER = 8
 
 HAS_OPENMP = TC_HAS_OPENMP
 
@@ -68,6 +73,15 @@ cdef int workers_for(Py_ssize_t tasks, double cost_ns) noexcept:
     if cost_ns < OUTLASTS_STALL and now < retreat_ends:
         return 1
     return count
+
+
+cdef Py_ssize_t items_per_task(Py_ssize_t items, double cost_ns, int workers) noexcept:
+    """Cut equal items into tasks, the same number for each worker."""
+    if items == 1:
+        return 1
+    cdef double task_ns = min(max(cost_ns / (TASKS_PER_WORKER * workers), SHORTEST_TASK), LONGEST_TASK)
+    cdef double tasks = workers * ceil(cost_ns / (task_ns * workers))
+    return <Py_ssize_t>ceil(items / tasks)
 
 
 cdef void note_waiting(int64_t now, int64_t waited, int64_t worked) noexcept:

@@ -71,7 +71,7 @@ TC_INLINE vf op_mish(vf x) {
 typedef struct { vf mantissa; whole exponent; } gelu_deficit;
 
 TC_INLINE gelu_deficit gelu_deficit_at(vf size) {
-    vf q = v_div(size, v_add(size, K(GELU_POLE))), slope = POLY(v_sub(q, K(0.5)), GELU_POLY);
+    vf q = v_div(size, v_add(size, K(GELU_POLE))), slope = PAIRED_POLY(v_sub(q, K(0.5)), GELU_POLY);
     vf minus_half = v_mul(size, K(-0.5));
     whole n = nearest_whole(v_muladd(size, minus_half, v_mul(q, slope)), LOG2_E);
     vf r = v_add(v_fma(size, minus_half, v_mul(n.value, K(-LN2_HI))),

@@ -32,8 +32,19 @@ TC_INLINE vf horner(vf x, const real *coefficients, int count) {
     return sum;
 }
 
+// Horner's rule on pairs of terms: half as long a chain, for slightly larger roundings.
+TC_INLINE vf paired_horner(vf x, const real *coefficients, int count) {
+    vf square = v_mul(x, x), sum = v_splat(coefficients[count - 1]);
+    if (count % 2 == 0) sum = v_muladd(sum, x, v_splat(coefficients[count - 2]));
+    TC_UNROLL
+    for (int i = (count - 1) / 2 * 2 - 2; i >= 0; i -= 2)
+        sum = v_muladd(sum, square, v_muladd(x, v_splat(coefficients[i + 1]), v_splat(coefficients[i])));
+    return sum;
+}
+
 // The polynomial whose coefficients are table[first], table[first + 1], ...
 #define POLY_FROM(x, table, first) horner(x, table + (first), sizeof table / sizeof *table - (first))
+#define PAIRED_POLY(x, table) paired_horner(x, table, sizeof table / sizeof *table)
 #define POLY(x, table) POLY_FROM(x, table, 0)
 
 // Adding this to a small number rounds it to an integer n and leaves n in the lowest bits.

@@ -13,6 +13,10 @@ typedef struct {
     const char *ahead;  // the same place in the next tile, perhaps
 } item;
 
+TC_INLINE void prefetch_vector(const char *from) {
+    for (int at = 0; at + 64 <= VECTOR_BYTES; at += 64) __builtin_prefetch(from + at);
+}
+
 // A pass that is slow enough has time to bring in what the next tile's quick first pass reads.
 TC_INLINE void fetch_ahead(const item *it) {
     for (int at = 0; at + 64 <= VECTOR_BYTES; at += 64) __builtin_prefetch(it->ahead + at, 0, 2);

@@ -4,6 +4,7 @@
 #define STEP_ELEMENTS (TC_STEP_BYTES / ELEMENT_SIZE)
 // More rows at once would be more streams than the prefetchers follow.
 #define ROWS_AT_ONCE 8
+#define PREFETCH_DISTANCE 1024
 
 // Unrolled, a step's lanes stay in registers; narrow targets have too few for that anyway.
 #if VECTOR_BYTES >= 64
@@ -158,6 +159,8 @@ TC_INLINE void fold_along(pass p, const tc_panel *given) {
             it.index = KI(done);
             FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
                 ptrdiff_t at = done * ELEMENT_SIZE + v * VECTOR_BYTES;
+                // Keeps memory busy while the row's lanes are folded.
+                if (!p.second) prefetch_vector(x + at + PREFETCH_DISTANCE);
                 it.ahead = x + at + panel.rows * panel.x_stride;
                 lanes[v] = step_vector(p, lanes[v], &it, x + at, second + at);
             }
