@@ -47,6 +47,7 @@ build: build/stamp
 build/stamp: $(SOURCES) $(VENV)/has-build
 	@echo "Building the kernels for every instruction set; the first time takes a minute or two."
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(BIN)/python -m compileall -q trueno_cy
 	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/trueno_cy.pth"
 	touch $@
 

@@ -44,8 +44,8 @@ def nearest_neighbours(xp: ModuleType, latitudes: Floats, longitudes: Floats) ->
         rows = slice(start, start + BLOCK_ROWS)
         km = haversine(xp, lat[rows, None], lon[rows, None], lat, lon)
         np.fill_diagonal(km[:, rows], np.inf)  # no airport is its own neighbour
-        found.nearest[rows] = km.argmin(axis=1)
-        found.km[rows] = km.min(axis=1)
+        found.nearest[rows] = xp.argmin(km, axis=1)
+        found.km[rows] = xp.min(km, axis=1)
     return found
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from trueno_cy._arguments import is_numeric
-from trueno_cy._core.reduction import Form, Program
+from trueno_cy._core.programs import Form, Program
 
 DType = np.dtype[Any]
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _dispatch
 from trueno_cy._arguments import UNSET, is_numeric
-from trueno_cy._core.reduction import Form, Program, ReductionOperation
+from trueno_cy._core.programs import Form, Program
+from trueno_cy._core.reduction import ReductionOperation
 from trueno_cy._dispatch import Degenerate, NoKernel
 from trueno_cy._reducers import REDUCERS, Reducer, program_for
 from trueno_cy.errors import InvalidInputError

@@ -7,6 +7,7 @@ from .layout cimport Space
 cdef enum:
     BLOCK = 1024  # elements; a few buffers of them stay in the first-level cache
     LONGEST_TILE = 64
+    PACKING_PS = 300  # rough picoseconds for an element that is not used where it is
 
 
 # An array as one sequence of elements of the dtype that a kernel wants.

@@ -5,7 +5,7 @@ from libc.stddef cimport ptrdiff_t
 
 from . cimport blocks, layout
 from .arrays cimport code_of, describe, size_of
-from .blocks cimport BLOCK, Cursor, Stream
+from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from .kernels cimport Target, current_target, tc_convert, tc_map_kernel, tc_movers
 from .layout cimport Space
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
@@ -18,8 +18,6 @@ cnp.import_array()
 cdef enum:
     LONG_ROW = 256  # shorter rows are packed side by side, to fill vectors and save calls
     OPERANDS = TC_MAX_INPUTS + 1
-
-cdef double PACKING_NS = 0.3
 
 
 cdef int code_of_dtype(cnp.dtype dtype) noexcept:
@@ -129,7 +127,7 @@ cdef double plan(Job* job, double element_ns) noexcept:
         elif stream.strides[0] == 0:
             job.uniform |= 1 << i
         if not (job.uniform >> i & 1 or stream.direct):
-            element_ns += PACKING_NS
+            element_ns += PACKING_PS * 1e-3
     # Whole short rows, so that a broadcast one is packed only once.
     job.block = BLOCK - BLOCK % short_row if short_row > 1 else BLOCK
     return element_ns * job.size

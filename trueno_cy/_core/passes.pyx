@@ -18,7 +18,6 @@ cdef enum:
     TILE_OVERHEAD_NS = 100
     LONGEST_TASK_NS = 2_000_000  # by estimate, which keeps Ctrl-C prompt
     TASKS_PER_WORKER = 8
-    STACK_SCRATCH = 24576
 
 
 # One thread's scratch memory.
@@ -280,7 +279,6 @@ cdef int run_tiles_in_turn(Run* run, int workers) except -1:
 
 cdef int run_job(Job* job) except -1:
     cdef const Plan* plan = &job.plan
-    cdef char[STACK_SCRATCH] small_scratch
     cdef Run run
     run.job, job.degenerate = job, False
     run.spacing = round_up(plan.lanes * plan.size + plan.vector_bytes * (plan.traversal == THIN), plan.vector_bytes)
@@ -292,8 +290,8 @@ cdef int run_job(Job* job) except -1:
     cdef int workers = workers_for(plan.tiles * plan.runs, cost_ns)
     cdef bint uneven = plan.tiles < TASKS_PER_WORKER * workers and plan.tiles % workers != 0
     cdef bint in_turn = plan.runs > 1 and (tile_ns > LONGEST_TASK_NS or uneven and workers_for(plan.runs, tile_ns) > 1)
-    cdef Py_ssize_t tasks, scratch_bytes = (workers + in_turn) * run.worker_bytes
-    run.scratch = &small_scratch[0] if scratch_bytes <= STACK_SCRATCH else <char*>malloc(scratch_bytes)
+    cdef Py_ssize_t tasks
+    run.scratch = <char*>malloc((workers + in_turn) * run.worker_bytes)
     if run.scratch == NULL:
         raise MemoryError
     try:
@@ -303,5 +301,4 @@ cdef int run_job(Job* job) except -1:
         tasks = parts_of(plan.tiles, run.tiles_per_task)
         return run_tasks(run_tiles, &run, tasks, cost_ns, workers if tasks > 1 else 1)
     finally:
-        if run.scratch != &small_scratch[0]:
-            free(run.scratch)
+        free(run.scratch)

@@ -69,12 +69,13 @@ SUMS(nanmoments) {
     return state_of(v_add(s.a, d), v_muladd(d, d, s.b), v_add(s.c, zero_where(missing, K(1))));
 }
 
-// One term of ln 2 is enough here: it errs by far less than the difference was rounded.
+// exp of a number that is not positive.
 TC_INLINE vf exp_of_difference(vf below) {
     int ordinary = m_all(v_ge(below, K(-EXP_ORDINARY)));
     if (RARELY(!ordinary)) below = at_least(below, -EXP_SATURATED);
     vf rounded = v_muladd(below, K(LOG2_E), K(ROUNDER)), n = v_sub(rounded, K(ROUNDER));
-    vf mantissa = exp_reduced(v_fma(n, K(-LN2), below));
+    // In float32 the rounding of ln 2 happens to be too small to matter.
+    vf r = v_fma(n, K(-LN2), below), mantissa = exp_reduced(BY_WIDTH(r, v_muladd(n, K(-LN2_REST), r)));
     if (RARELY(!ordinary)) return scale(mantissa, n);
     return v_from_bits(i_add(v_bits(mantissa), i_shl(v_bits(rounded), FRACTION_BITS)));
 }

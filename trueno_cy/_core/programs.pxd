@@ -1,0 +1,23 @@
+cimport numpy as cnp
+
+ctypedef unsigned long long Axes  # a bit for each
+
+cpdef enum Form:
+    VALUE  # one value for each output
+    PAIR  # two
+    INDEX  # the place of a value, counted in C order
+    INNER  # one value, from two arrays of one shape
+    MAPPED  # an array of the input's shape
+
+
+cdef class Program:
+    cdef int index, kernel_dtype, result_dtype
+    cdef Form form
+    cdef double cost_ns
+    cdef readonly object result
+
+
+cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
+                    cnp.ndarray out, bint* degenerate)
+cdef bint is_one_row(Program program, cnp.ndarray x, object y) noexcept
+cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate)
