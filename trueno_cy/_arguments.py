@@ -79,6 +79,8 @@ def check_cast_to_out(
 
 def real_scalar(function: str, name: str, value: Any) -> float:
     """Return a parameter as a Python float, which never widens a result."""
-    if type(value) is not float and (np.ndim(value) or np.asarray(value).dtype.kind not in "biuf"):
+    if type(value) not in (float, int) and (
+        np.ndim(value) or np.asarray(value).dtype.kind not in "biuf"
+    ):
         raise TypeError(f"{function}: {name} must be a real scalar, got {type(value).__name__}")
     return float(value)

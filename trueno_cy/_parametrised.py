@@ -1,5 +1,7 @@
 """The elementwise functions whose arguments are not simply those of a ufunc."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The softmax family, and other functions that rescale the elements along an axis."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np

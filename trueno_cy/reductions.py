@@ -1,5 +1,7 @@
 """Sums, extremes and statistics along any axes, with NumPy's arguments."""
 
+from __future__ import annotations
+
 import builtins
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +39,7 @@ def _named(function: F, name: str, summary: str, rare: str = "") -> F:
     return reduction(getattr(np, name))(function)
 
 
-def _total(name: str, summary: str) -> "Total":
+def _total(name: str, summary: str) -> Total:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -53,7 +55,7 @@ def _total(name: str, summary: str) -> "Total":
     return _named(function, name, summary, "`initial` or `where`")
 
 
-def _average(name: str, summary: str) -> "Average":
+def _average(name: str, summary: str) -> Average:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -69,7 +71,7 @@ def _average(name: str, summary: str) -> "Average":
     return _named(function, name, summary, "`where`")
 
 
-def _spread(name: str, summary: str) -> "Spread":
+def _spread(name: str, summary: str) -> Spread:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -91,7 +93,7 @@ def _spread(name: str, summary: str) -> "Spread":
     return _named(function, name, summary, "`where` or `mean`")
 
 
-def _extreme(name: str, summary: str) -> "Extreme":
+def _extreme(name: str, summary: str) -> Extreme:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -106,7 +108,7 @@ def _extreme(name: str, summary: str) -> "Extreme":
     return _named(function, name, summary, "`initial` or `where`")
 
 
-def _search(name: str, summary: str) -> "Search":
+def _search(name: str, summary: str) -> Search:
     def function(
         a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False
     ) -> Any:
@@ -115,7 +117,7 @@ def _search(name: str, summary: str) -> "Search":
     return _named(function, name, summary)
 
 
-def _truth(name: str, summary: str) -> "Truth":
+def _truth(name: str, summary: str) -> Truth:
     def function(
         a: ArrayLike,
         axis: Axes = None,
