@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import trueno_cy as tc
+from trueno_cy._core.threads import insist
 
 settings.register_profile(
     "quick",
@@ -42,9 +43,11 @@ def threads():
     def use(count):
         before = tc.get_num_threads()
         tc.set_num_threads(count)
+        insist(True)
         try:
             yield
         finally:
+            insist(False)
             tc.set_num_threads(before)
 
     return use

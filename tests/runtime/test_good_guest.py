@@ -37,7 +37,7 @@ def test_many_threads_call_at_once():
 
 
 def test_the_gil_is_released():
-    x, seen = np.zeros(2_000_000), set()
+    x, seen = np.zeros(8_000_000), set()
 
     def work():
         with tc.use_backend("scalar"):
@@ -46,7 +46,7 @@ def test_the_gil_is_released():
     thread = threading.Thread(target=work)
     thread.start()
     while thread.is_alive():
-        seen.add(int(np.count_nonzero(x[::1000].tolist())))
+        seen.add(int(np.count_nonzero(x[::4000].tolist())))
     # A held GIL would let this thread in only at the few pauses for signals.
     assert len(seen) > 20
 

@@ -79,6 +79,10 @@ static void digest_map(const tc_kernels *kernels, int dtype, int row, const char
 static void digest_movers(const tc_movers *movers, int dtype) {
     const int size = SIZES[dtype];
     fill(inputs[0], dtype, 8 * COUNT, COUNT / 2);
+    fill(inputs[1], dtype, 8 * COUNT, COUNT / 2);
+    // Bochs 2.7 drops the lowest bit when it rounds an unsigned number whose highest bit is set.
+    for (int i = 0; (dtype == TC_uint32 || dtype == TC_uint64) && i < COUNT; i++)
+        if (inputs[0][(i + 1) * size - 1] & 0x80) inputs[0][i * size] &= ~1;
     for (int to = 0; to < TC_DTYPES; to++) {
         if (!movers->convert[dtype][to]) continue;
         movers->convert[dtype][to](output, inputs[0], COUNT);
@@ -90,7 +94,7 @@ static void digest_movers(const tc_movers *movers, int dtype) {
             tc_patch patch = {inputs[0] + 200 * size, 67, step ? 421 * size : size, columns, step * size, NULL};
             movers->gather(output, &patch, size);
             absorb(output, dtype, 67 * columns);
-            if (step) movers->scatter(output + size, &patch, size);
+            if (step) movers->scatter(inputs[1], &patch, size);
         }
         if (size != 2) movers->transpose(output, 67 * size, inputs[0], columns * size, 67, columns, size);
         absorb(output, dtype, 67 * columns);

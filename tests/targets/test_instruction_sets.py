@@ -116,6 +116,8 @@ def test_avx512(scalar, tmp_path):
     )
     _, avx2, avx512 = map(digests, output.stdout.decode(errors="replace").split("TARGET"))
     assert avx512 == avx2
-    # Bochs 2.7 gets a few float64 remainders wrong, also with the AVX2 code that real CPUs and
-    # qemu get right.
-    assert {name for name in scalar if avx512[name] != scalar[name]} <= {"map:remainder:l"}
+    # Bochs 2.7 gets a rare float64 result wrong, also with the AVX2 code that real CPUs and qemu
+    # get right. For such a kernel, agreeing with that code has to do.
+    miscomputed = [name for name in scalar if avx512[name] != scalar[name]]
+    assert len(miscomputed) <= 3
+    assert all(name.endswith(":l") for name in miscomputed)

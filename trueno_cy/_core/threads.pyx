@@ -40,7 +40,7 @@ HAS_OPENMP = TC_HAS_OPENMP
 # The GIL guards all of these.
 cdef int wanted = 1
 cdef int unset_limit = tc_unset_thread_limit()
-cdef bint team_is_busy = False
+cdef bint team_is_busy = False, insistent = False
 cdef int64_t last_call_ended = 0, retreat_ends = 0, retreat_length = 0
 
 
@@ -53,6 +53,12 @@ cpdef int get_count() noexcept:
     """Return the wanted count, within any limit that threadpoolctl or PyTorch gave OpenMP."""
     cdef int limit = tc_thread_limit()
     return wanted if limit == unset_limit else min(wanted, limit)
+
+
+def insist(bint on):
+    """Thread every call that has the work for it, however busy the machine. Tests need this."""
+    global insistent
+    insistent = on
 
 
 def is_retreating():
@@ -68,6 +74,8 @@ cdef int workers_for(Py_ssize_t tasks, double cost_ns) noexcept:
     cdef int64_t now = tc_now_ns()
     if cost_ns < WORTH_THREADS + WORTH_EACH_THREAD * count:
         return 1
+    if insistent:
+        return count
     if cost_ns < WORTH_WAKING and now - last_call_ended > WORKERS_STAY_AWAKE:
         return 1
     if cost_ns < OUTLASTS_STALL and now < retreat_ends:
