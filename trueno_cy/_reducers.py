@@ -22,6 +22,16 @@ class Reducer(NamedTuple):
     of_nothing: float | None  # the result over no elements; None is an error
     form: Form = Form.VALUE
 
+    @property
+    def has_twin(self) -> bool:
+        """Whether NumPy has a function to fall back on."""
+        return self.dtypes != "score"
+
+    @property
+    def fails_without_numbers(self) -> bool:
+        """Whether nothing but NaN is an error, which only the run can find."""
+        return self.name.startswith("nanarg")
+
 
 _NAN = float("nan")
 

@@ -34,7 +34,7 @@ class Reduction(_dispatch.Fallible, ReductionOperation):
         ]
         defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
         super().__init__(
-            positional, named, defaults.get("axis"), function.__name__.startswith("nanarg")
+            positional, named, defaults.get("axis"), bool(reducer and reducer.fails_without_numbers)
         )
         functools.update_wrapper(self, function)
         self._attempt, self._reducer, self._twin = function, reducer, twin
@@ -115,16 +115,15 @@ def check_reduction_out(
     if out is None:
         return
     # NumPy has rules of its own for the rest, such as unsafe casts.
-    has_twin = reducer.dtypes != "score"
     subclass = isinstance(out, np.ndarray) and type(out) not in (np.ndarray, np.memmap)
-    if has_twin and (
+    if reducer.has_twin and (
         subclass or out is ... or type(out) is tuple or _dispatch.ufunc_overriders((out,))
     ):
         raise NoKernel(f"an out of type {type(out).__name__}")
     _arguments.check_out(function, out, shape)
     native = out.dtype.newbyteorder("=")
     rounds = native in _REAL and result in _REAL and reducer.form != Form.INNER
-    if has_twin and native != result and not rounds:
+    if reducer.has_twin and native != result and not rounds:
         raise NoKernel(f"a {result} result for an out of {out.dtype}")
     _arguments.check_cast_to_out(function, result, out.dtype, "same_kind")
 
@@ -143,8 +142,7 @@ def reduce(
 ) -> Any:
     """Run the row named `row`, or else `function`, whose name the errors carry."""
     reducer = REDUCERS[row or function]
-    has_twin = reducer.dtypes != "score"
-    if a.ndim == 0 and axis is not None and has_twin:
+    if a.ndim == 0 and axis is not None and reducer.has_twin:
         raise NoKernel("an axis of a scalar")
     axes = _arguments.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
     keepdims = _arguments.flag(function, "keepdims", keepdims)
@@ -160,11 +158,14 @@ def reduce(
     check_reduction_out(function, reducer, out, shape, program.result)
 
     if a.size == 0:
-        result, degenerate = _of_nothing(function, reducer, program, shape, length), has_twin
+        result, degenerate = (
+            _of_nothing(function, reducer, program, shape, length),
+            reducer.has_twin,
+        )
     else:
         bits = sum(1 << i for i in axes)
-        # A search among numbers may yet fail, and must leave `out` alone if it does.
-        into = None if out is None or function.startswith("nanarg") else np.asarray(out)
+        # A run that may yet fail must leave `out` alone.
+        into = None if out is None or reducer.fails_without_numbers else np.asarray(out)
         result, degenerate = _run(reducer, program, (a, b, bits, keepdims, ddof), into)
         if degenerate and reducer.form == Form.INDEX:
             raise InvalidInputError(f"{function}: All-NaN slice encountered in a")

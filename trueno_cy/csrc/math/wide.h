@@ -9,9 +9,6 @@ TC_INLINE wide wide_select(vm m, wide a, wide b) {
     return wide_of(v_select(m, a.hi, b.hi), v_select(m, a.lo, b.lo));
 }
 
-// Exact when `factor` is a power of two.
-TC_INLINE wide wide_scale(wide w, vf factor) { return wide_of(v_mul(w.hi, factor), v_mul(w.lo, factor)); }
-
 // The exact sum, when `large` is zero or has an exponent no smaller than `small`'s.
 TC_INLINE wide ordered_sum(vf large, vf small) {
     vf sum = v_add(large, small);
