@@ -4,6 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from trueno_cy import (
+    _neighbours,
     _parametrised,
     backends,
     copying,
@@ -44,6 +45,17 @@ __all__ += signal.__all__
 __all__ += spatial.__all__
 __all__ += vector.__all__
 __all__ += ["fuse", "gpu", "nn", "profile", "profiling", "quant", "trace"]
+
+
+def _loaded_by_its_first_call(module: str) -> _neighbours.Handler:
+    return lambda *call: _import_module(f"{__name__}.{module}").call(*call)
+
+
+_neighbours.handlers.update(
+    dask=_loaded_by_its_first_call("_dask"),
+    pandas=_loaded_by_its_first_call("_labels"),
+    xarray=_loaded_by_its_first_call("_labels"),
+)
 
 if _TYPE_CHECKING:
     from trueno_cy import gpu, nn, profiling, quant

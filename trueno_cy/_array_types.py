@@ -1,6 +1,5 @@
-"""Other libraries' arrays: NumPy's protocols, and the neighbours that run our kernels."""
+"""NumPy's protocols, by which other libraries' arrays take a call over or wrap its result."""
 
-import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,69 +12,6 @@ from trueno_cy._placement import Resident
 # quantities, look NumPy's ufuncs up by identity.
 _LIBRARIES_THAT_APPLY_ANY_FUNCTION = frozenset({"pandas", "xarray", "dask"})
 _NDARRAY_UFUNC = np.ndarray.__array_ufunc__
-# Known by name, so that no library is imported to ask.
-_NEIGHBOURS = frozenset(
-    [("dask", "Array"), ("pandas", "Series"), ("pandas", "DataFrame"), ("xarray", "DataArray"),
-     ("xarray", "Dataset"), ("torch", "Tensor"), ("trueno_cy", "Proxy")]
-)  # fmt: skip
-_COMMONEST = frozenset({np.ndarray, int, float, str, bool, type(None)})
-_PRECEDENCE = ("xarray", "pandas", "dask", "torch")  # each can hold or take those after it
-
-
-@functools.lru_cache(maxsize=256)
-def _library_of_type(kind: Any) -> str | None:
-    for base in kind.__mro__:
-        if (library := str(base.__module__).partition(".")[0], base.__name__) in _NEIGHBOURS:
-            return library
-    return None
-
-
-def library_of(value: object) -> str | None:
-    """Return the name of a neighbour for its arrays, and "trueno_cy" for `fuse`'s proxy of one."""
-    kind: Any = type(value)
-    return _library_of_type(kind)
-
-
-def _on_tensors(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """Take tensors as arrays: their methods have NumPy's names, but not its arguments."""
-    if hasattr(function, "nin") or keywords.get("out") is not None:
-        return NotImplemented  # an elementwise function takes and wraps them as a ufunc does
-
-    def unwrap(value: Any) -> Any:
-        return np.asarray(value) if library_of(value) == "torch" else value
-
-    result = function._run_general(
-        *map(unwrap, arguments), **{k: unwrap(x) for k, x in keywords.items()}
-    )
-    # As from NumPy's functions of these names.
-    wrap = function.__name__ in ("argmax", "argmin", "cumsum", "matmul") and wrapper_of(arguments)
-    return wrap(np.asarray(result)) if wrap else result
-
-
-def through_neighbours(
-    function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], *, as_numpy: bool = False
-) -> Any:
-    """Return the result of a call on a neighbour's arrays, or else NotImplemented.
-
-    With `as_numpy` the result has the type of NumPy's, whose `where` drops labels.
-    """
-    found = None
-    for value in (*arguments, *keywords.values()) if keywords else arguments:
-        if type(value) not in _COMMONEST and (library := library_of(value)):
-            if as_numpy and library != "dask" and function.__name__ == "where":
-                return NotImplemented
-            if library == "trueno_cy":
-                return value._take(function, arguments, keywords)
-            found = min(library, found or library, key=_PRECEDENCE.index)
-    if found is None or (found == "torch" and as_numpy):
-        return NotImplemented
-    if found == "torch":
-        return _on_tensors(function, arguments, keywords)
-    if found == "dask":
-        from trueno_cy._dask import call
-    else:
-        from trueno_cy._labels import call
-    return call(function, arguments, keywords)
 
 
 def ufunc_overriders(arguments: Sequence[Any]) -> list[Any]:

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from trueno_cy._array_types import through_neighbours
 from trueno_cy._core import door, kernels
+from trueno_cy._neighbours import through_neighbours
 from trueno_cy._placement import Resident
 from trueno_cy.errors import DeviceArgumentError, ShapeError
 

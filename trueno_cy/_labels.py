@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._arguments import is_numeric
-from trueno_cy._array_types import library_of
 from trueno_cy._core import door
 from trueno_cy._dispatch import NoKernel
+from trueno_cy._neighbours import library_of
 
 _DIVISIONS = frozenset({"floor_divide", "remainder"})
 _ARITHMETIC = _DIVISIONS | {"add", "subtract", "multiply", "divide", "power", "negative", "abs"}

@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trueno_cy import _array_types, _dispatch, _placement
+from trueno_cy import _array_types, _dispatch, _neighbours, _placement
 from trueno_cy._arguments import UNSET, Out, check_cast_to_out, real_scalar
 from trueno_cy._core.door import Operation, StandIn
 from trueno_cy._function import Function
@@ -36,7 +36,7 @@ class _Composite(_dispatch.Fallible, Operation):
         self._choose = function
 
     def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
-        result = _array_types.through_neighbours(self, arguments, keywords)
+        result = _neighbours.through_neighbours(self, arguments, keywords)
         return self._choose(*arguments, **keywords) if result is NotImplemented else result
 
 

@@ -5,7 +5,7 @@ import contextlib
 import dask
 import numpy as np
 
-from trueno_cy import _array_types, _dispatch
+from trueno_cy import _dispatch, _neighbours
 
 
 class Kernels:
@@ -15,7 +15,7 @@ class Kernels:
         self.names, self.fallbacks = [], []
 
     def call(self, call):
-        if not any(_array_types.library_of(x) for x in call.arguments):
+        if not any(_neighbours.library_of(x) for x in call.arguments):
             result = call.run()
             if any(np.size(x) > 1 for x in (*call.arguments, result) if type(x) is np.ndarray):
                 self.names.append(call.operation.__name__)
@@ -46,7 +46,7 @@ def computed(lazy):
     """Return the value of a Dask array, which must be what the array announced."""
     if isinstance(lazy, tuple):
         return tuple(map(computed, lazy))
-    assert _array_types.library_of(lazy) == "dask"
+    assert _neighbours.library_of(lazy) == "dask"
     value = lazy.compute(scheduler="synchronous")
     assert (value.dtype, value.ndim) == (lazy.dtype, lazy.ndim)
     assert all(np.isnan(n) or n == m for n, m in zip(lazy.shape, value.shape, strict=True))

@@ -8,9 +8,9 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-import trueno_cy as tc
 from trueno_cy._dask._summaries import Array, Summary, two_sum
 from trueno_cy._dask._tasks import Task, as_lazy, meta_of, rehearse, sample_of
+from trueno_cy.elementwise import add
 
 
 def _carry_on(sums: Array, carry: Summary | None, axis: int) -> Summary | None:
@@ -27,8 +27,8 @@ def _carry_on(sums: Array, carry: Summary | None, axis: int) -> Summary | None:
 def _add(sums: Array, carry: Summary | None) -> Any:
     if carry is None:
         return sums
-    result = tc.add(carry[1], sums)
-    return tc.add(carry[0], result, out=result)
+    result = add(carry[1], sums)
+    return add(carry[0], result, out=result)
 
 
 def cumsum(function: Any, /, a: Any, axis: Any, dtype: Any) -> Any:
@@ -43,12 +43,12 @@ def cumsum(function: Any, /, a: Any, axis: Any, dtype: Any) -> Any:
         return sums
 
     name, carries = (f"{stage}-{tokenize(sums)}" for stage in ("cumsum", "cumsum-carry"))
-    add, carry_on = Task("cumsum", _add), Task("cumsum", _carry_on, axis=axis)
+    shift, carry_on = Task("cumsum", _add), Task("cumsum", _carry_on, axis=axis)
     graph: dict[Any, Any] = {}
     for block in itertools.product(*map(range, sums.numblocks)):
         before = (carries, *block[:axis], block[axis] - 1, *block[axis + 1 :])
         inputs = (sums.name, *block), before if block[axis] else None
-        graph[name, *block], graph[carries, *block] = (add, *inputs), (carry_on, *inputs)
+        graph[name, *block], graph[carries, *block] = (shift, *inputs), (carry_on, *inputs)
     return da.Array(
         HighLevelGraph.from_collections(name, graph, [sums]), name, sums.chunks, meta=meta
     )

@@ -6,7 +6,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-import trueno_cy as tc
+from trueno_cy import reductions
 from trueno_cy._dask import _reductions
 from trueno_cy._dask._summaries import Array
 from trueno_cy._dask._tasks import Task, as_lazy, joined, known, meta_of, rehearse, sample_of
@@ -43,7 +43,9 @@ def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
     if terms.numblocks[-1] == 1:
         return terms[..., 0]
     # Integers are added in 64 bits, and wrap back.
-    return _reductions.reduce(tc.sum, terms, axis=-1, dtype=None, keepdims=False).astype(dtype)
+    return _reductions.reduce(reductions.sum, terms, axis=-1, dtype=None, keepdims=False).astype(
+        dtype
+    )
 
 
 def matmul(function: Any, /, x1: Any, x2: Any, keywords: dict[str, Any]) -> Any:

@@ -7,8 +7,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-import trueno_cy as tc
-from trueno_cy import _arguments
+from trueno_cy import _arguments, normalization, reductions
 from trueno_cy._arguments import UNSET
 from trueno_cy._dask import _summaries, _tree
 from trueno_cy._dask._summaries import Along, Array, Method
@@ -76,7 +75,7 @@ def _plan(function: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan
     name = function.__name__
     skips_nan, kind = name.startswith("nan"), name.removeprefix("nan")
     if kind == "sum":
-        return merging_by(function, tc.sum, dtype=options["dtype"]), _itself
+        return merging_by(function, reductions.sum, dtype=options["dtype"]), _itself
     if kind == "prod" and dtype.kind != "f":
         return merging_by(function, function, dtype=options["dtype"]), _itself
     if kind == "prod":
@@ -93,7 +92,7 @@ def _plan(function: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan
 
 
 def _search(function: Any, array: Any, axes: Along) -> tuple[_Plan, list[Any]]:
-    extreme = getattr(tc, function.__name__.replace("arg", ""))
+    extreme = getattr(reductions, function.__name__.replace("arg", ""))
     lengths = known(array.shape[axis] for axis in axes)
     method = Method(
         partial(_summaries.best, search=function, extreme=extreme, lengths=lengths),
@@ -156,7 +155,7 @@ def reduce(function: Any, /, a: Any, **options: Any) -> Any:
 
 def minmax(function: Any, /, a: Any, **options: Any) -> Any:
     rehearse(function, sample_of(as_lazy(a)), **options)
-    return reduce(tc.min, a, **options), reduce(tc.max, a, **options)
+    return reduce(reductions.min, a, **options), reduce(reductions.max, a, **options)
 
 
 def norm(function: Any, /, x: Any, **options: Any) -> Any:
@@ -165,7 +164,7 @@ def norm(function: Any, /, x: Any, **options: Any) -> Any:
 
 
 def _weighted(a: Any, *b: Any, part: int | None, **options: Any) -> Any:
-    result = tc.logsumexp(a, **options | ({"b": b[0]} if b else {}))
+    result = normalization.logsumexp(a, **options | ({"b": b[0]} if b else {}))
     return result if part is None else result[part]
 
 

@@ -11,8 +11,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-import trueno_cy as tc
-from trueno_cy import _arguments
+from trueno_cy import _arguments, reductions
 from trueno_cy._dask import _summaries, _tree
 from trueno_cy._dask._reductions import of_sizes
 from trueno_cy._dask._summaries import Array, Method, in_floats, scaled
@@ -28,21 +27,22 @@ from trueno_cy._dask._tasks import (
     rehearse,
     sample_of,
 )
+from trueno_cy.elementwise import divide, exp, log1p, multiply, subtract
 from trueno_cy.errors import InvalidInputError
 
 
 def _softmax(x: Array, top: Array, rest: Array) -> Any:
-    values = tc.subtract(x, top.astype(x.dtype))
-    return tc.divide(tc.exp(values, out=values), (1 + rest).astype(x.dtype), out=values)
+    values = subtract(x, top.astype(x.dtype))
+    return divide(exp(values, out=values), (1 + rest).astype(x.dtype), out=values)
 
 
 def _log_softmax(x: Array, top: Array, rest: Array) -> Any:
-    values = tc.subtract(x, top.astype(x.dtype))
-    return tc.subtract(values, tc.log1p(rest).astype(x.dtype), out=values)
+    values = subtract(x, top.astype(x.dtype))
+    return subtract(values, log1p(rest).astype(x.dtype), out=values)
 
 
 def _zscore(x: Array, count: Array, exponent: Array, *moments: Array, **options: Any) -> Any:
-    if options["nan_policy"] == "raise" and x.size and np.isnan(tc.min(x)):
+    if options["nan_policy"] == "raise" and x.size and np.isnan(reductions.min(x)):
         raise InvalidInputError("zscore: x contains NaN, and nan_policy is 'raise'")
     centre, residue, variance = moments
     freedom = np.where(count > options["ddof"], count - options["ddof"], np.nan)
@@ -50,20 +50,20 @@ def _zscore(x: Array, count: Array, exponent: Array, *moments: Array, **options:
     high = (centre + residue).astype(x.dtype)
     low = ((centre - high) + residue).astype(x.dtype)
     values = scaled(x, exponent)
-    tc.subtract(tc.subtract(values, high, out=values), low, out=values)
-    return tc.divide(values, np.sqrt(variance * (count / freedom)).astype(x.dtype), out=values)
+    subtract(subtract(values, high, out=values), low, out=values)
+    return divide(values, np.sqrt(variance * (count / freedom)).astype(x.dtype), out=values)
 
 
 def _normalize(x: Array, exponent: Array, size: Array) -> Any:
     values = scaled(x, exponent)
-    return tc.divide(values, size.astype(x.dtype), out=values)
+    return divide(values, size.astype(x.dtype), out=values)
 
 
 def _minmax_normalize(x: Array, low: Array, high: Array) -> Any:
     factor = np.where(np.isinf(high - low), 0.5, 1).astype(x.dtype)
-    values = tc.multiply(x, factor)
-    tc.subtract(values, low * factor, out=values)
-    return tc.divide(values, high * factor - low * factor, out=values)
+    values = multiply(x, factor)
+    subtract(values, low * factor, out=values)
+    return divide(values, high * factor - low * factor, out=values)
 
 
 def _plan(name: str, options: dict[str, Any]) -> tuple[Method, Callable[..., Any]]:

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-import trueno_cy as tc
+from trueno_cy import linalg, normalization, reductions
+from trueno_cy.elementwise import equal, exp, expm1, isnan, multiply, subtract
 
 Array = NDArray[Any]
 Summary = tuple[Array, ...]
@@ -61,13 +62,13 @@ def scaled(chunk: Array, exponent: Array) -> Array:
     """Return a new array, of `chunk` over ``2**exponent``."""
     limit = np.finfo(chunk.dtype).maxexp - 3
     factor = np.ldexp(chunk.dtype.type(1), -np.clip(exponent, -limit, limit))
-    return tc.multiply(chunk, factor)  # type: ignore[no-any-return]
+    return multiply(chunk, factor)  # type: ignore[no-any-return]
 
 
 def _count(chunk: Array, axes: Along, skips_nan: bool, like: Array) -> Array:
     count = np.full(like.shape, math.prod(chunk.shape[axis] for axis in axes))
     if skips_nan and chunk.dtype.kind == "f":
-        count -= tc.sum(tc.isnan(chunk), axes, keepdims=True)
+        count -= reductions.sum(isnan(chunk), axes, keepdims=True)
     return count
 
 
@@ -83,27 +84,27 @@ def merge_plain(values: Array, then: Any) -> Summary:
 
 
 def log_of_total(chunk: Array, axes: Along) -> Summary:
-    return _wide(tc.logsumexp(in_floats(chunk), axes, keepdims=True))
+    return _wide(normalization.logsumexp(in_floats(chunk), axes, keepdims=True))
 
 
 def ends(chunk: Array, axes: Along) -> Summary:
-    return tuple(tc.minmax(in_floats(chunk), axes, keepdims=True))
+    return tuple(reductions.minmax(in_floats(chunk), axes, keepdims=True))
 
 
 def merge_ends(lows: Array, highs: Array) -> Summary:
-    return tc.min(lows, 0), tc.max(highs, 0)
+    return reductions.min(lows, 0), reductions.max(highs, 0)
 
 
 # Means: (total, count).
 
 
 def totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:
-    total = (tc.nansum if skips_nan else tc.sum)(chunk, axes, dtype, keepdims=True)
+    total = (reductions.nansum if skips_nan else reductions.sum)(chunk, axes, dtype, keepdims=True)
     return _wide(total, _count(chunk, axes, skips_nan, total))
 
 
 def merge_totals(total: Array, count: Array) -> Summary:
-    return tc.sum(total, 0), tc.sum(count, 0)
+    return reductions.sum(total, 0), reductions.sum(count, 0)
 
 
 # Products: (mantissa, exponent).
@@ -113,14 +114,16 @@ def _fold(mantissas: Array, exponents: Array) -> Summary:
     exponent = exponents.sum(0, np.int64)
     while len(mantissas) > 1:
         starts = range(0, len(mantissas), _MOST_FACTORS)
-        products = [tc.prod(mantissas[start : start + _MOST_FACTORS], 0) for start in starts]
+        products = [
+            reductions.prod(mantissas[start : start + _MOST_FACTORS], 0) for start in starts
+        ]
         mantissas, exponents = np.frexp(np.stack(products))
         exponent = exponent + exponents.sum(0, np.int64)
     return mantissas[0], exponent
 
 
 def factors(chunk: Array, axes: Along, dtype: Any) -> Summary:
-    product = tc.prod(chunk, axes, dtype, keepdims=True)
+    product = reductions.prod(chunk, axes, dtype, keepdims=True)
     if _is_moderate(product):
         return np.frexp(product.astype(np.float64))
     moved = np.moveaxis(chunk.astype(dtype, copy=False), axes, range(len(axes)))
@@ -141,8 +144,8 @@ def best(
     axis = axes[0] if len(axes) == 1 else None
     value = extreme(chunk, axes, keepdims=True)
     # A chunk may hold nothing but NaN, which is no error here.
-    if search in (tc.nanargmin, tc.nanargmax) and chunk.dtype.kind == "f":
-        search, chunk = tc.argmax, tc.equal(chunk, value)
+    if search in (reductions.nanargmin, reductions.nanargmax) and chunk.dtype.kind == "f":
+        search, chunk = reductions.argmax, equal(chunk, value)
     place = search(chunk, axis, keepdims=True)
     within = np.unravel_index(place, [chunk.shape[i] for i in axes])
     whole = [index + start.item() for index, start in zip(within, starts, strict=True)]
@@ -152,7 +155,7 @@ def best(
 def merge_best(values: Array, places: Array, extreme: Any) -> Summary:
     value = extreme(values, 0)
     ties = (values == value) | ((values != values) & (value != value))
-    return value, tc.min(np.where(ties, places, np.iinfo(np.intp).max), 0)
+    return value, reductions.min(np.where(ties, places, np.iinfo(np.intp).max), 0)
 
 
 # Variances: (count, exponent, centre, residue, variance). The last three are of the scaled
@@ -161,7 +164,9 @@ def merge_best(values: Array, places: Array, extreme: Any) -> Summary:
 
 def moments(chunk: Array, axes: Along, skips_nan: bool, dtype: Any = None) -> Summary:
     chunk = in_floats(chunk if dtype is None else chunk.astype(dtype, copy=False))
-    mean, std = (tc.nanmean, tc.nanstd) if skips_nan else (tc.mean, tc.std)
+    mean, std = (
+        (reductions.nanmean, reductions.nanstd) if skips_nan else (reductions.mean, reductions.std)
+    )
     centre, spread = mean(chunk, axes, keepdims=True), std(chunk, axes, keepdims=True)
     count = _count(chunk, axes, skips_nan, centre)
     if _is_moderate(spread) and np.all(np.abs(centre) / 2 <= spread):
@@ -170,16 +175,19 @@ def moments(chunk: Array, axes: Along, skips_nan: bool, dtype: Any = None) -> Su
         centre, spread = scaled(centre, exponent), scaled(spread, exponent)
     else:
         low, high = (
-            (tc.nanmin(chunk, axes, keepdims=True), tc.nanmax(chunk, axes, keepdims=True))
+            (
+                reductions.nanmin(chunk, axes, keepdims=True),
+                reductions.nanmax(chunk, axes, keepdims=True),
+            )
             if skips_nan
-            else tc.minmax(chunk, axes, keepdims=True)
+            else reductions.minmax(chunk, axes, keepdims=True)
         )
         exponent = _exponent_of(np.maximum(-low, high))
         chunk, low, high = (scaled(x, exponent) for x in (chunk, low, high))
         # Within the range, so that a constant's centre is its own value.
         centre = np.clip(mean(chunk, axes, keepdims=True), low, high)
         spread = std(chunk, axes, keepdims=True)
-        residue = mean(tc.subtract(chunk, centre, out=chunk), axes, keepdims=True)
+        residue = mean(subtract(chunk, centre, out=chunk), axes, keepdims=True)
     count, centre, residue, spread = _wide(count, centre, residue, spread)
     return count, np.where(count > 0, exponent, _NO_EXPONENT), centre, residue, spread**2
 
@@ -187,14 +195,14 @@ def moments(chunk: Array, axes: Along, skips_nan: bool, dtype: Any = None) -> Su
 def merge_moments(
     counts: Array, exponents: Array, centres: Array, residues: Array, variances: Array
 ) -> Summary:
-    count, exponent = tc.sum(counts, 0), tc.max(exponents, 0)
+    count, exponent = reductions.sum(counts, 0), reductions.max(exponents, 0)
 
     def average(values: Array) -> Any:
-        return tc.sum(np.where(counts > 0, values * (counts / count), 0), 0)
+        return reductions.sum(np.where(counts > 0, values * (counts / count), 0), 0)
 
     shifts = exponents - exponent
     centres = np.ldexp(centres, shifts)
-    centre = np.clip(average(centres), tc.nanmin(centres, 0), tc.nanmax(centres, 0))
+    centre = np.clip(average(centres), reductions.nanmin(centres, 0), reductions.nanmax(centres, 0))
     offsets = (centres - centre) + np.ldexp(residues, shifts)
     residue = average(offsets)
     variance = average(np.ldexp(variances, 2 * shifts) + (offsets - residue) ** 2)
@@ -206,17 +214,17 @@ def merge_moments(
 
 def sizes(chunk: Array, axes: Along, order: float) -> Summary:
     chunk = in_floats(chunk)
-    size = _along_last(tc.linalg.norm, chunk, axes, ord=order)
+    size = _along_last(linalg.norm, chunk, axes, ord=order)
     if _is_moderate(size):
         exponent = _exponent_of(size)
         return exponent, *_wide(scaled(size, exponent))
-    exponent = _exponent_of(_along_last(tc.linalg.norm, chunk, axes, ord=np.inf))
-    return exponent, *_wide(_along_last(tc.linalg.norm, scaled(chunk, exponent), axes, ord=order))
+    exponent = _exponent_of(_along_last(linalg.norm, chunk, axes, ord=np.inf))
+    return exponent, *_wide(_along_last(linalg.norm, scaled(chunk, exponent), axes, ord=order))
 
 
 def merge_sizes(exponents: Array, norms: Array, order: float) -> Summary:
-    exponent = tc.max(exponents, 0)
-    return exponent, tc.linalg.norm(np.ldexp(norms, exponents - exponent), order, 0)
+    exponent = reductions.max(exponents, 0)
+    return exponent, linalg.norm(np.ldexp(norms, exponents - exponent), order, 0)
 
 
 # Softmax: (maximum, sum of exp(x - maximum) less the maximum's own 1).
@@ -232,20 +240,22 @@ def two_sum(a: Array, b: Array) -> Summary:
 
 def exponentials(chunk: Array, axes: Along, for_logarithm: bool) -> Summary:
     chunk = in_floats(chunk)
-    top = tc.max(chunk, axes, keepdims=True)
+    top = reductions.max(chunk, axes, keepdims=True)
     if for_logarithm:
         # This keeps the digits of a rest that is far below 1.
-        rest = tc.expm1(*_wide(-tc.max(tc.log_softmax(chunk, axes), axes, keepdims=True)))
+        rest = expm1(
+            *_wide(-reductions.max(normalization.log_softmax(chunk, axes), axes, keepdims=True))
+        )
     else:
-        terms = tc.subtract(chunk, top)
-        rest = tc.sum(tc.exp(terms, out=terms), axes, keepdims=True) - 1
+        terms = subtract(chunk, top)
+        rest = reductions.sum(exp(terms, out=terms), axes, keepdims=True) - 1
     return _wide(top, np.where(top == -np.inf, 0, rest))
 
 
 def merge_exponentials(tops: Array, rests: Array) -> Summary:
-    top = tc.max(tops, 0)
+    top = reductions.max(tops, 0)
     distances, lost = two_sum(tops, -top)
-    weights = np.where(tops == -np.inf, 0, tc.exp(distances) * (1 + lost))
+    weights = np.where(tops == -np.inf, 0, exp(distances) * (1 + lost))
     terms = weights * rests
-    np.put_along_axis(weights, tc.argmax(tops, 0, keepdims=True), 0, 0)
-    return top, tc.sum(terms + weights, 0)
+    np.put_along_axis(weights, reductions.argmax(tops, 0, keepdims=True), 0, 0)
+    return top, reductions.sum(terms + weights, 0)

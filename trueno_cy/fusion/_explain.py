@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array_types import library_of
+from trueno_cy._neighbours import library_of
 from trueno_cy.fusion import _nesting
 from trueno_cy.fusion._breaks import is_array
 from trueno_cy.fusion._formula import Formula

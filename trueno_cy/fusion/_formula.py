@@ -4,8 +4,8 @@ import functools
 from typing import Any
 
 from trueno_cy import _labels
-from trueno_cy._array_types import library_of
 from trueno_cy._core.tracing import TracedFunction
+from trueno_cy._neighbours import library_of
 from trueno_cy.fusion._tracer import Tracer
 
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from trueno_cy import _labels, _parametrised
-from trueno_cy._array_types import library_of
 from trueno_cy._core.mirror import numpy_acts_on_errors
+from trueno_cy._neighbours import library_of
 from trueno_cy.fusion import _nesting
 from trueno_cy.fusion._breaks import is_placeholder
 from trueno_cy.fusion._formula import Formula, Step

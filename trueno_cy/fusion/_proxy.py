@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from trueno_cy import _parametrised, reductions
-from trueno_cy._array_types import library_of
 from trueno_cy._core import tracing
 from trueno_cy._function import Function
+from trueno_cy._neighbours import Deputy, library_of
 from trueno_cy.fusion import _functions
 from trueno_cy.fusion._formula import Step
 
@@ -76,7 +76,7 @@ def _converting(function: Callable[..., Any], reason: str | None = None) -> Call
     return lambda *arguments: arguments[0]._tracer.forward(reason, function, arguments, {})
 
 
-class Proxy:
+class Proxy(Deputy):
     """A real object, or pending elementwise work on arrays that line up with `_frame`.
 
     Pending work has a `_sample`: one element of what the library would have given.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy import _array_types, _dispatch
+from trueno_cy import _dispatch, _neighbours
 from trueno_cy._core.door import Operation
 from trueno_cy._core.mirror import MirrorOperation, numpy_acts_on_errors
 
@@ -43,7 +43,7 @@ class Mirror(MirrorOperation):
     def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
         try:
             self._check(arguments, keywords)
-            result = _array_types.through_neighbours(self._ours, arguments, keywords, as_numpy=True)
+            result = _neighbours.through_neighbours(self._ours, arguments, keywords, as_numpy=True)
             return self._attempt(*arguments, **keywords) if result is NotImplemented else result
         except (_dispatch.NoKernel, TypeError, ValueError, OverflowError) as declined:
             reason = str(declined)

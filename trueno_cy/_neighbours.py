@@ -1,0 +1,83 @@
+"""The libraries whose arrays run our kernels, and who takes a call on each one's."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from trueno_cy._array_types import wrapper_of
+
+# Takes a public function, its arguments and keywords, and returns the result or NotImplemented.
+Handler = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+
+# Known by name, so that no library is imported to ask.
+_ARRAYS = frozenset(
+    [("dask", "Array"), ("pandas", "Series"), ("pandas", "DataFrame"), ("xarray", "DataArray"),
+     ("xarray", "Dataset"), ("torch", "Tensor")]
+)  # fmt: skip
+_COMMONEST = frozenset({np.ndarray, int, float, str, bool, type(None)})
+_PRECEDENCE = ("xarray", "pandas", "dask", "torch")  # each can hold or take those after it
+
+
+class Deputy:
+    """Stands for a neighbour's array, as a proxy of `fuse` does, and takes every call on it."""
+
+    __slots__ = ()
+
+    def _take(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+@functools.lru_cache(maxsize=256)
+def _library_of_type(kind: Any) -> str | None:
+    for base in kind.__mro__:
+        if (library := str(base.__module__).partition(".")[0], base.__name__) in _ARRAYS:
+            return library
+    return "deputy" if issubclass(kind, Deputy) else None
+
+
+def library_of(value: object) -> str | None:
+    """Return the name of a neighbour for its arrays, and "deputy" for a `Deputy`."""
+    kind: Any = type(value)
+    return _library_of_type(kind)
+
+
+def _on_tensors(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Take tensors as arrays: their methods have NumPy's names, but not its arguments."""
+    if hasattr(function, "nin") or keywords.get("out") is not None:
+        return NotImplemented  # an elementwise function takes and wraps them as a ufunc does
+
+    def unwrap(value: Any) -> Any:
+        return np.asarray(value) if library_of(value) == "torch" else value
+
+    result = function._run_general(
+        *map(unwrap, arguments), **{k: unwrap(x) for k, x in keywords.items()}
+    )
+    # As from NumPy's functions of these names.
+    wrap = function.__name__ in ("argmax", "argmin", "cumsum", "matmul") and wrapper_of(arguments)
+    return wrap(np.asarray(result)) if wrap else result
+
+
+# The package adds the others, which are built on its public functions.
+handlers: dict[str, Handler] = {"torch": _on_tensors}
+
+
+def through_neighbours(
+    function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], *, as_numpy: bool = False
+) -> Any:
+    """Return the result of a call on a neighbour's arrays, or else NotImplemented.
+
+    With `as_numpy` the result has the type of NumPy's, whose `where` drops labels.
+    """
+    found = None
+    for value in (*arguments, *keywords.values()) if keywords else arguments:
+        if type(value) not in _COMMONEST and (library := library_of(value)):
+            if as_numpy and library != "dask" and function.__name__ == "where":
+                return NotImplemented
+            if library == "deputy":
+                return value._take(function, arguments, keywords)
+            found = min(library, found or library, key=_PRECEDENCE.index)
+    if found is None or (found == "torch" and as_numpy):
+        return NotImplemented
+    return handlers[found](function, arguments, keywords)
