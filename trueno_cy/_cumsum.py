@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _placement
 from trueno_cy._core import scan
+from trueno_cy._core.layout import memory_order
+from trueno_cy._core.recycling import new_result
 from trueno_cy._reducers import REDUCERS
 from trueno_cy._reduction_call import check_reduction_out, choose_program, deliver
+from trueno_cy._view import compact_strides
 
 _KERNEL_DTYPES = tuple(map(np.dtype, ("float64", "float32", "int64")))
 
@@ -24,7 +27,7 @@ def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     flat = axis is None or (a.ndim == 1 and type(axis) is int and axis in (0, -1))
     plain = flat and dtype is None and out is None and not on_gpu
     if plain and a.dtype in _KERNEL_DTYPES and _is_dense(a):
-        sums = np.empty(a.size, a.dtype)
+        sums = new_result((a.size,), a.dtype)
         scan.cumulative_sum(a.reshape(1, a.size, 1), sums.reshape(1, a.size, 1))
         return sums
 
@@ -47,7 +50,8 @@ def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
 
     result = out
     if out is None or out.dtype != total or not _is_dense(in_memory_order(out, out)[0]):
-        result = np.empty(shape, total) if axis is None else np.empty_like(a, total)
+        order = None if axis is None else memory_order(a.shape, [a.strides])
+        result = new_result(shape, total, compact_strides(shape, total.itemsize, order))
     target, first, end = in_memory_order(np.asarray(result), result)
     source = in_memory_order(a, result)[0]
     if source.dtype != total or not _is_dense(source) or np.may_share_memory(source, target):

@@ -3,6 +3,7 @@ cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from .kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int8, TC_uint8
+from .recycling cimport RECYCLED_FROM, begin_recycling, end_recycling
 
 cdef extern from "numpy/arrayobject.h":
     enum:
@@ -52,6 +53,13 @@ cdef inline int code_of(int type_number, Py_ssize_t size) noexcept:
     return TC_float16 if type_number == cnp.NPY_FLOAT16 else -1
 
 
+cdef inline int code_of_dtype(cnp.dtype dtype) except -1:
+    cdef int code = code_of(dtype.type_num, dtype.itemsize)
+    if code < 0:
+        raise TypeError(f"the kernels cannot read {dtype}")
+    return code
+
+
 cdef inline bint describe(Array* array, cnp.ndarray source) noexcept:
     """Fill in `array`, and say whether the kernels can read its dtype."""
     array.data = cnp.PyArray_BYTES(source)
@@ -64,8 +72,17 @@ cdef inline bint describe(Array* array, cnp.ndarray source) noexcept:
 
 
 cdef inline object new_array(int dtype, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
-    return PyArray_NewFromDescr(&PyArray_Type, new_descriptor(type_number_of(dtype)), ndim, shape,
-                                strides, NULL, 0, NULL)
+    cdef size_t size = size_of(dtype)
+    cdef int axis
+    for axis in range(ndim):
+        size *= shape[axis]
+    earlier = begin_recycling() if size >= RECYCLED_FROM else None
+    try:
+        return PyArray_NewFromDescr(&PyArray_Type, new_descriptor(type_number_of(dtype)), ndim, shape,
+                                    strides, NULL, 0, NULL)
+    finally:
+        if earlier is not None:
+            end_recycling(earlier)
 
 
 cdef inline object scalar_if_0d(cnp.ndarray array):

@@ -5,7 +5,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint64_t
 
 from . cimport blocks, layout, tiles
-from .arrays cimport code_of, describe, size_of
+from .arrays cimport code_of_dtype, describe, size_of
 from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from .kernels cimport Target, current_target, tc_convert, tc_map_kernel, tc_movers
 from .layout cimport Space
@@ -27,10 +27,6 @@ def set_flops(list flops not None):
     """Give each row of the operation table its flops per element, in 32 and in 64 bits."""
     global flops_of_rows
     flops_of_rows = flops
-
-
-cdef int code_of_dtype(cnp.dtype dtype) noexcept:
-    return code_of(dtype.type_num, dtype.itemsize)
 
 
 cdef class Loop:

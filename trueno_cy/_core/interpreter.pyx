@@ -6,7 +6,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from . cimport blocks, layout
-from .arrays cimport NPY_MAXDIMS, Array, code_of, describe, size_of
+from .arrays cimport NPY_MAXDIMS, Array, code_of_dtype, describe, size_of
 from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from .executor cimport Loop
 from .kernels cimport TC_MAX_INPUTS, Target, current_target, tc_convert, tc_map_kernel
@@ -53,13 +53,6 @@ cdef struct Job:
     int step_count, stream_count, leaves, results, registers
     Py_ssize_t register_bytes, block, first, count, task_size
     Scratch scratch
-
-
-cdef inline int code_of_dtype(cnp.dtype dtype) except -1:
-    cdef int code = code_of(dtype.type_num, dtype.itemsize)
-    if code < 0:
-        raise TypeError(f"the kernels cannot read {dtype}")
-    return code
 
 
 def converts(cnp.dtype source not None, cnp.dtype target not None):

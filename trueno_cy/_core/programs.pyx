@@ -5,7 +5,7 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memcpy, strcmp
 
 from . cimport blocks, layout, one_row, panels
-from .arrays cimport NPY_MAXDIMS, Array, PyArray_Scalar, code_of, describe, new_array, size_of, type_number_of
+from .arrays cimport NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, describe, new_array, size_of, type_number_of
 from .blocks cimport PACKING_PS
 from .kernels cimport (TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_kernels,
                        tc_movers, tc_reducers)
@@ -20,8 +20,7 @@ cdef class Program:
 
     def __init__(self, str name, Form form, cnp.dtype kernel not None, cnp.dtype result not None, double cost):
         self.name, self.form, self.kernel, self.result = name, form, kernel, result
-        self.kernel_dtype = code_of(kernel.type_num, kernel.itemsize)
-        self.result_dtype = code_of(result.type_num, result.itemsize)
+        self.kernel_dtype, self.result_dtype = code_of_dtype(kernel), code_of_dtype(result)
         self.cost_ns = cost * kernel.itemsize / 4
         self.index = find_program(current_target().kernels, self.kernel_dtype, name.encode())
 
@@ -34,7 +33,7 @@ cdef class Program:
 
 cdef int find_program(const tc_kernels* kernels, int dtype, const char* name) except -1:
     cdef int index = 0
-    while dtype >= 0 and kernels.reducers[dtype] != NULL and kernels.reducers[dtype].programs[index].name != NULL:
+    while kernels.reducers[dtype] != NULL and kernels.reducers[dtype].programs[index].name != NULL:
         if strcmp(kernels.reducers[dtype].programs[index].name, name) == 0:
             return index
         index += 1

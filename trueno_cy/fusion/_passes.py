@@ -5,9 +5,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from trueno_cy import _placement
+from trueno_cy._core.recycling import new_result
 from trueno_cy._operation import PythonOperation
 from trueno_cy._view import compact_strides
 from trueno_cy.fusion._graph import Node
@@ -41,9 +40,7 @@ def _store(plan: Plan) -> tuple[Any, ...]:
 
         return _fused.run(plan.shape, plan.order, plan.leaves, plan.steps, plan.dtypes)
     results = tuple(
-        np.ndarray(
-            plan.shape, dtype, strides=compact_strides(plan.shape, dtype.itemsize, plan.order)
-        )
+        new_result(plan.shape, dtype, compact_strides(plan.shape, dtype.itemsize, plan.order))
         for dtype in plan.dtypes
     )
     interpreter_of(plan).run(results, 0, math.prod(plan.shape))
