@@ -4,6 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from trueno_cy import (
+    _namesakes,
     _neighbours,
     _parametrised,
     backends,
@@ -45,6 +46,9 @@ __all__ += signal.__all__
 __all__ += spatial.__all__
 __all__ += vector.__all__
 __all__ += ["fuse", "gpu", "nn", "profile", "profiling", "quant", "trace"]
+
+_namesakes.enter("numpy", globals())
+_namesakes.enter("numpy.linalg", {name: getattr(linalg, name) for name in linalg.__all__})
 
 
 def _loaded_by_its_first_call(module: str) -> _neighbours.Handler:

@@ -23,6 +23,11 @@ def is_numeric(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuf" and dtype.char != "g" and dtype.isbuiltin != 2
 
 
+def check_numeric(function: str, name: str, dtype: np.dtype[Any]) -> None:
+    if not is_numeric(dtype):
+        raise TypeError(f"{function}: {name} has dtype {dtype}, but {NUMERIC_NEEDED}")
+
+
 def axes_of(function: str, axis: Any, ndim: int, *, many: bool = True) -> tuple[int, ...]:
     """Return `axis` as a tuple of axes counted from 0."""
     if axis is None:

@@ -12,8 +12,8 @@ from trueno_cy import elementwise as each
 from trueno_cy._arguments import is_numeric
 from trueno_cy._core import product
 from trueno_cy._dispatch import Degenerate, NoKernel
+from trueno_cy._operands import host_array
 from trueno_cy._product_call import empty_beside
-from trueno_cy._reduction_call import host_array
 from trueno_cy.errors import ShapeError
 
 _Array = NDArray[Any]

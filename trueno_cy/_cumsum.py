@@ -10,8 +10,9 @@ from trueno_cy import _arguments, _placement
 from trueno_cy._core import scan
 from trueno_cy._core.layout import memory_order
 from trueno_cy._core.recycling import new_result
+from trueno_cy._operands import deliver
 from trueno_cy._reducers import REDUCERS
-from trueno_cy._reduction_call import check_reduction_out, choose_program, deliver
+from trueno_cy._reduction_call import check_reduction_out, choose_program
 from trueno_cy._view import compact_strides
 
 _KERNEL_DTYPES = tuple(map(np.dtype, ("float64", "float32", "int64")))

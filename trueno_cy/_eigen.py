@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trueno_cy import _placement
 from trueno_cy._core import eigen
 from trueno_cy._dispatch import NoKernel
-from trueno_cy._reduction_call import host_array
+from trueno_cy._operands import host_array
 from trueno_cy.errors import InvalidInputError
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)

@@ -13,8 +13,8 @@ from trueno_cy._arguments import UNSET, is_numeric
 from trueno_cy._core.programs import Form, Program
 from trueno_cy._core.reduction import ReductionOperation
 from trueno_cy._dispatch import Degenerate, NoKernel
-from trueno_cy._operation import F as F
-from trueno_cy._placement import Resident
+from trueno_cy._operands import deliver
+from trueno_cy._operation import F
 from trueno_cy._reducers import REDUCERS, Reducer, program_for
 from trueno_cy.errors import InvalidInputError
 
@@ -51,28 +51,6 @@ def reduction(twin: Callable[..., Any] | None = None, plain: str | None = None) 
         return cast(F, Reduction(function, REDUCERS.get(plain or function.__name__), twin))
 
     return decorate
-
-
-def host_array(a: Any, method: str) -> NDArray[Any]:
-    """Return `a` as an array, unless NumPy's function would let its type do the work."""
-    if type(a) is np.ndarray or isinstance(a, Resident):
-        return cast(NDArray[Any], a)
-    ordinary = isinstance(a, np.memmap | np.generic) or hasattr(type(a), "_wraps_ndarray")
-    if not ordinary and (
-        isinstance(a, np.ndarray) or hasattr(a, method) or _array_types.function_overriders((a,))
-    ):
-        raise NoKernel(f"an argument of type {type(a).__name__}")
-    return np.asarray(a)
-
-
-def numeric_array(function: str, name: str, a: Any) -> NDArray[Any]:
-    """Return an argument of a function that has no NumPy twin to fall back on."""
-    array: NDArray[Any] = _placement.as_array(a)
-    if not is_numeric(array.dtype):
-        raise TypeError(
-            f"{function}: {name} has dtype {array.dtype}, but {_arguments.NUMERIC_NEEDED}"
-        )
-    return array
 
 
 def decline(**keywords: Any) -> None:
@@ -210,17 +188,3 @@ def _run(
     if ran is None:
         raise NoKernel(f"no conversion to {program.result}")
     return ran
-
-
-def deliver(result: Any, out: Any) -> Any:
-    if type(result) is tuple:
-        return tuple(deliver(part, None) for part in result)
-    if out is None:
-        return result[()] if result.ndim == 0 else result
-    # Both copies do nothing if `out` is the result.
-    if isinstance(result, Resident):
-        out[...] = result
-        return out
-    with np.errstate(all="ignore"):
-        np.copyto(np.asarray(out), result)
-    return out

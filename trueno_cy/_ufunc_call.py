@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from trueno_cy import _arguments, _placement, _promotion
 from trueno_cy._core.executor import Loop
 from trueno_cy._dispatch import NoKernel
+from trueno_cy._operands import without_repeats
 from trueno_cy._ops import Op
 from trueno_cy.errors import InvalidInputError
 
@@ -156,9 +157,7 @@ class UfuncCall:
         )
         if same_elements:
             return array
-        # A broadcast axis need not be copied out.
-        compact = array[(..., *(slice(None if stride else 1) for stride in array.strides))]
-        return np.broadcast_to(compact.copy(order="K"), array.shape)
+        return np.broadcast_to(without_repeats(array).copy(order="K"), array.shape)
 
     def _run_in_chunks(
         self, loop: Loop, arrays: list[NDArray[Any]], run: Callable[..., Any]

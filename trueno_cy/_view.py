@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from trueno_cy._arguments import Shape
 from trueno_cy._core.layout import memory_order
+from trueno_cy.errors import ShapeError
 
 
 def compact_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = None) -> Shape:
@@ -55,9 +57,19 @@ class View(NamedTuple):
         same = self[:3] == source[:3] and self.dtype.itemsize == source.dtype.itemsize
         return not same and self.may_overlap(source)
 
-    def transposed(self, axes: Sequence[int]) -> "View":
-        shape, strides = (tuple(values[axis] for axis in axes) for values in self[1:3])
+    def transposed(self, *axes: Any) -> "View":
+        """The arguments are those of `ndarray.transpose`."""
+        ndim, given = len(self.shape), axes[0] if len(axes) == 1 else axes or None
+        order = range(ndim)[::-1] if given is None else normalize_axis_tuple(given, ndim)
+        if len(order) != ndim:
+            raise ShapeError(f"transpose: axes {given} do not match the shape {self.shape}")
+        shape, strides = (tuple(values[axis] for axis in order) for values in self[1:3])
         return View(self.pointer, shape, strides, self.dtype)
+
+    def swapped(self, axis1: int, axis2: int) -> "View":
+        a = normalize_axis_index(axis1, len(self.shape), "axis1")
+        b = normalize_axis_index(axis2, len(self.shape), "axis2")
+        return self.transposed([{a: b, b: a}.get(axis, axis) for axis in range(len(self.shape))])
 
     def broadcast_to(self, shape: Shape) -> "View":
         """The shapes must have been checked."""

@@ -13,8 +13,9 @@ from trueno_cy import _arguments
 from trueno_cy._arguments import Axes
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._eigen import decompose
+from trueno_cy._operands import host_array
 from trueno_cy._operation import operation
-from trueno_cy._reduction_call import host_array, reduce, reduction
+from trueno_cy._reduction_call import reduce, reduction
 
 __all__ = ["eigh", "eigvalsh", "norm"]
 

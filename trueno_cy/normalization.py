@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from trueno_cy import _arguments, _array_types, _placement, elementwise, reductions
 from trueno_cy._arguments import Axes, Out
+from trueno_cy._operands import deliver, numeric_array
 from trueno_cy._parametrised import where
-from trueno_cy._reduction_call import deliver, numeric_array, reduce, reduction
+from trueno_cy._reduction_call import reduce, reduction
 from trueno_cy.errors import InvalidInputError
 
 __all__ = ["log_softmax", "logsumexp", "minmax_normalize", "normalize", "softmax", "zscore"]

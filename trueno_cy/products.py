@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from trueno_cy import _arguments, _covariance, _placement, elementwise
 from trueno_cy._arguments import Out
 from trueno_cy._dispatch import NoKernel
+from trueno_cy._operands import host_array
 from trueno_cy._operation import operation
 from trueno_cy._product_call import Matmul, matmul_of_arrays
-from trueno_cy._reduction_call import host_array
 from trueno_cy.errors import InvalidInputError
 
 __all__ = ["corrcoef", "cov", "matmul", "outer"]

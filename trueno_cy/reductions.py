@@ -12,8 +12,10 @@ from trueno_cy import _arguments, _placement
 from trueno_cy._arguments import UNSET, Axes, Out
 from trueno_cy._cumsum import cumulative_sum
 from trueno_cy._dispatch import NoKernel
+from trueno_cy._operands import host_array
+from trueno_cy._operation import F
 from trueno_cy._product_call import dot_of_arrays, with_matrices
-from trueno_cy._reduction_call import F, decline, host_array, reduce, reduction
+from trueno_cy._reduction_call import decline, reduce, reduction
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from trueno_cy import _arguments, _array_types, _placement
 from trueno_cy._arguments import Out
 from trueno_cy._core import distances
+from trueno_cy._operands import deliver, numeric_array
 from trueno_cy._operation import operation
-from trueno_cy._reduction_call import deliver, numeric_array
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 __all__ = ["cdist"]

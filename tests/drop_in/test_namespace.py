@@ -136,17 +136,14 @@ def test_a_ufunc_method_is_one_object_and_pickles():
     assert pickle.loads(pickle.dumps(np.add.reduce))([1, 2, 4]) == 7
 
 
-def test_a_new_function_joins_with_no_edit():
-    run_in_fresh_process("""
-        import trueno_cy as tc
-        tc.kaiser = tc.linalg.tensorinv = lambda *arguments: "ours"
-        tc.__all__.append("kaiser")
-        tc.linalg.__all__.append("tensorinv")
-        import trueno_cy.numpy as np
-        assert np.kaiser(3, 1) == np.linalg.tensorinv(1) == "ours"
-        with np.errstate(all="raise"):
-            assert np.kaiser(3, 1).shape == (3,)
-    """)
+def test_every_function_with_a_namesake_is_swapped_in():
+    left = {
+        name
+        for ours, theirs, mirrored in [(tc, numpy, np), (tc.linalg, numpy.linalg, np.linalg)]
+        for name in set(ours.__all__) & set(theirs.__all__)
+        if getattr(mirrored, name) is getattr(theirs, name)
+    }
+    assert left == {"__version__", "integer", "show_config", "trace"}  # these mean other things
 
 
 def test_importing_changes_nothing_in_numpy():

@@ -12,6 +12,7 @@ from trueno_cy import _arguments, _parametrised, elementwise, integer, nn, reduc
 from trueno_cy import numpy as mirrored
 from trueno_cy._core import tracing
 from trueno_cy._function import Function
+from trueno_cy._namesakes import OTHER_NAMES
 from trueno_cy.fusion._breaks import is_array, is_placeholder
 from trueno_cy.numpy._mirrors import Mirror
 
@@ -24,7 +25,7 @@ _MIRRORS: dict[Any, Any] = {
 }
 
 _REDUCED = set(reductions.__all__) - {"cumsum", "dot", "minmax", "nanargmax", "nanargmin"}
-REDUCTIONS: dict[Any, str] = {np.amin: "min", np.amax: "max"}
+REDUCTIONS: dict[Any, str] = {getattr(np, other): name for other, name in OTHER_NAMES.items()}
 REDUCTIONS |= {getattr(module, name): name for name in _REDUCED for module in (np, reductions)}
 
 _OPERATOR_NAMES = {

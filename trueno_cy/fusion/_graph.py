@@ -160,7 +160,7 @@ def _broadcast(array: Any, shape: Shape) -> Any:
         return array
     if isinstance(array, np.ndarray):
         return np.broadcast_to(array, shape)
-    return array._like(array._view.broadcast_to(shape))
+    return array._broadcast_to(shape)
 
 
 def viewed(node: Node, take: Callable[[Any], Any], layout: View) -> Node:

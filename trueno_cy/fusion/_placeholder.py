@@ -7,12 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from trueno_cy import _parametrised
 from trueno_cy._arguments import Shape
 from trueno_cy._core import tracing
-from trueno_cy._view import View
 from trueno_cy.fusion import _functions
 from trueno_cy.fusion._breaks import is_placeholder
 
@@ -111,26 +109,14 @@ class ArrayPlaceholder(tracing.Placeholder):
     T = property(lambda self: self.transpose())
 
     def transpose(self, *axes: Any) -> Any:
-        def lay_out(view: View) -> View:
-            given = axes[0] if len(axes) == 1 else axes or None
-            order = (
-                range(self.ndim)[::-1] if given is None else normalize_axis_tuple(given, self.ndim)
-            )
-            if len(order) != self.ndim:
-                raise ValueError
-            return view.transposed(order)
-
-        return self._tracer.view(self, lambda array: array.transpose(*axes), lay_out)
+        return self._tracer.view(
+            self, lambda array: array.transpose(*axes), lambda view: view.transposed(*axes)
+        )
 
     def swapaxes(self, axis1: int, axis2: int) -> Any:
-        if (
-            self._value is not None
-            or not -self.ndim <= min(axis1, axis2) <= max(axis1, axis2) < self.ndim
-        ):
-            return self._method("swapaxes", (axis1, axis2), {})
-        order = list(range(self.ndim))
-        order[axis1], order[axis2] = order[axis2], order[axis1]
-        return self.transpose(order)
+        return self._tracer.view(
+            self, lambda x: x.swapaxes(axis1, axis2), lambda view: view.swapped(axis1, axis2)
+        )
 
     def astype(self, dtype: Any, *given: Any, **keywords: Any) -> Any:
         if given or not keywords.keys() <= {"copy"}:

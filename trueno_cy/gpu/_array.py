@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike, NDArray
 
 from trueno_cy import _arguments, _placement
 from trueno_cy._arguments import Shape
 from trueno_cy._core import door
 from trueno_cy._core.layout import memory_order
+from trueno_cy._operands import without_repeats
 from trueno_cy._view import View, compact_strides
 from trueno_cy.errors import InvalidInputError, ShapeError
 from trueno_cy.gpu import _driver, _walk
@@ -53,6 +53,9 @@ class DeviceArray(NumPyProtocols, _placement.Resident):
         if len(view.shape) > _MOST_AXES:
             raise ShapeError(f"an array has up to {_MOST_AXES} axes, got {len(view.shape)}")
         return wrap(view, self._owner, self._writeable)
+
+    def _broadcast_to(self, shape: Shape) -> DeviceArray:
+        return self._like(self._view.broadcast_to(shape))
 
     def _empty_like(self, dtype: DTypeLike | None) -> DeviceArray:
         wanted = self.dtype if dtype is None else device_dtype("empty_like", "the result", dtype)
@@ -124,17 +127,11 @@ class DeviceArray(NumPyProtocols, _placement.Resident):
 
     def transpose(self, *axes: Any) -> DeviceArray:
         """Return a view with the axes in this order; by default, reversed."""
-        given = axes[0] if len(axes) == 1 else axes or None
-        order = range(self.ndim)[::-1] if given is None else normalize_axis_tuple(given, self.ndim)
-        if len(order) != self.ndim:
-            raise ShapeError(f"transpose: axes {given} do not match the shape {self.shape}")
-        return self._like(self._view.transposed(order))
+        return self._like(self._view.transposed(*axes))
 
     def swapaxes(self, axis1: int, axis2: int) -> DeviceArray:
         """Return a view with two axes exchanged."""
-        a = normalize_axis_index(axis1, self.ndim, "axis1")
-        b = normalize_axis_index(axis2, self.ndim, "axis2")
-        return self.transpose([{a: b, b: a}.get(axis, axis) for axis in range(self.ndim)])
+        return self._like(self._view.swapped(axis1, axis2))
 
     def reshape(self, *shape: Any) -> DeviceArray:
         """Return the elements, in C order, in another shape. One length may be -1."""
@@ -221,8 +218,7 @@ def wrap(view: View, owner: object, writeable: bool = True) -> DeviceArray:
 
 def device_dtype(function: str, name: str, dtype: Any) -> np.dtype[Any]:
     given: np.dtype[Any] = np.dtype(dtype)
-    if not _arguments.is_numeric(given):
-        raise TypeError(f"{function}: {name} has dtype {given}, but {_arguments.NUMERIC_NEEDED}")
+    _arguments.check_numeric(function, name, given)
     return np.dtype(f"{given.kind}{given.itemsize}")
 
 
@@ -277,8 +273,7 @@ def to_device(array: Any) -> DeviceArray:
     """Return an argument of a call on the device. What a host array repeats is sent once."""
     if isinstance(array, DeviceArray):
         return array
-    sent = upload(array[(..., *(slice(None if stride else 1) for stride in array.strides))])
-    return sent._like(sent._view.broadcast_to(array.shape))
+    return upload(without_repeats(array))._broadcast_to(array.shape)
 
 
 def deliver(result: DeviceArray, out: Any, resident: bool) -> Any:

@@ -43,7 +43,7 @@ def _converted(array: Any, dtype: np.dtype[Any]) -> DeviceArray:
     if resident.dtype == dtype:
         return resident
     copy = compact(resident._like(resident._view.without_repeats()), dtype=dtype)
-    return copy._like(copy._view.broadcast_to(array.shape))
+    return copy._broadcast_to(array.shape)
 
 
 def attention(

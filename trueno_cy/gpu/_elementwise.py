@@ -41,7 +41,7 @@ def _operand(value: Any, dtype: np.dtype[Any]) -> Any:
     if array.dtype == dtype:
         return array
     converted = array._like(array._view.without_repeats()).astype(dtype)
-    return converted._like(converted._view.broadcast_to(array.shape))
+    return converted._broadcast_to(array.shape)
 
 
 def run(loop: Loop, inputs: Sequence[Any], out: Any) -> Any:

@@ -1,26 +1,21 @@
 """What makes NumPy code work on a `DeviceArray`: operators, methods and NumPy's own functions."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from trueno_cy._core.door import Operation
+from trueno_cy import _namesakes
 from trueno_cy.errors import DeviceArgumentError
 
 _OF_SHAPE_AND_DTYPE = (np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj)
 _AS_METHODS = (np.reshape, np.transpose, np.swapaxes, np.copy, np.astype)
 _FILLS: dict[Any, int | None] = {np.empty_like: None, np.zeros_like: 0, np.ones_like: 1}
-_OTHER_NAMES = {"amin": "min", "amax": "max"}
 
 
 def _ours(name: str, module: str = "numpy") -> Any:
-    """Return our namesake of NumPy's function. Ours import the array, so this looks at the call."""
-    home = sys.modules.get(module.replace("numpy", "trueno_cy", 1))
-    ours = vars(home).get(_OTHER_NAMES.get(name, name)) if home else None
-    if not isinstance(ours, Operation):
+    if (ours := _namesakes.find(name, module)) is None:
         raise DeviceArgumentError(f"{name} has no GPU kernel: call .get() first")
     return ours
 

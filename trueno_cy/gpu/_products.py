@@ -136,7 +136,7 @@ def _converted(x: DeviceArray, dtype: np.dtype[Any]) -> DeviceArray:
     if x.dtype == dtype or wraps_alike:
         return x
     copy = x._like(x._view.without_repeats()).astype(dtype)
-    return copy._like(copy._view.broadcast_to(x.shape))
+    return copy._broadcast_to(x.shape)
 
 
 def _run(a: View, b: View, c: View, stack_order: Shape, order: tuple[bool, int]) -> None:
@@ -193,7 +193,7 @@ def matmul(a: Any, b: Any, dtype: np.dtype[Any], out: Any) -> Any:
 def ones(count: int, dtype: np.dtype[Any]) -> DeviceArray:
     one = empty((), dtype)
     one[...] = 1
-    return one._like(one._view.broadcast_to((count,)))
+    return one._broadcast_to((count,))
 
 
 def _centred(x: Any, centring: Any) -> Any:

@@ -150,18 +150,20 @@ def _reduce(
     dtype = _INT32 if program.kernel == _BOOL else program.kernel
     x = compact(x, staged, _BOOL if program.kernel == _BOOL else None)
     second = None if y is None else compact(y, staged)
+    fields: list[DeviceArray | None] = [None, None]
     if program.form == Form.MAPPED:
         fits = out is not None and out.dtype == dtype and out._view.is_compact(staged)
         in_place = fits and out is not None and not out._view.may_clobber(x._view)
         second = out if out is not None and in_place else empty(x.shape, dtype, staged)
-        results, fields = [second], [None, None]
+        results = [second]
     else:
         shape = tuple(1 if axis in axes else n for axis, n in enumerate(x.shape))
         results = [
             empty(shape, program.result, order) for _ in range(1 + (program.form == Form.PAIR))
         ]
-        fields: list[Any] = [None, *results] if program.form == Form.INDEX else [*results, None]  # type: ignore[no-redef]
-    _launch(name, dtype, (items, length, width), [x, second, *fields[:2]], degenerate, ddof)
+        first_field = int(program.form == Form.INDEX)
+        fields[first_field : first_field + len(results)] = results
+    _launch(name, dtype, (items, length, width), [x, second, *fields], degenerate, ddof)
     if out is not None and results[0] is out:
         return results
     # NumPy lays indices out in C order, and all else like the input.

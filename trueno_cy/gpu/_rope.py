@@ -36,7 +36,7 @@ def _positions_on_device(positions: Any, rows: tuple[int, ...], per_row: bool) -
     if not isinstance(positions, DeviceArray):
         positions = to_device(np.asarray(positions, _UINT32))
     if per_row:
-        positions = positions._like(positions._view.broadcast_to(rows))
+        positions = positions._broadcast_to(rows)
     return compact(positions, dtype=_UINT32)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _array_types
 from trueno_cy._arguments import Shape
-from trueno_cy._reduction_call import deliver, numeric_array
+from trueno_cy._operands import deliver, numeric_array
 
 
 def unmasked_array(function: str, name: str, value: Any) -> NDArray[Any]:

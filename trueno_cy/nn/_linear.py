@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments, _array_types, _dispatch, _placement, elementwise, products
 from trueno_cy._arguments import Out
 from trueno_cy._core import quantized
+from trueno_cy._operands import deliver, numeric_array
 from trueno_cy._operation import F
-from trueno_cy._reduction_call import deliver, numeric_array
 from trueno_cy.errors import InvalidInputError, ShapeError
 from trueno_cy.quant import QuantizedMatrix
 

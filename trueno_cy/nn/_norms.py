@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments, _array_types, _placement, elementwise
 from trueno_cy._arguments import Out
 from trueno_cy._core.norms import NormOperation, normalise
+from trueno_cy._operands import numeric_array
 from trueno_cy._operation import PythonOperation, operation
-from trueno_cy._reduction_call import numeric_array
 from trueno_cy.errors import InvalidInputError, ShapeError
 from trueno_cy.nn import _calls
 from trueno_cy.normalization import _with_mask

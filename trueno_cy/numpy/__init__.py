@@ -4,9 +4,8 @@ import importlib as _importlib
 
 import numpy as _numpy
 
-import trueno_cy as _trueno_cy
 from trueno_cy.numpy import _mirrors, _submodules
 
-_mirrors.complete(globals(), _trueno_cy, _numpy)
+_mirrors.complete(globals(), _numpy)
 linalg = _importlib.import_module("trueno_cy.numpy.linalg")
 _submodules.forward_to_numpy()

@@ -8,14 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy import _dispatch, _neighbours
-from trueno_cy._core.door import Operation
+from trueno_cy import _dispatch, _namesakes, _neighbours
 from trueno_cy._core.mirror import MirrorOperation, numpy_acts_on_errors
 
 _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
-# NumPy has these under two names, as two objects.
-_OTHER_NAMES = {"amin": "min", "amax": "max"}
-_NOT_COMPUTATIONS = frozenset({"show_config", "trace"})
 _TYPED = (np.ndarray, np.generic)
 _PLAIN_TYPES = frozenset(
     {np.ndarray, np.memmap, bool, int, float, complex, str, list, tuple, NoneType}
@@ -28,8 +24,7 @@ class Mirror(MirrorOperation):
     __qualname__: str
 
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
-        # A function written in Python has no plain path; the calls that it makes have.
-        super().__init__(ours if isinstance(ours, Operation) else Operation())
+        super().__init__(ours)
         self._attempt: Callable[..., Any] = getattr(ours, "_attempt", None) or _plain_only(ours)
         self._ours, self.__wrapped__ = ours, theirs
         self.__name__ = self.__qualname__ = theirs.__name__
@@ -119,34 +114,27 @@ def _mirror(ours: Any, theirs: Any, module: str) -> Mirror:
     return (UfuncMirror if isinstance(theirs, np.ufunc) else FunctionMirror)(ours, theirs, module)
 
 
-def _is_function(value: object) -> bool:
-    # A name can mean two things: `integer` is a module of ours and a class of NumPy's.
-    return callable(value) and not isinstance(value, type)
-
-
 def _public(module: ModuleType) -> dict[str, Any]:
     names = set(module.__all__)
     return {name: value for name, value in vars(module).items() if name in names}
 
 
-def mirrors_of(ours: ModuleType, theirs: ModuleType, module: str) -> dict[str, Mirror]:
-    """Pair each public function of `ours` with its namesake, under all of NumPy's names for it."""
+def mirrors_of(theirs: ModuleType, module: str) -> dict[str, Mirror]:
+    """Pair each function of `theirs` with our namesake, under all of NumPy's names for it."""
     known = _public(theirs)
-    names = {name: name for name in ours.__all__ if name not in _NOT_COMPUTATIONS}
-    names |= {other: name for other, name in _OTHER_NAMES.items() if name in names}
     by_identity = {
-        id(known[name]): _mirror(getattr(ours, own), known[name], module)
-        for name, own in names.items()
-        if _is_function(known.get(name)) and _is_function(getattr(ours, own))
+        id(value): _mirror(ours, value, module)
+        for name, value in known.items()
+        if (ours := _namesakes.find(name, theirs.__name__))
     }
     return {
         name: by_identity[id(value)] for name, value in known.items() if id(value) in by_identity
     }
 
 
-def complete(namespace: dict[str, Any], ours: ModuleType, theirs: ModuleType) -> None:
+def complete(namespace: dict[str, Any], theirs: ModuleType) -> None:
     """Make a module's namespace that of `theirs`, with our functions swapped in."""
-    namespace.update(_public(theirs) | mirrors_of(ours, theirs, namespace["__name__"]))
+    namespace.update(_public(theirs) | mirrors_of(theirs, namespace["__name__"]))
     # The rest NumPy loads lazily, deprecates or keeps private.
     namespace["__getattr__"] = functools.partial(getattr, theirs)
     namespace["__dir__"] = functools.partial(dir, theirs)

@@ -8,6 +8,7 @@ import numpy as np
 
 from trueno_cy import _promotion
 from trueno_cy._core.door import Call
+from trueno_cy._namesakes import OTHER_NAMES
 from trueno_cy._ops import OPS
 from trueno_cy._reducers import REDUCERS, program_for
 from trueno_cy.profiling._outputs import is_lazy
@@ -116,7 +117,7 @@ _FLOPS_OF_SHAPES: dict[str, Callable[[Shape, Shape, int], int]] = {
 }
 # NumPy's names, which `trueno_cy.numpy` calls carry.
 _OUR_NAMES = {alias: op.name for op in OPS.values() for alias in op.aliases}
-_OUR_NAMES |= {"amin": "min", "amax": "max"}
+_OUR_NAMES |= OTHER_NAMES
 # The arguments that are never the data, by keyword, and how many positions are, where not two.
 _NOT_DATA = frozenset({"out", "axis", "dtype", "signature", "mean"})
 _DATA_POSITIONS = {"attention": 4, "linear": 3, "layer_norm": 3}

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy import _array_types, _placement
 from trueno_cy._core import quantized
-from trueno_cy._reduction_call import numeric_array
+from trueno_cy._operands import numeric_array
 from trueno_cy.errors import DeviceArgumentError, InvalidInputError, ShapeError
 from trueno_cy.quant import _formats
 from trueno_cy.quant._matrix import QuantizedMatrix

@@ -1,0 +1,49 @@
+"""How the general paths take their arrays, and hand a result back."""
+
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy import _arguments, _array_types
+from trueno_cy._dispatch import NoKernel
+from trueno_cy._placement import Resident, as_array
+
+
+def host_array(a: Any, method: str) -> NDArray[Any]:
+    """Return `a` as an array, unless NumPy's function would let its type do the work."""
+    if type(a) is np.ndarray or isinstance(a, Resident):
+        return cast(NDArray[Any], a)
+    ordinary = isinstance(a, np.memmap | np.generic) or hasattr(type(a), "_wraps_ndarray")
+    if not ordinary and (
+        isinstance(a, np.ndarray) or hasattr(a, method) or _array_types.function_overriders((a,))
+    ):
+        raise NoKernel(f"an argument of type {type(a).__name__}")
+    return np.asarray(a)
+
+
+def numeric_array(function: str, name: str, a: Any) -> NDArray[Any]:
+    """Return an argument of a function that has no NumPy twin to fall back on."""
+    array: NDArray[Any] = as_array(a)
+    _arguments.check_numeric(function, name, array.dtype)
+    return array
+
+
+def without_repeats(array: NDArray[Any]) -> NDArray[Any]:
+    """Cut each broadcast axis down to one element."""
+    return array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+
+
+def deliver(result: Any, out: Any) -> Any:
+    """Return `out`, filled from `result`; without one, the result as NumPy would give it."""
+    if type(result) is tuple:
+        return tuple(deliver(part, None) for part in result)
+    if out is None:
+        return result[()] if result.ndim == 0 else result
+    # Both copies do nothing if `out` is the result.
+    if isinstance(result, Resident):
+        out[...] = result
+        return out
+    with np.errstate(all="ignore"):
+        np.copyto(np.asarray(out), result)
+    return out
