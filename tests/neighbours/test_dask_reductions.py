@@ -107,6 +107,18 @@ def test_ddof(f, ddof):
     assert_alike(on_chunks(f, X, 4, 0, ddof=ddof), f.reference(X, 0, ddof=ddof), strides=False)
 
 
+def test_integers_have_no_nan_to_skip():
+    assert on_chunks(tc.nanvar, np.arange(6), 4, ddof=7) == np.inf
+
+
+def test_the_name_of_a_scalar_result_does_not_depend_on_stale_memory():
+    names, x = set(), da.ones(3)
+    for stale in range(3):
+        [np.full((), stale, float) for _ in range(20)]  # what NumPy hands out next
+        names.add(tc.sum(x).name)
+    assert len(names) == 1
+
+
 @each(named("sum mean std prod cumsum"))
 def test_dtype(f):
     assert_alike(on_chunks(f, X, 4, 0, dtype="f8"), f.reference(X, 0, dtype="f8"), strides=False)

@@ -29,6 +29,8 @@ _ROUTES: dict[str, Callable[..., Any]] = {
     "linear": _rows.layer,
     "matmul": _products.matmul,
     "dot": _products.dot,
+    "cov": _products.covariance,
+    "corrcoef": _products.covariance,
     "cdist": _products.cdist,
     "convolve2d": _windows.slide,
     "correlate2d": _windows.slide,

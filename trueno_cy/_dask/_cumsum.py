@@ -9,7 +9,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from trueno_cy._dask._summaries import Array, Summary, two_sum
-from trueno_cy._dask._tasks import Task, as_lazy, meta_of, rehearse, sample_of
+from trueno_cy._dask._tasks import Task, as_lazy, flattened, meta_of, rehearse, sample_of, tidied
 from trueno_cy.elementwise import add
 
 
@@ -35,7 +35,7 @@ def cumsum(function: Any, /, a: Any, axis: Any, dtype: Any) -> Any:
     array = as_lazy(a)
     total = rehearse(function, sample_of(array), axis, dtype).dtype
     if axis is None or array.ndim == 0:
-        array, axis = array.ravel(), 0
+        array, axis = tidied(flattened(array)), 0
     axis %= array.ndim
     meta = meta_of(array.ndim, total)
     sums = array.map_blocks(Task("cumsum-chunk", function, axis=axis, dtype=dtype), meta=meta)

@@ -1,6 +1,5 @@
 """Elementwise functions, chunk by chunk."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,25 +7,23 @@ import numpy as np
 
 from trueno_cy import _arguments, _array_types
 from trueno_cy._arguments import UNSET
-from trueno_cy._dask._tasks import Task, is_lazy, sample_of
+from trueno_cy._dask._tasks import Task, are_known, is_lazy, sample_of, tidied
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._ufunc_call import KEYWORD_DEFAULTS
 
 
 def apply(function: Callable[..., Any], inputs: dict[str, Any], **keywords: Any) -> Any:
     """Apply `function` to the named inputs, broadcast together."""
-    name, of_dask = (
-        function.__name__,
-        {k: keywords.pop(k) for k in keywords.keys() & {"out", "where"}},
-    )
-    values = [np.asarray(x) if isinstance(x, list | tuple) else x for x in inputs.values()]
+    name = function.__name__
+    of_dask = {key: keywords.pop(key) for key in ("out", "where") if key in keywords}
+    values = [np.asarray(x) if isinstance(x, list | tuple) else tidied(x) for x in inputs.values()]
     overriders = _array_types.ufunc_overriders(
         (*values, *of_dask.get("out", ()), of_dask.get("where"))
     )
     if not overriders or not all(map(is_lazy, overriders)):
         raise NoKernel("an array type with rules of its own")
     shapes = dict(zip(inputs, map(np.shape, values), strict=True))
-    if not any(math.isnan(n) for shape in shapes.values() for n in shape):
+    if all(map(are_known, shapes.values())):
         _arguments.broadcast_shape(name, shapes)
     task = Task(name, function, **keywords)
     samples = [sample_of(x) if is_lazy(x) or np.ndim(x) else x for x in values]

@@ -1,6 +1,5 @@
 """Matrix products and distances, for each pair of chunks."""
 
-import math
 from typing import Any
 
 import dask.array as da
@@ -9,7 +8,17 @@ import numpy as np
 from trueno_cy import reductions
 from trueno_cy._dask import _reductions
 from trueno_cy._dask._summaries import Array
-from trueno_cy._dask._tasks import Task, as_lazy, joined, known, meta_of, rehearse, sample_of
+from trueno_cy._dask._tasks import (
+    Task,
+    are_known,
+    as_lazy,
+    is_lazy,
+    joined,
+    known,
+    meta_of,
+    rehearse,
+    sample_of,
+)
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._product_call import matmul_shape
 from trueno_cy.errors import ShapeError
@@ -25,9 +34,16 @@ def _stack(ndim: int) -> list[str]:
     return [f"stack{i}" for i in range(ndim - 2, 0, -1)]
 
 
+def _differ(*lengths: Any) -> bool:
+    return are_known(lengths) and len(set(lengths)) > 1
+
+
 def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
     dtype = rehearse(function, sample_of(a), sample_of(b)).dtype
-    known((a.shape[-1], b.shape[-min(b.ndim, 2)]))
+    inner = a.chunks[-1], b.chunks[-min(b.ndim, 2)]
+    # Unknown chunks cannot be cut to match, but those of one selection match already.
+    if len(inner[0]) != len(inner[1]) or any(map(are_known, inner)):
+        known(inner[0] + inner[1])
     of_a, of_b = (*_stack(a.ndim), *"ik"[-a.ndim :]), (*_stack(b.ndim), *"kj"[: b.ndim])
     index = (*_stack(max(a.ndim, b.ndim)), *"i" * (a.ndim > 1), *"j" * (b.ndim > 1), "k")
     terms = da.blockwise(
@@ -52,7 +68,7 @@ def matmul(function: Any, /, x1: Any, x2: Any, keywords: dict[str, Any]) -> Any:
     if keywords:
         raise NoKernel("a keyword")
     a, b = as_lazy(x1), as_lazy(x2)
-    if not any(map(math.isnan, a.shape + b.shape)):
+    if are_known(a.shape + b.shape):
         matmul_shape(a.shape, b.shape)
     return _sum_of_products(function, a, b)
 
@@ -61,14 +77,14 @@ def dot(function: Any, /, a: Any, b: Any) -> Any:
     x, y = as_lazy(a), as_lazy(b)
     if not x.ndim or not 1 <= y.ndim <= 2:
         raise NoKernel("a scalar, or a stack for b")
-    if len(set(known((x.shape[-1], y.shape[0])))) > 1:
+    if _differ(x.shape[-1], y.shape[0]):
         raise ShapeError(f"dot: a of shape {x.shape} and b of shape {y.shape} are not aligned")
     return _sum_of_products(function, x, y)
 
 
 def cdist(function: Any, /, a: Any, b: Any, metric: str) -> Any:
     x, y = as_lazy(a, masked=True), as_lazy(b, masked=True)
-    if x.ndim != 2 or y.ndim != 2 or len(set(known((x.shape[1], y.shape[1])))) > 1:
+    if x.ndim != 2 or y.ndim != 2 or _differ(x.shape[1], y.shape[1]):
         raise ShapeError(
             "cdist: a and b must be 2-D with the same number of columns, "
             f"got shapes {x.shape} and {y.shape}"
@@ -81,6 +97,18 @@ def cdist(function: Any, /, a: Any, b: Any, metric: str) -> Any:
         "ik",
         joined(y, [1]),
         "jk",
+        align_arrays=False,
         concatenate=True,
         meta=meta_of(2, dtype, x, y),
     )
+
+
+def covariance(function: Any, /, **arguments: Any) -> Any:
+    """Dask's function does the work, but would divide by an unknown count and give NaN."""
+    for name, value in arguments.items():
+        if is_lazy(value) and not are_known(value.shape):
+            raise ShapeError(
+                f"{function.__name__}: {name} has shape {value.shape}, but its size must be known: "
+                "call its compute_chunk_sizes()"
+            )
+    raise NoKernel("a Dask array")

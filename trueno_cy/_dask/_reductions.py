@@ -1,5 +1,6 @@
 """Reductions. If no row crosses chunks, each chunk gets the function itself, and so its bits."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from trueno_cy._dask import _summaries, _tree
 from trueno_cy._dask._summaries import Along, Array, Method
 from trueno_cy._dask._tasks import (
     Task,
+    are_known,
     as_lazy,
     has_masks,
     joined,
@@ -44,11 +46,13 @@ def _place(value: Array, place: Array, name: str) -> Array:
     return np.where(value == (np.inf if name == "nanargmin" else -np.inf), 0, place)
 
 
-def _spread(count: Array, exponent: Array, *moments: Array, name: str, ddof: float) -> Any:
+def _spread(
+    count: Array, exponent: Array, *moments: Array, kind: str, skips_nan: bool, ddof: float
+) -> Any:
     # As in NumPy: with no freedom, `var` divides by zero and `nanvar` is NaN.
-    freedom = np.where(count > ddof, count - ddof, np.nan if name.startswith("nan") else 0)
+    freedom = np.where(count > ddof, count - ddof, np.nan if skips_nan else 0)
     variance = moments[-1] * (count / freedom)
-    if name.endswith("var"):
+    if kind == "var":
         return np.ldexp(variance, 2 * exponent)
     return np.ldexp(np.sqrt(variance), exponent)
 
@@ -57,7 +61,7 @@ def _size(exponent: Array, size: Array) -> Any:
     return np.ldexp(size, exponent)
 
 
-def merging_by(first: Any, then: Any, **keywords: Any) -> Method:
+def _merging_by(first: Any, then: Any, **keywords: Any) -> Method:
     """Return the method of a reduction whose results for the chunks `then` can reduce."""
     return Method(
         partial(_summaries.plain, first=first, **keywords),
@@ -71,13 +75,13 @@ def of_sizes(order: float) -> Method:
     )
 
 
-def _plan(function: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan:
-    name = function.__name__
-    skips_nan, kind = name.startswith("nan"), name.removeprefix("nan")
+def _plan(function: Any, array: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan:
+    kind = function.__name__.removeprefix("nan")
+    skips_nan = kind != function.__name__ and array.dtype.kind == "f"
     if kind == "sum":
-        return merging_by(function, reductions.sum, dtype=options["dtype"]), _itself
+        return _merging_by(function, reductions.sum, dtype=options["dtype"]), _itself
     if kind == "prod" and dtype.kind != "f":
-        return merging_by(function, function, dtype=options["dtype"]), _itself
+        return _merging_by(function, function, dtype=options["dtype"]), _itself
     if kind == "prod":
         return Method(partial(_summaries.factors, dtype=dtype), _summaries.merge_factors), _product
     if kind == "mean":
@@ -86,20 +90,42 @@ def _plan(function: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan
     if kind in ("var", "std"):
         ddof = options["ddof" if options["correction"] is UNSET else "correction"]
         moments = partial(_summaries.moments, skips_nan=skips_nan, dtype=dtype)
-        finish = partial(_spread, name=name, ddof=float(ddof))
+        finish = partial(_spread, kind=kind, skips_nan=skips_nan, ddof=float(ddof))
         return Method(moments, _summaries.merge_moments), finish
-    return merging_by(function, function), _itself
+    return _merging_by(function, function), _itself
+
+
+def _length(chunk: Array, axis: int) -> Array:
+    return np.array([chunk.shape[axis]])
+
+
+def _starts(array: Any, axis: int) -> Any:
+    """Return where each chunk begins along `axis`, as a Dask array with a chunk for each."""
+    if are_known(array.chunks[axis]):
+        return da.from_array(np.cumsum((0, *array.chunks[axis][:-1])), 1)
+    index = range(array.ndim)
+    lengths = da.blockwise(
+        Task("length", _length, axis=axis),
+        [axis],
+        array.blocks[tuple(slice(None if i == axis else 1) for i in index)],
+        index,
+        adjust_chunks={axis: 1},
+        concatenate=True,
+        meta=meta_of(1, np.intp),
+    )
+    return lengths.cumsum(0) - lengths
 
 
 def _search(function: Any, array: Any, axes: Along) -> tuple[_Plan, list[Any]]:
     extreme = getattr(reductions, function.__name__.replace("arg", ""))
-    lengths = known(array.shape[axis] for axis in axes)
+    lengths = known(array.shape[axis] for axis in axes[1:])
+    strides = tuple(math.prod(lengths[i:]) for i in range(len(axes)))
     method = Method(
-        partial(_summaries.best, search=function, extreme=extreme, lengths=lengths),
+        partial(_summaries.best, search=function, extreme=extreme, strides=strides),
         partial(_summaries.merge_best, extreme=extreme),
     )
-    starts = [da.from_array(np.cumsum((0, *array.chunks[axis][:-1])), 1) for axis in axes]
-    return (method, partial(_place, name=function.__name__)), starts
+    finish = partial(_place, name=function.__name__)
+    return (method, finish), [_starts(array, axis) for axis in axes]
 
 
 def _by_rows(task: Task, arrays: list[Any], axes: Along, keepdims: bool, dtype: Any) -> Any:
@@ -148,7 +174,7 @@ def reduce(function: Any, /, a: Any, **options: Any) -> Any:
     def plan(dtype: np.dtype[Any], axes: Along) -> tuple[_Plan, list[Any]]:
         if "arg" in function.__name__:
             return _search(function, array, axes)
-        return _plan(function, dtype, options), []
+        return _plan(function, array, dtype, options), []
 
     return _reduce(function, array, options, plan)
 

@@ -17,6 +17,7 @@ from trueno_cy._dask._reductions import of_sizes
 from trueno_cy._dask._summaries import Array, Method, in_floats, scaled
 from trueno_cy._dask._tasks import (
     Task,
+    are_known,
     as_lazy,
     as_one,
     has_masks,
@@ -112,7 +113,11 @@ def layer(function: Any, /, x: Any, **options: Any) -> Any:
     def like(value: Any, shape: Any) -> Any:
         return np.broadcast_to(np.ones((), value.dtype), known(shape))
 
-    no_rows = like(array, (0,) * (array.ndim - 1) + array.shape[-1:])
+    width = array.shape[-1:]
+    if not are_known(width):
+        # Any that suits the weights will do for a sample.
+        width = next((np.shape(p)[-1:] for p in parameters.values() if np.shape(p)), (1,))
+    no_rows = like(array, (0,) * (array.ndim - 1) + width)
     sample = task(no_rows, *(like(p, p.shape) if is_lazy(p) else p for p in parameters.values()))
     index = tuple(range(array.ndim))
     return da.blockwise(
@@ -121,6 +126,6 @@ def layer(function: Any, /, x: Any, **options: Any) -> Any:
         joined(array, index[-1:]),
         index,
         *(item for value in parameters.values() for item in (as_one(value), None)),
-        adjust_chunks={index[-1]: sample.shape[-1]},
+        adjust_chunks={index[-1]: sample.shape[-1]} if function.__name__ == "linear" else None,
         meta=meta_of(array.ndim, sample.dtype, array),
     )

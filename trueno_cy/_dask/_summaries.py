@@ -138,9 +138,9 @@ merge_factors = _fold
 
 
 def best(
-    chunk: Array, axes: Along, *starts: Array, search: Any, extreme: Any, lengths: tuple[int, ...]
+    chunk: Array, axes: Along, *starts: Array, search: Any, extreme: Any, strides: tuple[int, ...]
 ) -> Summary:
-    """`starts` say where the chunk begins along `axes`, and `lengths` are the whole array's."""
+    """`starts` say where the chunk begins along `axes`, and `strides` are the whole array's."""
     axis = axes[0] if len(axes) == 1 else None
     value = extreme(chunk, axes, keepdims=True)
     # A chunk may hold nothing but NaN, which is no error here.
@@ -148,8 +148,8 @@ def best(
         search, chunk = reductions.argmax, equal(chunk, value)
     place = search(chunk, axis, keepdims=True)
     within = np.unravel_index(place, [chunk.shape[i] for i in axes])
-    whole = [index + start.item() for index, start in zip(within, starts, strict=True)]
-    return value, np.asarray(np.ravel_multi_index(whole, lengths))
+    along = zip(within, starts, strides, strict=True)
+    return value, np.asarray(sum((i + start.item()) * stride for i, start, stride in along))
 
 
 def merge_best(values: Array, places: Array, extreme: Any) -> Summary:

@@ -51,6 +51,14 @@ def is_lazy(value: Any) -> bool:
     return isinstance(value, da.Array)
 
 
+def tidied(value: Any) -> Any:
+    """Leave one chunk along an axis of length 0 or 1. Dask would broadcast it to the empty ones."""
+    if not is_lazy(value) or not any(len(c) > 1 and sum(c) <= 1 for c in value.chunks):
+        return value
+    fullest = [c.index(max(c)) if sum(c) <= 1 else None for c in value.chunks]
+    return value.blocks[tuple(slice(None) if i is None else slice(i, i + 1) for i in fullest)]
+
+
 def as_lazy(value: Any, *, masked: bool = False) -> Any:
     """Return a Dask array of ndarrays, or of masked arrays if those will do."""
     if not is_lazy(value):
@@ -62,17 +70,21 @@ def as_lazy(value: Any, *, masked: bool = False) -> Any:
     kind = type(value._meta)
     if kind not in (np.ndarray, np.memmap) and not (masked and has_masks(value)):
         raise NoKernel(f"chunks of type {kind.__name__}")
-    return value
+    return tidied(value)
 
 
 def has_masks(array: Any) -> bool:
     return _array_types.is_masked(array._meta)
 
 
+def are_known(lengths: Iterable[Any]) -> bool:
+    """Dask has NaN for the lengths that depend on the data."""
+    return not any(map(math.isnan, lengths))
+
+
 def known(lengths: Iterable[Any]) -> Shape:
-    """Return lengths that the graph needs. Dask has NaN for those that depend on the data."""
-    shape = tuple(lengths)
-    if any(map(math.isnan, shape)):
+    """Return lengths that the graph cannot do without."""
+    if not are_known(shape := tuple(lengths)):
         raise NoKernel("chunks of unknown size")
     return shape
 
@@ -92,7 +104,7 @@ def rehearse(function: Any, *arguments: Any, **keywords: Any) -> Any:
 
 def meta_of(ndim: int, dtype: Any, *sources: Any) -> NDArray[Any]:
     """Return what tells Dask the type of the chunks, which have masks if a source's have."""
-    empty = np.empty((0,) * ndim, dtype)
+    empty = np.zeros((0,) * ndim, dtype)  # with no axis it has an element, which Dask hashes
     return np.ma.MaskedArray(empty) if any(map(has_masks, sources)) else empty
 
 
@@ -101,7 +113,18 @@ def joined(array: Any, axes: Iterable[int]) -> Any:
     split = [axis for axis in axes if array.numblocks[axis] > 1]
     if not split:
         return array
-    lengths = known(array.shape[axis] for axis in split)
+    lengths = [array.shape[axis] for axis in split]
+    if not are_known(lengths):
+        index = range(array.ndim)
+        return da.blockwise(
+            Task("join", np.asanyarray),
+            [~i if i in split else i for i in index],
+            array,
+            index,
+            new_axes={~i: array.shape[i] for i in split},
+            concatenate=True,
+            meta=array._meta,
+        )
     chunks: dict[int, Any] = dict.fromkeys(split, -1)
     others = [axis for axis in range(array.ndim) if axis not in axes]
     size = math.prod(lengths) * math.prod(
@@ -112,8 +135,26 @@ def joined(array: Any, axes: Iterable[int]) -> Any:
     return array.rechunk(chunks)
 
 
+def flattened(array: Any) -> Any:
+    """Return the elements in C order. Dask's `ravel` takes no empty chunks, nor unknown ones."""
+    if array.ndim == 1:
+        return array
+    if all(n > 0 for lengths in array.chunks for n in lengths):
+        return array.ravel()
+    row = math.prod(array.shape[1:])
+    return da.blockwise(
+        Task("ravel", np.ravel),
+        [0],
+        array,
+        range(array.ndim),
+        adjust_chunks={0: lambda rows: rows * row},
+        concatenate=True,
+        meta=meta_of(1, array.dtype),
+    )
+
+
 def as_one(value: Any) -> Any:
     """Return an argument that every task needs whole, as one key of the graph."""
     if is_lazy(value):
-        return joined(value, range(value.ndim)).to_delayed().item()
+        return joined(tidied(value), range(value.ndim)).to_delayed().item()
     return None if value is None else dask.delayed(value, pure=True, traverse=False)

@@ -52,6 +52,8 @@ def slide(
     dtype = rehearse(
         function, sample_of(array), sample_of(weights), mode, boundary, fillvalue
     ).dtype
+    # Dask's `take` fails on empty chunks.
+    array = array.rechunk([tuple(filter(None, lengths)) for lengths in array.chunks])
     if mode == "valid":
         fits = [np.sign(n - k) for n, k in zip(array.shape, weights.shape, strict=True)]
         if -1 in fits and 1 in fits:
