@@ -55,10 +55,9 @@ def _loaded_by_its_first_call(module: str) -> _neighbours.Handler:
     return lambda *call: _import_module(f"{__name__}.{module}").call(*call)
 
 
-_neighbours.handlers.update(
-    dask=_loaded_by_its_first_call("_dask"),
-    pandas=_loaded_by_its_first_call("_labels"),
-    xarray=_loaded_by_its_first_call("_labels"),
+_neighbours.handlers["dask"] = _loaded_by_its_first_call("_dask")
+_neighbours.handlers |= dict.fromkeys(
+    ("pandas", "index", "xarray"), _loaded_by_its_first_call("_labels")
 )
 
 if _TYPE_CHECKING:

@@ -121,6 +121,8 @@ def is_numpys(name: str, inputs: Sequence[Any]) -> bool:
 
 def _operate(function: Any, inputs: Sequence[Any]) -> Any:
     name = function.__name__
+    if not any(map(is_labelled, inputs)):
+        return _operate_on_indexes(function, inputs)
     if name not in _BITWISE:
         inputs = [np.asarray(x) if type(x) in (list, tuple) else x for x in inputs]
     if not all(holds_numbers(x) and library_of(x) in (None, "pandas") for x in inputs):
@@ -129,13 +131,29 @@ def _operate(function: Any, inputs: Sequence[Any]) -> Any:
         inputs = _aligned(name, *inputs)
     if name in _ARITHMETIC:
         # There, a NumPy scalar widens no more than a Python number.
-        inputs = [x.item() if isinstance(x, np.number) else x for x in inputs]
+        inputs = [
+            x.item() if isinstance(x, np.number | np.ndarray) and not x.ndim else x for x in inputs
+        ]
     divides = name in _DIVISIONS and not any(d.kind == "b" for x in inputs for d in dtypes_of(x))
     if not all(map(holds_numbers, inputs)) or not (
         is_numpys(name, inputs) or (divides and np.all(np.asarray(inputs[1])))
     ):
         raise NoKernel("a case with another meaning in pandas")
     return on_pandas(function, inputs)
+
+
+def _operate_on_indexes(function: Any, inputs: Sequence[Any]) -> Any:
+    """They act as series that line up by position, but a comparison gives an ndarray."""
+    pandas = sys.modules["pandas"]
+    indexes = [x for x in inputs if isinstance(x, pandas.Index)]
+    if {type(x) for x in indexes} != {pandas.Index} or function.__name__ in _BITWISE:
+        raise NoKernel("an index with rules of its own")
+    if any(np.shape(x) not in ((), indexes[0].shape) for x in inputs):
+        raise NoKernel("an array of another shape")
+    result = _operate(
+        function, [pandas.Series(x, copy=False) if type(x) is pandas.Index else x for x in inputs]
+    )
+    return np.array(result) if function.__name__ in _COMPARISONS else pandas.Index(result)
 
 
 def _line_up(inputs: Sequence[Any]) -> None:
@@ -192,7 +210,7 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
     if any(key != "out" or value is not None for key, value in keywords.items()):
         return NotImplemented
     try:
-        if name in ("clip", "where") and len(arguments) == 3:
+        if name in ("clip", "where") and len(arguments) == 3 and any(map(is_labelled, arguments)):
             return (_clip if name == "clip" else _where)(function, *arguments)
         is_operator = name in _OPERATORS and len(arguments) == function.nin
         if is_operator and not any(library_of(x) == "xarray" for x in arguments):

@@ -12,12 +12,13 @@ from trueno_cy._array_types import wrapper_of
 Handler = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 
 # Known by name, so that no library is imported to ask.
-_ARRAYS = frozenset(
-    [("dask", "Array"), ("pandas", "Series"), ("pandas", "DataFrame"), ("xarray", "DataArray"),
-     ("xarray", "Dataset"), ("torch", "Tensor")]
-)  # fmt: skip
+_ARRAYS = {
+    ("xarray", "DataArray"): "xarray", ("xarray", "Dataset"): "xarray",
+    ("pandas", "Series"): "pandas", ("pandas", "DataFrame"): "pandas", ("dask", "Array"): "dask",
+    ("pandas", "Index"): "index", ("torch", "Tensor"): "torch",
+}  # fmt: skip
 _COMMONEST = frozenset({np.ndarray, int, float, str, bool, type(None)})
-_PRECEDENCE = ("xarray", "pandas", "dask", "torch")  # each can hold or take those after it
+_PRECEDENCE = list(_ARRAYS.values())  # each can hold or take those after it
 
 
 class Deputy:
@@ -30,33 +31,39 @@ class Deputy:
 
 
 @functools.lru_cache(maxsize=256)
-def _library_of_type(kind: Any) -> str | None:
-    for base in kind.__mro__:
-        if (library := str(base.__module__).partition(".")[0], base.__name__) in _ARRAYS:
-            return library
-    return "deputy" if issubclass(kind, Deputy) else None
+def _kind_of(array_type: Any) -> str | None:
+    for base in array_type.__mro__:
+        if kind := _ARRAYS.get((str(base.__module__).partition(".")[0], base.__name__)):
+            return kind
+    return "deputy" if issubclass(array_type, Deputy) else None
 
 
 def library_of(value: object) -> str | None:
-    """Return the name of a neighbour for its arrays, and "deputy" for a `Deputy`."""
-    kind: Any = type(value)
-    return _library_of_type(kind)
+    """Return the name of a neighbour for its arrays, and "deputy" for a `Deputy`.
+
+    An index of pandas has no labels of its own, and does not count.
+    """
+    array_type: Any = type(value)
+    return None if (kind := _kind_of(array_type)) == "index" else kind
 
 
 def _on_tensors(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Take tensors as arrays: their methods have NumPy's names, but not its arguments."""
-    if hasattr(function, "nin") or keywords.get("out") is not None:
+    if hasattr(function, "nin"):
         return NotImplemented  # an elementwise function takes and wraps them as a ufunc does
 
     def unwrap(value: Any) -> Any:
         return np.asarray(value) if library_of(value) == "torch" else value
 
+    if library_of(out := keywords.get("out")) == "torch":
+        raise TypeError(f"{function.__name__}: out must be an ndarray, got {type(out).__name__}")
     result = function._run_general(
         *map(unwrap, arguments), **{k: unwrap(x) for k, x in keywords.items()}
     )
+    is_out = any(result is given for given in (out, *arguments))
     # As from NumPy's functions of these names.
-    wrap = function.__name__ in ("argmax", "argmin", "cumsum", "matmul") and wrapper_of(arguments)
-    return wrap(np.asarray(result)) if wrap else result
+    wraps = function.__name__ in ("argmax", "argmin", "cumsum", "matmul") and not is_out
+    return wrap(np.asarray(result)) if wraps and (wrap := wrapper_of(arguments)) else result
 
 
 # The package adds the others, which are built on its public functions.
@@ -72,12 +79,12 @@ def through_neighbours(
     """
     found = None
     for value in (*arguments, *keywords.values()) if keywords else arguments:
-        if type(value) not in _COMMONEST and (library := library_of(value)):
-            if as_numpy and library != "dask" and function.__name__ == "where":
+        if type(value) not in _COMMONEST and (kind := _kind_of(type(value))):
+            if as_numpy and kind not in ("dask", "index") and function.__name__ == "where":
                 return NotImplemented
-            if library == "deputy":
+            if kind == "deputy":
                 return value._take(function, arguments, keywords)
-            found = min(library, found or library, key=_PRECEDENCE.index)
+            found = min(kind, found or kind, key=_PRECEDENCE.index)
     if found is None or (found == "torch" and as_numpy):
         return NotImplemented
     return handlers[found](function, arguments, keywords)

@@ -68,6 +68,7 @@ OPERANDS = {
     "list": [1, 2, 3, 4],
     "scalar": np.float64(1.5),
     "zero": 0,
+    "no axis": np.array(1.5),
 }
 
 
@@ -102,6 +103,22 @@ def test_alignment_and_mixed_columns_run_kernels():
     with kernels() as seen:
         tc.add(SERIES, OPERANDS["shifted"]), tc.multiply(FRAME, 2)
     assert seen.names == ["add", *["multiply"] * 3] and not seen.fallbacks
+
+
+def test_an_index_runs_kernels_and_stays_an_index():
+    a, b = pd.Index([1, 2.5, 4], "f4", name="n"), pd.Index([3, 1, 2], name="m")
+    for name, *inputs in [("negative", a), ("power", a, 1.5), ("add", a, b), ("less", 2, b),
+                          ("subtract", np.ones(3), a), ("exp", b)]:  # fmt: skip
+        with kernels() as seen:
+            got, expected = getattr(tc, name)(*inputs), getattr(np, name)(*inputs)
+        assert seen.names and not seen.fallbacks and type(got) is type(expected)
+        assert getattr(got, "name", None) == getattr(expected, "name", None)
+        np.testing.assert_allclose(got, expected, 1e-6, strict=True)
+    with kernels() as seen:
+        assert type(tc.add(pd.RangeIndex(3), 1)) is pd.RangeIndex
+        assert tc.floor_divide(b, 0)[0] == np.inf
+    assert seen.fallbacks == ["add", "floor_divide"]
+    assert tc.where(a > 2, a, 0).tolist() == [0, 2.5, 4]
 
 
 def test_what_stays_with_pandas_is_a_fallback():
@@ -142,3 +159,9 @@ def test_xarray_on_dask_stays_lazy():
     got = lazily(lambda: tc.where(lazy > 1, tc.clip(tc.gelu(lazy), 0, 4), lazy))
     assert isinstance(got.data, da.Array)
     assert_identical(got.compute(), tc.where(ARRAY > 1, tc.clip(tc.gelu(ARRAY), 0, 4), ARRAY))
+
+
+def test_our_reductions_by_name_stay_lazy():
+    got = lazily((ARRAY * 1e300).chunk(x=2).reduce, tc.std, "x")
+    assert isinstance(got.data, da.Array)
+    np.testing.assert_allclose(got, ARRAY.std("x") * 1e300)

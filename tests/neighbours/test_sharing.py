@@ -96,6 +96,19 @@ def test_tensors_come_back_where_numpy_gives_them_back():
         tc.sum(x.requires_grad_())
 
 
+@pytest.mark.slow
+def test_tensors_with_an_out():
+    torch = pytest.importorskip("torch")
+    x, out = torch.ones(3, 3), np.empty(3, "f4")
+    with kernels() as seen:
+        assert tc.sum(x, 0, out=out) is out and out.tolist() == [3, 3, 3]
+        assert tc.matmul(x, x[0] * 2, out=out) is out and out.tolist() == [6, 6, 6]
+        assert tc.cumsum(x[0], 0, None, out) is out and out.tolist() == [1, 2, 3]
+    assert not seen.fallbacks
+    with pytest.raises(TypeError, match="out must be an ndarray, got Tensor"):
+        tc.sum(x, 0, out=torch.empty(3))
+
+
 @pytest.mark.parametrize("wrap", [pd.Series, xr.DataArray])
 def test_labelled_values_are_not_copied(wrap):
     for call in (CALLS["exp"], CALLS["add"], tc.fuse(lambda x: np.exp(x) * x + 1)):
