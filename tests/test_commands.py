@@ -2,10 +2,12 @@
 
 import json
 import math
+import py_compile
 import re
 import runpy
 import subprocess
 import sys
+import zipapp
 from pathlib import Path
 
 import airportsdata
@@ -112,6 +114,41 @@ def test_a_script_that_ends_badly_keeps_its_status_and_its_results(command, endi
     assert ("KeyError: 'planted'" in errors, "runpy" in errors) == (ending == "fail", False)
     assert command(f"trace script.py {ending} -o a")[0] == expected
     assert len(tc.profiling.Trace.load("a")) == 2
+
+
+LINGERING = """\
+import os, pickle, sys, threading
+from concurrent.futures import ThreadPoolExecutor
+import trueno_cy as tc
+
+class Own: ...
+
+def late():
+    threading.main_thread().join()
+    tc.log(len(pickle.dumps(Own())))
+
+if os.fork() == 0:
+    sys.exit()
+os.wait()
+idle = ThreadPoolExecutor(1)
+idle.submit(tc.exp, 1.0).result()
+threading.Thread(target=late).start()
+"""
+
+
+def test_a_scripts_threads_are_waited_for_and_its_forks_do_not_report(tmp_path):
+    (tmp_path / "script.py").write_text(LINGERING)
+    done = run_command("trace", tmp_path / "script.py", "-o", tmp_path / "a")
+    assert (done.returncode, done.stderr) == (0, f"saved 2 calls in {tmp_path / 'a'}\n")
+
+
+def test_compiled_and_zipped_scripts(command, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/__main__.py").write_text("import trueno_cy as tc; tc.exp(1.0)")
+    py_compile.compile(tmp_path / "app/__main__.py", tmp_path / "app.pyc")
+    zipapp.create_archive(tmp_path / "app")
+    for script in ("app.pyc", "app.pyz"):
+        assert command(f"trace {script} -o a") == (0, "", "saved 1 call in a\n")
 
 
 def test_trace_and_diff(command, tmp_path):

@@ -2,14 +2,10 @@
 
 import argparse
 import os
-import runpy
 import sys
-import traceback
 
-from trueno_cy import backends
-from trueno_cy._core import kernels
 from trueno_cy.errors import InvalidInputError
-from trueno_cy.profiling import _profiler, _roofline, _trace
+from trueno_cy.profiling import _profiler, _roofline, _script, _trace
 from trueno_cy.profiling._files import write_text
 from trueno_cy.profiling._text import counted, one_line
 
@@ -28,36 +24,6 @@ def _destination(path: str, script: str) -> str:
     return os.path.abspath(path)
 
 
-def _run_script(options: argparse.Namespace) -> int:
-    """Run it as ``python SCRIPT ARGUMENTS`` would, but come back however it ends."""
-    if not os.path.isfile(options.script):
-        raise InvalidInputError(f"there is no script {options.script!r}")
-    script = os.path.abspath(options.script)
-    argv, path, target = sys.argv, sys.path[:], kernels.current()
-    # As the default, the backend holds on the script's other threads too.
-    with backends.use_backend(options.backend or backends.get_backend()):
-        kernels.set_default(kernels.current())
-    sys.argv = [script, *options.arguments]
-    sys.path[0] = os.path.dirname(os.path.realpath(script))
-    try:
-        runpy.run_path(script, run_name="__main__")
-    except SystemExit as ending:
-        if ending.code is None or isinstance(ending.code, int):
-            return ending.code or 0
-        print(ending.code, file=sys.stderr)
-        return 1
-    except (Exception, KeyboardInterrupt) as error:
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != script:
-            frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
-        return 130 if isinstance(error, KeyboardInterrupt) else 1
-    finally:
-        sys.argv, sys.path[:] = argv, path
-        kernels.set_default(target)
-    return 0
-
-
 def profile(options: argparse.Namespace) -> int:
     asked = {kind: getattr(options, kind) for kind in ("json", "html", "chrome_trace", "roofline")}
     paths = {
@@ -66,7 +32,7 @@ def profile(options: argparse.Namespace) -> int:
     if "roofline" in paths:
         _roofline.picture_format(paths["roofline"])
     with _profiler.profile(tiles=options.tiles) as profiler:
-        status = _run_script(options)
+        status = _script.run(options.script, options.arguments, options.backend)
     print(profiler.summary())
     if "json" in paths:
         write_text(paths["json"], profiler.to_json())
@@ -82,7 +48,7 @@ def profile(options: argparse.Namespace) -> int:
 def trace(options: argparse.Namespace) -> int:
     path = _destination(options.output, options.script)
     with _trace.trace(options.keep, max_bytes=options.max_bytes) as recorded:
-        status = _run_script(options)
+        status = _script.run(options.script, options.arguments, options.backend)
     if options.backend:
         recorded._calls.machine["backend"] = options.backend.lower()
     recorded.save(path)
