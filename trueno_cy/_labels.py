@@ -33,11 +33,15 @@ def is_dataset(value: Any) -> bool:
 
 
 def dtypes_of(value: Any) -> set[Any]:
+    if hasattr(type(value), "dtype"):
+        return {value.dtype}
     if is_dataset(value):
         return {variable.dtype for variable in value.data_vars.values()}
-    if library_of(value) == "pandas" and value.ndim == 2:
-        return set(value.dtypes)
-    return {value.dtype if hasattr(type(value), "dtype") else np.asarray(value).dtype}
+    if library_of(value) == "pandas":
+        # `dtypes` builds a series, which takes as long as a small operation.
+        blocks = getattr(value._mgr, "blocks", None)
+        return set(value.dtypes) if blocks is None else {block.dtype for block in blocks}
+    return {np.asarray(value).dtype}
 
 
 def holds_numbers(value: Any) -> bool:
@@ -68,9 +72,9 @@ def on_pandas(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
     """Apply `function` to the values of objects that line up, and give it their labels."""
     labelled = [x for x in inputs if is_labelled(x)]
     first = max(labelled, key=lambda x: x.ndim)
-    for x in inputs:
-        tail = zip(np.shape(x)[::-1], first.shape[::-1], strict=False)
-        if np.ndim(x) > first.ndim or any(ours not in (1, theirs) for ours, theirs in tail):
+    for shape in {np.shape(x) for x in inputs if x is not first}:
+        tail = zip(shape[::-1], first.shape[::-1], strict=False)
+        if len(shape) > first.ndim or any(ours not in (1, theirs) for ours, theirs in tail):
             raise NoKernel("an array of another shape")
 
     def column(x: Any, i: int) -> Any:
@@ -78,7 +82,7 @@ def on_pandas(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
             return x.iloc[:, i].to_numpy()
         return np.broadcast_to(x, first.shape)[:, i] if np.ndim(x) else x
 
-    if any(len(dtypes_of(x)) > 1 for x in labelled):
+    if first.ndim == 2 and any(len(dtypes_of(x)) > 1 for x in labelled):
         columns = {i: function(*(column(x, i) for x in inputs)) for i in range(first.shape[1])}
         result = first._constructor(columns, index=first.index, copy=False)
         result.columns = first.columns
@@ -87,7 +91,7 @@ def on_pandas(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
         result = first._constructor(values, *first.axes, copy=False)
     for x in labelled:
         result = result.__finalize__(x)
-    if first.ndim == 1:
+    if first.ndim == 1 and len(labelled) > 1:
         result.name = first.name if len({x.name for x in labelled}) == 1 else None
     return result
 

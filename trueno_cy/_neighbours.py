@@ -79,7 +79,8 @@ def through_neighbours(
     """
     found = None
     for value in (*arguments, *keywords.values()) if keywords else arguments:
-        if type(value) not in _COMMONEST and (kind := _kind_of(type(value))):
+        array_type: Any = type(value)
+        if array_type not in _COMMONEST and (kind := _kind_of(array_type)):
             if as_numpy and kind not in ("dask", "index") and function.__name__ == "where":
                 return NotImplemented
             if kind == "deputy":

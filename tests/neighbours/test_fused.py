@@ -2,6 +2,7 @@
 
 import copy
 
+import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -194,3 +195,28 @@ def test_errors_are_the_librarys():
         tc.fuse(lambda x: x[1:] > x[:-1])(SERIES)
     with pytest.raises(ValueError, match="broadcast"):
         tc.fuse(lambda x: x + x.T)(LAZY)
+
+
+def test_what_is_remembered_of_one_call_does_not_reach_another():
+    whole = pd.Series([1, 2, 3], name=1)
+    listed, renamed = whole.copy(), whole.rename(1.0)
+    listed.attrs = {"history": ["made"]}
+    fused = tc.fuse(lambda x, k: (x // k, x.clip(k, 9) * 2))
+    for x in (whole, renamed, listed, whole.astype("f4"), SERIES, SERIES.rename("y")):
+        for k in (2, 0, 2.0, 0.0, 1.5):
+            for got, expected in zip(fused(x, k), fused.__wrapped__(x, k), strict=True):
+                assert_identical(got, expected)
+                assert type(got.name) is type(expected.name)
+                got.attrs["changed"] = True
+    double = tc.fuse(lambda x: x * 2)
+    for keeps in (True, False):
+        with xr.set_options(keep_attrs=keeps):
+            assert double(ARRAY).attrs == (ARRAY.attrs if keeps else {})
+
+
+@pytest.mark.parametrize("x", [SERIES, ARRAY, LAZY[:5, :3]], ids=type)
+def test_a_trace_has_the_pass_and_the_callers_line_but_no_rehearsal(x):
+    fused = tc.fuse(lambda x: np.exp(x) * 0.25 + 713)
+    with tc.trace() as trace, dask.config.set(scheduler="synchronous"):
+        np.asarray(fused(x))
+    assert [call[:2] for call in trace] == [("fuse:<lambda>", __file__)]

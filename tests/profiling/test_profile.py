@@ -18,7 +18,7 @@ import trueno_cy.numpy as tnp
 from tests.support.programs import python
 from trueno_cy._core import door, tiles
 from trueno_cy._ops import OPS
-from trueno_cy.profiling import BrickProfiler, TileLevel, _work, time_brick
+from trueno_cy.profiling import BrickProfiler, TileLevel, _flops, time_brick
 
 pytestmark = pytest.mark.usefixtures("known_limits")
 
@@ -131,7 +131,7 @@ def test_calls_that_differ_only_in_shape_dtype_or_exponent_get_their_own_figures
 
 def test_every_dear_operation_has_its_flops():
     dear = [op.name for op in OPS.values() if op.cost > 0.2 and op.home != "integer"]
-    assert [name for name in dear if _work.flops_per_element(name) == (1, 1)] == []
+    assert [name for name in dear if _flops.flops_per_element(name) == (1, 1)] == []
 
 
 def test_a_call_that_fails_is_not_recorded_and_the_next_is():
@@ -322,3 +322,32 @@ def test_memory_is_bounded_when_every_shape_or_reason_is_new():
     assert profiler.total_tokens() == x.size * (x.size - 1) // 2
     assert held < 1.8 * 2**20
     assert "500 more fallbacks" in profiler.summary()
+
+
+def test_the_order_of_keywords_does_not_change_the_flops():
+    x, weight = np.ones((3, 8), "f4"), np.ones((5, 8), "f4")
+    with tc.profile() as profiler:
+        tc.nn.linear(bias=weight[:, 0], weight=weight, x=x)
+    assert profiler.stats("linear").total_flops == 2 * 3 * 5 * 8
+
+
+def test_a_fork_while_another_thread_records():
+    code = """
+        import os, signal, threading, time, warnings, trueno_cy as tc
+        from trueno_cy.profiling._lock import lock
+        warnings.simplefilter("ignore")
+        def record():
+            with lock:
+                inside.set()
+                time.sleep(0.05)
+        with tc.trace() as trace:
+            inside = threading.Event()
+            threading.Thread(target=record).start()
+            inside.wait()
+            if os.fork() == 0:
+                signal.alarm(60)
+                tc.exp(1.0)
+                os._exit(len(trace))
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert python(code) == "1"

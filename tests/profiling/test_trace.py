@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import pickle
 
 import dask.array as da
 import numpy as np
@@ -229,3 +230,14 @@ def test_misuse():
         traced(network).find_divergence("reference.trace")
     with pytest.raises(TypeError, match="keep must be True or False"):
         traced(network, keep="reference.trace")
+
+
+def test_a_trace_slices_and_pickles_like_a_sequence():
+    with tc.trace(keep=True) as trace:
+        tc.exp(1.0), tc.log(1.0), tc.sqrt(1.0)
+    assert [call.name for call in trace[:0:-1]] == ["sqrt", "log"]
+    assert trace[-3].outputs == (np.e,)
+    with pytest.raises(IndexError, match="no call 3 in a trace of 3"):
+        trace[3]
+    again = pickle.loads(pickle.dumps(trace))
+    assert len(again) == 3 and again.find_divergence(trace) is None

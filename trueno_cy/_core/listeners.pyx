@@ -7,6 +7,7 @@ import os
 import sys
 
 cimport numpy as cnp
+from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
@@ -51,15 +52,32 @@ def now_ns():
     return tc_now_ns()
 
 
+cdef bint is_a_neighbours(frame) except -1:
+    """They call us back, as xarray's `apply_ufunc` does, on behalf of the line that called them."""
+    module = frame.f_globals.get("__name__")
+    return type(module) is str and (<str>module).startswith(("dask.", "pandas.", "xarray."))
+
+
 cpdef tuple source_line():
-    """Return the file and line of the innermost frame outside the package."""
+    """Return the file and line of the innermost frame outside the package and its neighbours."""
     frame = innermost_frame() if PyEval_GetGlobals() != NULL else None
     while frame is not None:
         filename = <str>frame.f_code.co_filename
-        if not filename.startswith(PACKAGE):
+        if not filename.startswith(PACKAGE) and not is_a_neighbours(frame):
             return filename, frame.f_lineno or 0
         frame = frame.f_back
     return "<unknown>", 0
+
+
+def unobserved(function, *arguments):
+    """Call a function whose calls are a rehearsal, and so no part of a profile or a trace."""
+    global inside_call, muted
+    cdef bint was_inside = inside_call, was_muted = muted
+    inside_call = muted = True
+    try:
+        return function(*arguments)
+    finally:
+        inside_call, muted = was_inside, was_muted
 
 
 # A call that has just returned.
@@ -271,13 +289,13 @@ cdef class Recorder(Listener):
         return 0
 
     def events(self):
-        """Return the kept events, in no order: (tally's index, began, ns, elements, thread)."""
+        """Return the kept events, in no order: (tally's index, began, ns, thread, elements)."""
         cdef Event event
         cdef Py_ssize_t place
         kept = []
         for place in range(min(self.event_count, <int64_t>EVENTS)):
             event = self.ring[place]
-            kept.append((event.tally, event.began, event.ns, event.elements, event.thread))
+            kept.append((event.tally, event.began, event.ns, event.thread, event.elements))
         return kept
 
 
@@ -314,6 +332,13 @@ cdef uint64_t stir_object(uint64_t state, object value, int depth) except? 0:
     if isinstance(value, (str, bool, type, cnp.dtype)):
         return stir(state, hash(value))
     try:
+        if PyObject_CheckBuffer(value):
+            with memoryview(value) as view:
+                return stir(state, hash((view.shape, view.format)))
+        if type(value) is range:
+            return stir(state, len(value))
+        if hasattr(type(value), "columns"):
+            return stir(state, hash((value.shape, *value.dtypes)))
         return stir(state, hash((getattr(value, "shape", None), getattr(value, "dtype", None))))
     except Exception:  # a stranger's attributes must not fail a call that worked
         return state

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from trueno_cy import _labels
+from trueno_cy._core.listeners import unobserved
 from trueno_cy._core.tracing import TracedFunction
 from trueno_cy._neighbours import library_of
 from trueno_cy.fusion._tracer import Tracer
@@ -56,7 +57,8 @@ class Formula:
         if any(library_of(array) == "dask" for array in arrays):
             from trueno_cy._dask._elementwise import apply
 
-            return apply(self, {f"operand {i + 1}": array for i, array in enumerate(arrays)})
+            named = {f"operand {i + 1}": array for i, array in enumerate(arrays)}
+            return unobserved(apply, self, named)  # which tries the formula on samples
         replay: Any = functools.partial(self._replay)
         replay.__name__ = self.__name__  # for the profiler
         return TracedFunction(replay, Tracer)(*arrays)

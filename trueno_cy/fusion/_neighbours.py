@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy import _labels, _parametrised
+from trueno_cy import _labels
+from trueno_cy._core.listeners import unobserved
 from trueno_cy._core.mirror import numpy_acts_on_errors
 from trueno_cy._neighbours import library_of
-from trueno_cy.fusion import _nesting
+from trueno_cy.fusion import _nesting, _samples
 from trueno_cy.fusion._breaks import is_placeholder
 from trueno_cy.fusion._formula import Formula, Step
 from trueno_cy.fusion._proxy import Proxy, is_proxy
@@ -35,47 +36,14 @@ def _is_called_by_a_library() -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    return value is None or (not is_proxy(value) and np.isscalar(value))
-
-
-def _sample(value: Any) -> Any:
-    """Return one element with the dtype, name and attributes of an array, or else None."""
-    if is_proxy(value):
-        if value._sample is not None:
-            return value._sample
-        value = value._step.value
-    if not _labels.holds_numbers(value):
-        return None
-    if _labels.is_dataset(value):
-        variables = {name: _sample(array) for name, array in value.data_vars.items()}
-        return sys.modules["xarray"].Dataset(variables, attrs=value.attrs)
-    if np.isscalar(value) or len(dtypes := _labels.dtypes_of(value)) != 1:
-        return value if np.isscalar(value) else None
-    one = np.ones(1, dtypes.pop())
-    if not _labels.is_labelled(value):
-        return one
-    if library_of(value) == "xarray":
-        return sys.modules["xarray"].DataArray(one, name=value.name, attrs=value.attrs)
-    sample = sys.modules["pandas"].Series(one, name=value.name if value.ndim == 1 else None)
-    sample.attrs = value.attrs
-    return sample
-
-
-def _named_as(sample: Any, value: Any) -> Any:
-    """Give a result the name and attributes that the library's own operation gave a sample."""
-    if _labels.is_labelled(sample) and _labels.is_labelled(value):
-        value.attrs = sample.attrs
-        if _labels.is_dataset(value):
-            for name in value.data_vars:
-                value[name].attrs = sample[name].attrs
-        elif library_of(value) == "xarray" or value.ndim == 1:
-            value.name = sample.name
-    return value
+    return not is_proxy(value) and (value is None or np.isscalar(value))
 
 
 def _common_frame(operands: Sequence[Any]) -> Any:
     """Return an array that all operands line up with, or None."""
     arrays = [x for x in operands if not _is_number(x)]
+    if arrays and all(is_proxy(x) and x._frame is arrays[0]._frame for x in arrays):
+        return None if _labels.is_dataset(arrays[0]._frame) else arrays[0]._frame
     frames = [x._frame if is_proxy(x) else x for x in arrays]
     libraries = {library_of(frame) for frame in frames}
     if libraries - {None} == {"dask"}:
@@ -135,7 +103,8 @@ class NeighbourTracer(Tracer):
                 leaves: list[Any] = []
                 formula = Formula(getattr(self.function, "__name__", "function"), step, leaves)
                 self.note_formula(formula, leaves)
-                step.value, step.operands = _named_as(proxy._sample, formula.run(leaves)), ()
+                step.value = _samples.named_as(proxy._sample, formula.run(leaves))
+                step.operands = ()
                 if not proxy._is_bare:
                     proxy._become(step, step.value)
             return step.value
@@ -186,17 +155,6 @@ class NeighbourTracer(Tracer):
             *given, **{k: _nesting.in_copies(self.real, x) for k, x in keywords.items()}
         )
 
-    def _rehearse(self, original: Any, operands: Sequence[Any]) -> tuple[Any, list[Any]]:
-        """Return what the library's own operation makes of samples, and those; or None."""
-        samples = [_sample(x) for x in operands]
-        if any(x is not None and y is None for x, y in zip(operands, samples, strict=True)):
-            return None, samples
-        try:
-            with np.errstate(all="ignore"):
-                return original(*samples), samples
-        except (ArithmeticError, TypeError, ValueError):
-            return None, samples  # the real operation words the error
-
     def defer(self, ours: Any, original: Any, operands: Sequence[Any]) -> Proxy | None:
         """Return a proxy for `ours` of the operands, if it can wait and is what `original` is."""
         if not self.is_open or numpy_acts_on_errors() or _is_called_by_a_library():
@@ -207,18 +165,12 @@ class NeighbourTracer(Tracer):
         library = library_of(frame := _common_frame(operands))
         if library is None or (library != "dask" and self._has_leaked):
             return None
-        sample, samples = self._rehearse(original, operands)
-        if sample is None:
-            return None
-        values = [x if _is_number(x) else np.asarray(x) for x in samples]
-        if library == "pandas" and not _is_numpys(ours, values):
-            return None
-        if ours(*values).dtype != sample.dtype:
+        if (sample := _samples.of_step(ours, original, operands, library)) is None:
             return None
 
         if len(self._waiting) >= _MOST_STEPS:
             self.flush(f"more than {_MOST_STEPS} operations")
-        steps = tuple(x._step if is_proxy(x) else _step_of(x) for x in operands)
+        steps = tuple([x._step if is_proxy(x) else _step_of(x) for x in operands])
         proxy = Proxy(self, Step(None, ours, steps), frame, sample)
         self._waiting = [*self._waiting, weakref.ref(proxy)]
         # The compiled half flushes, on return and before a write, only if this holds something.
@@ -232,15 +184,9 @@ class NeighbourTracer(Tracer):
             return self.adopt(original(*given))
         self.note_break("operands that do not line up, or that could change unseen")
         result = ours(*given)
-        is_xarray = library_of(result) == "xarray"
-        return self.adopt(_named_as(is_xarray and self._rehearse(original, given)[0], result))
-
-
-def _is_numpys(ours: Any, values: list[Any]) -> bool:
-    if ours is not _parametrised.clip:
-        return _labels.is_numpys(ours.__name__, values)
-    limits = [limit for limit in values[1:] if limit is not None]
-    return all(map(np.isscalar, limits)) and (not limits or limits[0] <= limits[-1])
+        if library_of(result) == "xarray":
+            result = _samples.named_as(unobserved(_samples.of_original, original, given), result)
+        return self.adopt(result)
 
 
 def _step_of(value: Any) -> Any:

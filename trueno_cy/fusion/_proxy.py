@@ -30,6 +30,10 @@ def is_proxy(value: Any) -> bool:
     return type(value) is Proxy
 
 
+def _clip(array: Any, low: Any, high: Any) -> Any:
+    return array.clip(low, high)
+
+
 def _elementwise(tracer: Any, ours: Any, whole: Any, original: Any, operands: Sequence[Any]) -> Any:
     """Defer `ours`, or else run `whole` at once. Both stand for `original`."""
     waiting = None if ours is None else tracer.defer(ours, original, operands)
@@ -147,7 +151,7 @@ class Proxy(Deputy):
             return getattr(real, name)(*rest, **named)
 
         if name == "clip" and len(given) == 2 and not keywords:
-            return self._function(_parametrised.clip, _parametrised.clip, call, (self, *given), {})
+            return self._function(_parametrised.clip, _parametrised.clip, _clip, (self, *given), {})
         usual = len(given) <= 1 and keywords.keys() <= {"axis", "dtype", "keepdims", "ddof"}
         if self._library == "dask" and name in _REDUCTIONS and hasattr(np, name) and usual:
             return getattr(np, name)(self, *given, **keywords)

@@ -1,5 +1,6 @@
 """Checksums of a kernel's output, and the record of where two runs part."""
 
+import collections
 import dataclasses
 from typing import Any
 
@@ -87,3 +88,19 @@ class DivergenceInfo:
         place = "" if self.filename is None else f"{self.filename}:{self.lineno}"
         below = (place, self.source and f"  {self.source}", self.detail)
         return "\n".join(map(one_line, [str(self), *(f"  {line}" for line in below if line)]))
+
+
+def first_mismatch(
+    actual: list[KernelChecksum], expected: list[KernelChecksum]
+) -> DivergenceInfo | None:
+    """Records with one key match in order, and the last expected one serves for the rest."""
+    theirs = collections.defaultdict[Any, collections.deque[int]](collections.deque)
+    for record in expected:
+        theirs[record.name, record.layer_idx, record.position].append(record.checksum)
+    for record in actual:
+        key = record.name, record.layer_idx, record.position
+        if queue := theirs.get(key):
+            checksum = queue.popleft() if len(queue) > 1 else queue[0]
+            if checksum != record.checksum:
+                return DivergenceInfo(*key, checksum, record.checksum)
+    return None

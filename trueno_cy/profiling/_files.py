@@ -12,7 +12,7 @@ FilePath = str | os.PathLike[str]
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Give a file that takes the place of `path` once it is complete and on the disk."""
-    path = os.fspath(path)
+    path = os.fsdecode(path)
     mode = os.stat(path).st_mode if os.path.exists(path) else None
     if mode is not None and not stat.S_ISREG(mode):
         # A pipe or a device must be written to, never replaced.

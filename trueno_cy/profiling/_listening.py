@@ -8,12 +8,12 @@ from typing import Any
 from trueno_cy._core import door, executor, tiles
 from trueno_cy._core.listeners import Audience, Listener
 from trueno_cy._ops import OPS
-from trueno_cy.profiling._work import flops_per_element
+from trueno_cy.profiling._flops import flops_per_element
+from trueno_cy.profiling._lock import lock
 
 TileTotals = list[tuple[int, int, int, int, int, int]]
 TileSink = Callable[[TileTotals], None]
 
-_changing = threading.RLock()
 _audience = Audience()
 _displaced: Any = None
 _openers: dict[Listener, int] = {}  # the thread of each open block
@@ -45,19 +45,19 @@ def listening(listener: Listener) -> Iterator[None]:
     But if a worker thread opens it, it ignores the threads that have one of its kind open.
     """
     try:
-        with _changing:
+        with lock:
             _openers[listener] = threading.get_ident()
             _reseat()
         yield
     finally:
-        with _changing:
+        with lock:
             _openers.pop(listener, None)
             _reseat()
 
 
 def deliver_tiles() -> None:
     """Hand the sinks what the kernels have reported since the last time."""
-    with _changing:
+    with lock:
         if _tile_sinks:
             totals = tiles.collect()
             for sink in _tile_sinks:
@@ -65,7 +65,7 @@ def deliver_tiles() -> None:
 
 
 def feed_tiles(sink: TileSink, on: bool) -> None:
-    with _changing:
+    with lock:
         deliver_tiles()
         if on and not _tile_sinks:
             tiles.collect()  # from calls that were running when the last sink left

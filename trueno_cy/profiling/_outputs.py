@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trueno_cy._array_types import is_masked
 from trueno_cy._core.hashing import hash_of
+from trueno_cy._neighbours import library_of
 from trueno_cy._placement import Resident
 
 _NUMBERS = frozenset(
@@ -58,6 +59,9 @@ def parts_of(result: Any) -> Iterator[tuple[Form, NDArray[Any]]]:
     elif is_masked(result):
         # What lies under a mask is not defined.
         yield from parts_of((result.filled(np.zeros((), result.dtype)), np.ma.getmaskarray(result)))
+    elif library_of(result) == "pandas" and result.ndim == 2 and len(set(result.dtypes)) > 1:
+        # One array of them all would round large integers, or hold objects.
+        yield from parts_of(tuple(column for _, column in result.items()))
     elif not is_lazy(result):
         is_on_gpu = isinstance(result, Resident)
         try:

@@ -7,9 +7,8 @@ import contextlib
 import copy
 import enum
 import json
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
@@ -18,11 +17,18 @@ from trueno_cy._core.listeners import now_ns
 from trueno_cy.errors import InvalidInputError
 from trueno_cy.profiling import _chrome, _listening, _render, _report, _roofline
 from trueno_cy.profiling._checks import amount, integer, member, text
-from trueno_cy.profiling._checksums import DivergenceInfo, KernelChecksum, fnv1a_f32_checksum
+from trueno_cy.profiling._checksums import (
+    DivergenceInfo,
+    KernelChecksum,
+    first_mismatch,
+    fnv1a_f32_checksum,
+)
 from trueno_cy.profiling._chrome import Event
+from trueno_cy.profiling._clock import Clock, gpu_mark
 from trueno_cy.profiling._files import FilePath, write_text
 from trueno_cy.profiling._limits import working_set_of
-from trueno_cy.profiling._recording import Backlog, CallRecorder, Label
+from trueno_cy.profiling._lock import lock
+from trueno_cy.profiling._recording import CallRecorder, Label
 from trueno_cy.profiling._stats import (
     BrickCategory,
     BrickId,
@@ -56,11 +62,6 @@ class TileTimer(NamedTuple):
     began: int
 
 
-def _gpu_timing() -> Any:
-    """Return the module of CUDA events, which is loaded by the time anything is launched."""
-    return sys.modules.get("trueno_cy.gpu._timing")
-
-
 def _check_timer(timer: Any, kind: type, source: str) -> None:
     if not isinstance(timer, kind):
         raise TypeError(f"timer must come from {source}, got {type(timer).__name__}")
@@ -74,9 +75,8 @@ class BrickProfiler:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._backlog = Backlog(self._lock)
-        self._calls = CallRecorder(self._backlog)
+        self._clock = Clock()
+        self._calls = CallRecorder(self._clock)
         self._calls.enabled = self._tiles_enabled = self._is_listening = False
         self.reset()
 
@@ -102,8 +102,8 @@ class BrickProfiler:
     def reset(self) -> None:
         """Forget all that was recorded and restart `elapsed_ns`. The switches stay as they are."""
         _listening.deliver_tiles()
-        with self._lock:
-            self._backlog.clear()
+        with lock:
+            self._clock.clear()
             self._calls.clear()
             self._bricks: dict[Label, BrickStats] = {}
             self._tiles = {level: TileStats(level) for level in TileLevel}
@@ -115,28 +115,29 @@ class BrickProfiler:
 
     def sync_mode(self) -> SyncMode:
         """Return when the time of GPU work is read; deferred at first."""
-        return SyncMode.IMMEDIATE if self._backlog.is_immediate else SyncMode.DEFERRED
+        return SyncMode.IMMEDIATE if self._clock.is_immediate else SyncMode.DEFERRED
 
     def set_sync_mode(self, mode: SyncMode) -> None:
         """Choose when the time of GPU work is read. Either way it comes from CUDA events."""
-        self._backlog.is_immediate = member("mode", mode, SyncMode) is SyncMode.IMMEDIATE
+        self._clock.is_immediate = member("mode", mode, SyncMode) is SyncMode.IMMEDIATE
 
     def start(self, name: str) -> BrickTimer:
         """Start timing a brick, and return the timer for `stop`."""
-        return BrickTimer(text("name", name), self._gpu_mark(self.is_enabled()), now_ns())
+        return BrickTimer(text("name", name), gpu_mark(self.is_enabled()), now_ns())
 
     def stop(self, timer: BrickTimer, elements: int, *, nbytes: int = 0, flops: int = 0) -> None:
         """Record a brick. With its bytes or flops, reports show it against the float32 limits."""
         ended = now_ns()
         _check_timer(timer, BrickTimer, "start() or start_brick()")
-        work = amount("elements", elements), amount("nbytes", nbytes), amount("flops", flops)
+        elements, thread = amount("elements", elements), threading.get_ident()
+        work = amount("nbytes", nbytes), amount("flops", flops)
+
+        def add(ns: int, device: str) -> None:
+            event = Event(timer.name, "brick", device, timer.began, ns, thread, elements)
+            self._add_brick(event, *work)
+
         if self.is_enabled():
-            thread = threading.get_ident()
-
-            def add(ns: int, device: str) -> None:
-                self._add_brick(timer.name, device, timer.began, ns, thread, *work)
-
-            self._measure(timer, ended, add)
+            self._clock.measure(timer.gpu_mark, timer.began, ended, add)
 
     def start_brick(self, id: BrickId) -> BrickTimer:
         """Start timing a well-known brick, and return the timer for `stop_brick`."""
@@ -148,40 +149,14 @@ class BrickProfiler:
         """The same as `stop`."""
         self.stop(timer, elements, nbytes=nbytes, flops=flops)
 
-    def _gpu_mark(self, wanted: bool) -> Any:
-        timing = _gpu_timing()
-        return timing.mark() if wanted and timing else None
-
-    def _measure(
-        self, timer: BrickTimer | TileTimer, ended: int, add: Callable[[int, str], None]
-    ) -> None:
-        """Pass on the GPU's time if kernels were launched since the start, else the host's."""
-        timing = _gpu_timing()
-        span = timing and timing.span_since(timer.gpu_mark, timer.began)
-        if span:
-            self._backlog.add([span], lambda ns: add(ns, "gpu"))
-            return
-        add(ended - timer.began, "cpu")
-        if timing and self._backlog.is_immediate:
-            timing.wait()
-
-    def _add_brick(
-        self,
-        name: str,
-        device: str,
-        began: int,
-        ns: int,
-        thread: int,
-        elements: int,
-        nbytes: int = 0,
-        flops: int = 0,
-    ) -> None:
-        label = Label(name, "brick", device, False, working_set_of(nbytes))
-        with self._lock:
+    def _add_brick(self, event: Event, nbytes: int = 0, flops: int = 0) -> None:
+        label = Label(event.name, "brick", event.device, False, working_set_of(nbytes))
+        with lock:
             if label not in self._bricks:
-                self._bricks[label] = BrickStats(name)
-            self._bricks[label]._add_bricks(1, ns, ns, ns, elements, nbytes, flops)
-            self._add_event(Event(name, "brick", device, began, ns, thread, elements))
+                self._bricks[label] = BrickStats(event.name)
+            times = event.ns, event.ns, event.ns
+            self._bricks[label]._add_bricks(1, *times, event.elements, nbytes, flops)
+            self._add_event(event)
 
     def _add_event(self, event: Event) -> None:
         self._events.append(event)
@@ -194,7 +169,7 @@ class BrickProfiler:
     def record_deferred(self, id: BrickId | str, start_ns: int, elements: int) -> None:
         """Note that a brick started at `start_ns`. It has no end until `finalize`."""
         entry = amount("start_ns", start_ns), text("id", id), amount("elements", elements)
-        with self._lock:
+        with lock:
             if self.is_enabled():
                 self._pending.append((*entry, threading.get_ident()))
 
@@ -212,7 +187,7 @@ class BrickProfiler:
         If they launched GPU work, call ``gpu.synchronize()`` before reading `end_ns`.
         """
         end_ns = amount("end_ns", end_ns)
-        with self._lock:
+        with lock:
             entries = sorted(self._pending, key=lambda entry: entry[0])
             if entries and end_ns < entries[-1][0]:
                 raise InvalidInputError(
@@ -221,11 +196,12 @@ class BrickProfiler:
             self._pending = []
             ends = [entry[0] for entry in entries[1:]] + [end_ns]
             for (start, name, elements, thread), end in zip(entries, ends, strict=False):
-                self._add_brick(name, "cpu", self._epoch + start, end - start, thread, elements)
+                began = self._epoch + start
+                self._add_brick(Event(name, "brick", "cpu", began, end - start, thread, elements))
 
     def _rows(self) -> list[tuple[Label, BrickStats]]:
-        with self._lock:
-            self._backlog.settle()
+        with lock:
+            self._clock.settle()
             bricks = [(label, copy.copy(stats)) for label, stats in self._bricks.items()]
             return self._calls.rows() + bricks
 
@@ -283,7 +259,7 @@ class BrickProfiler:
     def start_tile(self, level: TileLevel, row: int, col: int) -> TileTimer:
         """Start timing a tile, and return the timer for `stop_tile`."""
         place = member("level", level, TileLevel), integer("row", row), integer("col", col)
-        return TileTimer(*place, self._gpu_mark(self._tiles_enabled), now_ns())
+        return TileTimer(*place, gpu_mark(self._tiles_enabled), now_ns())
 
     def stop_tile(self, timer: TileTimer, elements: int, flops: int) -> None:
         """Record a tile."""
@@ -294,19 +270,19 @@ class BrickProfiler:
 
         def add(ns: int, device: str) -> None:
             name = f"{timer.level} ({timer.row}, {timer.col})"
-            with self._lock:
+            with lock:
                 self._tiles[timer.level].add_sample(ns, elements, flops)
                 self._add_event(Event(name, "tile", device, timer.began, ns, thread, elements))
 
         if self._tiles_enabled:
-            self._measure(timer, ended, add)
+            self._clock.measure(timer.gpu_mark, timer.began, ended, add)
 
     def tile_stats(self, level: TileLevel) -> TileStats:
         """Return the totals of the tiles of one level."""
         level = member("level", level, TileLevel)
         _listening.deliver_tiles()
-        with self._lock:
-            self._backlog.settle()
+        with lock:
+            self._clock.settle()
             return copy.copy(self._tiles[level])
 
     def record_checksum(self, name: str, layer_idx: int, position: int, output: ArrayLike) -> None:
@@ -326,16 +302,7 @@ class BrickProfiler:
         """
         if not isinstance(reference, BrickProfiler):
             raise TypeError(f"reference must be a BrickProfiler, got {type(reference).__name__}")
-        theirs = collections.defaultdict[Any, collections.deque[int]](collections.deque)
-        for record in reference.get_checksums():
-            theirs[record.name, record.layer_idx, record.position].append(record.checksum)
-        for record in self.get_checksums():
-            key = record.name, record.layer_idx, record.position
-            if queue := theirs.get(key):
-                expected = queue.popleft() if len(queue) > 1 else queue[0]
-                if expected != record.checksum:
-                    return DivergenceInfo(*key, expected, record.checksum)
-        return None
+        return first_mismatch(self.get_checksums(), reference.get_checksums())
 
     def _report(self) -> _report.Report:
         tiles = [self.tile_stats(level) for level in TileLevel]
@@ -358,13 +325,10 @@ class BrickProfiler:
 
     def write_chrome_trace(self, path: FilePath) -> None:
         """Write a timeline for Perfetto, of the latest 65,536 calls and as many timed steps."""
-        with self._lock:
-            self._backlog.settle()
-            events, count = list(self._events), self._event_count + self._calls.event_count
-            calls, labels = self._calls.events(), self._calls.labels()
-        for index, began, ns, elements, thread in calls:
-            name, kind, device, *_ = labels[index]
-            events.append(Event(name, kind, device, began, ns, thread, elements))
+        with lock:
+            self._clock.settle()
+            events = [*self._events, *self._calls.timeline()]
+            count = self._event_count + self._calls.event_count
         write_text(path, _chrome.timeline(events, self._epoch, max(count - len(events), 0)))
 
     def plot_roofline(self, path: FilePath | None = None) -> Any:

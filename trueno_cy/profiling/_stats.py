@@ -2,14 +2,11 @@
 
 import dataclasses
 import enum
-import threading
 
 from trueno_cy.profiling._checks import amount, member
+from trueno_cy.profiling._lock import lock
 
 NO_MINIMUM = 2**64 - 1
-
-# One for all, so that the statistics stay plain data that can be copied and pickled.
-_adding = threading.RLock()
 
 
 def ratio(numerator: float, denominator: float) -> float:
@@ -92,7 +89,7 @@ class _Samples:
     def _add(
         self, count: int, ns: int, min_ns: int, max_ns: int, elements: int, flops: int
     ) -> None:
-        with _adding:
+        with lock:
             if count:
                 self.min_ns, self.max_ns = min(self.min_ns, min_ns), max(self.max_ns, max_ns)
             self.count += count

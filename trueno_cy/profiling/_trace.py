@@ -5,9 +5,8 @@ from __future__ import annotations
 import contextlib
 import copy
 import math
-import threading
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from trueno_cy.profiling._checks import amount, integer
 from trueno_cy.profiling._checksums import DivergenceInfo
 from trueno_cy.profiling._divergence import first_divergence
 from trueno_cy.profiling._files import FilePath
+from trueno_cy.profiling._lock import lock
 from trueno_cy.profiling._text import counted, source_at
 from trueno_cy.profiling._trace_file import Calls, Site
 
@@ -52,7 +52,6 @@ class Trace:
 
     def __init__(self) -> None:
         self._calls = Calls(_report.machine())
-        self._lock = threading.RLock()
 
     @property
     def machine(self) -> dict[str, Any]:
@@ -62,8 +61,16 @@ class Trace:
     def __len__(self) -> int:
         return len(self._calls)
 
-    def __getitem__(self, position: int) -> TracedCall:
-        position = range(len(self))[integer("a trace's index", position)]
+    @overload
+    def __getitem__(self, position: int) -> TracedCall: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[TracedCall]: ...
+    def __getitem__(self, position: int | slice) -> TracedCall | list[TracedCall]:
+        if isinstance(position, slice):
+            return [self[i] for i in range(len(self))[position]]
+        if not -len(self) <= (position := integer("a trace's index", position)) < len(self):
+            raise IndexError(f"there is no call {position} in a trace of {len(self):,}")
+        position %= len(self)
         name, filename, lineno, _, forms = self._calls.site(position)
         dtype, shape = forms[0] if forms else ("", ())
         checksum, outputs = self._calls.checksums[position], self._calls.kept.get(position)
@@ -77,7 +84,7 @@ class Trace:
 
     def _so_far(self) -> Calls:
         """Return the calls in a form that other threads do not add to."""
-        with self._lock:
+        with lock:
             return Calls(*map(copy.copy, vars(self._calls).values()))
 
     def find_divergence(
@@ -124,7 +131,7 @@ class _Tracer(Listener):
         forms, arrays = tuple(form for form, _ in parts), [array for _, array in parts]
         key = operation.__name__, *source_line(), forms
         checksum, calls = _outputs.checksum_of(arrays), self.trace._calls
-        with self.trace._lock:
+        with lock:
             if key not in self._site_numbers:
                 self._site_numbers[key] = len(calls.sites)
                 calls.sites.append(Site(*key[:3], source_at(*key[1:3]), forms))

@@ -158,7 +158,7 @@ def _read(file: BinaryIO, max_bytes: int) -> Calls:
 
 
 def read(path: FilePath, max_bytes: int) -> Calls:
-    path = os.fspath(path)
+    path = os.fsdecode(path)
     try:
         if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
             raise _Refusal("is not a regular file")

@@ -1,47 +1,21 @@
 """The elements, bytes and flops of a call, and its conversions, from shapes and dtypes alone."""
 
+import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trueno_cy import _promotion
+from trueno_cy._arguments import Shape
 from trueno_cy._core.door import Call
 from trueno_cy._namesakes import OTHER_NAMES
+from trueno_cy._neighbours import library_of
 from trueno_cy._ops import OPS
-from trueno_cy._reducers import REDUCERS, program_for
+from trueno_cy._reducers import REDUCERS, DType, program_for
+from trueno_cy.profiling._flops import FLOPS_OF_SHAPES, flops_per_element
 from trueno_cy.profiling._outputs import is_lazy
-
-DType = np.dtype[Any]
-Shape = tuple[int, ...]
-
-# Per element, in 32 and in 64 bits, as counted in the kernels' bodies on ordinary arguments. A
-# multiply-add is two. Whatever is not here counts one.
-# fmt: off
-_FLOPS_OF_WIDTHS = {
-    "cbrt": (36, 42), "power": (103, 121), "exp": (20, 30), "exp2": (27, 37), "expm1": (45, 55),
-    "log": (18, 26), "log2": (21, 29), "log10": (23, 31), "log1p": (26, 34),
-    "logaddexp": (131, 149), "sin": (21, 29), "cos": (23, 31), "tan": (50, 66),
-    "arcsin": (31, 45), "arccos": (31, 45), "arctan": (32, 54), "arctan2": (32, 54),
-    "sinh": (60, 70), "cosh": (60, 70), "tanh": (29, 41), "arcsinh": (48, 56),
-    "arccosh": (48, 56), "arctanh": (35, 43), "erf": (36, 68), "erfc": (138, 174),
-    "ndtr": (133, 169), "expit": (25, 35), "elu": (23, 33), "selu": (24, 34), "sigmoid": (25, 35),
-    "swish": (25, 35), "mish": (27, 37), "softplus": (44, 62), "gelu": (52, 96),
-    "gelu_tanh": (29, 39), "logsumexp": (23, 33), "softmax": (24, 34), "log_softmax": (25, 35),
-    "swiglu": (26, 36),
-}
-_FLOPS = {
-    "floor_divide": 10, "remainder": 4, "clip": 2, "fma": 2, "lerp": 4, "hypot": 6,
-    "power_uniform": 2, "leaky_relu": 2, "hardswish": 5, "minmax": 2, "norm": 2, "var": 4, "std": 4,
-    "nanvar": 4, "nanstd": 4, "zscore": 6, "normalize": 3, "minmax_normalize": 4, "rope": 3,
-    "rms_norm": 4, "layer_norm": 8, "ascontiguousarray": 0,
-}
-# fmt: on
-
-
-def flops_per_element(name: str) -> tuple[int, int]:
-    return _FLOPS_OF_WIDTHS.get(name) or (_FLOPS.get(name, 1),) * 2
 
 
 class Operand(NamedTuple):
@@ -63,6 +37,25 @@ class Work(NamedTuple):
     is_wide: bool  # computed in 64 bits
 
 
+def _as_ndarray(value: Any) -> Any:
+    """Return a view of a tensor's or a buffer's memory, and anything else as it is."""
+    if isinstance(value, np.ndarray | np.generic | bytes):
+        return value
+    try:
+        return np.asarray(value if library_of(value) == "torch" else memoryview(value))
+    except (TypeError, ValueError, RuntimeError, BufferError):
+        return value
+
+
+def _in_order(operation: Any, keywords: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Return the keywords that hold data, in the order of the function's parameters."""
+    named = {key: value for key, value in keywords.items() if key not in _NOT_DATA}
+    if len(named) < 2 or operation.__name__ not in FLOPS_OF_SHAPES:
+        return list(named.items())
+    ours = getattr(operation, "_ours", operation)  # NumPy's own may have no signature
+    return [(key, named[key]) for key in inspect.signature(ours).parameters if key in named]
+
+
 def _operand(name: str, value: Any) -> Operand | None:
     """Describe anything like an array, without reading or computing its elements."""
     if isinstance(value, list | tuple):
@@ -76,6 +69,14 @@ def _operand(name: str, value: Any) -> Operand | None:
         return inner and Operand(
             name, (*lengths, *inner.shape), inner.dtype, math.prod(lengths) * inner.nbytes, True
         )
+    if type(value) is range:
+        return Operand(name, (len(value),), np.dtype(int), 8 * len(value), True)
+    if library_of(value) == "pandas" and value.ndim == 2:
+        dtypes = list(value.dtypes)
+        nbytes = len(value) * sum(getattr(dtype, "itemsize", 8) for dtype in dtypes)
+        is_uniform = len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype)
+        return Operand(name, value.shape, dtypes[0] if is_uniform else None, nbytes)
+    value = _as_ndarray(value)
     shape, dtype = getattr(value, "shape", None), getattr(value, "dtype", None)
     if not isinstance(shape, tuple) or not all(isinstance(n, int) for n in shape):
         return None
@@ -87,34 +88,6 @@ def _operand(name: str, value: Any) -> Operand | None:
     return Operand(name, shape, dtype, stored * dtype.itemsize)
 
 
-def _product(a: Shape, b: Shape, out: int) -> int:
-    return 2 * out * a[-1] if a and b else out
-
-
-def _covariance(a: Shape, b: Shape, out: int) -> int:
-    return 2 * math.isqrt(out) * (math.prod(a) + math.prod(b) * (len(b) > 0))
-
-
-def _convolution(a: Shape, b: Shape, out: int) -> int:
-    return 2 * out * min(math.prod(a), math.prod(b))
-
-
-# From the shapes of the first two inputs and the size of the first result. These are the textbook
-# counts, whatever the kernel saves or adds.
-_FLOPS_OF_SHAPES: dict[str, Callable[[Shape, Shape, int], int]] = {
-    "matmul": _product,
-    "dot": _product,
-    "linear": _product,
-    "outer": lambda a, b, out: out,
-    "cov": _covariance,
-    "corrcoef": _covariance,
-    "convolve2d": _convolution,
-    "correlate2d": _convolution,
-    "cdist": lambda a, b, out: 3 * out * math.prod(a[-1:]),
-    "eigh": lambda a, b, out: 9 * math.prod(a + a[-1:]),
-    "eigvalsh": lambda a, b, out: 4 * math.prod(a + a[-1:]) // 3,
-    "attention": lambda q, k, out: 2 * (math.prod(q) + out) * math.prod(k[-2:-1]),
-}
 # NumPy's names, which `trueno_cy.numpy` calls carry.
 _OUR_NAMES = {alias: op.name for op in OPS.values() for alias in op.aliases}
 _OUR_NAMES |= OTHER_NAMES
@@ -132,7 +105,7 @@ class Figures:
         self.name = self.row.name if self.row else _OUR_NAMES.get(name, name)
         self.arguments, self.keywords = call.arguments, call.keywords
         given = [("", value) for value in self.arguments[: self._data_positions()]]
-        given += [pair for pair in self.keywords.items() if pair[0] not in _NOT_DATA]
+        given += _in_order(call.operation, self.keywords)
         self.inputs = [x for pair in given if (x := _operand(*pair))]
         parts = result if isinstance(result, tuple) else (result,)
         self.results = [x for part in parts if (x := _operand("out", part))]
@@ -142,7 +115,7 @@ class Figures:
     def _data_positions(self) -> int:
         if self.row:
             return int(self.row.arity)
-        if self.name in _FLOPS_OF_SHAPES or self.name in _DATA_POSITIONS:
+        if self.name in FLOPS_OF_SHAPES or self.name in _DATA_POSITIONS:
             return _DATA_POSITIONS.get(self.name, 2)
         # After the array of a reduction comes its axis, which may be a tuple.
         is_reduction = self.name in REDUCERS or self.name in ("norm", "normalize", "cumsum")
@@ -158,9 +131,9 @@ class Figures:
             elements = math.prod(np.broadcast_shapes(*(x.shape for x in self.inputs)))
             steps = self.keywords["operations"].split()
             flops = elements * sum(flops_per_element(step)[is_wide] for step in steps)
-        if self.name in _FLOPS_OF_SHAPES and self.results:
+        if self.name in FLOPS_OF_SHAPES and self.results:
             a, b, *_ = *(x.shape for x in self.inputs), (), ()
-            flops = _FLOPS_OF_SHAPES[self.name](a, b, self.results[0].size)
+            flops = FLOPS_OF_SHAPES[self.name](a, b, self.results[0].size)
             if self.name in ("matmul", "linear", "dot") and self.results[0].shape:
                 elements = self.results[0].size
         if self.is_idle:
