@@ -28,9 +28,9 @@ template <int ROOM> DEVICE void diagonalize_one(const Job &job, int64_t index, i
     if (unit != unit) *job.not_finite = 1;
     for (int sweep = 0, turned = 1; turned && sweep < MOST_SWEEPS; sweep++) {
         turned = 0;
-#pragma unroll ROOM < TC_LARGEST_ORDER ? ROOM : 1
+#pragma unroll ROOM < TC_JACOBI_ORDER ? ROOM : 1
         for (int round = 0; round < rounds_of(n); round++) {
-#pragma unroll ROOM < TC_LARGEST_ORDER ? ROOM : 1
+#pragma unroll ROOM < TC_JACOBI_ORDER ? ROOM : 1
             for (int pair = 0; pair < n / 2; pair++) {
                 const plane in = plane_of(n, round, pair);
                 if (!needs_rotation(a, in)) continue;
@@ -63,5 +63,5 @@ using namespace tc;
 extern "C" __global__ void diagonalize_2(const __grid_constant__ Job job) { diagonalize_all<2>(job, 2); }
 extern "C" __global__ void diagonalize_3(const __grid_constant__ Job job) { diagonalize_all<3>(job, 3); }
 extern "C" __global__ void diagonalize_any(const __grid_constant__ Job job) {
-    diagonalize_all<TC_LARGEST_ORDER>(job, (int)job.order);
+    diagonalize_all<TC_JACOBI_ORDER>(job, (int)job.order);
 }

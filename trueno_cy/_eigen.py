@@ -1,4 +1,4 @@
-"""Checks a symmetric eigenproblem, and runs it on Jacobi's method or leaves it to LAPACK."""
+"""Checks a symmetric eigenproblem, and runs it on the kernels or leaves it to LAPACK."""
 
 from typing import Any
 
@@ -8,11 +8,19 @@ from numpy.typing import NDArray
 
 from trueno_cy import _placement
 from trueno_cy._core import eigen
+from trueno_cy._core.layout import memory_order
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._operands import host_array
+from trueno_cy._operation import PythonOperation
 from trueno_cy.errors import InvalidInputError
 
-_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+class Eigh(eigen.EighOperation, PythonOperation):
+    """The public `eigh`, whose plain calls skip Python."""
+
+
+class Eigvalsh(eigen.EigvalshOperation, PythonOperation):
+    """Likewise."""
 
 
 def _not_finite(function: str) -> LinAlgError:
@@ -38,42 +46,44 @@ def decompose(function: str, a: Any, uplo: Any, with_vectors: bool) -> tuple[Any
             f"{function}: the last 2 dimensions of a must be square, got shape {array.shape}"
         )
 
-    order = array.shape[-1]
+    order, on_gpu = array.shape[-1], _placement.runs_on_gpu(array)
+    largest = eigen.JACOBI_ORDER if on_gpu else eigen.QL_ORDER
     reason = None
     if isinstance(a, np.ndarray) and type(a) not in (np.ndarray, np.memmap):
         reason = f"an argument of type {type(a).__name__}"
     elif array.dtype.kind not in "biu" and array.dtype.char not in "fd":
         reason = f"no kernel for {array.dtype.name}"
-    elif order > eigen.LARGEST_ORDER:
-        reason = f"a matrix of order {order}, above {eigen.LARGEST_ORDER}"
+    elif order > largest:
+        reason = f"a matrix of order {order}, above {largest}"
     if reason:
-        if not _placement.runs_on_gpu(array):
+        if not on_gpu:
             _check_for_lapack(function, array, upper)
         raise NoKernel(reason)
 
+    diagonalize = _diagonalize_on_gpu if on_gpu else _diagonalize
     if array.ndim < 4 or array.flags.c_contiguous:
-        return _diagonalize(function, array, upper, with_vectors)
+        return diagonalize(function, array, upper, with_vectors)
     # NumPy's results keep the order that the axes of the stack have in memory.
-    axes = sorted(range(array.ndim - 2), key=lambda axis: -abs(array.strides[axis]))
+    axes = memory_order(array.shape[:-2], [array.strides[:-2]])[::-1]
     back = np.argsort(axes).tolist()
-    values, vectors = _diagonalize(function, array.transpose(*axes, -2, -1), upper, with_vectors)
+    values, vectors = diagonalize(function, array.transpose(*axes, -2, -1), upper, with_vectors)
     return values.transpose(*back, -1), vectors.transpose(*back, -2, -1) if with_vectors else None
 
 
 def _diagonalize(function: str, a: Any, upper: bool, with_vectors: bool) -> tuple[Any, Any]:
-    dtype = _FLOAT32 if a.dtype.char == "f" else _FLOAT64
-    values: Any
-    vectors: Any
-    if _placement.runs_on_gpu(a):
-        from trueno_cy.gpu import _signals
+    if (both := eigen.diagonalize(a, upper, with_vectors)) is None:
+        _check_for_lapack(function, a, upper)
+        raise NoKernel("an iteration that did not converge")
+    return both
 
-        values, vectors, finite = _signals.diagonalize(a, dtype, upper, with_vectors)
-        if isinstance(a, np.ndarray):
-            values, vectors = values.get(), vectors.get() if with_vectors else None
-    else:
-        values = np.empty(a.shape[:-1], dtype)
-        vectors = np.empty(a.shape, dtype) if with_vectors else None
-        finite = a.size == 0 or eigen.diagonalize(a, values, vectors, upper)
+
+def _diagonalize_on_gpu(function: str, a: Any, upper: bool, with_vectors: bool) -> tuple[Any, Any]:
+    from trueno_cy.gpu import _signals
+
+    dtype = np.dtype(np.float32 if a.dtype.char == "f" else np.float64)
+    values, vectors, finite = _signals.diagonalize(a, dtype, upper, with_vectors)
     if not finite:
         raise _not_finite(function)
+    if isinstance(a, np.ndarray):
+        return values.get(), None if vectors is None else vectors.get()
     return values, vectors

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments
 from trueno_cy._arguments import Axes
 from trueno_cy._dispatch import NoKernel
-from trueno_cy._eigen import decompose
+from trueno_cy._eigen import Eigh, Eigvalsh, decompose
 from trueno_cy._operands import host_array
 from trueno_cy._operation import operation
 from trueno_cy._reduction_call import reduce, reduction
@@ -42,18 +42,18 @@ def norm(
     return reduce("norm", array, axis, None, keepdims, row=orders[ord])
 
 
-@operation(np.linalg.eigh)
+@operation(np.linalg.eigh, Eigh)
 def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """Ascending eigenvalues and the eigenvectors of symmetric matrices, as ``numpy.linalg.eigh``.
 
-    Real matrices up to 16 by 16 run on Jacobi's method, with the residual and the orthogonality
-    within 16 n eps at any scale. NumPy's LAPACK takes the others. The sign of an eigenvector may
-    differ from LAPACK's. NaN or ``inf`` in the triangle that is read raises ``LinAlgError``.
+    Real matrices up to 128 by 128 have kernels, with the residual and the orthogonality within
+    16 n eps at any scale. NumPy's LAPACK takes the others. The sign of an eigenvector may differ
+    from LAPACK's. NaN or ``inf`` in the triangle that is read raises ``LinAlgError``.
     """
     return EighResult(*decompose("eigh", a, UPLO, with_vectors=True))
 
 
-@operation(np.linalg.eigvalsh)
+@operation(np.linalg.eigvalsh, Eigvalsh)
 def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """The eigenvalues of `eigh`, without the work for the eigenvectors."""
     return decompose("eigvalsh", a, UPLO, with_vectors=False)[0]

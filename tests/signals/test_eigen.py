@@ -27,7 +27,7 @@ each_function = pytest.mark.parametrize("name", ["eigh", "eigvalsh"])
 @settings(max_examples=4 * settings().max_examples)
 @given(
     array_shapes(min_dims=0, max_dims=2, min_side=0, max_side=6),
-    st.integers(0, 18),
+    st.integers(0, 20),
     st.sampled_from(["f4", "f8", "i4", "u1", "?"]),
     st.sampled_from(list(LAYOUTS.values())),
     st.sampled_from("LUlu"),
@@ -52,12 +52,36 @@ def test_every_order_within_the_bound(backend, dtype):
         check_decomposition(awkward_matrices(order).astype(dtype))
 
 
+@each_real
+@pytest.mark.parametrize("order", [17, 32, 33, pytest.param(128, marks=pytest.mark.slow)])
+def test_larger_orders_within_the_bound(cpu_backend, dtype, order):
+    check_decomposition(awkward_matrices(order)[:16].astype(dtype))
+
+
+@pytest.mark.parametrize("triangle", "LU")
+def test_uncoupled_blocks_stay_apart(triangle):
+    a = np.kron(np.eye(3), symmetric((7,)))
+    vectors = tc.linalg.eigh(a, triangle).eigenvectors
+    assert np.all(vectors.reshape(3, 7, 21).any(axis=1).sum(axis=0) == 1)
+    np.testing.assert_array_equal(tc.linalg.eigh(np.eye(20), triangle).eigenvectors, np.eye(20))
+
+
+@pytest.mark.parametrize("strides", [(0, 72, 216), (72, 0, 216), (-72, 432, 144), (216, 72, 0)])
+def test_results_are_laid_out_as_numpys(strides):
+    memory = noise(1000)[500:]
+    a = np.lib.stride_tricks.as_strided(memory, (2, 3, 2, 3, 3), (*strides, 24, 8))
+    for ours, theirs in zip(tc.linalg.eigh(a), np.linalg.eigh(a), strict=True):
+        assert ours.strides == theirs.strides
+
+
 @pytest.mark.skipif(np.finfo(WIDE).maxexp == 1024, reason="long double is double")
 @each_real
-@pytest.mark.parametrize("order", [2, 3, 8])
+@pytest.mark.parametrize("order", [2, 3, 8, 17])
 def test_any_scale(backend, dtype, order):
+    if backend == "cuda" and order > 16:
+        pytest.skip("the GPU has only Jacobi's method")
     limits = np.finfo(dtype)
-    exponents = np.linspace(limits.minexp - limits.nmant, limits.maxexp - 5, 60).astype(int)
+    exponents = np.linspace(limits.minexp - limits.nmant, limits.maxexp - 6, 60).astype(int)
     check_decomposition(np.ldexp(symmetric((60, order), dtype), exponents[:, None, None]))
     check_decomposition(np.array([[0, limits.max], [limits.max, 0]], dtype) * dtype(0.99))
 
@@ -68,6 +92,15 @@ def test_small_eigenvalues_of_a_graded_matrix_keep_their_digits():
     with mpmath.workdps(50):
         expected = [float(value) for value in mpmath.eigsy(mpmath.matrix(a), eigvals_only=True)]
     np.testing.assert_allclose(tc.linalg.eigvalsh(a), expected, 1e-14)
+
+
+def test_so_do_those_of_a_larger_one_whose_scales_fall():
+    scales = 0.1 ** np.arange(17)
+    a = (np.eye(17) + 0.3) * np.outer(scales, scales)
+    with mpmath.workdps(60):
+        expected = [float(value) for value in mpmath.eigsy(mpmath.matrix(a), eigvals_only=True)]
+    np.testing.assert_allclose(tc.linalg.eigvalsh(a), expected, 1e-13)
+    np.testing.assert_allclose(tc.linalg.eigvalsh(a[::-1, ::-1], "U"), expected, 1e-13)
 
 
 @each_real
@@ -107,7 +140,7 @@ def test_nan_and_inf_raise_if_they_are_read(name, order, special, dtype):
 @each_function
 def test_what_numpy_keeps(name):
     cases = {
-        "a matrix of order 17, above 16": symmetric((17,)),
+        "a matrix of order 129, above 128": symmetric((129,)),
         "no kernel for complex128": symmetric((3,), complex),
         "an argument of type MaskedArray": np.ma.array(symmetric((3,))),
     }

@@ -2,8 +2,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-LARGEST_ORDER: int
+from trueno_cy._core.door import Operation
+
+JACOBI_ORDER: int
+QL_ORDER: int
+
+class EighOperation(Operation): ...
+class EigvalshOperation(Operation): ...
 
 def diagonalize(
-    a: NDArray[Any], values: NDArray[Any], vectors: NDArray[Any] | None, upper: bool
-) -> bool: ...
+    a: NDArray[Any], upper: bool, with_vectors: bool
+) -> tuple[NDArray[Any], NDArray[Any] | None] | None: ...

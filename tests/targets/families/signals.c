@@ -60,9 +60,16 @@ void digest_eigen(const struct tc_eigen *kernels, int dtype) {
         const int count = order < 5 ? 37 : 3;
         const tc_stack stack = {inputs[0], output, order == 5 ? NULL : inputs[1], count, order, order % 2};
         fill_signed(inputs[0], dtype, count * order * order);
-        absorb_int(!kernels->diagonalize(&stack, scratch));
+        absorb_int(!kernels->jacobi(&stack, scratch));
         absorb(output, dtype, count * order);
         if (stack.vectors) absorb(stack.vectors, dtype, count * order * order);
+    }
+    for (int order = 17; kernels->ql && order <= 35; order += 9) {
+        const tc_stack stack = {inputs[0], output, inputs[1], 1, order, order % 2};
+        fill_signed(inputs[0], dtype, order * order);
+        absorb_int(!kernels->ql(&stack, scratch));
+        absorb(output, dtype, order);
+        absorb(stack.vectors, dtype, order * order);
     }
     report("eigen", "all", dtype);
 }

@@ -1,13 +1,19 @@
-// Jacobi's method across a stack. The roots and divisions of a rotation form one long chain, so
-// those of a whole round, and of several registers of matrices, are started together.
+// Jacobi's method across a stack, and the QL method for larger matrices. The roots and divisions of one of
+// Jacobi's rotations form a long chain, so those of a whole round, and of several registers of matrices,
+// are started together.
 #include "eigen.h"
 
 #include "kernels.h"
 #include "simd/simd.h"
 #include "signal/native.h"
 #include "signal/jacobi.h"
+#if TC_BITS == 64
+#include "signal/ql.h"
+#else
+#define ql NULL
+#endif
 
-enum { SIZE = sizeof(real), ROTATIONS = TC_LARGEST_ORDER / 2 };
+enum { SIZE = sizeof(real), ROTATIONS = TC_JACOBI_ORDER / 2 };
 
 // One register of matrices, in the scratch memory.
 typedef struct {
@@ -102,13 +108,13 @@ TC_INLINE int diagonalize_order(const tc_stack *stack, nf *scratch, int n) {
 }
 
 // Orders 9 and 16 need the most.
-_Static_assert(2 * (1 + TRIANGLE(9) + 9 * 9) * NATIVE_BYTES <= TC_EIGEN_SCRATCH, "scratch");
-_Static_assert((1 + TRIANGLE(16) + 16 * 16) * NATIVE_BYTES <= TC_EIGEN_SCRATCH, "scratch");
+_Static_assert(2 * (1 + TRIANGLE(9) + 9 * 9) * NATIVE_BYTES <= TC_JACOBI_SCRATCH, "scratch");
+_Static_assert((1 + TRIANGLE(16) + 16 * 16) * NATIVE_BYTES <= TC_JACOBI_SCRATCH, "scratch");
 
-static int diagonalize(const tc_stack *stack, void *scratch) {
+static int jacobi(const tc_stack *stack, void *scratch) {
     const tc_stack own = *stack;
     // The tensors of three-dimensional space are common enough for loops of their own.
     return own.order == 3 ? diagonalize_order(&own, scratch, 3) : diagonalize_order(&own, scratch, own.order);
 }
 
-const struct tc_eigen TC_FOR_DTYPE(tc_eigen) = {diagonalize};
+const struct tc_eigen TC_FOR_DTYPE(tc_eigen) = {jacobi, ql};

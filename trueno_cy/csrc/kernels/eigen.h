@@ -1,8 +1,10 @@
-// Eigenvalues and eigenvectors of small symmetric matrices, one matrix in each lane.
+// Eigenvalues and eigenvectors of symmetric matrices.
 #pragma once
 #include <stddef.h>
 
-enum { TC_LARGEST_ORDER = 16, TC_EIGEN_SCRATCH = 32768 };
+enum { TC_JACOBI_ORDER = 16, TC_QL_ORDER = 128 };  // the largest of each method
+enum { TC_JACOBI_SCRATCH = 32768 };
+#define TC_QL_SCRATCH(order) ((2 * (order) + 4) * ((order) + 40) * 8)
 
 // Every array is packed and in C order. `matrices` needs no alignment.
 typedef struct {
@@ -10,11 +12,12 @@ typedef struct {
     char *values;          // count x order, ascending
     char *vectors;         // count x order x order, in columns; or NULL
     ptrdiff_t count;
-    int order;  // 1 to TC_LARGEST_ORDER
-    int upper;
+    int order, upper;
 } tc_stack;
 
+// `scratch` has the method's bytes, at a multiple of 64. Both return 0 if an entry is NaN or inf.
 struct tc_eigen {
-    // `scratch` is TC_EIGEN_SCRATCH bytes at a multiple of 64. Returns 0 if an entry is NaN or inf.
-    int (*diagonalize)(const tc_stack *stack, void *scratch);
+    int (*jacobi)(const tc_stack *stack, void *scratch);  // a matrix in each lane
+    // A matrix at a time, and only in float64. It also returns 0 if it fails to converge.
+    int (*ql)(const tc_stack *stack, void *scratch);
 };

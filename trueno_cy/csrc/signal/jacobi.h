@@ -11,7 +11,7 @@
 #define FOUR_PLACES(i, j) PLACE(i, j), PLACE(i, j + 1), PLACE(i, j + 2), PLACE(i, j + 3)
 #define PLACES(i) {FOUR_PLACES(i, 0), FOUR_PLACES(i, 4), FOUR_PLACES(i, 8), FOUR_PLACES(i, 12)}
 #define FOUR_ROWS(i) PLACES(i), PLACES(i + 1), PLACES(i + 2), PLACES(i + 3)
-TC_TABLE unsigned char place[TC_LARGEST_ORDER][TC_LARGEST_ORDER] = {FOUR_ROWS(0), FOUR_ROWS(4), FOUR_ROWS(8), FOUR_ROWS(12)};
+TC_TABLE unsigned char place[TC_JACOBI_ORDER][TC_JACOBI_ORDER] = {FOUR_ROWS(0), FOUR_ROWS(4), FOUR_ROWS(8), FOUR_ROWS(12)};
 
 // A sweep is a round-robin tournament: the planes of one round share no index.
 typedef struct { int p, q; } plane;
