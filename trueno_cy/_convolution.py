@@ -1,7 +1,8 @@
 """Checks the arguments of a two-dimensional convolution, and runs it as a correlation."""
 
 import math
-from typing import Any, NamedTuple
+import numbers
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +10,25 @@ from numpy.typing import NDArray
 from trueno_cy import _array_types, _dispatch, _placement
 from trueno_cy._arguments import is_numeric
 from trueno_cy._core import convolution
+from trueno_cy._core.convolution import BOUNDARIES, MODES, extent_of, piece_of
+from trueno_cy._scipy_names import WithSciPyNames
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 Pair = tuple[int, int]
 
-_MODES = ("full", "valid", "same")
-# The codes of `_core.convolution`, under each of SciPy's names.
-_BOUNDARIES = {"fill": 0, "wrap": 1, "symm": 2, "pad": 0, "circular": 1, "symmetric": 2}
-# Equal products, as of a box filter on a flat image, round alike: a chain of n loses n / 8 eps.
-_LONGEST_CHAIN = 128
+_FILL = BOUNDARIES["fill"]
+
+
+class _Slide(WithSciPyNames):
+    _our_names: ClassVar = {"in1": "image", "in2": "kernel"}
+
+
+class Convolve(convolution.ConvolveOperation, _Slide):
+    """The public `convolve2d`, whose plain calls skip Python."""
+
+
+class Correlate(convolution.CorrelateOperation, _Slide):
+    """Likewise."""
 
 
 class Plan(NamedTuple):
@@ -26,18 +37,6 @@ class Plan(NamedTuple):
     shape: Pair
     margins: Pair  # top and left
     boundary: int
-
-
-def piece_of(height: int, width: int) -> Pair:
-    """Return the shape of the pieces of a kernel whose products form one chain."""
-    if height * width <= _LONGEST_CHAIN:
-        return height, width
-
-    def even_share(length: int, most: int) -> int:
-        return -(-length // -(-length // most))
-
-    columns = even_share(width, _LONGEST_CHAIN // min(height, 8))
-    return even_share(height, _LONGEST_CHAIN // columns), columns
 
 
 def _matrix(function: str, name: str, value: Any) -> NDArray[Any]:
@@ -58,7 +57,7 @@ def _fill(function: str, fillvalue: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     if given.size != 1:
         raise InvalidInputError(f"{function}: fillvalue must be a scalar, got shape {given.shape}")
     number = given.item()
-    if isinstance(number, int | float) or given.dtype.kind in ("fc" if dtype.kind == "c" else "f"):
+    if isinstance(number, numbers.Real) or given.dtype.kind in ("fc" if dtype.kind == "c" else "f"):
         try:
             with np.errstate(all="ignore"):
                 return np.array(number, dtype)
@@ -68,18 +67,14 @@ def _fill(function: str, fillvalue: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def _plan(function: str, image: Pair, kernel: Pair, mode: str, boundary: int, flips: bool) -> Plan:
-    (rows, columns), (height, width) = image, kernel
-    if mode == "valid":
-        return Plan((rows - height + 1, columns - width + 1), (0, 0), boundary)
-    if mode == "same":
-        # An even kernel has no middle, and SciPy's choice of one flips with it.
-        return Plan(image, ((height - 1 + flips) // 2, (width - 1 + flips) // 2), boundary)
-    if rows == height == 0 or columns == width == 0:
+    rows, top = extent_of(image[0], kernel[0], MODES[mode], flips)
+    columns, left = extent_of(image[1], kernel[1], MODES[mode], flips)
+    if min(rows, columns) < 0:
         raise ShapeError(
             f"{function}: image of shape {image} and kernel of shape {kernel} "
             "are empty along the same axis"
         )
-    return Plan((rows + height - 1, columns + width - 1), (height - 1, width - 1), boundary)
+    return Plan((rows, columns), (top, left), boundary)
 
 
 def _is_finite(a: NDArray[Any]) -> bool:
@@ -108,9 +103,10 @@ def _correlate_reals(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) -
         return np.zeros(plan.shape, fill.dtype)
     out, piece = np.empty(plan.shape, fill.dtype), piece_of(*weights.shape)
     # Much of a large kernel may lie over zeros, which add nothing unless a weight is NaN or inf.
-    skips_fill = piece != weights.shape and plan.boundary == 0 and not fill and _is_finite(weights)
+    skips_fill = piece != weights.shape and plan.boundary == _FILL and not fill
+    skips_fill = skips_fill and _is_finite(weights)
     convolution.correlate(
-        image, weights, out, _as_summed(fill), plan.boundary, plan.margins, piece, skips_fill
+        image, weights, out, _as_summed(fill), plan.boundary, *plan.margins, skips_fill
     )
     return out
 
@@ -139,9 +135,9 @@ def slide(
     function: str, image: Any, kernel: Any, mode: str, boundary: str, fillvalue: Any, flips: bool
 ) -> Any:
     """Convolve if `flips`, else correlate."""
-    if not isinstance(mode, str) or mode not in _MODES:
+    if not isinstance(mode, str) or mode not in MODES:
         raise InvalidInputError(f"{function}: mode must be 'full', 'valid' or 'same', got {mode!r}")
-    if not isinstance(boundary, str) or boundary not in _BOUNDARIES:
+    if not isinstance(boundary, str) or boundary not in BOUNDARIES:
         raise InvalidInputError(
             f"{function}: boundary must be 'fill', 'wrap' or 'symm', got {boundary!r}"
         )
@@ -158,8 +154,8 @@ def slide(
             f"{b.shape} must be at least as large as the other in every dimension"
         )
     dtype = np.promote_types(a.dtype, b.dtype).newbyteorder("=")
-    code = 0 if mode == "valid" else _BOUNDARIES[boundary]
-    fill = _fill(function, fillvalue if _BOUNDARIES[boundary] == 0 else 0, dtype)
+    code = _FILL if mode == "valid" else BOUNDARIES[boundary]
+    fill = _fill(function, fillvalue if BOUNDARIES[boundary] == _FILL else 0, dtype)
 
     if swaps:
         # A correlation of the swapped pair comes out reversed, unless both are reversed first.

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from trueno_cy._convolution import slide
+from trueno_cy._convolution import Convolve, Correlate, slide
 from trueno_cy._operation import operation
 
 __all__ = ["convolve2d", "correlate2d"]
 
 
-@operation()
+@operation(kind=Convolve)
 def convolve2d(
     image: ArrayLike,
     kernel: ArrayLike,
@@ -25,7 +25,7 @@ def convolve2d(
     Parameters
     ----------
     image, kernel
-        The result has their common dtype, and integers wrap.
+        The result has their common dtype, and integers wrap. SciPy's `in1` and `in2` work too.
     mode
         "full" gives every overlap, "same" the middle of that in the shape of `image`, and
         "valid" only the places where one matrix lies inside the other.
@@ -37,7 +37,7 @@ def convolve2d(
     return slide("convolve2d", image, kernel, mode, boundary, fillvalue, flips=True)
 
 
-@operation()
+@operation(kind=Correlate)
 def correlate2d(
     image: ArrayLike,
     kernel: ArrayLike,

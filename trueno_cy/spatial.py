@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,24 +10,22 @@ from numpy.typing import ArrayLike, NDArray
 from trueno_cy import _arguments, _array_types, _placement
 from trueno_cy._arguments import Out
 from trueno_cy._core import distances
+from trueno_cy._core.distances import METRICS
 from trueno_cy._operands import deliver, numeric_array
 from trueno_cy._operation import operation
+from trueno_cy._scipy_names import WithSciPyNames
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 __all__ = ["cdist"]
 
-# SciPy's names for each metric, in the order of csrc/kernels/distance.h.
-_NAMES = (
-    ("euclidean", "euclid", "eu", "e"),
-    ("sqeuclidean", "sqeuclid", "sqe"),
-    ("cosine", "cos"),
-    ("cityblock", "cblock", "cb", "c"),
-)
-_METRICS = {name: code for code, names in enumerate(_NAMES) for name in names}
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-@operation()
+class _Cdist(distances.CdistOperation, WithSciPyNames):
+    _our_names: ClassVar = {"XA": "a", "XB": "b"}
+
+
+@operation(kind=_Cdist)
 def cdist(
     a: ArrayLike,
     b: ArrayLike,
@@ -40,10 +38,11 @@ def cdist(
     Unlike SciPy's, it keeps float32. It works on differences, so equal rows give exactly 0, and
     the result is within 32 eps however far the points are from the origin: relative to the
     distance, or for "cosine" absolutely. The cosine distance of a row of zeros is NaN.
+    SciPy's names `XA` and `XB` work too.
     """
-    code = _METRICS.get(metric.lower()) if isinstance(metric, str) else None
+    code = METRICS.get(metric.lower()) if isinstance(metric, str) else None
     if code is None:
-        known = ", ".join(repr(names[0]) for names in _NAMES)
+        known = "'euclidean', 'sqeuclidean', 'cosine', 'cityblock'"
         raise InvalidInputError(f"cdist: metric must be one of {known}, got {metric!r}")
     resident = _placement.is_resident("cdist", {"a": a, "b": b, "out": out})
     x, y = numeric_array("cdist", "a", a), numeric_array("cdist", "b", b)
@@ -78,7 +77,7 @@ def _masked_rows(points: Any) -> Any:
 
 
 def _without_coordinates(metric: int) -> float:
-    return np.nan if metric == _METRICS["cosine"] else 0
+    return np.nan if metric == METRICS["cosine"] else 0
 
 
 def _measure(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], metric: int, out: Out) -> Any:
@@ -97,5 +96,5 @@ def _measure_on_gpu(a: Any, b: Any, dtype: np.dtype[Any], metric: int) -> Any:
     from trueno_cy.gpu import _signals
 
     if a.size and b.size:
-        return _signals.measure_all(a, b, dtype, metric, metric == _METRICS["cosine"])
+        return _signals.measure_all(a, b, dtype, metric, metric == METRICS["cosine"])
     return _signals.full((len(a), len(b)), _without_coordinates(metric), dtype)

@@ -1,5 +1,6 @@
 """What all these functions promise: equal bits, no stray access, little memory, Ctrl-C."""
 
+import itertools
 import mmap
 import pickle
 import tracemalloc
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.signals.oracles import BOUNDARIES, METRICS, each_real, noise, symmetric
+from tests.signals.oracles import BOUNDARIES, METRICS, MODES, each_real, noise, symmetric
 from tests.support.bits import assert_same_bits
 from tests.support.guard import GuardedPage
 from tests.support.layouts import LAYOUTS
@@ -26,7 +27,7 @@ def results(dtype, layout=np.asarray):
     found.append(tc.correlate2d(made(30, 20), made(19, 18)))
     for n, m, depth in ((90, 150, 3), (30, 40, 70), (200, 3, 40), (14, 20, 530)):
         found += [tc.cdist(made(n, depth), made(m, depth), metric) for metric in METRICS]
-    for shape in ((300, 3), (40, 8), (17, 15)):
+    for shape in ((300, 3), (40, 8), (17, 15), (3, 37)):
         found += tc.linalg.eigh(layout(symmetric(shape, dtype)))
     return [*found, tc.ascontiguousarray(made(300, 270).T, dtype)]
 
@@ -137,6 +138,32 @@ def test_ctrl_c_stops_calls_that_would_take_minutes():
                 print("stopped")
     """
     assert python(code).split() == ["stopped"] * 3
+
+
+@pytest.mark.parametrize(
+    ("function", "first", "second", "ours"),
+    [
+        (tc.convolve2d, "in1", "in2", "image"),
+        (tc.correlate2d, "in1", "in2", "image"),
+        (tc.cdist, "XA", "XB", "a"),
+    ],
+)
+def test_scipys_names_for_the_arrays(function, first, second, ours):
+    a, b = noise((5, 3)), noise((2, 3))
+    assert_same_bits(function(**{second: b, first: a}), function(a, b))
+    assert_same_bits(function(a, **{second: b}), function(a, b))
+    with pytest.raises(TypeError, match=f"{first} is another name for {ours}"):
+        function(**{first: a, second: b, ours: a})
+
+
+@pytest.mark.parametrize("dtypes", ["ff", "fd", "df", "dd"])
+def test_plain_calls_have_the_bits_of_the_general_path(dtypes):
+    a, b = noise((9, 4), dtypes[0]), noise((3, 4), dtypes[1])
+    calls = [(tc.cdist, (metric,)) for metric in METRICS]
+    for options in itertools.product(MODES, BOUNDARIES, (0.1, 1e300)):
+        calls += [(tc.convolve2d, options), (tc.correlate2d, options)]
+    for function, options in calls:
+        assert_same_bits(function(a, b, *options), function(memoryview(a), b, *options))
 
 
 def test_the_functions_can_be_pickled():

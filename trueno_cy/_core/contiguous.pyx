@@ -11,7 +11,7 @@ from .blocks cimport Stream
 from .c_order cimport copy_elements, open_in_c_order
 from .door cimport Operation
 from .kernels cimport TC_uint8, TC_uint16, TC_uint32, TC_uint64, current_target, tc_movers
-from .patches cimport Matrix, copy_matrix, part_of, spread_stride
+from .patches cimport Matrix, copy_matrix, even_share, part_of, spread_stride
 from .scratch cimport Scratch, reserve, share_of
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
 
@@ -116,7 +116,7 @@ cdef bint plan_tiles(Job* job) noexcept:
     cdef bint staged = job.size < 8 and rows > 8 and job.out_strides[job.down] % 1024 == 0
     cdef Py_ssize_t size = max(job.size, source.size), elements = TILE_BYTES * (1 + staged) // size
     cdef Py_ssize_t width = (WIDE_BYTES if staged or columns * size <= WIDE_BYTES else NARROW_BYTES) // size
-    job.tile_rows = parts_of(rows, parts_of(rows, elements // min(columns, width)))
+    job.tile_rows = even_share(rows, elements // min(columns, width))
     job.tile_columns = min(columns, max(elements // job.tile_rows // width, 1) * width)
     job.staging_stride = spread_stride(job.tile_columns * job.size) if staged else 0
     job.count = job.count // (rows * columns) * parts_of(rows, job.tile_rows) * parts_of(columns, job.tile_columns)

@@ -1,13 +1,16 @@
 """Correlation of an image that its boundary rule extends for ever, a tile of outputs at a time."""
 
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
-from .arrays cimport Array, describe, size_of
-from .kernels cimport TC_int64, Target, current_target, tc_convert
-from .patches cimport Matrix, copy_matrix, is_usable_in_place, open_matrix, part_of, round_up, spread_stride
+from .arrays cimport Array, describe, new_array, size_of
+from .door cimport Operation
+from .kernels cimport TC_float32, TC_int64, Target, current_target, tc_convert
+from .patches cimport Matrix, copy_matrix, even_share, is_usable_in_place, open_matrix, part_of, round_up, spread_stride
+from .plain_arguments cimport bind, describe_exact, read_number
 from .scratch cimport Scratch, reserve, share_of
 from .threads cimport parts_of, run_tasks, workers_for
 
@@ -27,9 +30,18 @@ cdef extern from "kernels/convolution.h" nogil:
 cnp.import_array()
 
 cdef enum:
-    FILL, WRAP, SYMMETRIC
+    FULL, VALID, SAME
 
 cdef enum:
+    FILL, WRAP, SYMMETRIC
+
+# Under each of SciPy's names.
+MODES = {"full": FULL, "valid": VALID, "same": SAME}
+BOUNDARIES = {"fill": FILL, "pad": FILL, "wrap": WRAP, "circular": WRAP, "symm": SYMMETRIC, "symmetric": SYMMETRIC}
+
+cdef enum:
+    # Equal products, as of a box filter on a flat image, round alike: a chain of n loses n / 8 eps.
+    LONGEST_CHAIN = 128
     BAND = 24  # rows of a task: a multiple of every register tile's
     WIDEST_TASK = 4096
     WIDEST_COPY = 512  # columns of outputs whose window is copied at once
@@ -60,42 +72,103 @@ cdef struct Tile:
     Py_ssize_t row, column, rows, columns
 
 
+cpdef (Py_ssize_t, Py_ssize_t) extent_of(Py_ssize_t pixels, Py_ssize_t weights, int mode, bint flips) noexcept:
+    """Return the outputs along one axis, and how far the first one's window starts before the image."""
+    if mode == VALID:
+        return pixels - weights + 1, 0
+    if mode == SAME:
+        # An even kernel has no middle, and SciPy's choice of one flips with it.
+        return pixels, (weights - 1 + flips) // 2
+    return pixels + weights - 1, weights - 1
+
+
+cpdef (Py_ssize_t, Py_ssize_t) piece_of(Py_ssize_t height, Py_ssize_t width) noexcept:
+    """Return the shape of the pieces of a kernel whose products form one chain."""
+    if height * width <= LONGEST_CHAIN:
+        return height, width
+    cdef Py_ssize_t columns = even_share(width, LONGEST_CHAIN // min(height, 8))
+    return even_share(height, LONGEST_CHAIN // columns), columns
+
+
+cdef inline int code_in(dict codes, name) except -2:
+    return codes.get(name, -1) if type(name) is str else -1
+
+
+cdef object run_arguments(PyObject** arguments, Py_ssize_t positional, tuple keywords, bint flips):
+    """The plain path: two float matrices, of which the kernel is one piece."""
+    cdef PyObject* slots[5]
+    cdef Array source, taps, result, filler
+    cdef double fill = 0
+    if not (bind(slots, ("image", "kernel", "mode", "boundary", "fillvalue"), 5, arguments, positional, keywords)
+            and describe_exact(&source, slots[0]) and describe_exact(&taps, slots[1]) and read_number(&fill, slots[4])
+            and source.ndim == taps.ndim == 2 and min(source.dtype, taps.dtype) >= TC_float32
+            and 0 < taps.shape[0] * taps.shape[1] <= LONGEST_CHAIN and source.shape[0] and source.shape[1]):
+        return None
+    cdef int mode = FULL if slots[2] == NULL else code_in(MODES, <object>slots[2]), axis
+    cdef int boundary = FILL if slots[3] == NULL else code_in(BOUNDARIES, <object>slots[3])
+    cdef Py_ssize_t[2] shape, margins, steps
+    for axis in range(2):
+        shape[axis], margins[axis] = extent_of(source.shape[axis], taps.shape[axis], mode, flips)
+        steps[axis] = -taps.strides[axis] if flips else taps.strides[axis]
+        taps.data += (taps.shape[axis] - 1) * taps.strides[axis] * flips
+    if min(mode, boundary) < 0 or min(shape[0], shape[1]) < 1:
+        return None
+    cdef float narrow_fill = <float>fill
+    taps.strides, filler.dtype = steps, max(source.dtype, taps.dtype)
+    filler.data = <char*>&narrow_fill if filler.dtype == TC_float32 else <char*>&fill
+    out = new_array(filler.dtype, 2, shape, NULL)
+    describe(&result, <cnp.ndarray>out)
+    run(&source, &taps, &result, &filler, boundary, margins[0], margins[1], False)
+    return out
+
+
+cdef class ConvolveOperation(Operation):
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        return run_arguments(arguments, positional, keywords, True)
+
+
+cdef class CorrelateOperation(Operation):
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        return run_arguments(arguments, positional, keywords, False)
+
+
 def correlate(cnp.ndarray image not None, cnp.ndarray weights not None, cnp.ndarray out not None,
-              cnp.ndarray fill not None, int boundary, (Py_ssize_t, Py_ssize_t) margins,
-              (Py_ssize_t, Py_ssize_t) piece, bint skips_fill):
+              cnp.ndarray fill not None, int boundary, Py_ssize_t top, Py_ssize_t left, bint skips_fill):
     """Fill `out`, a new matrix. The sums have the dtype of `fill`; `_convolution.Plan` has the rest.
 
     `skips_fill` promises that every product beyond the image is 0.
     """
-    cdef Target target = current_target()
     cdef Array source, taps, result, filler
-    cdef Job job
     if not (describe(&source, image) and describe(&taps, weights) and describe(&result, out)
-            and describe(&filler, fill) and target.kernels.convolution[filler.dtype] != NULL):
+            and describe(&filler, fill) and current_target().kernels.convolution[filler.dtype] != NULL):
         raise TypeError("there is no kernel for these dtypes")
-    if not (source.ndim == taps.ndim == result.ndim == 2 and cnp.PyArray_ISCARRAY(out) and filler.ndim == 0):
-        raise ValueError("two matrices, a contiguous result and a scalar are needed")
+    if not (source.ndim == taps.ndim == result.ndim == 2 and cnp.PyArray_ISCARRAY(out) and filler.ndim == 0
+            and cnp.PyArray_SIZE(out) and cnp.PyArray_SIZE(weights)):
+        raise ValueError("two matrices, a contiguous result and a scalar are needed, and only the image may be empty")
+    run(&source, &taps, &result, &filler, boundary, top, left, skips_fill)
+
+
+cdef int run(const Array* source, const Array* taps, const Array* result, const Array* filler, int boundary,
+             Py_ssize_t top, Py_ssize_t left, bint skips_fill) except -1:
+    cdef Target target = current_target()
+    cdef Job job
     job.kernels = <const tc_convolution*>target.kernels.convolution[filler.dtype]
-    open_matrix(&job.image, &source, 0, 1, filler.dtype, target.kernels.movers)
-    open_matrix(&job.weights, &taps, 0, 1, filler.dtype, target.kernels.movers)
-    job.top, job.left = margins
-    job.piece_height, job.piece_width = piece
-    job.skips_fill = skips_fill
-    job.boundary = boundary if cnp.PyArray_SIZE(image) else FILL
+    open_matrix(&job.image, source, 0, 1, filler.dtype, target.kernels.movers)
+    open_matrix(&job.weights, taps, 0, 1, filler.dtype, target.kernels.movers)
+    job.top, job.left, job.skips_fill = top, left, skips_fill
+    job.piece_height, job.piece_width = piece_of(job.weights.rows, job.weights.columns)
+    job.boundary = boundary if job.image.rows and job.image.columns else FILL
     job.fill, job.size = filler.data, size_of(filler.dtype)
     job.out, job.rows, job.columns, job.out_size = result.data, result.shape[0], result.shape[1], size_of(result.dtype)
     job.narrow = target.kernels.movers.convert[filler.dtype][result.dtype]
     job.one_piece = job.piece_height == job.weights.rows and job.piece_width == job.weights.columns
     job.writes_out = job.one_piece and job.narrow == NULL
-    if min(job.rows, job.columns, job.piece_height, job.piece_width) < 1:
-        raise ValueError("the result and the pieces must not be empty")
 
-    cdef Py_ssize_t products = cnp.PyArray_SIZE(weights), step = job.kernels.step
+    cdef Py_ssize_t products = job.weights.rows * job.weights.columns, step = job.kernels.step
     cdef double slowness = target.slowness * (4 if filler.dtype == TC_int64 else 1)
-    cdef Py_ssize_t outputs = <Py_ssize_t>(MOST_PRODUCTS / (slowness * max(products, 1))) + 1
+    cdef Py_ssize_t outputs = <Py_ssize_t>(MOST_PRODUCTS / (slowness * products)) + 1
     job.task_rows = min(job.rows, BAND, parts_of(outputs, step))
-    cdef Py_ssize_t strips = parts_of(job.columns, min(WIDEST_TASK, parts_of(outputs, job.task_rows)))
-    job.task_columns = round_up(parts_of(job.columns, strips), step)
+    job.task_columns = round_up(even_share(job.columns, min(WIDEST_TASK, parts_of(outputs, job.task_rows))), step)
     cdef Py_ssize_t tasks = parts_of(job.rows, job.task_rows) * parts_of(job.columns, job.task_columns)
     cdef double cost_ns = (PRODUCT_NS * slowness * products + OUTPUT_NS) * job.size * job.rows * max(job.columns, step)
     cdef int workers = workers_for(tasks, cost_ns)
@@ -106,7 +179,7 @@ def correlate(cnp.ndarray image not None, cnp.ndarray weights not None, cnp.ndar
     job.weight_bytes = round_up(job.piece_height * job.piece_width * job.size, 64)
     job.tile_bytes = job.task_rows * widest * job.size
     memory = reserve(&job.scratch, job.window_bytes + job.weight_bytes + 3 * job.tile_bytes, workers)
-    run_tasks(run_task, &job, tasks, cost_ns, workers)
+    return run_tasks(run_task, &job, tasks, cost_ns, workers)
 
 
 cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:

@@ -2,4 +2,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from trueno_cy._core.door import Operation
+
+METRICS: dict[str, int]
+
+class CdistOperation(Operation): ...
+
 def measure_all(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any], metric: int) -> None: ...

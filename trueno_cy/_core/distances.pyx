@@ -1,18 +1,21 @@
 """Distances between all pairs of two sets of points, a block of pairs at a time."""
 
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from .arrays cimport Array, describe, size_of
-from .kernels cimport Target, current_target
-from .patches cimport Matrix, copy_matrix, open_matrix, part_of, round_up, spread_stride
+from .arrays cimport Array, describe, new_array, size_of
+from .door cimport Operation
+from .kernels cimport TC_float32, Target, current_target
+from .patches cimport Matrix, copy_matrix, even_share, open_matrix, part_of, round_up, spread_stride
+from .plain_arguments cimport bind, describe_exact
 from .scratch cimport Scratch, reserve, share_of
 from .threads cimport parts_of, run_tasks, workers_for
 
 cdef extern from "kernels/distance.h" nogil:
     enum:
-        TC_SPAN, TC_SQEUCLIDEAN, TC_COSINE, TC_CITYBLOCK, TC_UNDERFLOW, TC_OVERFLOW
+        TC_SPAN, TC_EUCLIDEAN, TC_SQEUCLIDEAN, TC_COSINE, TC_CITYBLOCK, TC_UNDERFLOW, TC_OVERFLOW
         TC_FIND_LARGEST, TC_FIND_LENGTH, TC_DIVIDE_BY_LENGTH
 
     ctypedef struct tc_points:
@@ -37,6 +40,14 @@ cdef extern from "kernels/distance.h" nogil:
         int lanes
 
 cnp.import_array()
+
+# Under each of SciPy's names.
+METRICS = {
+    **dict.fromkeys(("euclidean", "euclid", "eu", "e"), TC_EUCLIDEAN),
+    **dict.fromkeys(("sqeuclidean", "sqeuclid", "sqe"), TC_SQEUCLIDEAN),
+    **dict.fromkeys(("cosine", "cos"), TC_COSINE),
+    **dict.fromkeys(("cityblock", "cblock", "cb", "c"), TC_CITYBLOCK),
+}
 
 cdef enum:
     A, B  # the set whose points are broadcast, and the one whose points lie across the lanes
@@ -80,23 +91,52 @@ cdef struct Work:
     char* blocks
 
 
+cdef class CdistOperation(Operation):
+    """The plain path of `cdist`: two float matrices, and no `out`."""
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        cdef PyObject* slots[3]
+        cdef Array[2] sets
+        cdef Array result
+        if not (bind(slots, ("a", "b", "metric"), 3, arguments, positional, keywords) and describe_exact(&sets[A], slots[0])
+                and describe_exact(&sets[B], slots[1]) and have_pairs(sets)):
+            return None
+        name = "euclidean" if slots[2] == NULL else <object>slots[2]
+        cdef int metric = METRICS.get(name, -1) if type(name) is str else -1
+        cdef Py_ssize_t[2] shape = [sets[A].shape[0], sets[B].shape[0]]
+        if metric < 0 or min(sets[A].dtype, sets[B].dtype) < TC_float32:
+            return None
+        out = new_array(max(sets[A].dtype, sets[B].dtype), 2, shape, NULL)
+        describe(&result, <cnp.ndarray>out)
+        run(sets, &result, metric)
+        return out
+
+
+cdef inline bint have_pairs(const Array* sets) noexcept:
+    return (sets[A].ndim == sets[B].ndim == 2 and sets[A].shape[0] and sets[B].shape[0]
+            and sets[A].shape[1] == sets[B].shape[1] > 0)
+
+
 def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out not None, int metric):
     """Fill `out`, which is contiguous and apart from the matrices `a` and `b`. None is empty."""
-    cdef Target target = current_target()
     cdef Array[2] sets
     cdef Array result
-    cdef Job job
     if not (describe(&sets[A], a) and describe(&sets[B], b) and describe(&result, out)
-            and target.kernels.distance[result.dtype] != NULL):
+            and current_target().kernels.distance[result.dtype] != NULL):
         raise TypeError("there is no kernel for these dtypes")
-    if not (sets[A].ndim == sets[B].ndim == result.ndim == 2 and cnp.PyArray_ISCARRAY(out)
-            and sets[A].shape[0] == result.shape[0] > 0 and sets[B].shape[0] == result.shape[1] > 0
-            and sets[A].shape[1] == sets[B].shape[1] > 0):
+    if not (have_pairs(sets) and result.ndim == 2 and cnp.PyArray_ISCARRAY(out)
+            and sets[A].shape[0] == result.shape[0] and sets[B].shape[0] == result.shape[1]):
         raise ValueError("the shapes do not fit")
+    run(sets, &result, metric)
+
+
+cdef int run(const Array* sets, const Array* result, int metric) except -1:
+    cdef Target target = current_target()
+    cdef Job job
     job.kernels = <const tc_distance*>target.kernels.distance[result.dtype]
     job.out, job.size, job.metric = result.data, size_of(result.dtype), metric
     job.transposed = result.shape[1] < min(job.kernels.lanes, result.shape[0])
-    cdef int side
+    cdef int side, worker
     for side in range(2):
         open_matrix(&job.sets[side], &sets[side ^ job.transposed], 1, 0, result.dtype, target.kernels.movers)
     job.depth = job.sets[A].rows
@@ -113,13 +153,10 @@ def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out 
         job.panel_bytes[side] = job.panel_stride[side] * (span + 3)
         size += job.panel_bytes[side]
     memory = reserve(&job.scratch, size, workers)
-    for side in range(workers):
-        start_work(&job, share_of(&job.scratch, side))
-    run_tasks(run_task, &job, parts_of(rows, job.per_task[A]) * parts_of(columns, job.per_task[B]), cost_ns, workers)
-
-
-cdef Py_ssize_t even_share(Py_ssize_t count, Py_ssize_t most, Py_ssize_t step) noexcept:
-    return round_up(parts_of(count, parts_of(count, max(most, step))), step)
+    for worker in range(workers):
+        start_work(&job, share_of(&job.scratch, worker))
+    cdef Py_ssize_t tasks = parts_of(rows, job.per_task[A]) * parts_of(columns, job.per_task[B])
+    return run_tasks(run_task, &job, tasks, cost_ns, workers)
 
 
 cdef void cut_into_tasks(Job* job, int workers, double slowness) noexcept:
@@ -129,12 +166,14 @@ cdef void cut_into_tasks(Job* job, int workers, double slowness) noexcept:
     if workers > 1:
         pairs = min(pairs, rows * columns // (4 * workers))
     # Few rows use each packed point so briefly that it had better stay in the first-level cache.
-    cdef Py_ssize_t widest = min(fitting // (8 if rows <= 2 * TILE_ROWS else 1), pairs // min(rows, 2 * TILE_ROWS))
+    # Many rows are made unit vectors anew for each panel, which a wider one repays.
+    cdef Py_ssize_t widest = fitting // 8 if rows <= 2 * TILE_ROWS else fitting * (6 if job.metric == TC_COSINE else 1)
+    widest = min(widest, pairs // min(rows, 2 * TILE_ROWS))
     cdef Py_ssize_t step = job.kernels.lanes * (4 if widest >= 4 * job.kernels.lanes <= columns else 1)
-    job.per_task[B] = even_share(columns, widest, step)
+    job.per_task[B] = round_up(even_share(columns, max(widest, step)), step)
     # Several spans are packed anew for each task, which more rows repay.
     cdef Py_ssize_t tallest = min(pairs // job.per_task[B], fitting // 2 if job.spans == 1 else 3 * fitting)
-    job.per_task[A] = min(rows, even_share(rows, tallest, TILE_ROWS))
+    job.per_task[A] = min(rows, round_up(even_share(rows, max(tallest, TILE_ROWS)), TILE_ROWS))
     job.block_bytes = round_up(job.per_task[A] * job.per_task[B] * job.size, 64)
 
 

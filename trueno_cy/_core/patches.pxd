@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 from .arrays cimport Array, size_of
 from .blocks cimport BLOCK, Block
 from .kernels cimport tc_convert, tc_movers, tc_patch
+from .threads cimport parts_of
 
 
 cdef struct Matrix:
@@ -101,6 +102,11 @@ cdef inline void copy_matrix(Matrix matrix, char* to, Py_ssize_t to_stride) noex
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t step) noexcept nogil:
     return (count + step - 1) // step * step
+
+
+cdef inline Py_ssize_t even_share(Py_ssize_t count, Py_ssize_t most) noexcept nogil:
+    """Return the length of the fewest equal parts of at most `most`."""
+    return parts_of(count, parts_of(count, most))
 
 
 cdef inline Py_ssize_t spread_stride(Py_ssize_t row_bytes) noexcept nogil:

@@ -85,9 +85,11 @@ TILES(wide_magnitudes, ROWS, VECTORS, 0)
 TILES(narrow_squares, ROWS, 1, 1)
 TILES(narrow_magnitudes, ROWS, 1, 0)
 TILES(one_row_of_squares, 1, VECTORS, 1)
+TILES(one_row_of_magnitudes, 1, VECTORS, 0)
 
 static int measure(const tc_pairs *pairs, int metric) {
-    const tiles wide = metric == TC_CITYBLOCK ? wide_magnitudes : pairs->rows == 1 ? one_row_of_squares : wide_squares;
+    const tiles one_row = metric == TC_CITYBLOCK ? one_row_of_magnitudes : one_row_of_squares;
+    const tiles wide = pairs->rows == 1 ? one_row : metric == TC_CITYBLOCK ? wide_magnitudes : wide_squares;
     const tiles narrow = metric == TC_CITYBLOCK ? narrow_magnitudes : narrow_squares;
     const ptrdiff_t step = VECTORS * NATIVE_LANES, columns = pairs->b.points;
     const ptrdiff_t wide_columns = (columns + NATIVE_LANES - 1) / step * step;
