@@ -96,6 +96,8 @@ PLANS = {
     "one row": (1, 1300, 270),
     "one column": (203, 131, 1),
     "three columns": (37, 150, 3),
+    "four columns": (26, 150, 4),
+    "weighted sum": (1, 3300, 3),
     "long dots": (9, 13000, 2),
     "two vectors": (1, 9001, 1),
     "long": (7, 5200, 11),

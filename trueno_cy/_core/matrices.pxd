@@ -5,7 +5,7 @@ from .kernels cimport tc_convert, tc_movers
 
 cdef extern from "kernels/product.h" nogil:
     enum:
-        TC_TILE_ROWS, TC_TILE_VECTORS, TC_ROW_TERMS, TC_DOT_BYTES
+        TC_TILE_ROWS, TC_TILE_VECTORS, TC_ROW_TERMS, TC_DOT_BYTES, TC_RUNS_ABREAST
         TC_STORE, TC_ADD, TC_RESUME
 
     ctypedef struct tc_tiles:
@@ -25,6 +25,7 @@ cdef extern from "kernels/product.h" nogil:
         char* c
         ptrdiff_t a_row, c_row, rows, terms
         const char* a_end
+        ptrdiff_t b_row, c_column, columns
 
     ctypedef struct tc_centring:
         const char* scale
@@ -37,7 +38,7 @@ cdef extern from "kernels/product.h" nogil:
         int lanes, vectors, cache_bytes
         int most_rows[TC_TILE_VECTORS]
         tc_tiles_kernel tiles[TC_TILE_VECTORS][TC_TILE_ROWS]
-        tc_tiles_kernel lone_row
+        tc_tiles_kernel lone_row, runs_abreast
         void (*dots)(const tc_dots* dots) noexcept nogil
         void (*pack)(char* to, ptrdiff_t panel_step, const char* source, ptrdiff_t term_stride, ptrdiff_t terms,
                      ptrdiff_t columns) noexcept nogil

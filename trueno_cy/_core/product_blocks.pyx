@@ -6,8 +6,9 @@ from libc.string cimport memcpy, memset
 
 from . cimport tiles
 from .kernels cimport tc_patch
-from .matrices cimport (TC_ADD, TC_RESUME, TC_ROW_TERMS, TC_STORE, compact, has_adjacent_columns, has_adjacent_rows, packed_view,
-                        some_columns, some_rows, stage, tc_dots, tc_product, tc_tiles, tc_tiles_kernel, transposed)
+from .matrices cimport (TC_ADD, TC_RESUME, TC_ROW_TERMS, TC_RUNS_ABREAST, TC_STORE, compact, has_adjacent_columns,
+                        has_adjacent_rows, packed_view, some_columns, some_rows, stage, tc_dots, tc_product, tc_tiles,
+                        tc_tiles_kernel, transposed)
 from .threads cimport tc_enter_default_mode, tc_restore_mode
 
 cdef extern from *:
@@ -59,6 +60,8 @@ cdef void multiply(const Plan* plan, Bench* bench, const Block* block) noexcept 
     cdef Block slab = block[0]
     cdef Py_ssize_t first = 0
     cdef int64_t began
+    if multiply_abreast(plan, block):
+        return
     while first < block.a.columns:
         began = tiles.begin()
         slab.a, slab.b = some_columns(block.a, first, plan.slab), some_columns(block.b, first, plan.slab)
@@ -70,6 +73,21 @@ cdef void multiply(const Plan* plan, Bench* bench, const Block* block) noexcept 
             multiply_by_dots(plan, bench, &slab)
         tiles.end(tiles.MIDI, began, slab.c.rows * slab.c.columns, flops_of(&slab))
         first, slab.adds = first + plan.slab, True
+
+
+cdef inline bint multiply_abreast(const Plan* plan, const Block* block) noexcept nogil:
+    """Take the runs of a section side by side, or return False, unless its sums are a single vector."""
+    if not (block.a.columns == TC_RUNS_ABREAST * RUN and block.c.rows == 1 and block.c.columns <= plan.tools.kernels.lanes
+            and plan.method == TILES and plan.a.native and plan.b.native and not block.adds and reads_within(plan, block.b)):
+        return False
+    cdef int64_t began = tiles.begin()
+    cdef tc_tiles t
+    aim(&t, some_columns(block.a, 0, RUN), Panels(NULL, block.b.column_stride, 0), block.c, TC_STORE)
+    t.a, t.b, t.c, t.last_lanes = block.a.data, block.b.data, block.c.data, block.c.columns
+    plan.tools.kernels.runs_abreast(&t)
+    report_micro(plan, began, block, 1)
+    tiles.end(tiles.MIDI, began, block.c.columns, flops_of(block))
+    return True
 
 
 cdef inline int64_t flops_of(const Block* block) noexcept nogil:
@@ -216,10 +234,9 @@ cdef void multiply_by_dots(const Plan* plan, Bench* bench, const Block* block) n
 
 
 cdef inline void take_dots(const Plan* plan, View a, View b, View c) noexcept nogil:
-    cdef tc_dots dots = tc_dots(a.data, b.data, c.data, a.row_stride, c.row_stride, a.rows, a.columns, a.end)
-    for _ in range(c.columns):
-        plan.tools.kernels.dots(&dots)
-        dots.b, dots.c = dots.b + b.row_stride, dots.c + c.column_stride
+    cdef tc_dots dots = tc_dots(a.data, b.data, c.data, a.row_stride, c.row_stride, a.rows, a.columns, a.end,
+                                b.row_stride, c.column_stride, c.columns)
+    plan.tools.kernels.dots(&dots)
 
 
 cdef inline Py_ssize_t next_height(Py_ssize_t rows, Py_ssize_t most) noexcept nogil:

@@ -144,7 +144,7 @@ cdef inline void choose_method(Product* p, bint in_lanes) noexcept nogil:
                         and terms <= RUN and max(rows, columns) <= SMALL_MATRIX // size // terms)
     if in_lanes:
         plan.method = DOTS
-    elif b_in_place and not p.is_small_stack and (rows == 1 and columns > width or rows <= FEW_ROWS and b_is_wide):
+    elif b_in_place and not p.is_small_stack and terms > 8 and (rows == 1 and columns > width or rows <= FEW_ROWS and b_is_wide):
         plan.method = PASSES
     else:
         plan.method = TILES
@@ -179,9 +179,13 @@ cdef inline bint are_alike(const Product* p) noexcept nogil:
             and a.swapped == b.swapped and a.convert == b.convert and a.centring == b.centring)
 
 
-cdef inline Py_ssize_t separate_sums(const Product* p) noexcept nogil:
-    """Count the matrices and sections, up to what any team needs."""
-    return min(p.stack.count, 1024) * min(parts_of(p.a.columns, p.section), 1024)
+cdef inline bint shares_evenly(const Product* p, Py_ssize_t blocks) noexcept nogil:
+    """Whether the matrices and sections, each in so many blocks, keep all threads equally busy."""
+    cdef Py_ssize_t sections = parts_of(p.a.columns, p.section)
+    cdef double copies = <double>p.stack.count * blocks
+    if copies * sections >= 8 * p.workers:
+        return True
+    return <int>(copies * (sections if p.a.columns % p.section == 0 else 1)) % p.workers == 0
 
 
 cdef inline void cut_columns(Product* p) noexcept nogil:
@@ -201,7 +205,7 @@ cdef inline void cut_columns(Product* p) noexcept nogil:
         most = min(most, min(kernels.cache_bytes * widening, BUFFERED_BYTES) // (run * size))
     blocks = parts_of(columns, most & -width)
     # Threads that take different columns do not pack the same part of b.
-    if p.workers > 1 and separate_sums(p) % p.workers and separate_sums(p) < 4 * p.workers and not p.plan.symmetric:
+    if not shares_evenly(p, 1) and not p.plan.symmetric:
         if blocks > 1 or rows <= 2 * columns and (p.plan.packs_b or rows <= FEW_ROWS or not has_adjacent_rows(p.b, size)):
             blocks = max(min(round_up(blocks, p.workers), columns // (4 * width)), blocks)
     if blocks > 1:
@@ -211,17 +215,22 @@ cdef inline void cut_columns(Product* p) noexcept nogil:
         p.plan.slab = max(min(kernels.cache_bytes // (round_up(p.item_columns, width) * size), p.section) & -RUN, RUN)
 
 
+cdef inline bint copies_a(const Product* p) noexcept nogil:
+    return p.plan.stages_a or p.plan.transposes_a and not has_adjacent_columns(p.a, p.plan.tools.size)
+
+
 cdef inline void cut_rows(Product* p) noexcept:
     cdef Plan* plan = &p.plan
     cdef Py_ssize_t rows = p.a.rows, terms = min(p.a.columns, p.section), slab = min(terms, plan.slab)
     cdef Py_ssize_t row_bytes = plan.tools.size * (slab if plan.method == DOTS else min(slab, RUN))
-    cdef bint copies_a = plan.stages_a or plan.transposes_a and not has_adjacent_columns(p.a, plan.tools.size)
     cdef bint is_narrow = p.item_columns <= 3 * plan.tools.kernels.vectors * plan.tools.kernels.lanes
-    cdef Py_ssize_t chunk_bytes = FIRST_LEVEL if is_narrow and not copies_a else STAGED_BYTES
+    cdef Py_ssize_t chunk_bytes = FIRST_LEVEL if is_narrow and not copies_a(p) else STAGED_BYTES
     plan.chunk, p.item_rows, p.in_rounds = rows, rows, False
     if rows > STRIPS and (rows > chunk_bytes >> 2 or rows * row_bytes > chunk_bytes):
         plan.chunk = max(min(chunk_bytes // row_bytes, LONGEST_SIDE) // STRIPS, 1) * STRIPS
     plan.chunk = min(plan.chunk, LONGEST_SIDE // STRIPS * STRIPS)
+    if plan.method == DOTS and not copies_a(p) and p.b.rows != 3:  # a third column would be another pass over a
+        plan.chunk = min(rows, LONGEST_SIDE)
     if p.buffers_c:
         p.item_rows = min(rows, max(min(BUFFERED_BYTES // (p.item_columns * plan.tools.size), LONGEST_SIDE) // STRIPS, 1) * STRIPS)
     if plan.method == PASSES or p.workers == 1 and p.cost_ns < LONGEST_ITEM:
@@ -229,15 +238,15 @@ cdef inline void cut_rows(Product* p) noexcept:
 
     cdef double others = <double>p.stack.count * parts_of(p.a.columns, p.section) * parts_of(p.b.rows, p.item_columns)
     cdef double item_ns = p.cost_ns / others
-    cdef int sharers = 1 if others >= 4 * p.workers or <int>others % p.workers == 0 else p.workers
+    cdef int sharers = 1 if shares_evenly(p, parts_of(p.b.rows, p.item_columns)) else p.workers
     cdef Py_ssize_t wanted
     p.in_rounds = (terms > slab and not p.buffers_c and rows >= 8 * STRIPS
                    and p.cost_ns / p.stack.count * slab / p.a.columns >= WORTH_A_ROUND * p.workers)
     if terms == slab or p.in_rounds:  # b stays ready from one item to the next
         wanted = items_per_task(rows, item_ns * slab / terms, sharers)
-        wanted = max(wanted, min(plan.chunk, parts_of(rows, 2 * sharers)) if copies_a else 1)
+        wanted = max(wanted, min(plan.chunk, parts_of(rows, 2 * sharers)) if copies_a(p) else 1)
     else:
-        wanted = parts_of(rows, sharers if others < p.workers else 1)
+        wanted = parts_of(rows, sharers if others < 4 * p.workers else 1)
         wanted = <Py_ssize_t>min(wanted, 1 + rows * (LONGEST_ITEM / item_ns))
     if not (plan.symmetric and sharers == 1 and rows <= plan.chunk):
-        p.item_rows = min(p.item_rows, round_up(wanted, STRIPS if wanted > 2 * STRIPS else 4 if plan.method == DOTS else 6))
+        p.item_rows = min(p.item_rows, round_up(wanted, STRIPS if wanted > 2 * STRIPS else 4 if plan.method == DOTS and p.b.rows == 1 else 6))

@@ -12,7 +12,7 @@ from .matrices cimport (LONGEST_SIDE, SPARE_BYTES, TC_DOT_BYTES, TC_TILE_ROWS, V
                         some_columns, some_rows)
 from .patches cimport round_up
 from .product_blocks cimport DOTS, PASSES, RUN, Bench, Block, Plan, multiply, multiply_stack
-from .product_plan cimport SMALL_MATRIX
+from .product_plan cimport SMALL_MATRIX, copies_a
 from .threads cimport Task, items_per_task, parts_of, run_tasks, workers_for
 
 cnp.import_array()
@@ -106,7 +106,7 @@ cdef Py_ssize_t furnish(const Product* p, Bench* bench, char* memory) noexcept n
     bench.chains = take(&next, p.c.rows * (padded * size + 64) if plan.method == PASSES else 0)
     bench.staged_b = take(&next, p.item_columns * slab * size if plan.stages_b else 0)
     bench.staged_a = take(&next, a_bytes if plan.stages_a else 0)
-    bench.compact_a = take(&next, a_bytes if plan.transposes_a else 0)
+    bench.compact_a = take(&next, a_bytes if copies_a(p) and plan.transposes_a else 0)
     bench.strip = take(&next, TC_TILE_ROWS * min(slab, RUN) * size)
     bench.sums = take(&next, p.item_rows * p.item_columns * size if p.buffers_c else 0)
     bench.spare = take(&next, 0 if plan.c.native else SPARE_BYTES)

@@ -42,10 +42,16 @@ void digest_product(const struct tc_product *kernels, int dtype) {
     report("product", "tiles", dtype);
 
     for (int terms = 1; terms < 90; terms += 3) {
-        const tc_dots dots = {inputs[0], inputs[1], output, terms * size, size, 9, terms, inputs[0] + 9 * terms * size};
+        const int columns = 1 + terms % 4;
+        const tc_dots dots = {inputs[0], inputs[1], output, terms * size, size, 9, terms, inputs[0] + 9 * terms * size,
+                              terms * size, 9 * size, columns};
         kernels->dots(&dots);
-        absorb(output, dtype, 9);
+        absorb(output, dtype, 9 * columns);
     }
+    const tc_tiles runs = {.a = inputs[0], .a_term = size, .b = inputs[1], .b_term = 3 * size, .c = output,
+                           .terms = 50, .last_lanes = 1};
+    kernels->runs_abreast(&runs);
+    absorb(output, dtype, 1);
     for (int across = 0; kernels->centre && across < 2; across++) {
         const tc_centring centring = {inputs[1], inputs[1] + 40 * size, inputs[1] + 80 * size};
         kernels->centre(output, inputs[0], 40 * size, 5, 37, &centring, across);

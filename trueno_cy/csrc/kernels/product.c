@@ -13,5 +13,5 @@
 
 const struct tc_product TC_FOR_DTYPE(tc_product) = {
     NATIVE_LANES, VECTORS, {ROWS_FOR(1), ROWS_FOR(2), ROWS_FOR(3), ROWS_FOR(4)}, CACHE_BYTES, {EACH_TILE(TILE_ENTRY)},
-    lone_row, dots, pack, add, TC_REAL ? centre : NULL,
+    lone_row, runs_abreast, dots, pack, add, TC_REAL ? centre : NULL,
 };

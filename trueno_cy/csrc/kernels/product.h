@@ -2,7 +2,7 @@
 #pragma once
 #include <stddef.h>
 
-enum { TC_TILE_ROWS = 8, TC_TILE_VECTORS = 4, TC_ROW_TERMS = 8, TC_DOT_BYTES = 64 };
+enum { TC_TILE_ROWS = 8, TC_TILE_VECTORS = 4, TC_ROW_TERMS = 8, TC_DOT_BYTES = 64, TC_RUNS_ABREAST = 4 };
 
 // What becomes of a tile's sums.
 typedef enum {
@@ -27,12 +27,13 @@ typedef struct {
     ptrdiff_t soon_term, soon_step;
 } tc_tiles;
 
-// A column of c, from rows of a and a vector b whose terms are adjacent.
+// c = a b', from rows of a and a few rows of b, whose terms are adjacent.
 typedef struct {
     const char *a, *b;
     char *c;
     ptrdiff_t a_row, c_row, rows, terms;
     const char *a_end;  // nothing is read from here on
+    ptrdiff_t b_row, c_column, columns;
 } tc_dots;
 
 // What a covariance takes in place of x: (x * scale - centre) - residue, with an entry for each variable.
@@ -47,6 +48,8 @@ struct tc_product {
     void (*tiles[TC_TILE_VECTORS][TC_TILE_ROWS])(const tc_tiles *tiles);  // [vectors - 1][rows - 1]
     // Stores one row of `count` whole vectors, from a multiple of TC_ROW_TERMS terms.
     void (*lone_row)(const tc_tiles *tiles);
+    // Stores the sum of TC_RUNS_ABREAST runs of `terms` each, for one row of at most one vector.
+    void (*runs_abreast)(const tc_tiles *tiles);
     void (*dots)(const tc_dots *dots);
     // Copies rows of b into panels as wide as the widest tile, and pads the last vector with zeros.
     void (*pack)(char *to, ptrdiff_t panel_step, const char *from, ptrdiff_t term_stride, ptrdiff_t terms,

@@ -1,9 +1,14 @@
-// Rows times a vector, with the terms spread over the lanes of TC_DOT_BYTES on every target.
+// Rows times a few vectors, with the terms spread over the lanes of TC_DOT_BYTES on every target.
 enum {
     DOT_LANES = TC_DOT_BYTES / SIZE,
     PARTS = TC_DOT_BYTES / NATIVE_BYTES,
     DOT_ROWS = PARTS <= 2 ? 4 : PARTS == 4 ? 2 : 1,
+    // Two vectors share each load of a, where there are registers for their sums.
+    PAIR_ROWS = PARTS == 1 ? 4 : PARTS == 2 ? 3 : 1,
+    MOST_VECTORS = 4,
 };
+
+#define EACH_COLUMN TC_UNROLL for (int column = 0; column < columns; column++)
 
 // Ones, then zeros: a window on them keeps the first bytes of a step.
 static const int64_t FIRST_BYTES[2 * TC_DOT_BYTES / 8] = {-1, -1, -1, -1, -1, -1, -1, -1};
@@ -27,33 +32,52 @@ TC_INLINE number fold(nx parts[PARTS]) {
     return number_at((const char *)&sum);
 }
 
-TC_INLINE void dot_rows(const tc_dots *d, const char *a, char *c, const char *b_tail, int rows) {
-    const ptrdiff_t a_row = d->a_row, tail = d->terms * SIZE % TC_DOT_BYTES, whole = d->terms * SIZE - tail;
-    nx sums[DOT_ROWS][PARTS];
-    EACH_ROW EACH_VECTOR(PARTS) sums[row][v] = x_splat(0);
-    for (const char *b = d->b, *end = b + whole; b < end; a += TC_DOT_BYTES, b += TC_DOT_BYTES) {
-        EACH_VECTOR(PARTS) {
-            const nx right = x_load(b + v * NATIVE_BYTES);
-            EACH_ROW sums[row][v] = x_muladd(x_load(a + row * a_row + v * NATIVE_BYTES), right, sums[row][v]);
-        }
+// The rows are `apart`. `b_tails` holds the last step of each vector, padded with zeros.
+TC_INLINE void dot_rows(const tc_dots *d, ptrdiff_t first_row, ptrdiff_t apart, ptrdiff_t first_column, const char *b_tails,
+                        int rows, int columns) {
+    const ptrdiff_t a_row = apart * d->a_row, b_row = d->b_row, c_row = apart * d->c_row, c_column = d->c_column;
+    const char *a = d->a + first_row * d->a_row, *b = d->b + first_column * b_row;
+    char *const c = d->c + first_row * d->c_row + first_column * c_column;
+    const ptrdiff_t tail = d->terms * SIZE % TC_DOT_BYTES, whole = d->terms * SIZE - tail;
+    nx sums[DOT_ROWS][2][PARTS];
+    EACH_ROW EACH_COLUMN EACH_VECTOR(PARTS) sums[row][column][v] = x_splat(0);
+#define TAKE_STEP(load_left, b, b_row) EACH_VECTOR(PARTS) { \
+        nx right[2]; \
+        EACH_COLUMN right[column] = x_load((b) + column * b_row + v * NATIVE_BYTES); \
+        EACH_ROW { \
+            const nx left = load_left; \
+            EACH_COLUMN sums[row][column][v] = x_muladd(left, right[column], sums[row][column][v]); \
+        } \
     }
+    for (const char *end = b + whole; b < end; a += TC_DOT_BYTES, b += TC_DOT_BYTES)
+        TAKE_STEP(x_load(a + row * a_row + v * NATIVE_BYTES), b, b_row)
     char step[TC_DOT_BYTES];
     if (tail && rows == 1 && a + TC_DOT_BYTES > d->a_end) a = padded(step, a, tail);
-    if (tail) EACH_ROW EACH_VECTOR(PARTS)
-        sums[row][v] = x_muladd(load_first(a + row * a_row, v, tail), x_load(b_tail + v * NATIVE_BYTES), sums[row][v]);
-    EACH_ROW put_number(c + row * d->c_row, fold(sums[row]));
+    if (tail) TAKE_STEP(load_first(a + row * a_row, v, tail), b_tails + first_column * TC_DOT_BYTES, TC_DOT_BYTES)
+#undef TAKE_STEP
+    EACH_ROW EACH_COLUMN put_number(c + row * c_row + column * c_column, fold(sums[row][column]));
 }
 
-static void dots(const tc_dots *d) {
-    const ptrdiff_t bytes = d->terms * SIZE, tail = bytes % TC_DOT_BYTES;
-    // How far several rows at once read past the start of the first.
-    const ptrdiff_t reach = (d->a_row > 0 ? (DOT_ROWS - 1) * d->a_row : 0) + bytes + (tail ? TC_DOT_BYTES - tail : 0);
-    char b_tail[TC_DOT_BYTES];
-    if (tail) padded(b_tail, d->b + bytes - tail, tail);
-    for (ptrdiff_t row = 0; row < d->rows;) {
-        const char *a = d->a + row * d->a_row;
-        char *c = d->c + row * d->c_row;
-        if (DOT_ROWS > 1 && row + DOT_ROWS <= d->rows && a + reach <= d->a_end) dot_rows(d, a, c, b_tail, DOT_ROWS), row += DOT_ROWS;
-        else dot_rows(d, a, c, b_tail, 1), row++;
+static void dots(const tc_dots *given) {
+    const tc_dots own = *given, *const d = &own;
+    const ptrdiff_t bytes = d->terms * SIZE, tail = bytes % TC_DOT_BYTES, reach = bytes + (tail ? TC_DOT_BYTES - tail : 0);
+    char b_tails[MOST_VECTORS * TC_DOT_BYTES];
+    for (ptrdiff_t column = 0; tail && column < d->columns; column++)
+        padded(b_tails + column * TC_DOT_BYTES, d->b + column * d->b_row + bytes - tail, tail);
+    // Only a single row can stop short of the array's end.
+    ptrdiff_t begin = 0, end = d->rows;
+    while (begin < end && d->a + (end - 1) * d->a_row + reach > d->a_end) end--;
+    while (begin < end && d->a + begin * d->a_row + reach > d->a_end) begin++;
+
+    // Each row of a band goes down a stripe of its own, which the hardware fetches as one long stream.
+    const ptrdiff_t paired = PAIR_ROWS > 1 ? d->columns & -2 : 0, pair_stripe = (end - begin) / PAIR_ROWS;
+    for (ptrdiff_t row = begin; paired && row < begin + pair_stripe; row++)
+        for (ptrdiff_t column = 0; column < paired; column += 2) dot_rows(d, row, pair_stripe, column, b_tails, PAIR_ROWS, 2);
+    for (ptrdiff_t column = 0; column < d->columns; column++) {
+        const ptrdiff_t first = column < paired ? begin + pair_stripe * PAIR_ROWS : begin;
+        const ptrdiff_t stripe = DOT_ROWS > 1 ? (end - first) / DOT_ROWS : 0, rest = first + stripe * DOT_ROWS;
+        for (ptrdiff_t row = first; row < first + stripe; row++) dot_rows(d, row, stripe, column, b_tails, DOT_ROWS, 1);
+        for (ptrdiff_t row = rest; row < d->rows + begin; row++)
+            dot_rows(d, row < d->rows ? row : row - d->rows, 0, column, b_tails, 1, 1);
     }
 }

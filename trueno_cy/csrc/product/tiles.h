@@ -155,6 +155,19 @@ static void lone_row(const tc_tiles *t) {
     }
 }
 
+// A lone vector is one chain, which would wait for itself. Those of several runs do not.
+static void runs_abreast(const tc_tiles *t) {
+    const ptrdiff_t a_term = t->a_term, b_term = t->b_term, a_run = t->terms * a_term, b_run = t->terms * b_term;
+    const char *a = t->a, *b = t->b;
+    nx chains[TC_RUNS_ABREAST];
+    EACH_VECTOR(TC_RUNS_ABREAST) chains[v] = x_splat(0);
+    for (ptrdiff_t left = t->terms; left; left--, a += a_term, b += b_term)
+        EACH_VECTOR(TC_RUNS_ABREAST) chains[v] = x_muladd(x_splat(number_at(a + v * a_run)), x_load(b + v * b_run), chains[v]);
+    EACH_VECTOR(TC_RUNS_ABREAST - 1) chains[0] += chains[v + 1];
+    const nx sum = chains[0];
+    memcpy(t->c, &sum, (size_t)t->last_lanes * SIZE);
+}
+
 #define TILE_FUNCTION(vectors, rows) \
     static void tiles_##rows##_by_##vectors(const tc_tiles *t) { run_tiles(t, rows, vectors); }
 #define TILE_ENTRY(vectors, rows) [vectors - 1][rows - 1] = tiles_##rows##_by_##vectors,
