@@ -59,6 +59,15 @@ def test_every_layout(shape, dtype, threads):
     assert hashes == dict.fromkeys(LAYOUTS, defined_hash(x))
 
 
+@pytest.mark.parametrize("shape", [(700, 768), (131, 4, 192), (150, 3, 50, 7), (2, 600_064)])
+@pytest.mark.parametrize("dtype", ["int8", "float64"])
+def test_fortran_order_with_several_bands_and_rows_of_whole_steps(shape, dtype, threads):
+    x = any_bits(shape, dtype)
+    with threads(2):
+        assert hash_of(np.asfortranarray(x)) == hash_of(x)
+        assert hash_of(np.asfortranarray(x)[1:, ::-1]) == hash_of(x[1:, ::-1].copy())
+
+
 def test_broadcast_empty_and_zero_dimensional():
     column = np.arange(300.0)
     for x in (np.broadcast_to(column[:, None], (300, 70)), column[:0], np.array(2.5)):

@@ -46,6 +46,7 @@ cdef enum:
 
 cdef str PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 cdef object innermost_frame = sys._getframe
+cdef str last_callers_file = None  # which need not be examined again
 
 
 def now_ns():
@@ -60,10 +61,12 @@ cdef bint is_a_neighbours(frame) except -1:
 
 cpdef tuple source_line():
     """Return the file and line of the innermost frame outside the package and its neighbours."""
+    global last_callers_file
     frame = innermost_frame() if PyEval_GetGlobals() != NULL else None
     while frame is not None:
         filename = <str>frame.f_code.co_filename
-        if not filename.startswith(PACKAGE) and not is_a_neighbours(frame):
+        if filename is last_callers_file or not (filename.startswith(PACKAGE) or is_a_neighbours(frame)):
+            last_callers_file = filename
             return filename, frame.f_lineno or 0
         frame = frame.f_back
     return "<unknown>", 0
