@@ -87,7 +87,8 @@ def _centring(x: _Array, exponents: _Array) -> _Array:
     size, limit = each.maximum(each.abs(low), each.abs(high)), np.finfo(dtype).maxexp - 3
     _parametrised.clip(each.floor(each.log2(size)), -limit, limit, out=exponents)
     each.exp2(each.negative(exponents), out=scale)
-    guess = reductions.mean(x[:, :: max(count // _SAMPLE, 1)], 1, dtype)
+    sample = x[:, :: max(count // _SAMPLE, 1)]
+    guess = reductions.mean(sample, 1) if x.dtype == dtype else reductions.mean(sample, 1, dtype)
     each.multiply(each.fmin(each.fmax(guess, low), high), scale, out=centre)
     left_over = _multiply_centred(x, _ones_beside(x, dtype), None, centring, None)
     each.divide(left_over, count, out=residue)

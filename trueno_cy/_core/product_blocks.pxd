@@ -3,7 +3,7 @@ from .matrices cimport Form, Tools, View
 cdef enum:
     RUN = 256  # terms in one chain of multiply-adds
     STRIPS = 24  # rows that every height of tile divides
-    LONGEST_GATHER = 256
+    LONGEST_GATHER = 100  # elements of a small matrix; more repay a transposition
 
 cdef enum Method:
     TILES  # b is packed, or used where it is, and the rows of a sweep over it

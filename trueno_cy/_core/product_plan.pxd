@@ -22,7 +22,8 @@ cdef enum:
     STAGED_BYTES = 96 << 10
     BUFFERED_BYTES = 1 << 20
     SMALL_MATRIX = 8192  # bytes
-    WORTH_A_ROUND = 500_000  # nanoseconds
+    WORTH_THREADS = 14_000  # nanoseconds; below, moving the factors between cores eats the gain
+    WORTH_A_ROUND = 40_000
     LONGEST_ITEM = 10_000_000
 
 
@@ -69,7 +70,7 @@ cdef inline void plan_product(Product* p, double slowness, bint is_integer) noex
         exchange_factors(p)
     choose_method(p, order.in_lanes)
     p.cost_ns = slowness * cost_of(p, is_integer)
-    p.workers = workers_for(2, p.cost_ns)
+    p.workers = workers_for(2, p.cost_ns) if p.cost_ns >= WORTH_THREADS else 1
     if not p.is_small_stack:
         cut_columns(p)
         cut_rows(p)
@@ -158,7 +159,7 @@ cdef inline void choose_method(Product* p, bint in_lanes) noexcept nogil:
 cdef inline void choose_passes(Plan* plan, Py_ssize_t rows, Py_ssize_t stride) noexcept nogil:
     """Longer passes load and store the chains less often, but more rows of b must stay in the cache."""
     cdef bint crowded = stride % 1024 == 0  # those rows fall into the same few sets
-    plan.pass_terms = 8 if rows <= (12 if crowded else 4) else 32
+    plan.pass_terms = 8 if rows <= (8 if crowded else 4) else 32
     plan.packs_b = crowded and plan.pass_terms > 8
 
 
@@ -188,6 +189,12 @@ cdef inline bint shares_evenly(const Product* p, Py_ssize_t blocks) noexcept nog
     return <int>(copies * (sections if p.a.columns % p.section == 0 else 1)) % p.workers == 0
 
 
+cdef inline bint repacking_counts(const Product* p) noexcept nogil:
+    """Whether it costs more for each thread to pack all of b than for threads to write to the same rows of c."""
+    cdef bint packs = p.plan.packs_b or not has_adjacent_rows(p.b, p.plan.tools.size)
+    return packs and p.a.rows <= 2 * FEW_ROWS * p.workers and p.a.columns >= 64
+
+
 cdef inline void cut_columns(Product* p) noexcept nogil:
     cdef const tc_product* kernels = p.plan.tools.kernels
     cdef int size = p.plan.tools.size
@@ -203,10 +210,11 @@ cdef inline void cut_columns(Product* p) noexcept nogil:
     elif columns > 128:
         # The wider the block, the less often a is read or transposed; the next cache keeps up with b.
         most = min(most, min(kernels.cache_bytes * widening, BUFFERED_BYTES) // (run * size))
+        if most < columns <= most + most // 2 and widening == 1:  # two threads would each write half of every row
+            most = round_up(columns, width)
     blocks = parts_of(columns, most & -width)
-    # Threads that take different columns do not pack the same part of b.
     if not shares_evenly(p, 1) and not p.plan.symmetric:
-        if blocks > 1 or rows <= 2 * columns and (p.plan.packs_b or rows <= FEW_ROWS or not has_adjacent_rows(p.b, size)):
+        if blocks > 1 or rows <= 2 * columns and (rows <= FEW_ROWS or repacking_counts(p)):
             blocks = max(min(round_up(blocks, p.workers), columns // (4 * width)), blocks)
     if blocks > 1:
         p.item_columns = round_up(parts_of(columns, blocks), width)
@@ -246,6 +254,8 @@ cdef inline void cut_rows(Product* p) noexcept:
         wanted = items_per_task(rows, item_ns * slab / terms, sharers)
         wanted = max(wanted, min(plan.chunk, parts_of(rows, 2 * sharers)) if copies_a(p) else 1)
     else:
+        if plan.symmetric and sharers > 1:  # the upper rows of a triangle are more work
+            sharers *= 2
         wanted = parts_of(rows, sharers if others < 4 * p.workers else 1)
         wanted = <Py_ssize_t>min(wanted, 1 + rows * (LONGEST_ITEM / item_ns))
     if not (plan.symmetric and sharers == 1 and rows <= plan.chunk):
