@@ -11,11 +11,14 @@ from trueno_cy._core import scan
 from trueno_cy._core.layout import memory_order
 from trueno_cy._core.recycling import new_result
 from trueno_cy._operands import deliver
+from trueno_cy._operation import PythonOperation
 from trueno_cy._reducers import REDUCERS
 from trueno_cy._reduction_call import check_reduction_out, choose_program
 from trueno_cy._view import compact_strides
 
-_KERNEL_DTYPES = tuple(map(np.dtype, ("float64", "float32", "int64")))
+
+class Cumsum(scan.CumsumOperation, PythonOperation):
+    """The public `cumsum`."""
 
 
 def _is_dense(array: NDArray[Any]) -> bool:
@@ -24,20 +27,12 @@ def _is_dense(array: NDArray[Any]) -> bool:
 
 def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     _placement.is_resident("cumsum", {"a": a, "out": out})
-    on_gpu = _placement.runs_on_gpu(a)
-    flat = axis is None or (a.ndim == 1 and type(axis) is int and axis in (0, -1))
-    plain = flat and dtype is None and out is None and not on_gpu
-    if plain and a.dtype in _KERNEL_DTYPES and _is_dense(a):
-        sums = new_result((a.size,), a.dtype)
-        scan.cumulative_sum(a.reshape(1, a.size, 1), sums.reshape(1, a.size, 1))
-        return sums
-
     total = choose_program(REDUCERS["sum"], a, dtype, out).result
     a = a.reshape(1) if a.ndim == 0 else a
     axes = _arguments.axes_of("cumsum", axis, a.ndim, many=False)
     shape = (a.size,) if axis is None else a.shape
     check_reduction_out("cumsum", REDUCERS["sum"], out, shape, total)
-    if on_gpu:
+    if _placement.runs_on_gpu(a):
         from trueno_cy.gpu import _scan
 
         return _scan.cumulative_sum(a, None if axis is None else axes[0], total, out)

@@ -8,8 +8,9 @@ import numpy as np
 
 from trueno_cy._core import door, kernels
 from trueno_cy._neighbours import through_neighbours
+from trueno_cy._numpy_crashes import safe_arguments
 from trueno_cy._placement import Resident
-from trueno_cy.errors import DeviceArgumentError, ShapeError
+from trueno_cy.errors import DeviceArgumentError
 
 
 class Observer(Protocol):
@@ -44,12 +45,7 @@ def fall_back(
     """Hand a call to NumPy's own function."""
     if any(isinstance(value, Resident) for value in (*arguments, *keywords.values())):
         raise _no_gpu_kernel(name, reason, "bring the arrays to the host with .get()")
-    if getattr(function, "__name__", "") in ("cumsum", "accumulate"):
-        # NumPy 2.4 crashes on a running result with no axis to run along.
-        out = arguments[3] if len(arguments) > 3 else keywords.get("out")
-        out = out[0] if type(out) is tuple and out else out
-        if isinstance(out, np.ndarray) and out.ndim == 0:
-            raise ShapeError(f"{name}: out has shape (), but the result has at least one axis")
+    arguments = safe_arguments(name, function, arguments, keywords)
     if (observer := door.get_observer()) is not None:
         observer.fallback(name, reason)
     return function(*arguments, **keywords)

@@ -23,7 +23,7 @@ class Function(_dispatch.Fallible, ElementwiseOperation):
     signature = None
 
     def __init__(self, op: Op, module: str) -> None:
-        super().__init__(op.arity)
+        super().__init__(op.arity, is_power=op.name == "power")
         self._op, self._twin = op, _promotion.twin_of(op)
         self.nin, self.nargs = op.arity, op.arity + 1
         self.identity = self._twin and self._twin.identity

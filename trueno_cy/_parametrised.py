@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from trueno_cy import _array_types, _dispatch, _neighbours, _placement
 from trueno_cy._arguments import UNSET, Out, check_cast_to_out, real_scalar
-from trueno_cy._core.door import Operation, StandIn
+from trueno_cy._core.door import StandIn
+from trueno_cy._core.elementwise import WrappingOperation
 from trueno_cy._function import Function
 from trueno_cy._operation import F
 from trueno_cy._ops import OPS
@@ -28,10 +29,11 @@ _PLAIN_TYPES = (np.ndarray, float, int)
 _KEPT = (_placement.Resident, StandIn)  # the inner function takes these as they are
 
 
-class _Composite(_dispatch.Fallible, Operation):
+class _Composite(_dispatch.Fallible, WrappingOperation):
     """A function that chooses among others, but is one call of its own name to an observer."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], usual: Function) -> None:
+        super().__init__(usual)
         functools.update_wrapper(self, function)
         self._choose = function
 
@@ -40,8 +42,8 @@ class _Composite(_dispatch.Fallible, Operation):
         return self._choose(*arguments, **keywords) if result is NotImplemented else result
 
 
-def _composite(function: F) -> F:
-    return cast(F, _Composite(function))
+def _composite(usual: Function) -> Callable[[F], F]:
+    return lambda function: cast(F, _Composite(function, usual))
 
 
 def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kwargs: Any) -> Any:
@@ -78,7 +80,7 @@ def gelu(
     return (_gelu if approximate == "none" else _gelu_tanh)(x, out, **kwargs)
 
 
-@_composite
+@_composite(_clip)
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = UNSET,
@@ -118,7 +120,7 @@ def clip(
     return _clip(a, a_min, a_max, out=out, **kwargs)
 
 
-@_composite
+@_composite(_where)
 def where(
     condition: ArrayLike, x: ArrayLike = UNSET, y: ArrayLike = UNSET, /, out: Out = None
 ) -> Any:
@@ -145,7 +147,7 @@ def where(
     return np.asarray(result) if out is None else result
 
 
-def _numpy_where(condition: Any, x: Any, y: Any, out: Any) -> Any:
+def _numpy_where(condition: Any, x: Any, y: Any, out: Any = None) -> Any:
     result = np.where(condition, x, y)
     if out is None:
         return result

@@ -115,9 +115,8 @@ _RULES: dict[str, Callable[[Op, Kinds], Choice | None]] = {
 def loop_of(op: Op, kernel: str, result: DType | None = None) -> Loop:
     dtypes = tuple(map(np.dtype, op.signature(kernel)))
     uniform = OPS[op.uniform] if op.uniform and kernel in OPS[op.uniform].dtypes else None
-    plain = result is None and not needs_exponent_check(op, dtypes[0])
     row, result = _ROWS[op.name], dtypes[-1] if result is None else result
-    return Loop(row, dtypes, result, op.cost, plain, uniform and loop_of(uniform, kernel))
+    return Loop(row, dtypes, result, op.cost, uniform and loop_of(uniform, kernel))
 
 
 def needs_exponent_check(op: Op, dtype: DType) -> bool:
@@ -158,7 +157,7 @@ def resolve_as_asked(op: Op, kinds: Kinds, dtype: Any, signature: Any, casting: 
         raise TypeError(f"{op.public_name}: no kernel has the signature {signature!r}")
     for name, kind, wanted in zip(op.arguments.split(), kinds, loop.dtypes, strict=False):
         exempt = isinstance(kind, type) or (op.promotion == "shift" and name == "count")
-        target = loop.result if not loop.plain else wanted
+        target = wanted if loop.result == loop.dtypes[-1] else loop.result
         if not exempt and not np.can_cast(kind, target, casting):
             raise TypeError(
                 f"{op.public_name}: cannot cast {name} from {kind} to {target} under {casting!r}"

@@ -26,7 +26,7 @@ class Reduction(_dispatch.Fallible, ReductionOperation):
     """A public reduction. Plain calls skip `function`, and run `reducer` at once."""
 
     def __init__(
-        self, function: Any, reducer: Reducer | None, twin: Callable[..., Any] | None
+        self, function: Any, reducer: Reducer, twin: Callable[..., Any] | None, most_axes: int
     ) -> None:
         code = function.__code__
         positional = code.co_varnames[: code.co_argcount]
@@ -35,20 +35,22 @@ class Reduction(_dispatch.Fallible, ReductionOperation):
         ]
         defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
         super().__init__(
-            positional, named, defaults.get("axis"), bool(reducer and reducer.fails_without_numbers)
+            positional, named, defaults.get("axis"), most_axes, reducer.fails_without_numbers
         )
         functools.update_wrapper(self, function)
         self._attempt, self._reducer, self._twin = function, reducer, twin
 
     def _resolve(self, dtype: np.dtype[Any]) -> Program | None:
-        return self._reducer and program_for(self._reducer, dtype)
+        return program_for(self._reducer, dtype)
 
 
-def reduction(twin: Callable[..., Any] | None = None, plain: str | None = None) -> Callable[[F], F]:
+def reduction(
+    twin: Callable[..., Any] | None = None, plain: str | None = None, most_axes: int = 64
+) -> Callable[[F], F]:
     """Put a function behind the door. `plain` names its row, if that is not its own name."""
 
     def decorate(function: F) -> F:
-        return cast(F, Reduction(function, REDUCERS.get(plain or function.__name__), twin))
+        return cast(F, Reduction(function, REDUCERS[plain or function.__name__], twin, most_axes))
 
     return decorate
 

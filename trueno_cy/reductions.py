@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from trueno_cy import _arguments, _placement
 from trueno_cy._arguments import UNSET, Axes, Out
-from trueno_cy._cumsum import cumulative_sum
+from trueno_cy._cumsum import Cumsum, cumulative_sum
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._operands import host_array
-from trueno_cy._operation import F
+from trueno_cy._operation import F, operation
 from trueno_cy._product_call import dot_of_arrays, with_matrices
 from trueno_cy._reduction_call import decline, reduce, reduction
 from trueno_cy.errors import InvalidInputError, ShapeError
@@ -183,7 +183,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     return reduce("dot", x, None, out, b=y)
 
 
-@reduction(np.cumsum)
+@operation(np.cumsum, Cumsum)
 def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
 ) -> Any:

@@ -1,5 +1,7 @@
 """Inputs that have broken other libraries, with their right results written out."""
 
+import operator
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,17 @@ def test_any_nonzero_byte_is_true(backend):
         np.testing.assert_array_equal(got.view(np.uint8), getattr(np, name)(a, b))
     np.testing.assert_array_equal(tc.logical_not(a.view(bool)).view(np.uint8), a == 0)
     np.testing.assert_array_equal(tc.where(a.view(bool), np.ones(200), 0.0), a != 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "compare"),
+    [(tc.equal, operator.eq), (tc.not_equal, operator.ne), (tc.less, operator.lt),
+     (tc.less_equal, operator.le), (tc.greater, operator.gt), (tc.greater_equal, operator.ge)],
+)  # fmt: skip
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "uint64"])
+@pytest.mark.parametrize("number", [2**70, -(2**70)])
+def test_a_masked_comparison_with_an_integer_beyond_the_dtype(function, compare, dtype, number):
+    """NumPy 2.4 crashes on these."""
+    x = np.array([1, 2], dtype)
+    for given, expected in (((x, number), compare(1, number)), ((number, x), compare(number, 1))):
+        assert function(*given, out=np.full(2, 7), where=[True, False]).tolist() == [expected, 7]

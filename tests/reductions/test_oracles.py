@@ -26,7 +26,7 @@ def test_every_row_of_the_table_is_reached(monkeypatch):
 
     monkeypatch.setattr(_reduction_call, "program_for", spy)
     for f in FUNCTIONS:
-        f([1.0, 2.0], 0)  # a list takes the path that looks its program up each time
+        f(range(2), 0)  # a range takes the path that looks its program up each time
     assert reached == set(REDUCERS)
 
 

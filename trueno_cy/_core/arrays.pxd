@@ -1,5 +1,6 @@
 # A NumPy array or a Python scalar as a plain struct, and its dtype as a kernel's code.
 cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from libc.stdint cimport int64_t
 
 from .kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int8, TC_uint8
@@ -14,7 +15,7 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_NewFromDescr(void* subtype, void* dtype, int ndim, const Py_ssize_t* shape,
                                 const Py_ssize_t* strides, void* data, int flags, void* base)
     void* new_descriptor "PyArray_DescrFromType"(int type_number)
-    char PyArray_Type
+    char PyArray_Type, PyDoubleArrType_Type, PyFloatArrType_Type
 
 
 cdef struct Array:
@@ -60,6 +61,13 @@ cdef inline int code_of_dtype(cnp.dtype dtype) except -1:
     return code
 
 
+cdef inline int code_of_real_type(object kind) noexcept:
+    """Return the code for the commonest values of a `dtype` argument, else -1."""
+    if kind is float or <void*>kind == &PyDoubleArrType_Type:
+        return TC_float64
+    return TC_float32 if <void*>kind == &PyFloatArrType_Type else -1
+
+
 cdef inline bint describe(Array* array, cnp.ndarray source) noexcept:
     """Fill in `array`, and say whether the kernels can read its dtype."""
     array.data = cnp.PyArray_BYTES(source)
@@ -69,6 +77,25 @@ cdef inline bint describe(Array* array, cnp.ndarray source) noexcept:
     array.dtype = code_of(cnp.PyArray_TYPE(source), cnp.PyArray_ITEMSIZE(source))
     array.swapped = cnp.PyArray_ISBYTESWAPPED(source) and cnp.PyArray_ITEMSIZE(source) > 1
     return array.dtype >= 0
+
+
+cdef inline int index_of_axis(object axis, int ndim) except -2:
+    """Count a Python int from 0 if it names an axis; else return -1."""
+    cdef int overflow = 0
+    cdef long index = PyLong_AsLongAndOverflow(axis, &overflow) if PyLong_CheckExact(axis) else ndim
+    if overflow or not -ndim <= index < ndim:
+        return -1
+    return index + ndim if index < 0 else index
+
+
+cdef inline object array_if_listed(object value):
+    """Convert a list or a tuple. All else, and one that makes no array, stays as it is."""
+    if type(value) is not list and type(value) is not tuple:
+        return value
+    try:
+        return cnp.PyArray_FROM_O(value)
+    except (TypeError, ValueError):
+        return value
 
 
 cdef inline object new_array(int dtype, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):

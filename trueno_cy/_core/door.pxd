@@ -24,4 +24,5 @@ cdef class CompiledObserver:
 
 cdef bint is_watched() noexcept
 cdef object run(Operation operation, PyObject** arguments, size_t count, PyObject* keywords)
+cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful)
 cdef Call waiting_call(Operation operation, PyObject** arguments, size_t count, PyObject* keywords)

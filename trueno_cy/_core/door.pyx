@@ -4,6 +4,8 @@ A call on plain host arrays runs at once on the CPU, with no Python frame. Anyth
 included, goes to the operation's `_run_general`. An observer, when there is one, wraps both.
 """
 
+from numpy import errstate
+
 from .kernels cimport gpu_is_chosen
 
 cdef extern from *:
@@ -56,6 +58,24 @@ cdef object run(Operation operation, PyObject** arguments, size_t count, PyObjec
     if result is None:
         return PyObject_Vectorcall(operation._run_general, arguments, count, keywords)
     return result
+
+
+cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    """Let NumPy run a plain call that has no kernel, sparing it the general path.
+
+    Returns None if an observer must hear of the fallback, or that path must word an error.
+    """
+    cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
+    twin = operation._twin
+    if twin is None or _observer is not None:
+        return None
+    try:
+        if careful:
+            return PyObject_Vectorcall(twin, arguments, positional, names)
+        with errstate(all="ignore"):
+            return PyObject_Vectorcall(twin, arguments, positional, names)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 cdef class StandIn:

@@ -1,10 +1,10 @@
-from .arrays cimport Array
 from .door cimport Operation
 
 
 cdef class ElementwiseOperation(Operation):
     cdef int arity
+    cdef bint is_power  # of integers, it refuses a negative exponent
     cdef list loops
     cdef bytearray choices
 
-    cdef int resolve(self, int key, const Array* arrays) except -1
+    cdef int resolve(self, int key) except -1

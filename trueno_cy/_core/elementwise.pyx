@@ -1,4 +1,6 @@
-"""The plain path of an elementwise call: exact ndarrays, scalars and `out`."""
+"""The plain path of an elementwise call: exact ndarrays, lists, scalars and the usual keywords."""
+
+from numpy import copyto
 
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
@@ -7,11 +9,13 @@ from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, int32_t
 from libc.string cimport memcpy
 
-from .arrays cimport Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, describe, scalar_if_0d, type_number_of
-from .door cimport Operation
+from .arrays cimport (Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type,
+                      describe, scalar_if_0d, type_number_of)
+from .door cimport Operation, run_twin
 from .executor cimport Loop, execute
 from .kernels cimport (TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int32, TC_int64,
                        TC_uint32)
+from .plain_arguments cimport bind, describe_exact, has_shape, is_absent
 
 cnp.import_array()
 
@@ -19,34 +23,42 @@ cnp.import_array()
 cdef enum:
     PYTHON_INT = TC_DTYPES
     PYTHON_FLOAT
+    NATURAL  # no dtype was asked for
     CODE_BITS = 4
 
 cdef enum:
-    UNRESOLVED, NOT_PLAIN, FIRST_LOOP
+    OUT, WHERE, DTYPE
+
+cdef enum:
+    UNRESOLVED, NOT_PLAIN, NO_KERNEL, FIRST_LOOP
+
+cdef Py_ssize_t MOST_MASKED = 1 << 16  # elements of the temporary result of a call with `where`
 
 
 cdef class ElementwiseOperation(Operation):
     """Remembers the loop for each combination of dtypes that Python's `_resolve` has seen."""
 
-    def __init__(self, int arity):
+    def __init__(self, int arity, bint is_power):
         if not 0 < arity <= TC_MAX_INPUTS:
             raise ValueError(f"arity must be from 1 to {TC_MAX_INPUTS}, got {arity}")
-        self.arity, self.loops = arity, [None] * FIRST_LOOP
+        self.arity, self.is_power, self.loops = arity, is_power, [None] * FIRST_LOOP
         self.choices = bytearray(1 << CODE_BITS * arity)
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-        cdef Py_ssize_t given = positional if keywords is None else positional + len(keywords)
-        if self.loops is None or positional < self.arity or given > self.arity + 1:
+        cdef PyObject* given[3]
+        if self.loops is None or positional < self.arity:
             return None
-        if given > positional and keywords[0] != "out":
+        if not bind(given, ("out", "where", "dtype"), 1, arguments + self.arity, positional - self.arity, keywords):
             return None
-        out = <object>arguments[self.arity] if given > self.arity else None
-        if out is not None and not cnp.PyArray_CheckExact(out):
+        out = None if given[OUT] == NULL else <object>given[OUT]
+        cdef int asked = NATURAL if is_absent(given[DTYPE]) else code_of_real_type(<object>given[DTYPE])
+        if asked < 0 or out is not None and not cnp.PyArray_CheckExact(out):
             return None
 
         cdef Array[TC_MAX_INPUTS + 1] arrays
         cdef int i, key = 0
         cdef list temporaries = None
+        cdef bint is_complex = False
         for i in range(self.arity):
             argument = <object>arguments[i]
             if PyFloat_CheckExact(argument):
@@ -55,41 +67,101 @@ cdef class ElementwiseOperation(Operation):
                 arrays[i].dtype = PYTHON_INT
             else:
                 if not cnp.PyArray_CheckExact(argument):
-                    if not PyArray_CheckAnyScalarExact(argument):
+                    argument = as_array(argument)
+                    if not cnp.PyArray_CheckExact(argument):
                         return None
-                    argument = PyArray_FromScalar(argument, NULL)
                     temporaries = [argument, temporaries]
                 if not describe(&arrays[i], <cnp.ndarray>argument):
-                    return None
-            key |= arrays[i].dtype << CODE_BITS * i
+                    if not cnp.PyArray_ISCOMPLEX(<cnp.ndarray>argument):
+                        return None
+                    is_complex = True
+                    continue
+            key |= (arrays[i].dtype if asked == NATURAL else asked) << CODE_BITS * i
 
-        if self.choices[key] == UNRESOLVED:
-            self.resolve(key, arrays)
+        if not is_complex and self.choices[key] == UNRESOLVED:
+            self.resolve(key)
+        if is_complex or self.choices[key] == NO_KERNEL:
+            # NumPy would write part of `out` before it met a negative exponent.
+            if asked != NATURAL or given[WHERE] != NULL or self.is_power and out is not None:
+                return None
+            return run_twin(self, arguments, positional, keywords, careful)
         cdef Loop loop = <Loop>self.loops[self.choices[key]]
-        if loop is None:
+        if loop is None or asked != NATURAL and loop.result_dtype != asked:
+            return None
+        if self.is_power and loop.kernel_dtype in (TC_int32, TC_int64) and not is_natural_number(<object>arguments[1]):
             return None
         for i in range(self.arity):
             if arrays[i].dtype >= TC_DTYPES and not adopt(&arrays[i], <object>arguments[i], loop.wanted[i]):
                 return None
+
         if out is None:
-            result = execute(loop, arrays, None)
+            result = execute(loop, arrays, None) if given[WHERE] == NULL else None
             return None if result is None else scalar_if_0d(<cnp.ndarray>result)
         if cnp.PyArray_TYPE(<cnp.ndarray>out) != type_number_of(loop.result_dtype):
             return None
-        return execute(loop, arrays, out)
+        return execute(loop, arrays, out) if given[WHERE] == NULL else execute_masked(loop, arrays, out, <object>given[WHERE])
 
-    cdef int resolve(self, int key, const Array* arrays) except -1:
+    cdef int resolve(self, int key) except -1:
         try:
-            loop = self._resolve(tuple([dtype_of(arrays[i].dtype) for i in range(self.arity)]))
+            loop = self._resolve(tuple([dtype_of(key >> CODE_BITS * i & (1 << CODE_BITS) - 1) for i in range(self.arity)]))
         except TypeError:
-            loop = None
-        if loop is None or not (<Loop?>loop).plain:
             self.choices[key] = NOT_PLAIN
+            return 0
+        if loop is None or (<Loop?>loop).result_dtype != (<Loop>loop).produced:
+            self.choices[key] = NO_KERNEL if loop is None else NOT_PLAIN
             return 0
         if loop not in self.loops:
             self.loops.append(loop)
         self.choices[key] = self.loops.index(loop)
         return 0
+
+
+cdef class WrappingOperation(Operation):
+    """A function that is `inner` when it gets just the inputs, and the first is an array."""
+
+    cdef ElementwiseOperation inner
+
+    def __init__(self, ElementwiseOperation inner not None):
+        self.inner = inner
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        if self.inner is None or positional != self.inner.arity or keywords is not None:
+            return None
+        first = <object>arguments[0]
+        if not cnp.PyArray_CheckExact(first) or cnp.PyArray_NDIM(<cnp.ndarray>first) == 0:
+            return None
+        # `clip` drops a Python int beyond an integer dtype, which shows if the other limit is wider.
+        if cnp.PyArray_ISINTEGER(<cnp.ndarray>first) and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1]):
+            return None
+        return self.inner.run_plain(arguments, positional, None, careful)
+
+
+cdef object execute_masked(Loop loop, Array* arrays, cnp.ndarray out, object mask):
+    """Compute every element of a short result, and copy those that the mask chooses."""
+    cdef Array* selector = &arrays[loop.arity]
+    cdef int i
+    if cnp.PyArray_SIZE(out) > MOST_MASKED or not cnp.PyArray_ISWRITEABLE(out):
+        return None
+    if not describe_exact(selector, <PyObject*>mask) or selector.dtype != TC_bool or loop.result_dtype == TC_bool:
+        return None
+    for i in range(loop.arity + 1):
+        if arrays[i].ndim and not has_shape(&arrays[i], cnp.PyArray_NDIM(out), <Py_ssize_t*>cnp.PyArray_DIMS(out)):
+            return None
+    result = execute(loop, arrays, None)
+    if result is None:
+        return None
+    copyto(out, result, where=mask)
+    return out
+
+
+cdef bint is_natural_number(object value) except -1:
+    return PyLong_CheckExact(value) and value >= 0
+
+
+cdef object as_array(object value):
+    if PyArray_CheckAnyScalarExact(value):
+        return PyArray_FromScalar(value, NULL)
+    return cnp.PyArray_FROM_O(value) if type(value) is complex else array_if_listed(value)
 
 
 cdef object dtype_of(int code):

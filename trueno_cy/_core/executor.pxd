@@ -11,7 +11,6 @@ cdef class Loop:
     cdef readonly Loop uniform
     cdef readonly tuple dtypes
     cdef readonly object result
-    cdef readonly bint plain
 
 
 cdef object execute(Loop loop, Array* arrays, object out)

@@ -13,7 +13,6 @@ class Loop:
         dtypes: tuple[np.dtype[Any], ...],
         result: np.dtype[Any],
         cost: float,
-        plain: bool,
         uniform: Loop | None,
     ) -> None: ...
     @property
@@ -24,8 +23,6 @@ class Loop:
     def row(self) -> int: ...
     @property
     def uniform(self) -> Loop | None: ...
-    @property
-    def plain(self) -> bool: ...
     def run(
         self, inputs: Sequence[NDArray[Any]], out: NDArray[Any] | None
     ) -> NDArray[Any] | None: ...

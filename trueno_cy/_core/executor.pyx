@@ -32,13 +32,12 @@ def set_flops(list flops not None):
 cdef class Loop:
     """One kernel of an operation, chosen for some argument dtypes.
 
-    `dtypes` are the kernel's own, and `result` is what a new array gets. A loop that is not
-    `plain` needs its arguments looked at in Python first.
+    `dtypes` are the kernel's own, and `result` is what a new array gets.
     """
 
-    def __init__(self, int row, tuple dtypes, result, double cost, bint plain, Loop uniform):
+    def __init__(self, int row, tuple dtypes, result, double cost, Loop uniform):
         self.row, self.arity, self.dtypes, self.result = row, len(dtypes) - 1, dtypes, result
-        self.plain, self.uniform = plain, uniform
+        self.uniform = uniform
         for i in range(self.arity):
             self.wanted[i] = code_of_dtype(dtypes[i])
         self.kernel_dtype = self.wanted[self.arity - 1]

@@ -8,5 +8,6 @@ class ReductionOperation(Operation):
         positional: Iterable[str],
         named: Iterable[str],
         default_axis: int | None,
+        most_axes: int,
         minds_degenerate: bool,
     ) -> None: ...

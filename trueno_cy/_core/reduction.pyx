@@ -1,13 +1,13 @@
-"""The plain path of a reduction: an exact ndarray, one axis or all, and the usual keywords."""
+"""The plain path of a reduction: an exact ndarray or a list, and the usual keywords."""
 
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
 
-from .arrays cimport code_of, scalar_if_0d, type_number_of
-from .door cimport Operation
+from .arrays cimport array_if_listed, code_of, code_of_real_type, index_of_axis, scalar_if_0d, type_number_of
+from .door cimport Operation, run_twin
 from .kernels cimport TC_DTYPES
-from .programs cimport INNER, PAIR, Axes, Program, execute, execute_one_row, is_one_row
+from .programs cimport INDEX, INNER, PAIR, Axes, Program, execute, execute_one_row, is_one_row
 
 cnp.import_array()
 
@@ -22,7 +22,8 @@ cdef dict _ROLES = {"a": A, "x": A, "axis": AXIS, "out": OUT, "keepdims": KEEPDI
 cdef class ReductionOperation(Operation):
     """Runs calls that have only the usual arguments, with the programs that `_resolve` gives.
 
-    `positional` and `named` list the arguments that may come by position and by name.
+    `positional` and `named` list the arguments that may come by position and by name, and a tuple
+    may have `most_axes` axes.
     """
 
     cdef bytes roles
@@ -30,11 +31,12 @@ cdef class ReductionOperation(Operation):
     cdef object default_axis
     cdef list programs
     cdef bint minds_degenerate
+    cdef int most_axes
 
-    def __init__(self, positional, named, default_axis, bint minds_degenerate):
+    def __init__(self, positional, named, default_axis, int most_axes, bint minds_degenerate):
         self.roles = bytes([_ROLES.get(name, OTHER) for name in positional])
         self.named = {name: _ROLES[name] for name in named if name in _ROLES}
-        self.default_axis, self.minds_degenerate = default_axis, minds_degenerate
+        self.default_axis, self.most_axes, self.minds_degenerate = default_axis, most_axes, minds_degenerate
         self.programs = [False] * TC_DTYPES
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
@@ -50,10 +52,10 @@ cdef class ReductionOperation(Operation):
             if given[role] != NULL:
                 return None
             given[role] = arguments[i]
-        if given[OTHER] != NULL or given[A] == NULL or value_of(given[DTYPE], None) is not None:
+        if given[OTHER] != NULL or given[A] == NULL:
             return None
 
-        x, y, out = <object>given[A], value_of(given[B], None), value_of(given[OUT], None)
+        x, y, out = array_if_listed(<object>given[A]), value_of(given[B], None), value_of(given[OUT], None)
         keepdims, ddof = value_of(given[KEEPDIMS], False), value_of(given[DDOF], 0)
         if not cnp.PyArray_CheckExact(x) or not (out is None or cnp.PyArray_CheckExact(out)):
             return None
@@ -62,20 +64,22 @@ cdef class ReductionOperation(Operation):
         cdef cnp.ndarray array = <cnp.ndarray>x
         cdef int ndim = cnp.PyArray_NDIM(array), overflow = 0
         cdef int code = code_of(cnp.PyArray_TYPE(array), cnp.PyArray_ITEMSIZE(array))
-        if code < 0 or ndim == 0:
+        if ndim == 0 or code < 0 and not cnp.PyArray_ISCOMPLEX(array):
             return None
-        if self.programs[code] is False:
-            self.programs[code] = self._resolve(cnp.PyArray_DescrFromType(type_number_of(code)))
-        cdef Program program = self.programs[code]
-        if program is None:
+        if y is not None and not (ndim == 1 and cnp.PyArray_CheckExact(y) and cnp.PyArray_TYPE(<cnp.ndarray>y) == cnp.PyArray_TYPE(array)):
             return None
-        if program.form == INNER:
-            if not (ndim == 1 and cnp.PyArray_CheckExact(y) and cnp.PyArray_TYPE(<cnp.ndarray>y) == cnp.PyArray_TYPE(array)):
+        dtype = value_of(given[DTYPE], None)
+        if dtype is not None:
+            code = code_of_real_type(dtype) if code >= 0 else -1
+            if code < 0:
                 return None
-        elif y is not None:
+        cdef Program program = None if code < 0 else self.program_for(code)
+        if program is None:
+            return run_twin(self, arguments, positional, keywords, careful) if out is None else None
+        if (program.form == INNER) != (y is not None):
             return None
 
-        cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim)
+        cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim, 0 if program.form == INDEX else self.most_axes)
         cdef long correction = PyLong_AsLongAndOverflow(ddof, &overflow)
         cdef bint degenerate = False
         careful = careful or self.minds_degenerate
@@ -93,17 +97,31 @@ cdef class ReductionOperation(Operation):
             return scalar_if_0d(result[0]), scalar_if_0d(result[1])
         return scalar_if_0d(<cnp.ndarray>result)
 
+    cdef Program program_for(self, int code):
+        if self.programs[code] is False:
+            self.programs[code] = self._resolve(cnp.PyArray_DescrFromType(type_number_of(code)))
+        return self.programs[code]
+
 
 cdef inline object value_of(PyObject* given, object default):
     return default if given == NULL else <object>given
 
 
-cdef Axes axes_of(object axis, int ndim) except? 0:
-    """Return the bits of None or of one valid axis, else 0."""
-    cdef int overflow = 0
+cdef Axes axes_of(object axis, int ndim, int most) except? 0:
+    """Return the bits of None, of one valid axis or of a tuple of up to `most`, else 0."""
     if axis is None:
         return ALL_AXES
-    cdef long index = PyLong_AsLongAndOverflow(axis, &overflow) if PyLong_CheckExact(axis) else ndim
-    if overflow or not -ndim <= index < ndim:
-        return 0
-    return (<Axes>1) << (index + ndim if index < 0 else index)
+    if type(axis) is not tuple:
+        return bit_of(axis, ndim)
+    cdef Axes axes = 0, bit
+    for entry in <tuple>axis if len(<tuple>axis) <= most else ():
+        bit = bit_of(entry, ndim)
+        if bit == 0 or axes & bit:
+            return 0
+        axes |= bit
+    return axes
+
+
+cdef Axes bit_of(object axis, int ndim) except? 0:
+    cdef int index = index_of_axis(axis, ndim)
+    return 0 if index < 0 else (<Axes>1) << index

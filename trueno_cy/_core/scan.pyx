@@ -2,13 +2,20 @@
 
 import numpy as np
 
+cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .kernels cimport (TC_SCAN_BLOCK, TC_SCAN_COLUMNS, TC_float32, TC_float64, TC_int64, Target,
+from .arrays cimport Array, array_if_listed, describe, index_of_axis, new_array, size_of
+from .door cimport Operation
+from .kernels cimport (TC_SCAN_BLOCK, TC_SCAN_COLUMNS, TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64,
                        current_target, tc_scanner)
+from .plain_arguments cimport bind, is_absent
 from .threads cimport parts_of, run_tasks, workers_for
+
+cnp.import_array()
 
 ctypedef fused number:
     float
@@ -34,35 +41,68 @@ cdef struct Job:
     char* carries  # into each block, and out of the last
 
 
+cdef class CumsumOperation(Operation):
+    """The plain path: a C-ordered array or a list, and an axis."""
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        cdef PyObject* given[2]
+        cdef Array x
+        if not bind(given, ("a", "axis"), 2, arguments, positional, keywords) or given[0] == NULL:
+            return None
+        a = array_if_listed(<object>given[0])
+        if not (cnp.PyArray_CheckExact(a) and describe(&x, a) and cnp.PyArray_ISCARRAY_RO(a)) or x.dtype == TC_float16:
+            return None
+        cdef Job job
+        cdef int i, axis = 0 if is_absent(given[1]) else index_of_axis(<object>given[1], x.ndim)
+        if axis < 0:
+            return None
+        cdef bint is_real = cnp.PyArray_ISFLOAT(a)
+        cdef int total = x.dtype if is_real else TC_uint64 if cnp.PyArray_ISUNSIGNED(a) else TC_int64
+        job.groups, job.length, job.width = 1, cnp.PyArray_SIZE(a), 1
+        if is_absent(given[1]):
+            out = new_array(total, 1, &job.length, NULL)
+        else:
+            out, job.length = new_array(total, x.ndim, x.shape, NULL), x.shape[axis]
+            for i in range(x.ndim):
+                job.groups *= x.shape[i] if i < axis else 1
+                job.width *= x.shape[i] if i > axis else 1
+        job.x, job.out = x.data, cnp.PyArray_BYTES(out)
+        if x.dtype != total:
+            cnp.PyArray_CopyAnyInto(out, a)
+            job.x = job.out
+        scan(job, total if is_real else TC_int64)  # sums wrap, so unsigned ones share that kernel
+        return out
+
+
 def cumulative_sum(const number[:, :, ::1] x, number[:, :, ::1] out):
     """Fill `out`, which has the shape of `x` and is either `x` itself or apart from it."""
-    cdef Target target = current_target()
     cdef Job job
-    job.scanner = target.kernels.scanners[
-        TC_float32 if number is float else TC_float64 if number is double else TC_int64]
-    job.groups, job.length, job.width, job.size = x.shape[0], x.shape[1], x.shape[2], sizeof(number)
+    job.groups, job.length, job.width = x.shape[0], x.shape[1], x.shape[2]
     if (out.shape[0], out.shape[1], out.shape[2]) != (job.groups, job.length, job.width):
         raise ValueError("out must have the shape of x")
-    cdef Py_ssize_t strips = parts_of(job.width, TC_SCAN_COLUMNS), group, strip
+    job.x, job.out = <const char*>&x[0, 0, 0], <char*>&out[0, 0, 0]
+    scan(job, TC_float32 if number is float else TC_float64 if number is double else TC_int64)
+
+
+cdef int scan(Job job, int dtype) except -1:
+    job.scanner, job.size = current_target().kernels.scanners[dtype], size_of(dtype)
+    cdef Py_ssize_t strips = parts_of(job.width, TC_SCAN_COLUMNS), group, column, at, tasks
     cdef Py_ssize_t strip_elements = job.length * min(job.width, TC_SCAN_COLUMNS)
     cdef double cost_ns = ELEMENT_NS * job.groups * job.length * job.width
     if cost_ns == 0:
-        return
-    job.x, job.out = <const char*>&x[0, 0, 0], <char*>&out[0, 0, 0]
+        return 0
     cdef int workers = workers_for(job.groups * strips * parts_of(strip_elements, 8 * TASK), cost_ns)
-
-    cdef Py_ssize_t tasks
     if strip_elements <= SLAB and job.groups * strips >= workers:
         job.per_task = parts_of(TASK, strip_elements)
         tasks = parts_of(job.groups, job.per_task) * strips
-        run_tasks(scan_groups, &job, tasks, cost_ns, workers if tasks > 1 else 1)
-        return
+        return run_tasks(scan_groups, &job, tasks, cost_ns, workers if tasks > 1 else 1)
+    cdef Job strip = job
     for group in range(job.groups):
-        for strip in range(strips):
-            job.x = <const char*>&x[group, 0, strip * TC_SCAN_COLUMNS]
-            job.out = <char*>&out[group, 0, strip * TC_SCAN_COLUMNS]
-            job.columns = min(job.width - strip * TC_SCAN_COLUMNS, TC_SCAN_COLUMNS)
-            scan_in_slabs(job)
+        for column in range(0, job.width, TC_SCAN_COLUMNS):
+            at = (group * job.length * job.width + column) * job.size
+            strip.x, strip.out, strip.columns = job.x + at, job.out + at, min(job.width - column, TC_SCAN_COLUMNS)
+            scan_in_slabs(strip)
+    return 0
 
 
 cdef void scan_groups(void* context, Py_ssize_t task, int thread) noexcept nogil:

@@ -101,7 +101,7 @@ def _loop_for(op: Op, operands: Sequence[Any]) -> Loop | None:
     last = operands[-1]
     if loop is None or loop.result != loop.dtypes[-1]:
         return None
-    if not loop.plain and op.name == "power":  # of integers, where a negative exponent is an error
+    if _promotion.needs_exponent_check(op, loop.result):
         return loop if type(last) is int and last >= 0 else None
     return loop.uniform if loop.uniform and getattr(last, "shape", ()) == () else loop
 
