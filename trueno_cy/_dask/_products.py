@@ -106,10 +106,9 @@ def cdist(function: Any, /, a: Any, b: Any, metric: str) -> Any:
 def covariance(function: Any, /, **arguments: Any) -> Any:
     """Dask's function does the work, but would divide by an unknown count and give NaN."""
     for name, value in arguments.items():
-        observations = slice(-1, None) if arguments["rowvar"] else slice(1)
-        if is_lazy(value) and not are_known(value.shape[observations]):
+        if is_lazy(value) and not are_known(value.shape):
             raise ShapeError(
-                f"{function.__name__}: {name} has shape {value.shape}, but the number of "
-                "observations must be known: call its compute_chunk_sizes()"
+                f"{function.__name__}: {name} has shape {value.shape}, but its size must be known: "
+                "call its compute_chunk_sizes()"
             )
     raise NoKernel("a Dask array")
