@@ -101,13 +101,13 @@ def _correlate_on_gpu(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) 
 def _correlate_reals(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) -> NDArray[Any]:
     if 0 in plan.shape or weights.size == 0:
         return np.zeros(plan.shape, fill.dtype)
-    out, piece = np.empty(plan.shape, fill.dtype), piece_of(*weights.shape)
+    out = np.empty(plan.shape, fill.dtype)
     # Much of a large kernel may lie over zeros, which add nothing unless a weight is NaN or inf.
-    skips_fill = piece != weights.shape and plan.boundary == _FILL and not fill
-    skips_fill = skips_fill and _is_finite(weights)
-    convolution.correlate(
-        image, weights, out, _as_summed(fill), plan.boundary, *plan.margins, skips_fill
-    )
+    is_large = piece_of(*weights.shape) != weights.shape
+    over_zeros = plan.margins != (0, 0) and plan.boundary == _FILL and not fill
+    skips_fill = is_large and over_zeros and _is_finite(weights)
+    sum_fill = _as_summed(fill)
+    convolution.correlate(image, weights, out, sum_fill, plan.boundary, *plan.margins, skips_fill)
     return out
 
 

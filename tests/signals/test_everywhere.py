@@ -124,12 +124,16 @@ def test_ctrl_c_stops_calls_that_would_take_minutes():
     code = """
         import signal, numpy as np, trueno_cy as tc
         x = np.broadcast_to(np.float32(1), (3000, 10**6))
+        one_sum = np.broadcast_to(np.float32(1), (2, 10**11))
         stack = np.broadcast_to(np.random.default_rng(0).random((16, 16)), (10**7, 16, 16))
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         for call in (
             lambda: tc.convolve2d(x[:, :3000], x[:, :3000], "same", "wrap"),
             lambda: tc.cdist(x, x),
             lambda: tc.linalg.eigvalsh(stack),
+            lambda: tc.cdist(one_sum, one_sum),
+            lambda: tc.cdist(one_sum, one_sum, "cosine"),
+            lambda: tc.correlate2d(one_sum, one_sum, "valid"),
         ):
             signal.setitimer(signal.ITIMER_REAL, 0.02)
             try:
@@ -137,7 +141,7 @@ def test_ctrl_c_stops_calls_that_would_take_minutes():
             except KeyboardInterrupt:
                 print("stopped")
     """
-    assert python(code).split() == ["stopped"] * 3
+    assert python(code).split() == ["stopped"] * 6
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from libc.string cimport memcpy, memset
 from .arrays cimport Array, describe, new_array, size_of
 from .door cimport Operation
 from .kernels cimport TC_float32, TC_int64, Target, current_target, tc_convert
+from .long_tasks cimport Watch, end_watch, is_stopped, start_watch
 from .patches cimport Matrix, copy_matrix, even_share, is_usable_in_place, open_matrix, part_of, round_up, spread_stride
 from .plain_arguments cimport bind, describe_exact, read_number
 from .scratch cimport Scratch, reserve, share_of
@@ -66,6 +67,7 @@ cdef struct Job:
     # A worker's scratch is the window, a piece of the weights, and three tiles of sums.
     Scratch scratch
     Py_ssize_t window_stride, window_bytes, weight_bytes, tile_bytes
+    Watch* watch
 
 
 cdef struct Tile:
@@ -152,6 +154,7 @@ cdef int run(const Array* source, const Array* taps, const Array* result, const 
              Py_ssize_t top, Py_ssize_t left, bint skips_fill) except -1:
     cdef Target target = current_target()
     cdef Job job
+    cdef Watch watch
     job.kernels = <const tc_convolution*>target.kernels.convolution[filler.dtype]
     open_matrix(&job.image, source, 0, 1, filler.dtype, target.kernels.movers)
     open_matrix(&job.weights, taps, 0, 1, filler.dtype, target.kernels.movers)
@@ -179,7 +182,9 @@ cdef int run(const Array* source, const Array* taps, const Array* result, const 
     job.weight_bytes = round_up(job.piece_height * job.piece_width * job.size, 64)
     job.tile_bytes = job.task_rows * widest * job.size
     memory = reserve(&job.scratch, job.window_bytes + job.weight_bytes + 3 * job.tile_bytes, workers)
-    return run_tasks(run_task, &job, tasks, cost_ns, workers)
+    raised, job.watch = start_watch(&watch), &watch
+    run_tasks(run_task, &job, tasks, cost_ns, workers)
+    return end_watch(raised)
 
 
 cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -192,6 +197,8 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef Py_ssize_t first = begin + round_up(max(job.left - begin, 0), step)
     cdef Py_ssize_t last = end - round_up(max(end - job.left + job.weights.columns - 1 - job.image.columns, 0), step)
     cdef bint rows_inside = job.top <= row and row + rows - job.top + job.weights.rows - 1 <= job.image.rows
+    if job.watch.stopped:
+        return
     if job.one_piece:
         copy_matrix(job.weights, scratch + job.window_bytes, job.piece_width * job.size)
     if is_usable_in_place(&job.image) and rows_inside and first + step <= last:
@@ -251,6 +258,8 @@ cdef void tally_pieces(const Job* job, tc_window* window, Tile tile, char* sums)
     window.out = losses + size
     memset(sums, 0, 2 * size)
     for piece in range(down * across):
+        if is_stopped(job.watch, piece):
+            return
         p, q = (highest + piece // across) * job.piece_height, (leftmost + piece % across) * job.piece_width
         window.height = min(job.piece_height, job.weights.rows - p)
         window.width = min(job.piece_width, job.weights.columns - q)

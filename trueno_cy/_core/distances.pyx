@@ -8,6 +8,7 @@ from libc.string cimport memset
 from .arrays cimport Array, describe, new_array, size_of
 from .door cimport Operation
 from .kernels cimport TC_float32, Target, current_target
+from .long_tasks cimport Watch, end_watch, is_stopped, start_watch
 from .patches cimport Matrix, copy_matrix, even_share, open_matrix, part_of, round_up, spread_stride
 from .plain_arguments cimport bind, describe_exact
 from .scratch cimport Scratch, reserve, share_of
@@ -75,6 +76,7 @@ cdef struct Job:
     bint transposed  # `out` has a row for each point of B
     # A worker's scratch is its `Work`, a panel for each set, and four blocks of distances.
     Scratch scratch
+    Watch* watch
 
 
 # Points of one set, and the span of them that was packed last.
@@ -133,6 +135,7 @@ def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out 
 cdef int run(const Array* sets, const Array* result, int metric) except -1:
     cdef Target target = current_target()
     cdef Job job
+    cdef Watch watch
     job.kernels = <const tc_distance*>target.kernels.distance[result.dtype]
     job.out, job.size, job.metric = result.data, size_of(result.dtype), metric
     job.transposed = result.shape[1] < min(job.kernels.lanes, result.shape[0])
@@ -156,7 +159,9 @@ cdef int run(const Array* sets, const Array* result, int metric) except -1:
     for worker in range(workers):
         start_work(&job, share_of(&job.scratch, worker))
     cdef Py_ssize_t tasks = parts_of(rows, job.per_task[A]) * parts_of(columns, job.per_task[B])
-    return run_tasks(run_task, &job, tasks, cost_ns, workers)
+    raised, job.watch = start_watch(&watch), &watch
+    run_tasks(run_task, &job, tasks, cost_ns, workers)
+    return end_watch(raised)
 
 
 cdef void cut_into_tasks(Job* job, int workers, double slowness) noexcept:
@@ -194,6 +199,8 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef Work* work = <Work*>share_of(&job.scratch, worker)
     cdef Py_ssize_t bands = parts_of(job.sets[A].columns, job.per_task[A])
     cdef Py_ssize_t row = task % bands * job.per_task[A], column = task // bands * job.per_task[B]
+    if job.watch.stopped:
+        return
     choose_points(job, work, A, row)
     choose_points(job, work, B, column)
 
@@ -234,6 +241,8 @@ cdef void choose_points(const Job* job, Work* work, int side, Py_ssize_t first) 
         memset(panel.lengths, 0, 3 * panel.packed.stride)
         for stage in range(TC_FIND_LARGEST, TC_DIVIDE_BY_LENGTH):
             for span in range(job.spans):
+                if is_stopped(job.watch, span):
+                    return
                 job.kernels.normalize(pack(job, work, side, span, UNSCALED), panel.lengths, stage)
 
 
@@ -294,6 +303,8 @@ cdef int measure_block(const Job* job, Work* work, int scaling) noexcept nogil:
     memset(losses, 0, size)
     memset(terms, 0, size)
     for span in range(job.spans):
+        if is_stopped(job.watch, span):
+            return 0
         measure_span(job, work, span, scaling, terms, stride)
         job.kernels.add_span(sums, losses, terms, size)
     return job.kernels.settle(sums, losses, size, job.metric)
@@ -303,6 +314,8 @@ cdef bint has_tiny_coordinates(const Job* job, Work* work) noexcept nogil:
     cdef Py_ssize_t span
     cdef int side
     for span in range(job.spans):
+        if is_stopped(job.watch, span):
+            break
         for side in range(2):
             if job.kernels.has_tiny(pack(job, work, side, span, UNSCALED)):
                 return True
