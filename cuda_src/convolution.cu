@@ -1,27 +1,23 @@
 // Two-dimensional correlation, in the order of kernels/convolution.h. A block makes a square of
 // outputs from a window in shared memory, and a thread slides along it for a few neighbours.
 #include "matrix.cuh"
-#include "one_dtype.cuh"
+#include "numbers.cuh"
 
 namespace tc {
 
-#include "signal/native.h"
+#include "simd/native.h"
 
 enum Boundary : int64_t { FILL, WRAP, SYMMETRIC };
 enum { SIDE = 32, OUTPUTS = 4, THREADS = SIDE * SIDE / OUTPUTS };
 enum { STAGED = 32 };  // the most rows and columns of weights that are in shared memory at once
 
 #if TC_REAL
-typedef real number;
-DEVICE number multiply_add(number a, number b, number c) { return n_muladd(a, b, c); }
 struct Total {
     tally pieces = {0, 0};
     DEVICE void add(number chain) { pieces = tally_plus(pieces, chain); }
     DEVICE number value() const { return tally_value(pieces); }
 };
 #else
-typedef word number;
-DEVICE number multiply_add(number a, number b, number c) { return a * b + c; }
 struct Total {
     number pieces = 0;
     DEVICE void add(number chain) { pieces += chain; }
@@ -78,7 +74,7 @@ DEVICE void add_products(const Job &job, int64_t row, int64_t column, int64_t p,
 #pragma unroll
             for (int k = 0; k < OUTPUTS; k++) {
                 near[k] = k + 1 < OUTPUTS ? near[k + 1] : pixels[j + k];
-                chains[k] = multiply_add(stage.weights[i][j], near[k], chains[k]);
+                chains[k] = muladd(stage.weights[i][j], near[k], chains[k]);
             }
         }
     }

@@ -6,7 +6,7 @@
 
 namespace tc {
 
-#include "signal/native.h"
+#include "simd/native.h"
 #include "signal/metrics.h"
 
 enum { EACH = 4, ACROSS = 16, SIDE = EACH * ACROSS, THREADS = ACROSS * ACROSS };

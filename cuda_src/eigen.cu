@@ -4,7 +4,7 @@
 
 namespace tc {
 
-#include "signal/native.h"
+#include "simd/native.h"
 #include "signal/jacobi.h"
 
 struct Job {

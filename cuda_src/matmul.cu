@@ -2,17 +2,9 @@
 //
 // The terms are cut into pieces, each a run or a section. With several pieces, c receives one whole
 // result for each, and `join_pieces` adds those up.
-#include "one_dtype.cuh"
+#include "numbers.cuh"
 
 using namespace tc;
-
-#if TC_REAL
-typedef real number;
-DEVICE number muladd(number a, number b, number c) { return fma(a, b, c); }
-#else
-typedef word number;
-DEVICE number muladd(number a, number b, number c) { return a * b + c; }
-#endif
 
 constexpr int RUN = 256, LANES_OF_DOT = 64 / sizeof(number), STACK_AXES = 4, JOINED = 16;
 constexpr int PACK = pack_length<number>(), SLAB = 4 * PACK;  // terms in shared memory at once

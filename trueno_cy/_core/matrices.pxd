@@ -77,7 +77,7 @@ cdef struct Tools:
 cdef View stage(const Tools* tools, View block, const Form* form, Py_ssize_t first_row, char* buffer) noexcept nogil
 cdef View compact(const Tools* tools, View block, char* buffer) noexcept nogil
 cdef void deliver(const Tools* tools, char* sums, View target, const Form* form, char* spare) noexcept nogil
-cdef void mirror(const Tools* tools, View square, Py_ssize_t first_row, Py_ssize_t rows) noexcept nogil
+cdef void mirror_triangle(const Tools* tools, View square, Py_ssize_t first_row, Py_ssize_t rows) noexcept nogil
 
 
 cdef inline View packed_view(char* data, Py_ssize_t rows, Py_ssize_t columns, int size) noexcept nogil:

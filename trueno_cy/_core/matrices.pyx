@@ -71,7 +71,7 @@ cdef void deliver(const Tools* tools, char* sums, View target, const Form* form,
         first += rows
 
 
-cdef void mirror(const Tools* tools, View square, Py_ssize_t first_row, Py_ssize_t rows) noexcept nogil:
+cdef void mirror_triangle(const Tools* tools, View square, Py_ssize_t first_row, Py_ssize_t rows) noexcept nogil:
     """Fill these rows left of the diagonal from the columns above it. The columns are adjacent."""
     cdef Py_ssize_t top = first_row, end = min(first_row + rows, square.rows), height, row, column
     cdef Py_ssize_t stride = square.row_stride

@@ -23,7 +23,7 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef inline View factor_of(const Array* array, bint is_first) noexcept:
     """Describe one matrix of a factor so that its columns are the terms."""
-    cdef int size = size_of(array.dtype), last = array.ndim - 1
+    cdef int last = array.ndim - 1
     if last == 0:
         return View(array.data, 1, array.shape[0], 0, array.strides[0], layout.end_of(array))
     cdef int lines = last - is_first, terms = last - (not is_first)
@@ -37,6 +37,7 @@ cdef inline bint computes_as(int dtype, int kernel) noexcept:
 
 
 cdef inline bint find_form(Form* form, const Tools* tools, const Array* array, int kernel, bint is_result) noexcept:
+    """Return False if the movers lack the conversion."""
     cdef bint same = computes_as(array.dtype, kernel)
     form.size, form.swapped, form.centring, form.convert = size_of(array.dtype), array.swapped, NULL, NULL
     if not same:

@@ -5,7 +5,7 @@ from .arrays cimport NPY_MAXDIMS
 from .matrices cimport (LONGEST_SIDE, Form, View, has_adjacent_columns, has_adjacent_rows,
                         is_in_row_order, tc_product, transposed)
 from .patches cimport round_up
-from .product_blocks cimport DOTS, NEITHER, PASSES, RUN, STREAMS_A, STREAMS_B, STRIPS, TILES, Plan, Streams
+from .product_parts cimport DOTS, NEITHER, PASSES, RUN, STREAMS_A, STREAMS_B, STRIPS, TILES, Plan, Streams
 from .threads cimport items_per_task, parts_of, workers_for
 
 cdef enum:  # of the order of sums; see docs/matrices.rst

@@ -8,10 +8,11 @@ from libc.stdint cimport int64_t
 from . cimport tiles
 from .arrays cimport new_array
 from .kernels cimport TC_uint8
-from .matrices cimport (LONGEST_SIDE, SPARE_BYTES, TC_DOT_BYTES, TC_TILE_ROWS, View, deliver, mirror, packed_view,
-                        some_columns, some_rows)
+from .matrices cimport (LONGEST_SIDE, SPARE_BYTES, TC_DOT_BYTES, TC_TILE_ROWS, View, deliver, mirror_triangle,
+                        packed_view, some_columns, some_rows)
 from .patches cimport round_up
-from .product_blocks cimport DOTS, PASSES, RUN, Bench, Block, Plan, multiply, multiply_stack
+from .product_blocks cimport multiply_block, multiply_stack
+from .product_parts cimport DOTS, PASSES, RUN, Bench, Block, Plan
 from .product_plan cimport SMALL_MATRIX, copies_a
 from .threads cimport Task, items_per_task, parts_of, run_tasks, workers_for
 
@@ -180,7 +181,7 @@ cdef void run_item(const Job* job, Bench* bench, Py_ssize_t index) noexcept nogi
         block.c = packed_view(bench.sums, rows, columns, p.plan.tools.size)
     else:
         block.c = target
-    multiply(&p.plan, bench, &block)
+    multiply_block(&p.plan, bench, &block)
     if job.slots == NULL and p.buffers_c:
         deliver(&p.plan.tools, bench.sums, target, &p.plan.c, bench.spare)
     tiles.end(tiles.MACRO, began, rows * columns, 2 * rows * columns * block.a.columns)
@@ -236,9 +237,9 @@ cdef int sum_regions(const Job* largest, Py_ssize_t sections, Py_ssize_t wave) e
     cdef Py_ssize_t region, rest
     for region in range(parts_of(p.stack.count, job.matrices.count) * down * across):
         rest = region
-        job.rows = part_of(p.c.rows, largest.rows.count, next_digit(&rest, down))
-        job.columns = part_of(p.c.columns, largest.columns.count, next_digit(&rest, across))
-        job.matrices = part_of(p.stack.count, largest.matrices.count, rest)
+        job.rows = range_at(p.c.rows, largest.rows.count, next_digit(&rest, down))
+        job.columns = range_at(p.c.columns, largest.columns.count, next_digit(&rest, across))
+        job.matrices = range_at(p.stack.count, largest.matrices.count, rest)
         if p.plan.symmetric and job.rows.first >= job.columns.first + job.columns.count:
             continue
         sum_tree(&job, Range(0, sections), wave, job.benches + p.workers * job.bench_bytes)
@@ -246,7 +247,7 @@ cdef int sum_regions(const Job* largest, Py_ssize_t sections, Py_ssize_t wave) e
     return 0
 
 
-cdef inline Range part_of(Py_ssize_t count, Py_ssize_t part, Py_ssize_t index) noexcept nogil:
+cdef inline Range range_at(Py_ssize_t count, Py_ssize_t part, Py_ssize_t index) noexcept nogil:
     return Range(index * part, min(part, count - index * part))
 
 
@@ -280,7 +281,7 @@ cdef int over_rows(Job* job, Task task, Py_ssize_t passes) except -1:
 
 cdef void merge_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept nogil:
     cdef const Job* job = <Job*>job_pointer
-    cdef Range rows = part_of(job.items, job.per_task, task)
+    cdef Range rows = range_at(job.items, job.per_task, task)
     cdef char* first = job.slots + rows.first * job.columns.count * job.product.plan.tools.size
     cdef Py_ssize_t distance = 1, slot
     while distance < job.sections.count:
@@ -295,7 +296,7 @@ cdef void merge_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept no
 cdef void deliver_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept nogil:
     cdef const Job* job = <Job*>job_pointer
     cdef const Product* p = job.product
-    cdef Range rows = part_of(job.items, job.per_task, task)
+    cdef Range rows = range_at(job.items, job.per_task, task)
     cdef Py_ssize_t matrix, row
     cdef View sums, target
     cdef Block block
@@ -310,7 +311,8 @@ cdef void deliver_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept 
 
 
 cdef void mirror_rows(void* product, Py_ssize_t task, int worker) noexcept nogil:
-    mirror(&(<Product*>product).plan.tools, (<Product*>product).c, task * MIRRORED_ROWS, MIRRORED_ROWS)
+    cdef const Product* p = <Product*>product
+    mirror_triangle(&p.plan.tools, p.c, task * MIRRORED_ROWS, MIRRORED_ROWS)
 
 
 cdef int fill_lower_triangle(Product* p) except -1:

@@ -3,30 +3,17 @@
 
 #include "kernels.h"
 #include "simd/simd.h"
-#include "signal/native.h"
+#include "product/numbers.h"
 
 #if TC_REAL
 #include "signal/tallies.h"
-typedef nf numbers;
-TC_INLINE numbers load(const char *from) { return n_load(from); }
-TC_INLINE void store(char *to, numbers x) { n_store(to, x); }
-TC_INLINE numbers repeat(const char *from) { real x; memcpy(&x, from, sizeof x); return n_splat(x); }
-TC_INLINE numbers multiply_add(numbers a, numbers b, numbers c) { return n_muladd(a, b, c); }
 
 static void settle(char *sums, const char *losses, ptrdiff_t bytes) {
-    for (ptrdiff_t at = 0; at < bytes; at += NATIVE_BYTES) store(sums + at, tally_value(load_tally(sums, losses, at)));
+    for (ptrdiff_t at = 0; at < bytes; at += NATIVE_BYTES) x_store(sums + at, tally_value(load_tally(sums, losses, at)));
 }
 #else
-typedef ni numbers;
-TC_INLINE numbers load(const char *from) { return n_load_int(from); }
-TC_INLINE void store(char *to, numbers x) { n_store_int(to, x); }
-TC_INLINE numbers repeat(const char *from) { word x; memcpy(&x, from, sizeof x); return n_splat_int(x); }
-TC_INLINE numbers multiply_add(numbers a, numbers b, numbers c) { return a * b + c; }
-
 // Integers lose nothing.
-static void add_to_tallies(char *sums, char *losses, const char *terms, ptrdiff_t bytes) {
-    for (ptrdiff_t at = 0; at < bytes; at += NATIVE_BYTES) store(sums + at, load(sums + at) + load(terms + at));
-}
+static void add_to_tallies(char *sums, char *losses, const char *terms, ptrdiff_t bytes) { add(sums, terms, bytes / SIZE); }
 static void settle(char *sums, const char *losses, ptrdiff_t bytes) {}
 #endif
 
@@ -38,24 +25,24 @@ static void settle(char *sums, const char *losses, ptrdiff_t bytes) {}
 
 // The sums, a weight for each row and one load fill 16 registers, or 21 of 32. A 64-bit integer
 // product needs several more of its own.
-enum { ROWS = !TC_REAL ? 2 : REGISTERS == 32 ? 4 : 3, VECTORS = 4, STEP = VECTORS * NATIVE_LANES, SIZE = sizeof(real) };
+enum { ROWS = !TC_REAL ? 2 : REGISTERS == 32 ? 4 : 3, VECTORS = 4, STEP = VECTORS * NATIVE_LANES };
 
 // Add one row of the image to the tile's rows `first` to `last`. `weights` is the kernel's row for `first`.
-TC_INLINE void add_row(numbers sums[ROWS][VECTORS], const char *image, const char *weights, ptrdiff_t width,
+TC_INLINE void add_row(nx sums[ROWS][VECTORS], const char *image, const char *weights, ptrdiff_t width,
                        int first, int last) {
     ptrdiff_t at = 0;
 #if TC_REAL  // integer products dwarf the loop's own cost
     _Pragma("GCC unroll 4")
 #endif
     do {
-        numbers weight[ROWS];
+        nx weight[ROWS];
         TC_UNROLL
-        for (int i = first; i <= last; i++) weight[i] = repeat(weights - (i - first) * width * SIZE + at);
+        for (int i = first; i <= last; i++) weight[i] = x_splat(number_at(weights - (i - first) * width * SIZE + at));
         TC_UNROLL
         for (int j = 0; j < VECTORS; j++) {
-            numbers x = load(image + at + j * NATIVE_BYTES);
+            nx x = x_load(image + at + j * NATIVE_BYTES);
             TC_UNROLL
-            for (int i = first; i <= last; i++) sums[i][j] = multiply_add(weight[i], x, sums[i][j]);
+            for (int i = first; i <= last; i++) sums[i][j] = x_muladd(weight[i], x, sums[i][j]);
         }
     } while ((at += SIZE) < width * SIZE);
 }
@@ -66,9 +53,9 @@ TC_INLINE void correlate_band(const tc_window *window, ptrdiff_t row, int rows) 
     for (ptrdiff_t next = 0; next < w.columns; next += STEP) {
         const ptrdiff_t column = next + STEP <= w.columns ? next : w.columns - STEP;
         const char *image = w.image + row * w.image_stride + column * SIZE, *weights = w.weights;
-        numbers sums[ROWS][VECTORS];
+        nx sums[ROWS][VECTORS];
         TC_UNROLL
-        for (int i = 0; i < rows * VECTORS; i++) sums[i / VECTORS][i % VECTORS] = (numbers){0};
+        for (int i = 0; i < rows * VECTORS; i++) sums[i / VECTORS][i % VECTORS] = x_splat(0);
 
         // The tile's rows join one by one, all work for a while, and they leave one by one.
         TC_UNROLL
@@ -83,7 +70,7 @@ TC_INLINE void correlate_band(const tc_window *window, ptrdiff_t row, int rows) 
         char *out = w.out + row * w.out_stride + column * SIZE;
         TC_UNROLL
         for (int i = 0; i < rows * VECTORS; i++)
-            store(out + i / VECTORS * w.out_stride + i % VECTORS * NATIVE_BYTES, sums[i / VECTORS][i % VECTORS]);
+            x_store(out + i / VECTORS * w.out_stride + i % VECTORS * NATIVE_BYTES, sums[i / VECTORS][i % VECTORS]);
     }
 }
 

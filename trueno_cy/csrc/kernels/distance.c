@@ -3,7 +3,7 @@
 
 #include "kernels.h"
 #include "simd/simd.h"
-#include "signal/native.h"
+#include "simd/native.h"
 #include "signal/metrics.h"
 #include "signal/tallies.h"
 

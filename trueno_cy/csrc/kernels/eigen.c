@@ -5,7 +5,7 @@
 
 #include "kernels.h"
 #include "simd/simd.h"
-#include "signal/native.h"
+#include "simd/native.h"
 #include "signal/jacobi.h"
 #if TC_BITS == 64
 #include "signal/ql.h"

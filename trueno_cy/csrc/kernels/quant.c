@@ -6,7 +6,7 @@
 #include "product.h"
 #include "simd/simd.h"
 
-#include "signal/native.h"
+#include "simd/native.h"
 
 #include "quant/bytes.h"
 #include "quant/formats.h"

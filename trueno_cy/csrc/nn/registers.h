@@ -1,12 +1,9 @@
 // Sums and transpositions across the lanes of registers, in one order on every target.
-#include "signal/native.h"
+#include "simd/native.h"
 
 enum { SIZE = sizeof(real), LINE = 64 };
 
 #define EACH(i, count) TC_UNROLL for (int i = 0; i < (count); i++)
-// Runs a statement with `half` a constant: half a register's lanes, a quarter, and so on down to 1.
-#define IF_HALF(lanes, ...) if (lanes < NATIVE_LANES) { enum { half = lanes % NATIVE_LANES }; __VA_ARGS__ }
-#define EACH_HALF(...) IF_HALF(8, __VA_ARGS__) IF_HALF(4, __VA_ARGS__) IF_HALF(2, __VA_ARGS__) IF_HALF(1, __VA_ARGS__)
 
 // gcc would load early, and have no registers left for the sums.
 #define KEEP_LOADS_BELOW __asm__ volatile("" ::: "memory")

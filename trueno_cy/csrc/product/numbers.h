@@ -1,4 +1,6 @@
 // Reals and wrapping integers under one name, a register at a time: a tile counts its registers.
+#include "simd/native.h"
+
 #if TC_REAL
 typedef real number;
 typedef nf nx;
@@ -6,6 +8,7 @@ typedef nf nx;
 #define x_load n_load
 #define x_store n_store
 #define x_exchange n_exchange
+#define x_muladd n_muladd
 #else
 typedef word number;
 typedef ni nx;
@@ -13,11 +16,6 @@ typedef ni nx;
 #define x_load n_load_int
 #define x_store n_store_int
 #define x_exchange(x, distance) n_bits(n_exchange(n_from_bits(x), distance))
-#endif
-
-#if TC_REAL && !defined(NATIVE_LACKS_FMA)
-#define x_muladd n_fma
-#else
 #define x_muladd(a, b, c) ((a) * (b) + (c))
 #endif
 
@@ -25,10 +23,6 @@ enum { SIZE = sizeof(number), LINE = 64 };
 
 TC_INLINE number number_at(const char *from) { number x; memcpy(&x, from, SIZE); return x; }
 TC_INLINE void put_number(char *to, number x) { memcpy(to, &x, SIZE); }
-
-// Runs a statement with `half` a constant: half a register's lanes, a quarter, and so on down to 1.
-#define IF_HALF(lanes, ...) if (lanes < NATIVE_LANES) { enum { half = lanes % NATIVE_LANES }; __VA_ARGS__ }
-#define EACH_HALF(...) IF_HALF(8, __VA_ARGS__) IF_HALF(4, __VA_ARGS__) IF_HALF(2, __VA_ARGS__) IF_HALF(1, __VA_ARGS__)
 
 TC_OUTLINE void add(char *to, const char *from, ptrdiff_t count) {
     for (; count >= NATIVE_LANES; count -= NATIVE_LANES, to += NATIVE_BYTES, from += NATIVE_BYTES)

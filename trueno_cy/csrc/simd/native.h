@@ -1,4 +1,8 @@
-// Single registers, for kernels that lay out their own tiles. Like math/, it has no include guard.
+// Single registers, for kernels that lay out their own tiles. Like its neighbours, it has no include guard.
+
+// Runs a statement with `half` a constant: half a register's lanes, a quarter, and so on down to 1.
+#define IF_HALF(lanes, ...) if (lanes < NATIVE_LANES) { enum { half = lanes % NATIVE_LANES }; __VA_ARGS__ }
+#define EACH_HALF(...) IF_HALF(8, __VA_ARGS__) IF_HALF(4, __VA_ARGS__) IF_HALF(2, __VA_ARGS__) IF_HALF(1, __VA_ARGS__)
 
 TC_INLINE nf n_abs(nf x) { return n_from_bits(n_bits(x) & ~SIGN_BIT); }
 TC_INLINE nf n_infinity(void) { return n_from_bits(n_splat_int(INFINITY_BITS)); }
