@@ -62,6 +62,16 @@ def test_hidden_keys_and_values_have_no_effect(backend, queries, dtype, poison):
         assert_same_bits(attention(q, bad_k, bad_v, mask), attention(q, k, v, mask))
 
 
+@pytest.mark.parametrize("beside", [0.5, 3e38, np.inf, np.nan])
+def test_what_lies_between_the_rows_of_a_cache_has_no_effect(cpu_backend, beside):
+    q, k, v = heads(4, 2, 1, 200, 40, 21)
+    cache = np.full((2, 2, 200, 43), beside, np.float32)
+    cache[0, ..., :40], cache[1, ..., :21] = k, v
+    expected = attention(q, np.asfortranarray(k), np.asfortranarray(v))
+    assert_attends(expected, q, k, v)
+    assert_same_bits(attention(q, cache[0, ..., :40], cache[1, ..., :21]), expected)
+
+
 @each_form
 def test_a_nan_reaches_only_the_queries_that_see_it(backend, queries):
     q, k, v = heads(2, 1, queries, 70, 16)
@@ -113,6 +123,23 @@ def test_roundings_do_not_add_up_over_a_million_keys(queries):
     q, k = np.ones((1, queries, 1), np.float32), normal((1, 2**20, 1)) / 100
     got = attention(q, k, np.full_like(k, 0.9))
     np.testing.assert_allclose(got, 0.9, rtol=0, atol=1e-5)
+
+
+def test_spans_whose_summaries_take_several_rounds(threads):
+    q, k, _ = heads(3, 3, 8, 500, 16)
+    windows = np.lib.stride_tricks.sliding_window_view(normal((3, 16883)), 16384, axis=1)
+    with threads(1):
+        expected = attention(q, k, windows)
+    assert_attends(expected[..., :9], q, k, windows[..., :9])
+    with threads(2):
+        assert_same_bits(attention(q, k, windows), expected)
+
+
+@each_form
+def test_a_head_too_long_for_memory(queries):
+    q = np.broadcast_to(np.float32(1), (1, queries, 2**56))
+    with pytest.raises(MemoryError, match="head_dim"):
+        attention(q, q[:, :1], np.ones((1, 1, 1), np.float32))
 
 
 def test_batches_broadcast(backend):
@@ -190,7 +217,7 @@ def test_same_bits_on_every_backend_and_thread_count(dtype, threads):
 def test_nothing_is_touched_beyond_an_array(cpu_backend, side, queries):
     pages = [GuardedPage() for _ in range(5)]
     sizes = [(n, 1) for n in range(1, 113)] + [(7, n) for n in range(1, 113)]
-    for keys, dim in [*sizes, (63, 16), (64, 16), (31, 32)]:
+    for keys, dim in [*sizes, (65, 1), (65, 7), (70, 13), (129, 7), (63, 16), (64, 16), (31, 32)]:
         mask = visible((queries, keys)) if keys % 2 else normal((queries, keys))
         arrays = [*heads(1, 1, queries, keys, dim), mask]
         arrays.append(expected := attention(*arrays))

@@ -121,18 +121,19 @@ def test_attention_over_16384_positions_needs_little_memory():
 
 
 def test_a_long_attention_answers_ctrl_c():
-    waited = python("""
+    waits = python("""
         import signal, time
         import numpy as np
         import trueno_cy as tc
 
-        x = np.broadcast_to(np.ones(64, np.float32), (1, 200_000, 64))
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-        began = time.thread_time()
-        try:
-            tc.nn.attention(x, x, x)
-        except KeyboardInterrupt:
-            print(time.thread_time() - began)
-    """)
-    assert float(waited) < 1
+        x = np.broadcast_to(np.ones(64, np.float32), (1, 2**30, 64))
+        for queries, keys in (200_000, 200_000), (24, 2**30):
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            began = time.thread_time()
+            try:
+                tc.nn.attention(x[:, :queries], x[:, :keys], x[:, :keys])
+            except KeyboardInterrupt:
+                print(time.thread_time() - began)
+    """).split()
+    assert [float(waited) < 1 for waited in waits] == [True, True]

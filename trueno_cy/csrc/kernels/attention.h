@@ -9,7 +9,7 @@
 enum {
     TC_KEY_BLOCK = 64,
     TC_FEW_ROWS = 8,  // up to here the lanes run along head_dim, and beyond it across the rows
-    TC_HEAD_STEP_BYTES = 64,  // for few rows, queries, keys and values have whole steps, padded with zeros
+    TC_HEAD_STEP_BYTES = 64,  // for few rows, queries, keys and values have whole steps, one at least
     TC_MOST_ROWS = 48,
 };
 

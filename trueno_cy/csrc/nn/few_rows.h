@@ -62,7 +62,7 @@ typedef struct {
     size_t owed, score_pace, value_pace;  // in fractions of a run, and that for each key of a pass
 } lookahead;
 
-enum { WHOLE_RUN = 1 << 16, KEYS_PER_FETCH = 8 };
+enum { WHOLE_RUN = 1 << 16, KEYS_PER_FETCH = 16 };
 
 TC_INLINE void look_ahead(lookahead *ahead, size_t share) {
     const size_t owed = ahead->owed + share;
@@ -70,45 +70,46 @@ TC_INLINE void look_ahead(lookahead *ahead, size_t share) {
     fetch_runs(&ahead->runs, (ptrdiff_t)(owed / WHOLE_RUN));
 }
 
-// The chains of one register's lanes of a step, for a tile of rows and keys.
-TC_INLINE void dot_tile(nf chains[ROWS_AT_ONCE][NATIVE_LANES][PARTS], int first, int part, const loose *query, const char *keys,
-                        ptrdiff_t stride, ptrdiff_t dims, int rows, int count) {
-    nf sums[ROWS_AT_ONCE][NATIVE_LANES];
+typedef nf key_chains[ROWS_AT_ONCE][NATIVE_LANES][PARTS];
+
+// The chains of one register's lanes of a step, for a tile of rows and keys. The sign of a zero score
+// makes no difference, so a chain starts with its first product.
+TC_INLINE void dot_tile(key_chains chains, int first, int part, const loose *query, const char *keys, ptrdiff_t stride, ptrdiff_t dims,
+                        int rows, int count) {
+    nf sums[ROWS_AT_ONCE][NATIVE_LANES], factors[ROWS_AT_ONCE];
     query += part * NATIVE_LANES, keys += first * stride + part * NATIVE_BYTES;
-    EACH(row, rows) EACH(key, count) sums[row][key] = n_splat(0);
-    for (const loose *end = query + dims; query != end; query += STEP, keys += TC_HEAD_STEP_BYTES) {
-        nf factors[ROWS_AT_ONCE];
-        EACH(row, rows) factors[row] = load(query + row * dims);
-        EACH(key, count) {
-            const nf elements = load(keys + key * stride);
-            EACH(row, rows) sums[row][key] = n_muladd(elements, factors[row], sums[row][key]);
-        }
+#define TAKE_STEP(sum) { \
+        EACH(row, rows) factors[row] = load(query + row * dims); \
+        EACH(key, count) { \
+            const nf elements = load_for(rows, keys + key * stride); \
+            EACH(row, rows) sums[row][key] = sum; \
+        } \
+        query += STEP, keys += TC_HEAD_STEP_BYTES; \
     }
+    const loose *end = query + dims;
+    TAKE_STEP(elements * factors[row])
+    while (query != end) TAKE_STEP(n_muladd(elements, factors[row], sums[row][key]))
+#undef TAKE_STEP
     EACH(row, rows) EACH(key, count) chains[row][first + key][part] = sums[row][key];
 }
 
-TC_INLINE void score_rows(row_scores scores, const tc_query_panel *panel, const tc_key_block *block, lookahead *ahead, ptrdiff_t first, int rows) {
+// The scores of a register of keys.
+TC_INLINE void score_rows(real *scores, const loose *query, const char *keys, ptrdiff_t stride, ptrdiff_t dims, int rows) {
     const int at_once = (int)lesser(NATIVE_LANES, rows == 1 ? 8 : 4);
-    const ptrdiff_t stride = block->key_stride, dims = panel->key_dim;
-    const loose *query = query_of(panel, first);
-    const char *keys = block->keys;
-    ptrdiff_t key = 0;
-    nf chains[ROWS_AT_ONCE][NATIVE_LANES][PARTS], dots[NATIVE_LANES];
-    for (; key + NATIVE_LANES <= block->count; key += NATIVE_LANES, keys += NATIVE_LANES * stride) {
-        for (int i = 0; i < NATIVE_LANES; i += at_once) {
-            look_ahead(ahead, at_once * ahead->score_pace);
-            for (int part = 0; part < PARTS; part++) dot_tile(chains, i, part, query, keys, stride, dims, rows, at_once);
-        }
-        for (int row = 0; row < rows; row++) {
-            EACH(i, NATIVE_LANES) dots[i] = fold_parts(chains[row][i], PARTS);
-            store(&scores[first + row][key], fold_each(dots));
-        }
+    key_chains chains;
+    nf dots[NATIVE_LANES];
+    for (int key = 0; key < NATIVE_LANES; key += at_once)
+        for (int part = 0; part < PARTS; part++) dot_tile(chains, key, part, query, keys, stride, dims, rows, at_once);
+    for (int row = 0; row < rows; row++) {
+        EACH(i, NATIVE_LANES) dots[i] = fold_parts(chains[row][i], PARTS);
+        store(scores + row * TC_KEY_BLOCK, fold_each(dots));
     }
-    for (; key < block->count; key++, keys += stride) {
-        look_ahead(ahead, ahead->score_pace);
-        for (int part = 0; part < PARTS; part++) dot_tile(chains, 0, part, query, keys, stride, dims, rows, 1);
-        for (int row = 0; row < rows; row++) scores[first + row][key] = fold_lanes(fold_parts(chains[row][0], PARTS));
-    }
+}
+
+TC_OUTLINE real score_of(const loose *query, const char *key, ptrdiff_t dims) {
+    key_chains chains;
+    for (int part = 0; part < PARTS; part++) dot_tile(chains, 0, part, query, key, 0, dims, 1, 1);
+    return fold_lanes(fold_parts(chains[0][0], PARTS));
 }
 
 TC_OUTLINE void mask_row(real *scores, const char *mask, const tc_key_block *block) {
@@ -145,14 +146,15 @@ TC_INLINE void row_tile(row_scores weights, const real *decay, const tc_query_pa
             nf weight[ROWS_AT_ONCE];
             EACH(row, rows) weight[row] = n_splat(weights[first + row][key]);
             EACH(v, width) {
-                const nf value = load(values + v * NATIVE_BYTES);
+                const nf value = load_for(rows, values + v * NATIVE_BYTES);
                 EACH(row, rows) sums[row][v] = n_muladd(value, weight[row], sums[row][v]);
             }
         }
     }
-    EACH(row, rows) EACH(v, width) {
-        loose *sum = summary_of(panel, first + row) + dim + v * NATIVE_LANES;
-        store(sum, n_muladd(load(sum), n_splat(decay[first + row]), sums[row][v]));
+    EACH(row, rows) {
+        loose *sum = summary_of(panel, first + row) + dim;
+        const nf factor = n_splat(decay[first + row]);
+        EACH(v, width) store(sum + v * NATIVE_LANES, n_muladd(load(sum + v * NATIVE_LANES), factor, sums[row][v]));
     }
 }
 
@@ -168,8 +170,8 @@ TC_INLINE void row_tiles(row_scores weights, const real *decay, const tc_query_p
 }
 
 #define ROW_FUNCTIONS(rows) \
-    TC_OUTLINE void score_rows_##rows(row_scores scores, const tc_query_panel *panel, const tc_key_block *block, lookahead *ahead, ptrdiff_t first) { \
-        score_rows(scores, panel, block, ahead, first, rows); \
+    TC_OUTLINE void score_rows_##rows(real *scores, const loose *query, const char *keys, ptrdiff_t stride, ptrdiff_t dims) { \
+        score_rows(scores, query, keys, stride, dims, rows); \
     } \
     TC_OUTLINE void row_tiles_##rows(row_scores weights, const real *decay, const tc_query_panel *panel, const tc_key_block *block, lookahead *ahead, ptrdiff_t first) { \
         row_tiles(weights, decay, panel, block, ahead, first, rows, 0); \
@@ -178,6 +180,21 @@ ROW_FUNCTIONS(1) ROW_FUNCTIONS(2) ROW_FUNCTIONS(3)
 
 #define EACH_RUN_OF_ROWS \
     for (ptrdiff_t row = 0, left, rows; (left = panel->rows - row) && (rows = left == 4 ? 2 : lesser(left, ROWS_AT_ONCE)); row += rows)
+
+// A register of keys serves all the rows while it is in the first-level cache.
+TC_INLINE void score_block(row_scores scores, const tc_query_panel *panel, const tc_key_block *block, lookahead *ahead) {
+    const ptrdiff_t stride = block->key_stride, dims = panel->key_dim;
+    const char *keys = block->keys;
+    ptrdiff_t key = 0;
+    for (; key + NATIVE_LANES <= block->count; key += NATIVE_LANES, keys += NATIVE_LANES * stride) EACH_RUN_OF_ROWS {
+        look_ahead(ahead, NATIVE_LANES * ahead->score_pace);
+        (rows == 3 ? score_rows_3 : rows == 2 ? score_rows_2 : score_rows_1)(&scores[row][key], query_of(panel, row), keys, stride, dims);
+    }
+    for (; key < block->count; key++, keys += stride) {
+        look_ahead(ahead, ahead->score_pace);
+        for (ptrdiff_t row = 0; row < panel->rows; row++) scores[row][key] = score_of(query_of(panel, row), keys, dims);
+    }
+}
 
 static void rows_take(const tc_query_panel *panel, const tc_key_block *block) {
     const int effect = effect_of_mask(block, panel->rows);
@@ -188,7 +205,7 @@ static void rows_take(const tc_query_panel *panel, const tc_key_block *block) {
     lookahead ahead = {in_short_runs(block->ahead), WHOLE_RUN / 2, 0, 0};
     ahead.score_pace = WHOLE_RUN * (size_t)ahead.runs.count / (passes * (size_t)block->count);
     ahead.value_pace = ahead.score_pace * NATIVE_LANES / (size_t)panel->value_dim;
-    EACH_RUN_OF_ROWS (rows == 3 ? score_rows_3 : rows == 2 ? score_rows_2 : score_rows_1)(scores, panel, block, &ahead, row);
+    score_block(scores, panel, block, &ahead);
     for (ptrdiff_t row = 0; row < panel->rows; row++) {
         if (effect & HIDES_SOME) mask_row(scores[row], block->mask[row], block);
         for (ptrdiff_t key = block->visible ? block->visible[row] : block->count; key < TC_KEY_BLOCK; key++) scores[row][key] = HIDDEN;

@@ -157,6 +157,7 @@ static void panel_takes(const tc_query_panel *panel, const tc_key_block *block) 
     panel_state *state = (panel_state *)panel->state;
     const int columns = columns_of(panel), effect = effect_of_mask(block, panel->rows);
     if (!(effect & SHOWS_SOME)) return;
+    if (effect & HIDES_SOME) fetch_mask(block, panel->rows);
     panel_scores scores;
     nf decay[COLUMNS];
     (columns == 3 ? score_keys_3 : columns == 2 ? score_keys_2 : score_keys_1)(scores, panel, block);

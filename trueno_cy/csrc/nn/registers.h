@@ -12,6 +12,16 @@ enum { SIZE = sizeof(real), LINE = 64 };
 typedef real loose __attribute__((aligned(1), may_alias));
 
 TC_INLINE nf load(const void *from) { return n_load(from); }
+
+// Left alone, gcc loads a value anew for each of two uses.
+TC_INLINE nf load_for(int uses, const void *from) {
+    nf x = load(from);
+#if defined(TC_TARGET_avx2) || defined(TC_TARGET_avx512)
+    if (uses > 1) __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 TC_INLINE void store(void *to, nf x) { n_store(to, x); }
 TC_INLINE real first_lane(nf x) { real first; memcpy(&first, &x, SIZE); return first; }
 TC_INLINE ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
@@ -33,30 +43,41 @@ TC_INLINE real fold_lanes(nf x) {
     return first_lane(x);
 }
 
-// Cuts two registers into runs of `half` lanes, and alternates their even runs, or their odd ones.
-TC_INLINE nf alternate(nf a, nf b, int half, int odd) {
+// Lane i is a lane of `b` if it has the bit `half`, and else of `a`: the one at (i & kept) ^ flipped.
+TC_INLINE nf mixed(nf a, nf b, int half, int kept, int flipped) {
 #if NATIVE_LANES == 1
-    return odd ? b : a;
+    return a;
 #elif defined(__clang__)
     nf runs;
-    EACH(i, NATIVE_LANES) runs[i] = (i & half ? b : a)[(i & ~half) + odd * half];
+    EACH(i, NATIVE_LANES) runs[i] = (i & half ? b : a)[(i & kept) ^ flipped];
     return runs;
 #else
     ni sources;
-    EACH(i, NATIVE_LANES) sources[i] = (word)((i & half ? NATIVE_LANES : 0) + (i & ~half) + odd * half);
+    EACH(i, NATIVE_LANES) sources[i] = (word)((i & half ? NATIVE_LANES : 0) + ((i & kept) ^ flipped));
     return __builtin_shuffle(a, b, sources);
 #endif
 }
 
-// Lane i of the result is fold_lanes(rows[i]).
+// As mixed(a, b, half, ~0, 0), for which gcc would choose a slower shuffle.
+TC_INLINE nf blended(nf a, nf b, int half) {
+#if NATIVE_LANES == 1
+    return a;
+#else
+    ni from_b;
+    EACH(i, NATIVE_LANES) from_b[i] = i & half ? ~(word)0 : 0;
+    return n_select(n_lt_signed(from_b, n_splat_int(0)), b, a);
+#endif
+}
+
+// Lane i of the result is fold_lanes(rows[i]). One term of each sum stays in its lane, and needs only a blend.
 TC_INLINE nf fold_each(nf rows[NATIVE_LANES]) {
-    EACH_HALF(EACH(i, half) rows[i] = alternate(rows[i], rows[i + half], half, 0) + alternate(rows[i], rows[i + half], half, 1);)
+    EACH_HALF(EACH(i, half) rows[i] = blended(rows[i], rows[i + half], half) + mixed(rows[i], rows[i + half], half, ~0, half);)
     return rows[0];
 }
 
 TC_INLINE void transpose(nf rows[NATIVE_LANES]) {
     EACH_HALF(EACH(i, NATIVE_LANES) if (!(i & half)) {
         const nf a = rows[i], b = rows[i | half];
-        rows[i] = alternate(a, b, half, 0), rows[i | half] = alternate(a, b, half, 1);
+        rows[i] = mixed(a, b, half, ~half, 0), rows[i | half] = mixed(a, b, half, ~half, half);
     })
 }

@@ -31,6 +31,12 @@ TC_INLINE real bias_at(const char *mask, ptrdiff_t key, int is_bool) {
     return is_bool ? mask[key] ? 0 : HIDDEN : ((const loose *)mask)[key];
 }
 
+// The rows are too many and too short for the hardware's own prefetching.
+TC_INLINE void fetch_mask(const tc_key_block *block, ptrdiff_t rows) {
+    for (ptrdiff_t row = 0; row < rows; row++)
+        for (int at = 0; at <= TC_KEY_BLOCK * (block->mask_is_bool ? 1 : SIZE); at += LINE) __builtin_prefetch(block->mask[row] + at);
+}
+
 enum { HIDES_SOME = 1, SHOWS_SOME = 2 };
 
 // What a mask does to a block. Any bias but zero and -inf counts as both.
