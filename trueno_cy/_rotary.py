@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trueno_cy import _arguments, _placement
+from trueno_cy import _arguments, _array_types, _placement
 from trueno_cy._arguments import Shape
 from trueno_cy.errors import InvalidInputError, ShapeError
 
@@ -52,6 +52,8 @@ def checked_positions(function: str, name: str, positions: Any, rows: Shape) -> 
     if type(positions) is int:
         lowest = highest = positions
     else:
+        if _array_types.is_masked(positions):
+            raise TypeError(f"{function}: {name} is a masked array, which leaves some out: fill it")
         positions = _placement.as_array(positions)
         if positions.dtype.kind not in "iu" and positions.size:
             raise TypeError(f"{function}: {name} must be integers, got dtype {positions.dtype}")

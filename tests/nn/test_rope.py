@@ -49,7 +49,7 @@ def test_position_zero_changes_nothing(layout, backend):
 
 @each_layout
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("shape", [(700, 9, 64), (3, 2, 2050), (1, 900, 6)], ids=str)
+@pytest.mark.parametrize("shape", [(700, 9, 64), (3, 2, 2050), (1, 900, 6), (999, 1, 22)], ids=str)
 def test_same_bits_everywhere(shape, dtype, layout, threads):
     x, positions = heads(*shape, dtype=dtype), np.arange(shape[0]) * 1499 + 3
     with tc.use_backend("scalar"), threads(1):
@@ -91,7 +91,7 @@ def test_result_dtypes(given, result, backend):
     assert_same_bits(tc.nn.rope(x, 9), wide.astype(result))
 
 
-@pytest.mark.parametrize("shape", [(0, 2, 8), (3, 0, 8), (3, 2, 0)], ids=str)
+@pytest.mark.parametrize("shape", [(0, 2, 8), (3, 0, 8), (3, 2, 0), (0, 1, 2**30)], ids=str)
 def test_empty(shape, backend):
     assert tc.nn.rope(heads(*shape), list(range(shape[0]))).shape == shape
 
@@ -106,6 +106,7 @@ def test_empty(shape, backend):
         ({"positions": -1}, tc.InvalidInputError, "positions must not be negative, got -1"),
         ({"positions": [0, -4, 2]}, tc.InvalidInputError, "positions must not be negative, got -4"),
         ({"positions": 2**32}, tc.InvalidInputError, r"positions must be below 2\*\*32"),
+        ({"positions": np.ma.arange(3)}, TypeError, "positions is a masked array"),
         ({"positions": 1.0}, TypeError, "positions must be integers.*float64"),
         ({"positions": True}, TypeError, "positions must be integers.*bool"),
         ({"positions": [1, 2]}, tc.ShapeError, r"positions of shape \(2,\).*\(3,\)"),

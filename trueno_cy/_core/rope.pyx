@@ -5,30 +5,37 @@ from cpython.object cimport PyObject
 from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint32_t, uint64_t
-from libc.stdlib cimport free, malloc
 
-from . cimport blocks, layout, panels
-from .arrays cimport NPY_MAXDIMS, Array, describe, new_array, size_of
+from . cimport blocks
+from .arrays cimport Array, describe, new_array, size_of
 from .blocks cimport BLOCK, Cursor, Stream
+from .c_order cimport copy_elements, open_in_c_order
 from .door cimport Operation
 from .kernels cimport TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32, Target, current_target
-from .layout cimport Space
+from .patches cimport round_up
 from .plain_arguments cimport bind, describe_exact, has_shape, is_absent, is_same_or_apart, read_number, takes_result
+from .scratch cimport Scratch, reserve, share_of
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
 
 cdef extern from "kernels/rope.h" nogil:
     enum:
-        TC_MAX_VECTOR_BYTES
+        TC_MAX_VECTOR_BYTES, TC_ROPE_TABLES
+
+    ctypedef struct tc_turns:
+        char* tables
+        ptrdiff_t table_bytes, heads, pairs
+        bint halves
 
     struct tc_rope:
-        void (*tabulate)(char* cosines, char* sines, const uint64_t* steps, ptrdiff_t pairs,
-                         uint32_t position) noexcept nogil
-        void (*rotate)(char* out, const char* x, const char* cosines, const char* sines, ptrdiff_t heads,
-                       ptrdiff_t pairs, int halves) noexcept nogil
+        void (*tabulate)(const tc_turns* turns, const uint64_t* steps, const uint32_t* positions, ptrdiff_t rows) noexcept nogil
+        void (*rotate)(const tc_turns* turns, char* out, const char* x, ptrdiff_t first, ptrdiff_t count) noexcept nogil
 
 cnp.import_array()
 
-cdef double BYTE_NS = 0.03, SINE_NS = 1.5
+cdef enum:
+    TABULATED_PAIRS = 256  # at once, unless a head has more
+
+cdef double BYTE_NS = 0.03, SINE_NS = 0.6
 cdef tuple PARAMETERS = ("x", "positions", "theta", "layout", "precise", "out")
 
 
@@ -38,11 +45,10 @@ cdef struct Job:
     char* out
     const uint64_t* steps
     const uint32_t* positions
-    bint per_row, halves
+    tc_turns turns  # with one position, all heads are one row
     Py_ssize_t count, per_task  # heads, counted through all rows
-    Py_ssize_t heads, pairs, size
-    char* tables
-    Py_ssize_t table_bytes
+    Py_ssize_t size, rows_at_once
+    Scratch scratch
 
 
 cdef class RopeOperation(Operation):
@@ -55,8 +61,8 @@ cdef class RopeOperation(Operation):
         cdef Array x, out
         cdef double theta = 10000
         if not (describe_exact(&x, given[0]) and x.dtype in (TC_float32, TC_float64) and x.ndim >= 2
-                and x.shape[x.ndim - 1] % 2 == 0 and given[1] != NULL and read_number(&theta, given[2])
-                and 0 < theta < INFINITY and (given[4] == NULL or type(<object>given[4]) is bool)):
+                and cnp.PyArray_SIZE(<cnp.ndarray>given[0]) and x.shape[x.ndim - 1] % 2 == 0 and given[1] != NULL
+                and read_number(&theta, given[2]) and 0 < theta < INFINITY and (given[4] == NULL or type(<object>given[4]) is bool)):
             return None
         pairing = "interleaved" if given[3] == NULL else <object>given[3]
         if type(pairing) is not str or pairing not in ("interleaved", "half"):
@@ -115,64 +121,56 @@ cdef object run(cnp.ndarray x, cnp.ndarray out, const uint32_t* positions, Py_ss
                 Py_ssize_t pairs, bint halves):
     cdef Target target = current_target()
     cdef Array source, result
-    cdef Space space
     cdef Job job
-    cdef int[NPY_MAXDIMS] c_order
     if not (describe(&source, x) and describe(&result, out) and result.dtype in (TC_float32, TC_float64)
             and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SAMESHAPE(x, out) and source.ndim >= 2
             and source.shape[source.ndim - 1] == 2 * pairs):
         raise ValueError("x, out and steps do not fit together")
-    if not layout.broadcast(&space, &source, 1) or space.size == 0:
+    cdef Py_ssize_t elements = cnp.PyArray_SIZE(out)
+    if elements == 0:
         return
-    job.heads, job.pairs, job.size = source.shape[source.ndim - 2], pairs, size_of(result.dtype)
-    job.count, job.per_row, job.halves = space.size // (2 * job.pairs), count != 1, halves
-    if job.per_row and count * job.heads != job.count:
+    job.count, job.size = elements // (2 * pairs), size_of(result.dtype)
+    cdef Py_ssize_t heads = job.count if count == 1 else source.shape[source.ndim - 2]
+    if count * heads != job.count:
         raise ValueError("there must be one position, or one for each row")
 
-    for axis in range(space.ndim):
-        c_order[axis] = space.ndim - 1 - axis
-    blocks.open_stream(&job.x, &source, &space, c_order, space.ndim,
-                       target.kernels.movers.convert[source.dtype][result.dtype], target.kernels.movers)
+    open_in_c_order(&job.x, &source, result.dtype, target.kernels.movers)
     job.kernels = <const tc_rope*>target.kernels.rope[result.dtype]
     job.out, job.steps, job.positions = result.data, steps, positions
-    job.table_bytes = panels.round_up(job.pairs * job.size, TC_MAX_VECTOR_BYTES)
+    job.rows_at_once = min(max(TABULATED_PAIRS // pairs, 1), count)
+    job.turns = tc_turns(NULL, round_up(job.rows_at_once * pairs * job.size, TC_MAX_VECTOR_BYTES), heads, pairs, halves)
 
-    cdef double cost_ns = target.slowness * (BYTE_NS * space.size * job.size + SINE_NS * job.pairs * count)
+    cdef double cost_ns = target.slowness * (BYTE_NS * elements * job.size + SINE_NS * pairs * count)
     cdef int workers = workers_for(job.count, cost_ns)
     job.per_task = items_per_task(job.count, cost_ns, workers)
-    job.tables = <char*>malloc(2 * workers * job.table_bytes)
-    if job.tables == NULL:
-        raise MemoryError
-    try:
-        run_tasks(rotate_heads, &job, parts_of(job.count, job.per_task), cost_ns, workers)
-    finally:
-        free(job.tables)
+    owner = reserve(&job.scratch, TC_ROPE_TABLES * job.turns.table_bytes, workers)
+    run_tasks(rotate_heads, &job, parts_of(job.count, job.per_task), cost_ns, workers)
 
 
 cdef void rotate_heads(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef char* cosines = job.tables + 2 * worker * job.table_bytes
-    cdef char* sines = cosines + job.table_bytes
-    cdef Py_ssize_t head = task * job.per_task, end = min(head + job.per_task, job.count), length = 2 * job.pairs
-    cdef Py_ssize_t count, row, tabulated = -1
+    cdef tc_turns turns = job.turns
+    turns.tables = share_of(&job.scratch, worker)
+    cdef Py_ssize_t head = task * job.per_task, end = min(head + job.per_task, job.count), length = 2 * turns.pairs
+    cdef Py_ssize_t row = head // turns.heads, end_row = parts_of(end, turns.heads), rows = 0, count
     cdef const char* x
     cdef char* out
     cdef Cursor cursor
     blocks.start(&cursor, &job.x)
     blocks.seek(&cursor, job.x.data, head * length)
     while head < end:
-        row = head // job.heads if job.per_row else 0
-        count = (min(end, (row + 1) * job.heads) if job.per_row else end) - head
-        if row != tabulated:
-            job.kernels.tabulate(cosines, sines, job.steps, job.pairs, job.positions[row])
-            tabulated = row
-        out = job.out + head * length * job.size
+        if rows == 0 or head == (row + rows) * turns.heads:
+            row += rows
+            rows = min(job.rows_at_once, end_row - row)
+            job.kernels.tabulate(&turns, job.steps, job.positions + row, rows)
+        count, out = min(end, (row + rows) * turns.heads) - head, job.out + head * length * job.size
         if blocks.is_direct(&cursor, length):
             count, x = min(count, blocks.left_in_row(&cursor) // length), blocks.place(&cursor)
-            blocks.skip(&cursor, count * length)
         else:
             # The result is the buffer, and is turned in place while it is in the cache.
             count, x = min(count, parts_of(BLOCK, length)), out
-            panels.copy_sequence(&cursor, out, count * length, job.size, True)
-        job.kernels.rotate(out, x, cosines, sines, count, job.pairs, job.halves)
+            copy_elements(&job.x, head * length, count * length, out, job.size)
+        job.kernels.rotate(&turns, out, x, head - row * turns.heads, count)
         head += count
+        if job.x.direct:
+            blocks.skip(&cursor, count * length)

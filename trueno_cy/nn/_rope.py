@@ -61,9 +61,10 @@ def rope(
 def _on_cpu(
     x: Any, positions: Any, theta: float, halves: bool, dtype: np.dtype[Any], out: Any
 ) -> Any:
-    if type(positions) is not int:
-        positions = np.broadcast_to(positions, x.shape[:-2])
-    positions = np.array(positions, np.uint32, order="C").reshape(-1)
     result = _calls.place_for(x.shape, dtype, out, over=x)
-    rotate(x, result, positions, _rotary.steps_of(x.shape[-1], theta), halves)
+    if x.size:
+        if type(positions) is not int:
+            positions = np.broadcast_to(positions, x.shape[:-2])
+        positions = np.array(positions, np.uint32, order="C").reshape(-1)
+        rotate(x, result, positions, _rotary.steps_of(x.shape[-1], theta), halves)
     return _calls.delivered(result, dtype, out)

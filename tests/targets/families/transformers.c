@@ -9,9 +9,11 @@ void digest_rope(const struct tc_rope *kernels, int dtype) {
     for (int i = 0; i < 70; i++) steps[i] = UINT64_C(0x28BE60DB9391054A) / (uint64_t)(1 + i * i * i);
     fill_signed(inputs[0], dtype, 3 * 2 * 70);
     for (int pairs = 1; pairs <= 70; pairs += 23) {
-        kernels->tabulate(scratch, scratch + 1024, steps, pairs, 15013u * (uint32_t)pairs);
+        const uint32_t positions[] = {15013u * (uint32_t)pairs, UINT32_MAX};
         for (int halves = 0; halves < 2; halves++) {
-            kernels->rotate(output, inputs[0], scratch, scratch + 1024, 3, pairs, halves);
+            const tc_turns turns = {scratch, 2048, 2, pairs, halves};
+            kernels->tabulate(&turns, steps, positions, 2);
+            kernels->rotate(&turns, output, inputs[0], 1, 3);
             absorb(output, dtype, 3 * 2 * pairs);
         }
     }

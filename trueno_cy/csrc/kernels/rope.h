@@ -2,11 +2,19 @@
 #pragma once
 #include "kernels.h"
 
+enum { TC_ROPE_TABLES = 6 };
+
+// The sines and cosines of some rows, each of which has one position for all its heads.
+typedef struct {
+    char *tables;
+    ptrdiff_t table_bytes;  // an element for each pair of each row, rounded up to TC_MAX_VECTOR_BYTES
+    ptrdiff_t heads, pairs;
+    int halves;
+} tc_turns;
+
 struct tc_rope {
-    // `steps` has each pair's angle for one position, in units of 2**-64 turns. Both tables need
-    // room for `pairs` elements, rounded up to TC_MAX_VECTOR_BYTES.
-    void (*tabulate)(char *cosines, char *sines, const uint64_t *steps, ptrdiff_t pairs, uint32_t position);
-    // Turns adjacent heads. `out` is either `x` or apart from it.
-    void (*rotate)(char *out, const char *x, const char *cosines, const char *sines, ptrdiff_t heads,
-                   ptrdiff_t pairs, int halves);
+    // `steps` has each pair's angle for one position, in units of 2**-64 turns.
+    void (*tabulate)(const tc_turns *turns, const uint64_t *steps, const uint32_t *positions, ptrdiff_t rows);
+    // Turns adjacent heads, from number `first` of those rows on. `out` is either `x` or apart from it.
+    void (*rotate)(const tc_turns *turns, char *out, const char *x, ptrdiff_t first, ptrdiff_t count);
 };
