@@ -17,6 +17,22 @@ TC_INLINE nf load_last(const loose *x, ptrdiff_t count) {
     return load(lanes);
 }
 
+// Puts the last lanes first. This is quicker, where a whole register can be read.
+TC_INLINE nf moved_down(nf x, ptrdiff_t count) {
+#if NATIVE_LANES > 1
+    ni sources;
+    EACH(i, NATIVE_LANES) sources[i] = (word)i;
+    sources = (sources - (word)count) & (NATIVE_LANES - 1);
+#ifdef __clang__
+    const nf before = x;
+    EACH(i, NATIVE_LANES) x[i] = before[sources[i]];
+#else
+    x = __builtin_shuffle(x, sources);
+#endif
+#endif
+    return x;
+}
+
 // A weight of 1 and a bias of -0 change no bits, and stand in for those that are missing.
 static const real ONES[SECTION] = {[0 ... SECTION - 1] = 1}, ZEROS[SECTION] = {[0 ... SECTION - 1] = -0.0};
 
@@ -42,20 +58,27 @@ TC_INLINE tc_norm_moments pass(const tc_norm_rule *rule, const tc_norm_plan *pla
         at += NATIVE_LANES; \
     }
 #define LOAD_ONE(from) n_splat(*(from))
-    ptrdiff_t at = 0;
+    // A ragged end is written with the register that it ends, which is read first since `out` may be `x`.
+    const ptrdiff_t left = count % NATIVE_LANES, has_register = count >= NATIVE_LANES;
+    ptrdiff_t at = count - NATIVE_LANES;
+    const nf ending = work & WRITES && left && has_register ? RESULT(load) : zero;
+    at = 0;
     for (size_t steps = (size_t)count / STEP_LANES; steps; steps--) {
         EACH(part, PARTS) WHOLE_REGISTER
     }
     if (at < count) {
-        const ptrdiff_t whole = (count - at) / NATIVE_LANES, left = count % NATIVE_LANES;
+        const ptrdiff_t whole = (count - at) / NATIVE_LANES;
         nf last = zero;
-        if (left && work & MEASURES)
-            last = n_select(n_lt(lane_numbers(), n_splat((real)left)), DEVIATION(load_last(later + count - left, left)), zero);
+        if (left && work & MEASURES) {
+            last = has_register ? moved_down(load(later + count - NATIVE_LANES), left) : load_last(later, left);
+            last = n_select(n_lt(lane_numbers(), n_splat((real)left)), DEVIATION(last), zero);
+        }
         EACH(part, PARTS) {
             if (part < whole) WHOLE_REGISTER
             else if (part == whole && NATIVE_LANES > 1) TAKE(last)
         }
-        if (work & WRITES) for (; at < count; at++) out[at] = first_lane(RESULT(LOAD_ONE));
+        if (work & WRITES && left && has_register) store(out + count - NATIVE_LANES, ending);
+        else if (work & WRITES) for (; at < count; at++) out[at] = first_lane(RESULT(LOAD_ONE));
     }
 #undef DEVIATION
 #undef TAKE
