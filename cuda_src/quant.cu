@@ -38,7 +38,7 @@ DEVICE Pack<float, 4> weights_of(int format, fields f, int step, int quad, int t
         EACH(i, 4) weights.at[i] = first + i < terms ? half_weight_of(format, f, first + i) : 0;
     } else {
         const line l = line_of(format, f, step, groups_of(format) * quad / QUADS);
-        const ni codes = centred(format, codes_of(format, f, step, quad));
+        const ni codes = signed_codes_of(format, f, step, quad);
         EACH(i, 4) weights.at[i] = weight_of(format, l, codes, i);
     }
     return weights;

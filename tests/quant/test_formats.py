@@ -128,6 +128,20 @@ def test_a_large_matrix_needs_little_more_memory_than_its_bytes():
     assert np.all(data == gguf.quantize(w[:1].astype(np.float32), ggml_type("q8_0")))
 
 
+def test_very_long_rows_are_quantized_in_pieces():
+    row = normal(1, 2**18 + 64).astype(np.float64)
+    w = np.broadcast_to(row, (17, row.size))
+    tracemalloc.start()
+    matrix = quantize(w, "q4_0")
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < held + 8e6
+    assert np.all(matrix.to_ggml() == gguf.quantize(row.astype(np.float32), ggml_type("q4_0")))
+    row[0, 40_000] = np.nan
+    with pytest.raises(tc.InvalidInputError, match=r"w\[0, 40000\] is nan"):
+        quantize(w, "q4_0")
+
+
 @each_format
 def test_take(format):
     matrix, values = oracles.random_matrix(format, 50, 512)
@@ -147,6 +161,11 @@ def test_take_refuses_rows_out_of_range(rows):
 def test_take_refuses_other_things_than_integers(rows):
     with pytest.raises(TypeError, match="rows must be integers"):
         quantize(normal(5, 32), "q4_0").take(rows)
+
+
+def test_take_refuses_masked_rows():
+    with pytest.raises(TypeError, match="rows is a masked array"):
+        quantize(normal(5, 32), "q4_0").take(np.ma.array([1, 2], mask=[False, True]))
 
 
 def test_from_ggml_copies_any_buffer():
@@ -237,6 +256,9 @@ def test_quantize_refuses(w, format, error, message):
         (bytes(67), "q8_0", (2, 32), tc.ShapeError, "has 67 bytes, .* has 68"),
         (bytes(69), "q8_0", (2, 32), tc.ShapeError, "has 69 bytes"),
         (bytes(68), "q8_0", (2**62, 2**62), tc.ShapeError, "has 68 bytes"),
+        (b"", "q8_0", (0, 2**62), tc.ShapeError, "too large"),
+        (b"", "f16", (10**30, 0), tc.ShapeError, "too large"),
+        (np.ma.zeros(68, np.uint8), "q8_0", (2, 32), TypeError, "masked"),
         (bytes(68), "q8_0", (4, 16), tc.ShapeError, "block size, 32"),
         (bytes(68), "q8_0", (64,), tc.ShapeError, r"\(rows, columns\)"),
         (bytes(68), "q8_0", (-2, -32), tc.ShapeError, r"\(rows, columns\)"),

@@ -48,7 +48,7 @@ def test_bits_depend_on_neither_backend_threads_nor_other_rows(format, activatio
     x, bias = normal(7, matrix.shape[1]), normal(150)
     expected = linear(x, matrix, activations=activations) + bias
     for backend in set(CPU_BACKENDS) - {"sse2"}:
-        for rows, count in ((1, 2), (2, 1), (7, 3)):
+        for rows, count in ((1, 2), (2, 1), (3, 1), (4, 2), (7, 3)):
             with tc.use_backend(backend), threads(count):
                 got = linear(x[-rows:], matrix, bias=bias, activations=activations)
             assert_same_bits(got, expected[-rows:], note=f"{backend}, {rows} rows")
@@ -164,6 +164,11 @@ def test_empty_shapes(backend, format):
         assert_same_bits(result, np.broadcast_to(bias, (rows, outputs)))
 
 
+def test_no_rows_of_a_huge_length(backend):
+    weight = QuantizedMatrix.from_ggml(b"", "q8_0", (0, 2**40))
+    assert linear(np.empty((0, 2**40), np.float32), weight).shape == (0, 0)
+
+
 @pytest.mark.parametrize("shape", [(70,), (1, 70), (9, 70), (2, 3, 70)])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_plain_weights(cpu_backend, shape, dtype):
@@ -191,6 +196,27 @@ def test_out_may_be_x(format):
     assert_same_bits(x, expected)
 
 
+@pytest.mark.parametrize("format", ["q8_0", None])
+def test_out_may_hold_the_bias(format):
+    x, w, out = normal(5, 64), normal(9, 64), normal(5, 9)
+    weight = quantize(w, format) if format else w
+    expected = linear(x, weight, out[0])
+    assert_same_bits(linear(x, weight, out[0], out=out), expected)
+
+
+@pytest.mark.parametrize("format", ["q8_0", None])
+@pytest.mark.parametrize("bias_dtype", [np.float32, np.float16])
+def test_a_compact_out_needs_no_temporary(format, bias_dtype):
+    x, w, bias = normal(2048, 32), normal(1024, 32), normal(1024).astype(bias_dtype)
+    weight, out = quantize(w, format) if format else w, np.empty((2048, 1024), np.float32)
+    tracemalloc.start()
+    assert linear(x, weight, bias, out=out) is out
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < out.nbytes / 4 + 5e5 * tc.get_num_threads()
+    assert_same_bits(out, linear(x, weight, bias))
+
+
 def test_many_threads_call_at_once():
     matrix, _ = random_matrix("q4_0", 256, 512)
     inputs = [normal(1 + seed % 9, 512, seed=seed) for seed in range(64)]
@@ -206,7 +232,7 @@ def test_a_plain_call_runs_no_python(format):
     weight = quantize(w, format) if format else w
     linear(x, weight, bias)
     sys.setprofile(lambda frame, event, _: frames.append(frame) if event == "call" else None)
-    linear(x, weight, bias, activations="int8")
+    linear(x, weight=weight, bias=bias, activations="int8")
     sys.setprofile(None)
     assert frames == []
 

@@ -2,59 +2,25 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
-from libc.string cimport memset
 
-from . cimport tiles
-from .arrays cimport NPY_MAXDIMS, new_array
+from . cimport layout
+from .arrays cimport NPY_MAXDIMS, Array, describe, new_array
 from .door cimport Operation
 from .kernels cimport TC_float32, TC_uint8, Target, current_target
+from .packed_product cimport TC_PANEL, Product, TC_q4_k, plan_product, run_product, tc_packed, tc_quant
+from .plain_arguments cimport bind, is_absent, takes_result
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
-
-cdef extern from "kernels/quant.h" nogil:
-    enum:
-        TC_bf16, TC_q4_k, TC_FORMATS, TC_PANEL, TC_STEP, TC_ROWS_AT_ONCE, TC_MOST_ROWS, TC_LAYER_SCRATCH
-
-    ctypedef struct tc_packed:
-        char* data
-        ptrdiff_t panel_bytes, rows, columns
-        int format
-
-    ctypedef struct tc_layer:
-        tc_packed w
-        const char* x
-        ptrdiff_t x_row, rows
-        int tiled, fused
-        float* out
-        const float* bias
-        ptrdiff_t first, end
-        char* scratch
-
-    ctypedef void (*tc_layer_kernel)(const tc_layer* layer) noexcept nogil
-
-    struct tc_quant:
-        int (*encode)(const tc_packed* w, ptrdiff_t first, const float* rows, ptrdiff_t count) noexcept nogil
-        void (*take)(float* out, const tc_packed* w, const int64_t* rows, ptrdiff_t count) noexcept nogil
-        int (*can_fuse)() noexcept nogil
-        int (*rounded_bytes)(const tc_layer* layer) noexcept nogil
-        void (*round_row)(const tc_layer* layer, ptrdiff_t row, const char* x) noexcept nogil
-        tc_layer_kernel times_reals, times_codes
-        int strip
 
 cnp.import_array()
 
 cdef enum:
     SECTION = 32768  # terms; the general path sums longer rows by halves
-    FEW_ROWS = 2  # of x, which read the packed weights one by one
-    ROUNDED_BYTES = 3 << 20
-    FETCHED_BEYOND = 4096  # the rounded rows, where no thread should be writing
-    CACHED_BYTES = 1 << 20  # of x, which a task reads once for each strip
 
 LONGEST_ROW = SECTION
 
-cdef double BYTE_NS = 0.05, REAL_TERM_NS = 0.02, CODE_TERM_NS = 0.008, ROUNDING_NS = 0.3, DECODING_NS = 0.5
-cdef double STREAMING_TASK_NS = 100_000
+cdef double DECODING_NS = 0.5
+cdef tuple PARAMETERS = ("x", "weight", "bias", "activations", "out")
 
 
 cdef inline const tc_quant* kernels_of(Target target) noexcept:
@@ -81,7 +47,7 @@ cdef struct Encoding:
 
 
 def encode(Packed matrix not None, Py_ssize_t first, const float[:, ::1] rows):
-    """Fill the panels from row `first` on, and return whether every value could be stored."""
+    """Fill the panels of zeros from row `first` on, and return whether every value could be stored."""
     cdef Target target = current_target()
     if first % TC_PANEL or not 0 <= first <= matrix.w.rows - rows.shape[0] or rows.shape[1] != matrix.w.columns:
         raise ValueError("the rows do not fit the matrix")
@@ -143,16 +109,6 @@ cdef void take_rows(void* context, Py_ssize_t task, int worker) noexcept nogil:
     job.kernels.take(job.out + first * job.w.columns, job.w, job.rows + first, min(job.per_task, job.count - first))
 
 
-# A task is some rows of x times some rows of the weights.
-cdef struct Job:
-    tc_layer layer
-    const tc_quant* kernels
-    tc_layer_kernel kernel
-    const char* x
-    Py_ssize_t x_row, rounded_per_task
-    Py_ssize_t task_rows, task_columns, column_tasks
-
-
 # Asking the CPU takes microseconds in a virtual machine.
 cdef const tc_quant* _asked = NULL
 cdef bint _can_fuse = False
@@ -160,101 +116,21 @@ cdef bint _can_fuse = False
 cdef cnp.ndarray _idle = None
 
 
-cdef int multiply(const tc_packed* w, const char* x, Py_ssize_t x_row, Py_ssize_t rows, const float* bias, bint rounds,
-                  float* out) except -1:
+cdef int multiply(Product* job) except -1:
     global _asked, _can_fuse, _idle
     cdef Target target = current_target()
-    cdef Job job
-    job.kernels, rounds = kernels_of(target), rounds and w.format > TC_bf16
+    job.kernels = kernels_of(target)
     if job.kernels != _asked:
         _asked, _can_fuse = job.kernels, job.kernels.can_fuse()
-    job.kernel = job.kernels.times_codes if rounds else job.kernels.times_reals
-    job.layer.w, job.layer.bias, job.layer.fused, job.layer.tiled = w[0], bias, _can_fuse, rows > FEW_ROWS
-    job.x_row, job.layer.x_row = x_row, w.columns // TC_STEP * job.kernels.rounded_bytes(&job.layer) if rounds else x_row
-
-    cdef Py_ssize_t batch = rows, rounded_bytes = 0, first = 0
-    if rounds:
-        batch = even_part(rows, ROUNDED_BYTES // job.layer.x_row, TC_ROWS_AT_ONCE) if job.layer.tiled else rows
-        rounded_bytes = (batch * job.layer.x_row + FETCHED_BEYOND) & -64
-    cdef double row_ns = target.slowness * w.rows * w.columns * (CODE_TERM_NS if rounds else REAL_TERM_NS)
-    cdef double reading_ns = BYTE_NS * w.panel_bytes * w.rows / TC_PANEL
-    cdef int workers = workers_for(2, reading_ns + rows * row_ns)
-    cdef Py_ssize_t needed = 64 + rounded_bytes + workers * job.layer.tiled * TC_LAYER_SCRATCH
+    job.layer.fused = _can_fuse
+    cdef Py_ssize_t needed = 64 + plan_product(job, target.slowness)
     cdef cnp.ndarray memory = _idle
     _idle = None
     if memory is None or cnp.PyArray_DIM(memory, 0) < needed:
         memory = new_array(TC_uint8, 1, &needed, NULL)
-    cdef char* rounded = cnp.PyArray_BYTES(memory) + (-<size_t>cnp.PyArray_BYTES(memory) & 63)
-    job.layer.scratch = rounded + rounded_bytes
-
-    while first < rows:
-        job.x, job.layer.out, job.layer.rows = x + first * x_row, out + first * w.rows, min(batch, rows - first)
-        job.layer.x = rounded if rounds else <char*>job.x
-        if rounds:
-            round_batch(&job, target.slowness, workers)
-        multiply_batch(&job, reading_ns + job.layer.rows * row_ns, workers)
-        first += batch
+    run_product(job, cnp.PyArray_BYTES(memory) + (-<size_t>cnp.PyArray_BYTES(memory) & 63))
     _idle = memory
     return 0
-
-
-cdef inline Py_ssize_t even_part(Py_ssize_t count, Py_ssize_t most, Py_ssize_t grain) noexcept:
-    """Return the size of about equal parts, in whole grains, that are at most `most` or one grain."""
-    cdef Py_ssize_t grains = parts_of(count, grain)
-    return grain * parts_of(grains, parts_of(grains, max(most // grain, 1)))
-
-
-cdef int round_batch(Job* job, double slowness, int workers) except -1:
-    cdef Py_ssize_t groups = parts_of(job.layer.rows, TC_ROWS_AT_ONCE)
-    cdef double cost_ns = slowness * ROUNDING_NS * job.layer.rows * job.layer.w.columns
-    if job.layer.tiled and job.layer.rows % TC_ROWS_AT_ONCE:  # the tiles run on the padding too
-        memset(<char*>job.layer.x + (groups - 1) * TC_ROWS_AT_ONCE * job.layer.x_row, 0, TC_ROWS_AT_ONCE * job.layer.x_row)
-    workers = workers if workers_for(groups, cost_ns) > 1 else 1
-    job.rounded_per_task = TC_ROWS_AT_ONCE * items_per_task(groups, cost_ns, workers)
-    return run_tasks(round_rows, job, parts_of(job.layer.rows, job.rounded_per_task), cost_ns, workers)
-
-
-cdef void round_rows(void* context, Py_ssize_t task, int worker) noexcept nogil:
-    cdef const Job* job = <Job*>context
-    cdef Py_ssize_t row
-    for row in range(task * job.rounded_per_task, min((task + 1) * job.rounded_per_task, job.layer.rows)):
-        job.kernels.round_row(&job.layer, row, job.x + row * job.x_row)
-
-
-cdef int multiply_batch(Job* job, double cost_ns, int workers) except -1:
-    cdef Py_ssize_t rows = job.layer.rows, grain = job.kernels.strip if job.layer.tiled else TC_PANEL
-    cdef Py_ssize_t strips = parts_of(job.layer.w.rows, grain), most_rows, row_tasks = 1
-    cdef bint rounds = job.kernel == job.kernels.times_codes
-    job.task_rows = rows
-    if job.layer.tiled:
-        most_rows = min(max(CACHED_BYTES // (job.layer.x_row if rounds else 4 * job.layer.w.columns), 96), TC_MOST_ROWS)
-        if workers > 1 and strips < 8 * workers:
-            most_rows = min(most_rows, max(rows * strips // (8 * workers), 48))
-        job.task_rows = even_part(rows, most_rows, TC_ROWS_AT_ONCE if rounds else 6)
-        row_tasks = parts_of(rows, job.task_rows)
-        job.task_columns = grain * items_per_task(strips, cost_ns / row_tasks, workers)
-    else:  # each task begins by waiting for memory, so they are few
-        job.task_columns = grain * parts_of(strips, workers * (1 + <Py_ssize_t>(cost_ns / (workers * STREAMING_TASK_NS))))
-    job.column_tasks = parts_of(job.layer.w.rows, job.task_columns)
-    return run_tasks(multiply_part, job, row_tasks * job.column_tasks, cost_ns, workers)
-
-
-cdef void multiply_part(void* context, Py_ssize_t task, int worker) noexcept nogil:
-    cdef const Job* job = <Job*>context
-    cdef tc_layer part = job.layer
-    cdef Py_ssize_t row = task // job.column_tasks * job.task_rows
-    cdef int64_t began = tiles.begin(), elements
-    part.x += row * part.x_row
-    part.out += row * part.w.rows
-    part.scratch += worker * part.tiled * TC_LAYER_SCRATCH
-    part.rows, part.first = min(job.task_rows, part.rows - row), task % job.column_tasks * job.task_columns
-    part.end = min(part.first + job.task_columns, part.w.rows)
-    job.kernel(&part)
-    if began:
-        elements = part.rows * (part.end - part.first)
-        tiles.end(tiles.MACRO, began, elements, 2 * elements * part.w.columns)
-        tiles.end(tiles.MIDI, began, elements, 2 * elements * part.w.columns)
-        tiles.end_many(tiles.MICRO, began, parts_of(elements, TC_ROWS_AT_ONCE * TC_PANEL), elements, 2 * elements * part.w.columns)
 
 
 cdef inline bint is_plain(object array) noexcept:
@@ -267,10 +143,15 @@ cdef inline bint is_plain_bias(object bias, Py_ssize_t length) noexcept:
             and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>bias))
 
 
-cpdef object times_packed(x, Packed matrix, bias, bint rounds, cnp.ndarray out=None):
+cdef bint is_apart(const Array* out, object other) noexcept:
+    cdef Array array
+    return other is None or describe(&array, <cnp.ndarray>other) and not layout.overlap(out, &array)
+
+
+cpdef object times_packed(x, Packed matrix, bias, bint rounds, out):
     """Return the layer's result, or None unless `x` is float32 rows at one stride and all fits.
 
-    `out`, if given, is compact, and apart from the arguments.
+    `out` is None, or must be compact and apart from the arguments.
     """
     if matrix is None or not is_plain(x) or not (bias is None or is_plain_bias(bias, matrix.w.rows)):
         return None
@@ -291,53 +172,50 @@ cpdef object times_packed(x, Packed matrix, bias, bint rounds, cnp.ndarray out=N
         elif shape[axis] != 1 and strides[axis] != rows * x_row:
             return None
         rows *= shape[axis]
+    cdef Array result
     if out is None:
         out = new_array(TC_float32, last + 1, shape, NULL)
-    elif not (is_plain(out) and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SIZE(out) == rows * w.rows):
-        raise ValueError("out does not fit the result")
+    elif not (takes_result(&result, <PyObject*>out, TC_float32, last + 1, shape) and cnp.PyArray_ISCARRAY(<cnp.ndarray>out)
+              and is_apart(&result, x) and is_apart(&result, bias)):
+        return None
+    cdef Product job
+    job.x, job.x_row, job.rows_left, job.rounds = cnp.PyArray_BYTES(<cnp.ndarray>x), x_row, rows, rounds
+    job.layer.w, job.layer.out = w[0], <float*>cnp.PyArray_DATA(<cnp.ndarray>out)
+    job.layer.bias = NULL if bias is None else <float*>cnp.PyArray_DATA(<cnp.ndarray>bias)
     if rows and w.rows:
-        multiply(w, cnp.PyArray_BYTES(<cnp.ndarray>x), x_row, rows,
-                 NULL if bias is None else <float*>cnp.PyArray_DATA(<cnp.ndarray>bias), rounds, <float*>cnp.PyArray_DATA(out))
+        multiply(&job)
     return out
 
 
 cdef class LinearOperation(Operation):
     """Plain weights go to the plain paths of `matmul` and `add`."""
 
-    cdef Operation matmul, add
-
-    def __init__(self, Operation matmul not None, Operation add not None):
-        self.matmul, self.add = matmul, add
+    cdef public Operation _matmul, _add
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-        if not 2 <= positional <= 4 or self.add is None:
+        cdef PyObject* given[5]
+        if not bind(given, PARAMETERS, 4, arguments, positional, keywords) or given[0] == NULL or given[1] == NULL:
             return None
-        x, weight = <object>arguments[0], <object>arguments[1]
-        bias = <object>arguments[2] if positional > 2 else None
-        activations = <object>arguments[3] if positional > 3 else "float32"
-        cdef Py_ssize_t i
-        for i in range(0 if keywords is None else len(keywords)):
-            if positional < 4 and <str>keywords[i] == "activations":
-                activations = <object>arguments[positional + i]
-            elif positional < 3 and <str>keywords[i] == "bias":
-                bias = <object>arguments[positional + i]
-            else:
-                return None
+        x, weight = <object>given[0], <object>given[1]
+        bias = None if given[2] == NULL else <object>given[2]
+        activations = "float32" if given[3] == NULL else <object>given[3]
         if type(activations) is not str:
             return None
         cdef bint rounds = <str>activations == "int8"
         if not rounds and <str>activations != "float32":
             return None
         if isinstance(weight, Packed):
-            return times_packed(x, <Packed>weight, bias, rounds)
+            return times_packed(x, <Packed>weight, bias, rounds, None if given[4] == NULL else <object>given[4])
+        if self._matmul is None or self._add is None or not is_absent(given[4]):
+            return None
         if not (is_plain(x) and is_plain(weight) and cnp.PyArray_NDIM(<cnp.ndarray>weight) == 2
                 and (bias is None or is_plain_bias(bias, cnp.PyArray_DIM(<cnp.ndarray>weight, 0)))):
             return None
         transposed = cnp.PyArray_Transpose(<cnp.ndarray>weight, NULL)
         cdef PyObject* operands[3]
         operands[0], operands[1] = <PyObject*>x, <PyObject*>transposed
-        result = self.matmul.run_plain(operands, 2, None, False)
+        result = self._matmul.run_plain(operands, 2, None, False)
         if result is None or bias is None:
             return result
         operands[0], operands[1], operands[2] = <PyObject*>result, <PyObject*>bias, <PyObject*>result
-        return self.add.run_plain(operands, 3, None, False)
+        return self._add.run_plain(operands, 3, None, False)

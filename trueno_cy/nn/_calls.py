@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _array_types
 from trueno_cy._arguments import Shape
+from trueno_cy._core.recycling import new_result
 from trueno_cy._operands import deliver, numeric_array
 
 
@@ -46,7 +47,7 @@ def place_for(
         others = (*beside, None if is_over else over)
         if not any(x is not None and np.may_share_memory(array, x) for x in others):
             return array
-    return np.empty(shape, kernel_dtype(dtype))
+    return new_result(shape, kernel_dtype(dtype))
 
 
 def delivered(result: NDArray[Any], dtype: np.dtype[Any], out: Any) -> Any:

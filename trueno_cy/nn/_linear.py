@@ -2,39 +2,33 @@
 
 from __future__ import annotations
 
-import functools
 import math
+from collections.abc import Callable
 from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trueno_cy import _arguments, _array_types, _dispatch, _placement, elementwise, products
+from trueno_cy import _arguments, _placement, elementwise, products
 from trueno_cy._arguments import Out
 from trueno_cy._core import quantized
-from trueno_cy._operands import deliver, numeric_array
-from trueno_cy._operation import F
+from trueno_cy._operands import deliver
+from trueno_cy._operation import PythonOperation, operation
 from trueno_cy.errors import InvalidInputError, ShapeError
+from trueno_cy.nn import _calls
 from trueno_cy.quant import QuantizedMatrix
-
-__all__ = ["linear"]
 
 _FLOAT32 = np.dtype(np.float32)
 _GATHERED_ELEMENTS = 1 << 19
 
 
-class _Linear(_dispatch.Fallible, quantized.LinearOperation):
-    def __init__(self, function: Any) -> None:
-        super().__init__(products.matmul, elementwise.add)
-        functools.update_wrapper(self, function)
-        self._attempt, self._twin = function, None
+class _Linear(quantized.LinearOperation, PythonOperation):
+    def __init__(self, function: Callable[..., Any], twin: None) -> None:
+        super().__init__(function, twin)
+        self._matmul, self._add = products.matmul, elementwise.add
 
 
-def _with_plain_path(function: F) -> F:
-    return cast(F, _Linear(function))
-
-
-@_with_plain_path
+@operation(kind=_Linear)
 def linear(
     x: ArrayLike,
     weight: ArrayLike | QuantizedMatrix,
@@ -58,32 +52,19 @@ def linear(
         raise InvalidInputError(
             f"linear: activations must be 'float32' or 'int8', got {activations!r}"
         )
-    rows = _operand("x", x)
-    matrix: Any = weight if isinstance(weight, QuantizedMatrix) else _operand("weight", weight)
-    offsets = None if bias is None else _operand("bias", bias)
+    rows = _calls.unmasked_array("linear", "x", x)
+    is_packed = isinstance(weight, QuantizedMatrix)
+    matrix: Any = weight if is_packed else _calls.unmasked_array("linear", "weight", weight)
+    offsets = None if bias is None else _calls.unmasked_array("linear", "bias", bias)
     shape = _result_shape(rows, matrix, offsets)
-    is_packed = isinstance(matrix, QuantizedMatrix)
     if out is not None:
         terms = (rows, matrix) if offsets is None else (rows, matrix, offsets)
         dtype = _FLOAT32 if is_packed else np.result_type(*(term.dtype for term in terms))
         _arguments.check_out("linear", out, shape)
         _arguments.check_cast_to_out("linear", dtype, out.dtype, "same_kind")
-
     if is_packed:
-        return deliver(_times_packed(rows, matrix, offsets, activations == "int8"), out)
-    product = products.matmul(rows, matrix.T)
-    if offsets is not None:
-        fits = np.result_type(product.dtype, offsets.dtype) == product.dtype
-        product = elementwise.add(product, offsets, out=product if fits else None)
-    return deliver(product, out)
-
-
-def _operand(name: str, value: Any) -> Any:
-    if _array_types.is_masked(value):
-        raise TypeError(
-            f"linear: {name} is a masked array, whose hidden values would count: fill it"
-        )
-    return numeric_array("linear", name, value)
+        return deliver(_times_packed(rows, matrix, offsets, activations == "int8", out), out)
+    return deliver(_times_array(rows, matrix, offsets, out), out)
 
 
 def _result_shape(x: Any, weight: Any, bias: Any) -> tuple[int, ...]:
@@ -103,20 +84,32 @@ def _result_shape(x: Any, weight: Any, bias: Any) -> tuple[int, ...]:
     return (*x.shape[:-1], outputs)
 
 
-def _times_packed(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool) -> Any:
+def _times_array(x: Any, weight: Any, bias: Any, out: Any) -> Any:
+    """Work in `out` where that changes nothing."""
+    dtype = np.result_type(x.dtype, weight.dtype)
+    keeps_dtype = bias is None or np.result_type(dtype, bias.dtype) == dtype
+    suits = type(out) is np.ndarray and out.dtype == dtype and out.flags.carray and keeps_dtype
+    in_place = suits and (bias is None or not np.may_share_memory(out, bias))
+    product = products.matmul(x, weight.T, out=out if in_place else None)
+    if bias is None:
+        return product
+    return elementwise.add(product, bias, out=product if keeps_dtype else None)
+
+
+def _times_packed(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out: Any) -> Any:
     """Sum very long rows by halves, so that the error does not grow with their length."""
     length = weight.shape[1]
-    if length > quantized.LONGEST_ROW:
+    if length > quantized.LONGEST_ROW and x.size and weight.shape[0]:
         half = 1 << (length - 1).bit_length() - 1
-        total = _times_packed(x[..., :half], weight._columns(0, half), None, rounds)
-        rest = _times_packed(x[..., half:], weight._columns(half, length), None, rounds)
+        total = _times_packed(x[..., :half], weight._columns(0, half), None, rounds, None)
+        rest = _times_packed(x[..., half:], weight._columns(half, length), None, rounds, None)
         elementwise.add(total, rest, out=total)
         return total if bias is None else elementwise.add(total, _as_float32(bias), out=total)
     if _placement.runs_on_gpu(x):
         from trueno_cy.gpu import _quant
 
         return _quant.linear(x, weight, bias, rounds)
-    result = np.empty((*x.shape[:-1], weight.shape[0]), _FLOAT32)
+    result = _calls.place_for((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
     bias = None if bias is None else _as_float32(bias)
     if result.size and length:
         _fill(result, x, weight, bias, rounds)

@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trueno_cy import _placement
+from trueno_cy import _array_types, _placement
 from trueno_cy._core import quantized
 from trueno_cy.errors import ShapeError
 from trueno_cy.quant import _formats
 from trueno_cy.quant._formats import PANEL, Bytes, Format
+
+_LONGEST_SIDE = 2**56
 
 
 class QuantizedMatrix(quantized.Packed):
@@ -56,6 +58,8 @@ class QuantizedMatrix(quantized.Packed):
                 f"from_ggml: data has {given.size} bytes, but a {kind.name} matrix of shape "
                 f"{(rows, columns)} has {rows * row_bytes}"
             )
+        if max(rows, columns) > _LONGEST_SIDE:  # and the other is 0
+            raise ShapeError(f"from_ggml: shape {(rows, columns)} is too large for a matrix")
         panels = _formats.new_panels(kind, rows, columns)
         for ours, theirs in _formats.paired_fields(kind, panels, given.reshape(rows, row_bytes)):
             ours[...] = theirs
@@ -112,6 +116,8 @@ def check_row_range(lowest: int, highest: int, count: int) -> None:
 
 
 def checked_rows(rows: Any, count: int) -> NDArray[np.int64]:
+    if _array_types.is_masked(rows):
+        raise TypeError("take: rows is a masked array, whose hidden numbers would count: fill it")
     array = np.asarray(rows)
     if array.ndim >= 64:
         raise ShapeError(f"take: rows may have 63 axes at most, got {array.ndim}")
@@ -135,6 +141,8 @@ def _checked_shape(shape: Any) -> tuple[int, int]:
 
 
 def _bytes_of(data: Any, format: Format) -> Bytes:
+    if _array_types.is_masked(data):
+        raise TypeError("from_ggml: data is a masked array, and the formats have no mask: fill it")
     if not isinstance(data, np.ndarray):
         try:
             data = np.asarray(memoryview(data))

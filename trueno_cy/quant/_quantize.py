@@ -12,6 +12,8 @@ from trueno_cy.errors import DeviceArgumentError, InvalidInputError, ShapeError
 from trueno_cy.quant import _formats
 from trueno_cy.quant._matrix import QuantizedMatrix
 
+_PIECE = 32768  # columns at once, so that a copy of a panel's rows stays small
+
 
 def quantize(w: ArrayLike, format: str) -> QuantizedMatrix:
     """Round the matrix `w` to "f16", "bf16", "q8_0", "q4_0", "q4_k", "q5_k" or "q6_k".
@@ -34,17 +36,22 @@ def quantize(w: ArrayLike, format: str) -> QuantizedMatrix:
     kind.check_width("quantize", "w", columns)
 
     matrix = QuantizedMatrix._over(_formats.new_panels(kind, rows, columns), kind, (rows, columns))
-    for chunk in _formats.row_chunks(rows if columns else 0, 4 * columns):
-        with np.errstate(all="ignore"):
-            values = np.require(array[chunk], np.float32, ("C", "A"))
-        if not quantized.encode(matrix, chunk.start, values):
-            raise _refusal(array[chunk], chunk.start, kind.name)
+    for start in range(0, columns if rows else 0, _PIECE):
+        piece = matrix._columns(start, min(start + _PIECE, columns))
+        for chunk in _formats.row_chunks(rows, 4 * piece.shape[1]):
+            given = array[chunk, start : start + _PIECE]
+            with np.errstate(all="ignore"):
+                values = np.require(given, np.float32, ("C", "A"))
+            if not quantized.encode(piece, chunk.start, values):
+                raise _refusal(given, chunk.start, start, kind.name)
     return matrix
 
 
-def _refusal(rows: NDArray[Any], first: int, format: str) -> InvalidInputError:
-    row, column = np.unravel_index(np.abs(rows, dtype=np.float64).argmax(), rows.shape)
-    value = rows[row, column]
+def _refusal(given: NDArray[Any], top: int, left: int, format: str) -> InvalidInputError:
+    row, column = np.unravel_index(np.abs(given, dtype=np.float64).argmax(), given.shape)
+    value = given[row, column]
     reason = "it overflows" if format.endswith("f16") else "its block's scale overflows float16"
     cause = f"too large for {format}: {reason}" if np.isfinite(value) else "not finite"
-    return InvalidInputError(f"quantize: w[{first + row}, {column}] is {value}, which is {cause}")
+    return InvalidInputError(
+        f"quantize: w[{top + row}, {left + column}] is {value}, which is {cause}"
+    )

@@ -10,9 +10,10 @@ static uint64_t scrambled(uint64_t count) {
     return (mixed ^ mixed >> 29) * 0xBF58476D1CE4E5B9u;
 }
 
-static void apply_layer(const struct tc_quant *kernels, const tc_packed *w, int rounds, int tiled, int fused) {
+static void apply_layer(const struct tc_quant *kernels, const tc_packed *w, int rounds, int rows, int fused) {
+    const int tiled = rows > 4;
     const char *x = inputs[1];
-    tc_layer layer = {*w, x, 4 * COLUMNS, tiled ? 7 : 2, tiled, fused, (float *)output, (const float *)x, 0, ROWS, scratch};
+    tc_layer layer = {*w, x, 4 * COLUMNS, rows, tiled, fused, (float *)output, (const float *)x, 0, ROWS, scratch};
     if (rounds) layer.x = inputs[0], layer.x_row = w->columns / TC_STEP * kernels->rounded_bytes(&layer);
     for (int row = 0; rounds && row < layer.rows; row++) kernels->round_row(&layer, row, x + row * 4 * COLUMNS);
     (rounds ? kernels->times_codes : kernels->times_reals)(&layer);
@@ -36,9 +37,9 @@ void digest_quant(const struct tc_quant *kernels, int dtype) {
         for (int i = 0; i < PANELS * PANEL_BYTES / 8; i++) ((uint64_t *)w.data)[i] = scrambled((uint64_t)i) & 0xBFFFBFFFBFFFBFFFu;
         kernels->take((float *)output, &w, taken, 2);
         absorb(output, dtype, 2 * (int)w.columns);
-        for (int tiled = 0; tiled < 2; tiled++) {
-            apply_layer(kernels, &w, 0, tiled, 0);
-            for (int fused = 0; fused < 2 && format > TC_bf16; fused++) apply_layer(kernels, &w, 1, tiled, fused && can_fuse);
+        for (int rows = 1; rows <= 5; rows += 1 + (rows == 3)) {
+            apply_layer(kernels, &w, 0, rows, 0);
+            for (int fused = 0; fused < 2 && format > TC_bf16 && rows % 3 == 2; fused++) apply_layer(kernels, &w, 1, rows, fused && can_fuse);
         }
     }
     report("quant", "all", dtype);

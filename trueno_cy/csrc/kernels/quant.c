@@ -6,7 +6,7 @@
 #include "product.h"
 #include "simd/simd.h"
 
-#include "simd/native.h"
+#include "nn/registers.h"
 
 #include "quant/bytes.h"
 #include "quant/formats.h"
@@ -18,5 +18,5 @@
 #include "quant/encode.h"
 
 const struct tc_quant TC_FOR_DTYPE(tc_quant) = {
-    encode, take, CAN_FUSE, rounded_bytes, round_row, times_reals, times_codes, TILE_STRIP,
+    encode, take, CAN_FUSE, rounded_bytes, round_row, times_reals, times_codes, TILE_STRIP, REAL_ROWS,
 };

@@ -49,7 +49,7 @@ typedef struct {
 typedef void (*tc_layer_kernel)(const tc_layer *layer);
 
 struct tc_quant {
-    // Fills the panel that starts at row `first`, and says whether every value could be stored.
+    // Fills the panel of zeros that starts at row `first`, and says whether every value could be stored.
     int (*encode)(const tc_packed *w, ptrdiff_t first, const float *rows, ptrdiff_t count);
     void (*take)(float *out, const tc_packed *w, const int64_t *rows, ptrdiff_t count);
     // `fused` kernels use VNNI or NEON's dot products, if `can_fuse` says so. Their bits are the same.
@@ -57,7 +57,8 @@ struct tc_quant {
     int (*rounded_bytes)(const tc_layer *layer);  // of a step
     void (*round_row)(const tc_layer *layer, ptrdiff_t row, const char *x);  // into the layer's x
     tc_layer_kernel times_reals, times_codes;
-    int strip;  // rows of the weights in a tile
+    int strip;      // rows of the weights in a tile
+    int real_rows;  // of x, which `times_reals` takes in one pass unless it is `tiled`
 };
 
 int tc_has_avx_vnni(void), tc_has_avx512_vnni(void), tc_has_neon_dot(void);

@@ -51,6 +51,7 @@ TC_INLINE ni byte_at_top(ni x, int byte) {
     return (ni)X86(shuffle_epi8)((bytes)x, (bytes)places);
 }
 
+TC_INLINE ni greater_bits(ni a, ni b) { return (ni)X86(max_epi32)((bytes)a, (bytes)b); }
 TC_INLINE ni pair_sums(bytes x) { return (ni)X86(madd_epi16)(x, X86(set1_epi16)(1)); }
 
 // The products of a whole step of nibbles fit in 16 bits, so they are widened once.
@@ -97,6 +98,7 @@ TC_INLINE void store_codes(int32_t *to, const ni *codes) {
 enum { FUSED_OFFSET = 0 };
 
 TC_INLINE ni byte_at_top(ni x, int byte) { return x << (24 - 8 * byte) & 0xFF000000u; }
+TC_INLINE ni greater_bits(ni a, ni b) { return n_select_int(n_lt_signed(a, b), b, a); }
 TC_INLINE ni open_sum(int kind, int fused, word start) { return n_splat_int(start); }
 TC_INLINE ni close_sum(int kind, int fused, ni sum, word start) { return sum; }
 

@@ -1,6 +1,6 @@
 // The weights' codes times activations that were rounded to int8. The sums of a step are exact integers.
 
-enum { STREAMS = 4, STEP_VECTORS = TC_STEP / NATIVE_LANES };
+enum { STREAMS = 4 };
 
 TC_INLINE int kind_of(int format) {
     return format == TC_q8_0 ? ANY_SIGNED : format == TC_q4_0 || format == TC_q4_k ? BELOW_16 : BELOW_128;
@@ -12,17 +12,13 @@ TC_INLINE ni operand_of(int format, int fused, fields f, int step, int quad) {
     return codes_of(format, f, step, quad) ^ (format == TC_q8_0 ? 0x01010101u * offset_of(format, fused) : 0);
 }
 
-// Magnitudes are compared by their bits, so that a NaN wins.
-TC_INLINE ni greater_bits(ni a, ni b) { return n_select_int(n_lt_signed(a, b), b, a); }
 TC_INLINE ni exchanged(ni x, int distance) { return n_bits(n_exchange(n_from_bits(x), distance)); }
-TC_INLINE word first_lane(ni x) { word lane; memcpy(&lane, &x, sizeof lane); return lane; }
-#define ACROSS_LANES(...) EACH(level, 4) { const int distance = 1 << level; if (distance < NATIVE_LANES) { __VA_ARGS__; } }
 
 TC_INLINE word sum_of(const ni *parts, int vectors) {
     ni sum = parts[0];
     EACH_IF_FAST(v, vectors - 1) sum += parts[v + 1];
-    ACROSS_LANES(sum += exchanged(sum, distance % NATIVE_LANES))
-    return first_lane(sum);
+    EACH_HALF(sum += exchanged(sum, half);)
+    return bits_of_float(first_lane(n_from_bits(sum)));
 }
 
 // A step of a strip, unpacked once for many rows of x.
@@ -32,32 +28,7 @@ typedef struct {
 } unpacked_step;
 
 #include "crossed.h"
-
-TC_INLINE int step_size(int crossed) { return crossed ? sizeof(crossed_rounded) : sizeof(tc_rounded); }
-static int rounded_bytes(const tc_layer *layer) { return step_size(layer->tiled && crosses(layer->w.format, layer->fused)); }
-
-static void round_row(const tc_layer *layer, ptrdiff_t row, const char *x) {
-    const int format = layer->w.format, size = rounded_bytes(layer), together = layer->tiled ? TC_ROWS_AT_ONCE : 1;
-    const word offset = offset_of(format, layer->fused);
-    char *next = (char *)layer->x + (row & -together) * layer->x_row + (row & (together - 1)) * size;
-    for (ptrdiff_t steps = layer->w.columns / TC_STEP; steps; steps--, next += together * size, x += TC_STEP * sizeof(float)) {
-        tc_rounded *to = (tc_rounded *)next;
-        ni largest = n_splat_int(0), codes[STEP_VECTORS];
-        EACH_IF_FAST(v, STEP_VECTORS) largest = greater_bits(largest, n_load_int(x + v * NATIVE_BYTES) & ~SIGN_BIT);
-        ACROSS_LANES(largest = greater_bits(largest, exchanged(largest, distance % NATIVE_LANES)))
-        const nf divisor = n_from_bits(greater_bits(largest, n_splat_int(1)));
-        EACH_IF_FAST(v, STEP_VECTORS) codes[v] = activation_code(n_load(x + v * NATIVE_BYTES), divisor);
-        store_codes(to->quads, codes);
-        to->scale = activation_scale(float_of_bits(first_lane(largest)));
-        if (size != sizeof(tc_rounded)) {
-            cross_rounded((crossed_rounded *)to);
-        } else if (offset || has_minimum(format)) {
-            const word sum = sum_of(codes, STEP_VECTORS), early = groups_of(format) == 2 ? sum_of(codes, STEP_VECTORS / 2) : sum;
-            to->starts[0] = (int32_t)(-offset * early), to->starts[1] = (int32_t)(-offset * (sum - early));
-            to->sum = to->scale * (float)(int32_t)sum;
-        }
-    }
-}
+#include "rounding.h"
 
 // The weights come from `f`, or if that is NULL from `ready`.
 TC_INLINE void take_step(int format, int fused, nf *chains, int rows, int vectors, const tc_rounded *x, const fields *f,
@@ -137,7 +108,7 @@ TC_INLINE void unpack(int format, int fused, void *memory, const tc_packed *w, p
 TC_INLINE void take_steps(int format, int fused, nf *chains, const char *x, ptrdiff_t ahead, const char *ready, int steps) {
     const int crossed = crosses(format, fused), size = TC_ROWS_AT_ONCE * step_size(crossed);
     TC_KEEP_LOOP for (; steps; steps--, x += size, ready += crossed ? sizeof(crossed_step) : sizeof(unpacked_step)) {
-        EACH_IF_FAST(i, size / CACHE_LINE) __builtin_prefetch(x + ahead + i * CACHE_LINE);
+        EACH_IF_FAST(i, size / LINE) __builtin_prefetch(x + ahead + i * LINE);
         if (crossed) take_crossed(chains, (const crossed_rounded *)x, (const crossed_step *)ready);
         else take_step(format, fused, chains, TC_ROWS_AT_ONCE, TILE_VECTORS, (const tc_rounded *)x, NULL, 0, (const unpacked_step *)ready);
         __asm__("" : : : "memory");
@@ -150,26 +121,36 @@ typedef struct {
     void (*take_steps)(nf *chains, const char *x, ptrdiff_t ahead, const char *ready, int steps);
 } code_kernels;
 
-static void strip_times_codes(const tc_layer *layer, ptrdiff_t first, const code_kernels *kernels, int fused) {
+// The first chain is summed in the place of its totals, and the last one goes straight to the result.
+static void strip_times_codes(const tc_layer *shared, ptrdiff_t first, const code_kernels *kernels) {
     enum { TILE = TC_ROWS_AT_ONCE * TILE_VECTORS };
     _Static_assert(STEPS * sizeof(crossed_step) + (TILE + TC_MOST_ROWS * TILE_VECTORS) * sizeof(nf) <= TC_LAYER_SCRATCH, "");
+    const tc_layer own = *shared, *layer = &own;  // which no store can change
     const int chain_bytes = STEPS * TC_ROWS_AT_ONCE * rounded_bytes(layer);
     char *ready = layer->scratch;
-    nf *chains = (nf *)(ready + STEPS * sizeof(crossed_step));
+    nf *later = (nf *)(ready + STEPS * sizeof(crossed_step));
     EACH_CHAIN(&layer->w) {
         const int steps = terms_of(&layer->w, chain) / TC_STEP, is_last = is_last_chain(&layer->w, chain);
-        kernels->unpack(ready, &layer->w, first, chain, fused);
+        kernels->unpack(ready, &shared->w, first, chain, layer->fused);
         for (ptrdiff_t row = 0; row < layer->rows; row += TC_ROWS_AT_ONCE) {
             const char *x = layer->x + row * layer->x_row + chain * chain_bytes;
-            nf *totals = chains + TILE + row * TILE_VECTORS;
+            nf *totals = later + TILE + row * TILE_VECTORS, *chains = chain ? later : totals;
             const ptrdiff_t rows = lesser(layer->rows - row, TC_ROWS_AT_ONCE);
             // After the last tile comes the first. What lies beyond it may be in use by another thread.
             const char *next = row + rows < layer->rows ? x + rows * layer->x_row : layer->x + (is_last ? 0 : chain + 1) * chain_bytes;
-            for (ptrdiff_t i = 0; is_last && i < rows; i++) fetch_results(layer, row + i, first);
+            if (is_last) EACH_IF_FAST(i, TC_ROWS_AT_ONCE) fetch_results(layer, row + i, first);
             EACH(i, TILE) chains[i] = n_splat(0);
             kernels->take_steps(chains, x, next - x, ready, steps);
-            EACH(i, TILE) totals[i] = (chain ? totals[i] : n_splat(0)) + chains[i];
-            for (ptrdiff_t i = 0; is_last && i < rows; i++) deliver(layer, row + i, first, totals + i * TILE_VECTORS, TILE_VECTORS);
+            if (!is_last) {
+                if (chain) EACH(i, TILE) totals[i] += chains[i];
+                continue;
+            }
+            EACH_IF_FAST(i, TC_ROWS_AT_ONCE) if (i < rows) {
+                nf sums[TILE_VECTORS];  // the zero that the totals start from turns -0 into 0
+                EACH(v, TILE_VECTORS) sums[v] = n_splat(0) + totals[i * TILE_VECTORS + v];
+                if (chain) EACH(v, TILE_VECTORS) sums[v] += chains[i * TILE_VECTORS + v];
+                deliver(layer, row + i, first, sums, TILE_VECTORS);
+            }
         }
     }
 }
@@ -202,10 +183,10 @@ static const code_kernels CODES[2][TC_FORMATS] = {TC_CODED_FORMATS(ALL_CODE_ENTR
 static void times_codes(const tc_layer *layer) {
     const code_kernels *kernels = &CODES[layer->fused][layer->w.format];
     if (layer->tiled) {
-        for (ptrdiff_t first = layer->first; first < layer->end; first += TILE_STRIP) strip_times_codes(layer, first, kernels, layer->fused);
+        for (ptrdiff_t first = layer->first; first < layer->end; first += TILE_STRIP) strip_times_codes(layer, first, kernels);
         return;
     }
     // Another core has just written x, and one line after another would be slow to come.
-    for (ptrdiff_t at = 0; at < layer->rows * layer->x_row; at += CACHE_LINE) __builtin_prefetch(layer->x + at);
-    row_by_row(layer, kernels->times_row, STREAMS);
+    for (ptrdiff_t at = 0; at < layer->rows * layer->x_row; at += LINE) __builtin_prefetch(layer->x + at);
+    stream_strips(layer, kernels->times_row, 1, STREAMS);
 }

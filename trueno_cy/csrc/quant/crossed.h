@@ -1,5 +1,9 @@
 // The tiles of q8_0 on x86 without VNNI, by Winograd's inner product: see `plus_crossed`.
 // Both sides keep their even and their odd codes apart, in 16 bits, and the sum of their own cross terms.
+//
+// The integer sums start from the bits of a float whose last place is 1. So one subtraction of floats both
+// converts a sum and takes away the cross terms of x, which `even.sum` holds on top of that float.
+enum { INTEGER_FLOAT = 0x4B400000 };
 
 typedef struct {
     tc_rounded even;
@@ -19,11 +23,11 @@ TC_INLINE void cross_rounded(crossed_rounded *x) {
     const ni even = even_bytes(codes), odd = odd_bytes(codes), own = short_products(even, odd);
     memcpy(x->even.quads, &even, TC_STEP);
     memcpy(x->odd, &odd, TC_STEP);
-    x->even.starts[0] = (int32_t)-sum_of(&own, 1);
+    x->even.sum = float_of_bits(INTEGER_FLOAT + sum_of(&own, 1));
 }
 
 TC_INLINE void cross_weights(crossed_step *to, int v, fields f, int step) {
-    ni start = n_splat_int(0);
+    ni start = n_splat_int(INTEGER_FLOAT);
     EACH(quad, QUADS) {
         const ni codes = codes_of(TC_q8_0, f, step, quad), even = even_bytes(codes), odd = odd_bytes(codes);
         to->even[quad][v] = even, to->odd[quad][v] = odd, start -= short_products(even, odd);
@@ -33,12 +37,13 @@ TC_INLINE void cross_weights(crossed_step *to, int v, fields f, int step) {
 
 TC_INLINE void take_crossed(nf *chains, const crossed_rounded *x, const crossed_step *w) {
     ni sums[TC_ROWS_AT_ONCE][TILE_VECTORS];
-    EACH(row, TC_ROWS_AT_ONCE) EACH(v, TILE_VECTORS) sums[row][v] = w->starts[v] + (word)x[row].even.starts[0];
-    _Pragma("GCC unroll 2") for (int quad = 0; quad < QUADS; quad++) EACH(row, TC_ROWS_AT_ONCE) EACH(v, TILE_VECTORS)
+    EACH(row, TC_ROWS_AT_ONCE) EACH(v, TILE_VECTORS) sums[row][v] = w->starts[v];
+    EACH(quad, QUADS) EACH(row, TC_ROWS_AT_ONCE) EACH(v, TILE_VECTORS)
         sums[row][v] = plus_crossed(sums[row][v], w->even[quad][v], w->odd[quad][v], n_splat_int(x[row].even.quads[quad]), n_splat_int(x[row].odd[quad]));
     EACH(row, TC_ROWS_AT_ONCE) {
-        const float scale = x[row].even.scale;
-        EACH(v, TILE_VECTORS) chains[row * TILE_VECTORS + v] = plus_group(chains[row * TILE_VECTORS + v], sums[row][v], w->scales[v], scale);
+        const float scale = x[row].even.scale, excess = x[row].even.sum;
+        EACH(v, TILE_VECTORS) chains[row * TILE_VECTORS + v] =
+            n_muladd(n_from_bits(sums[row][v]) - excess, w->scales[v] * scale, chains[row * TILE_VECTORS + v]);
     }
 }
 #else

@@ -155,7 +155,6 @@ static int encode(const tc_packed *w, ptrdiff_t first, const float *rows, ptrdif
     union { nf all[TC_CHAIN]; float at[TC_CHAIN][NATIVE_LANES]; } x;
     const int format = w->format;
     nf trouble = n_splat(0);  // NaN once anything was not finite
-    memset(w->data + first / TC_PANEL * w->panel_bytes, 0, (size_t)w->panel_bytes);
     for (int lane = 0; lane < count; lane += NATIVE_LANES) EACH_CHAIN(w) {
         const fields f = fields_at(format, w, first / TC_PANEL, lane, chain);
         const int terms = terms_of(w, chain);

@@ -78,16 +78,23 @@ TC_INLINE ni centred(int format, ni codes) {
     return zero_of(format) ? (codes + 0x01010101u * (128 - zero_of(format))) ^ 0x80808080u : codes;
 }
 
+// The same, but q4_0's are 16 times as large, which spares an instruction.
+TC_INLINE ni signed_codes_of(int format, fields f, int step, int quad) {
+    if (format != TC_q4_0) return centred(format, codes_of(format, f, step, quad));
+    return (word_at(f, step * step_bytes(format), quad & 3) << (~quad & 4) & 0xF0F0F0F0u) ^ 0x80808080u;
+}
+
 // A code is read at the top of a word, which spares extending its sign.
 typedef struct { nf scale, shift; } line;
 
 TC_INLINE line line_of(int format, fields f, int step, int group) {
-    const line l = {scale_of(format, f, step, group) * 0x1p-24f, has_minimum(format) ? -minimum_of(f, step) : n_splat(0)};
+    const line l = {scale_of(format, f, step, group) * (format == TC_q4_0 ? 0x1p-28f : 0x1p-24f),
+                    has_minimum(format) ? -minimum_of(f, step) : n_splat(0)};
     return l;
 }
 
-TC_INLINE nf weight_of(int format, line l, ni centred_codes, int byte) {
-    const nf code = real_of(byte_at_top(centred_codes, byte));
+TC_INLINE nf weight_of(int format, line l, ni signed_codes, int byte) {
+    const nf code = real_of(byte_at_top(signed_codes, byte));
     return has_minimum(format) ? n_muladd(code, l.scale, l.shift) : code * l.scale;
 }
 

@@ -1,7 +1,8 @@
 // Weights as reals: decoded for the caller, or multiplied by float32 activations.
 
-// Enough chains to hide the latency of a multiply-add.
-enum { REAL_VECTORS = NATIVE_LANES == 1 ? 1 : 4, REAL_STREAMS = REAL_VECTORS / ROW_VECTORS };
+// A few rows of x share each decoded weight. The chains are enough to hide the latency of a multiply-add.
+enum { REAL_ROWS = 1 IF_FAST(+3), REAL_VECTORS = NATIVE_LANES == 1 ? 1 : 4 };
+#define VECTORS_FOR(rows) ((rows) <= 2 ? REAL_VECTORS : TILE_VECTORS)
 
 // Runs a statement with each `weight` of a chain, for each `v` of the strip and `term` in ascending order.
 #define EACH_WEIGHT(format, f, vectors, terms, ahead, ...) \
@@ -12,13 +13,13 @@ enum { REAL_VECTORS = NATIVE_LANES == 1 ? 1 : 4, REAL_STREAMS = REAL_VECTORS / R
         } \
     } else for (int part = 0; part < terms / TC_STEP * groups_of(format); part++) { \
         const int step = (unsigned)part / groups_of(format), group = (unsigned)part % groups_of(format); \
-        line lines[vectors]; \
+        line lines[MOST_VECTORS]; \
         fetch_ahead(f, vectors, part * (step_bytes(format) / groups_of(format)) + ahead, step_bytes(format) / groups_of(format)); \
         EACH(v, vectors) lines[v] = line_of(format, f[v], step, group); \
-        TC_KEEP_LOOP for (int i = 0; i < QUADS / groups_of(format); i++) { \
-            const int quad = group * QUADS / 2 + i; \
-            ni codes[vectors]; \
-            EACH(v, vectors) codes[v] = centred(format, codes_of(format, f[v], step, quad)); \
+        TC_KEEP_LOOP for (int in_group = 0; in_group < QUADS / groups_of(format); in_group++) { \
+            const int quad = group * QUADS / 2 + in_group; \
+            ni codes[MOST_VECTORS]; \
+            EACH(v, vectors) codes[v] = signed_codes_of(format, f[v], step, quad); \
             EACH_IF_FAST(byte, 4) EACH(v, vectors) { \
                 const ptrdiff_t term = (ptrdiff_t)(step * TC_STEP + quad * 4) + byte; \
                 const nf weight = weight_of(format, lines[v], codes[v], byte); \
@@ -38,35 +39,42 @@ TC_INLINE void expand(int format, nf *to, ptrdiff_t spacing, const tc_packed *w,
     EACH_WEIGHT(format, f, 1, terms, STEPS * step_bytes(format), to[term * spacing] = weight)
 }
 
-// In place of a missing stream, the last one is read again.
-TC_INLINE void row_times_reals(int format, const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, ptrdiff_t gap, int streams) {
-    nf totals[REAL_VECTORS], chains[REAL_VECTORS];
-    EACH(v, REAL_VECTORS) totals[v] = n_splat(0);
+// In place of a missing row or stream, the last one is read again.
+TC_INLINE void rows_times_reals(int format, int rows, const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, ptrdiff_t gap, int streams) {
+    const int vectors = VECTORS_FOR(rows);
+    const float *x[REAL_ROWS];
+    nf totals[REAL_ROWS][REAL_VECTORS], chains[REAL_ROWS][REAL_VECTORS];
+    EACH(i, rows) x[i] = (const float *)(layer->x + lesser(row + i, layer->rows - 1) * layer->x_row);
+    EACH(i, rows) EACH(v, vectors) totals[i][v] = n_splat(0);
     EACH_CHAIN(&layer->w) {
-        const float *x = (const float *)(layer->x + row * layer->x_row) + chain * TC_CHAIN;
         const int terms = terms_of(&layer->w, chain);
         fields f[REAL_VECTORS];
-        EACH(s, REAL_STREAMS) find_strip(f + s * ROW_VECTORS, ROW_VECTORS, format, &layer->w, first + lesser(s, streams - 1) * gap, chain);
-        EACH(v, REAL_VECTORS) chains[v] = n_splat(0);
-        EACH_WEIGHT(format, f, REAL_VECTORS, terms, reach_of(format), chains[v] = n_muladd(weight, n_splat(x[term]), chains[v]))
-        EACH(v, REAL_VECTORS) totals[v] += chains[v];
+        EACH(s, vectors / ROW_VECTORS) find_strip(f + s * ROW_VECTORS, ROW_VECTORS, format, &layer->w, first + lesser(s, streams - 1) * gap, chain);
+        EACH(i, rows) EACH(v, vectors) chains[i][v] = n_splat(0);
+        EACH_WEIGHT(format, f, vectors, terms, reach_of(format) * REAL_VECTORS / vectors,
+                    EACH(i, rows) chains[i][v] = n_muladd(weight, n_splat(x[i][term]), chains[i][v]))
+        EACH(i, rows) EACH(v, vectors) totals[i][v] += chains[i][v];
+        EACH(i, rows) x[i] += TC_CHAIN;
     }
-    for (int s = 0; s < streams; s++) deliver(layer, row, first + s * gap, totals + s * ROW_VECTORS, ROW_VECTORS);
+    for (int i = 0; i < lesser(rows, layer->rows - row); i++)
+        for (int s = 0; s < streams; s++) deliver(layer, row + i, first + s * gap, totals[i] + s * ROW_VECTORS, ROW_VECTORS);
 }
 
+#define ROWS_KERNEL(name, rows) \
+    static void name##_times_reals_##rows(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, ptrdiff_t gap, int streams) { \
+        rows_times_reals(TC_##name, rows, layer, row, first, gap, streams); \
+    }
 #define REAL_KERNELS(name) \
     static void expand_##name(nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain) { \
         expand(TC_##name, to, spacing, w, first, chain); \
     } \
-    static void name##_times_reals(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, ptrdiff_t gap, int streams) { \
-        row_times_reals(TC_##name, layer, row, first, gap, streams); \
-    }
+    ROWS_KERNEL(name, 1) IF_FAST(ROWS_KERNEL(name, 2) ROWS_KERNEL(name, 4))
 TC_ALL_FORMATS(REAL_KERNELS)
 
-#define REAL_ENTRY(name) {expand_##name, name##_times_reals},
+#define REAL_ENTRY(name) {expand_##name, {name##_times_reals_1, IF_FAST(name##_times_reals_2, name##_times_reals_4, name##_times_reals_4)}},
 static const struct {
     void (*expand)(nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain);
-    row_kernel times_row;
+    row_kernel times_rows[REAL_ROWS];
 } REALS[TC_FORMATS] = {TC_ALL_FORMATS(REAL_ENTRY)};
 
 // Neighbours in the list that lie in one register are decoded together.
@@ -105,7 +113,8 @@ static void strip_times_reals(const tc_layer *layer, ptrdiff_t first) {
         t.terms = terms_of(&layer->w, chain);
         const int is_last = is_last_chain(&layer->w, chain);
         for (ptrdiff_t row = 0; row < layer->rows;) {
-            const ptrdiff_t rows = lesser(layer->rows - row, most_rows), end = row + rows;
+            // The last two tiles are equal, since a short one has too few chains.
+            const ptrdiff_t left = layer->rows - row, rows = left <= most_rows ? left : lesser((left + 1) / 2, most_rows), end = row + rows;
             t.a = layer->x + row * layer->x_row + chain * TC_CHAIN * sizeof(float), t.c = (char *)totals + row * pitch;
             if (is_last) for (ptrdiff_t i = row; i < end; i++) fetch_results(layer, i, first);
             product->tiles[vectors - 1][rows - 1](&t);
@@ -116,6 +125,7 @@ static void strip_times_reals(const tc_layer *layer, ptrdiff_t first) {
 }
 
 static void times_reals(const tc_layer *layer) {
-    if (!layer->tiled) row_by_row(layer, REALS[layer->w.format].times_row, REAL_STREAMS);
+    const int rows = (int)lesser(layer->rows, REAL_ROWS);
+    if (!layer->tiled) stream_strips(layer, REALS[layer->w.format].times_rows[rows - 1], rows, VECTORS_FOR(rows) / ROW_VECTORS);
     else for (ptrdiff_t first = layer->first; first < layer->end; first += TILE_STRIP) strip_times_reals(layer, first);
 }

@@ -6,18 +6,18 @@ enum { TILE_VECTORS = 4 };
 #else
 enum { TILE_VECTORS = 2 };
 #endif
-enum { TILE_STRIP = TILE_VECTORS * NATIVE_LANES, MOST_VECTORS = 4, CACHE_LINE = 64, BYTES_AHEAD = 768 };
+enum { TILE_STRIP = TILE_VECTORS * NATIVE_LANES, MOST_VECTORS = 4, BYTES_AHEAD = 768 };
 enum { ROW_VECTORS = NATIVE_LANES == 1 ? 1 : TC_PANEL / NATIVE_LANES };
 
-#define EACH(name, count) TC_UNROLL for (int name = 0; name < (count); name++)
-// Unrolling costs build time, which the targets that are not for speed are spared.
+// Unrolling and special cases cost build time, which the targets that are not for speed are spared.
 #if defined(TC_TARGET_scalar) || defined(TC_TARGET_sse2)
+#define IF_FAST(...)
 #define EACH_IF_FAST(name, count) TC_KEEP_LOOP for (int name = 0; name < (count); name++)
 #else
+#define IF_FAST(...) __VA_ARGS__
 #define EACH_IF_FAST EACH
 #endif
 
-TC_INLINE ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 TC_INLINE int terms_of(const tc_packed *w, ptrdiff_t chain) { return (int)lesser(w->columns - chain * TC_CHAIN, TC_CHAIN); }
 TC_INLINE int is_last_chain(const tc_packed *w, ptrdiff_t chain) { return (chain + 1) * TC_CHAIN >= w->columns; }
 #define EACH_CHAIN(w) for (ptrdiff_t chain = 0; chain * TC_CHAIN < (w)->columns; chain++)
@@ -30,7 +30,7 @@ TC_INLINE void find_strip(fields *f, int vectors, int format, const tc_packed *w
 // The hardware's own prefetching stops at the end of each page.
 TC_INLINE void fetch_ahead(const fields *f, int vectors, int offset, int count) {
     EACH(v, vectors) if (v % ROW_VECTORS == 0)
-        EACH_IF_FAST(i, (count + CACHE_LINE - 1) / CACHE_LINE) __builtin_prefetch(f[v].halves + offset + i * CACHE_LINE);
+        EACH_IF_FAST(i, (count + LINE - 1) / LINE) __builtin_prefetch(f[v].halves + offset + i * LINE);
 }
 
 // A strip of the result seldom starts at a cache line.
@@ -54,13 +54,13 @@ TC_INLINE void deliver(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, co
     }
 }
 
-// One row of x times `streams` strips, which are `gap` rows apart.
+// Rows of x from `row` on, times `streams` strips, which are `gap` rows apart.
 typedef void (*row_kernel)(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, ptrdiff_t gap, int streams);
 
 // Reading at several places at once keeps more requests to memory in flight, and is a third faster.
 // Each stream goes on into its next panel, and the second row of x finds the weights in the cache.
-static void row_by_row(const tc_layer *layer, row_kernel kernel, int most_streams) {
+static void stream_strips(const tc_layer *layer, row_kernel kernel, int rows_at_once, int most_streams) {
     const ptrdiff_t gap = (layer->end - layer->first + most_streams * TC_PANEL - 1) / (most_streams * TC_PANEL) * TC_PANEL;
     for (ptrdiff_t first = layer->first; first < lesser(layer->first + gap, layer->end); first += ROW_VECTORS * NATIVE_LANES)
-        for (ptrdiff_t row = 0; row < layer->rows; row++) kernel(layer, row, first, gap, (int)((layer->end - first + gap - 1) / gap));
+        for (ptrdiff_t row = 0; row < layer->rows; row += rows_at_once) kernel(layer, row, first, gap, (int)((layer->end - first + gap - 1) / gap));
 }
