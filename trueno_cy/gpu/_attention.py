@@ -14,9 +14,8 @@ from trueno_cy.errors import ShapeError
 from trueno_cy.gpu._array import DeviceArray, compact, deliver, to_device
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of, striding_blocks
+from trueno_cy.gpu._layers import MOST_BLOCKS, kernel_dtype, place_for
 from trueno_cy.gpu._memory import Block
-from trueno_cy.gpu._norms import MOST_BLOCKS, place_for
-from trueno_cy.nn._calls import kernel_dtype
 
 _BATCH_AXES = 4
 _BAND_BYTES = 256  # of one element from each of a band's rows

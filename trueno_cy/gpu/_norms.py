@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy.gpu._array import DeviceArray, compact, deliver, empty, to_device
+from trueno_cy.gpu._array import DeviceArray, compact, deliver, to_device
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of
-from trueno_cy.nn._calls import kernel_dtype
+from trueno_cy.gpu._layers import MOST_BLOCKS, kernel_dtype, place_for
 
 _STEP_BYTES, _SECTION_BYTES = 128, 4096  # as in kernels/norm.h
 _WARP = 32
-MOST_BLOCKS = 2**30
 
 
 @functools.cache
@@ -23,21 +22,6 @@ def _kernel(length: str, dtype: np.dtype[Any]) -> Kernel:
 
 def all_kernels() -> Iterator[Kernel]:
     return (_kernel(length, np.dtype(dtype)) for length in ("short", "long") for dtype in "fd")
-
-
-def place_for(
-    shape: tuple[int, ...], dtype: np.dtype[Any], out: Any, over: Any, *beside: Any
-) -> DeviceArray:
-    """Return a compact array for a kernel to fill, as `nn._calls.place_for` does on the host."""
-    if (
-        isinstance(out, DeviceArray)
-        and out.dtype == dtype == kernel_dtype(dtype)
-        and out._view.is_compact()
-        and not (over is not None and out._view.may_clobber(over._view))
-        and not any(x is not None and out._view.may_overlap(x._view) for x in beside)
-    ):
-        return out
-    return empty(shape, kernel_dtype(dtype))
 
 
 def norm(

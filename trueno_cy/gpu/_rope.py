@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from trueno_cy import _rotary
-from trueno_cy.gpu._array import DeviceArray, compact, deliver, empty, to_device, upload
+from trueno_cy.gpu._array import DeviceArray, compact, deliver, to_device, upload
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of, striding_blocks
+from trueno_cy.gpu._layers import kernel_dtype, place_for
 
 _FLOAT32, _UINT32 = np.dtype(np.float32), np.dtype(np.uint32)
 _ELEMENTS_PER_THREAD = 8  # at the least
@@ -44,18 +45,7 @@ def launch(
     name: str, x: DeviceArray, positions: Any, theta: float, halves: bool, out: DeviceArray | None
 ) -> DeviceArray:
     """Run a kernel on a compact (..., heads, head_dim) array, into `out` if that suits."""
-    result = out
-    fits = (
-        out is not None and (out.shape, out.dtype) == (x.shape, x.dtype) and out._view.is_compact()
-    )
-    held = positions._view if isinstance(positions, DeviceArray) else None
-    if (
-        result is None
-        or not fits
-        or result._view.may_clobber(x._view)
-        or (held and result._view.may_overlap(held))
-    ):
-        result = empty(x.shape, x.dtype)
+    result = place_for(x.shape, x.dtype, out, x, positions)
     if x.size == 0:
         return result
 
@@ -96,7 +86,7 @@ def rope(
     out: Any,
 ) -> Any:
     resident = isinstance(x, DeviceArray)
-    kernel = _FLOAT32 if dtype == np.float16 else dtype
+    kernel = kernel_dtype(dtype)
     name = _choose(positions, halves, precise or kernel != _FLOAT32)
     into = out if resident and kernel == dtype else None
     result = launch(name, compact(to_device(x), dtype=kernel), positions, theta, halves, into)
