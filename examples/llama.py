@@ -1,6 +1,6 @@
 """Chat with SmolLM2-135M-Instruct, on trueno_cy's public functions alone.
 
-The first run downloads the model, 270 MB. It needs huggingface_hub, safetensors and tokenizers.
+The first run downloads the model, 270 MB. It needs huggingface_hub and tokenizers.
 """
 
 import argparse
@@ -35,13 +35,15 @@ def read_config() -> Any:
 
 
 def read_tensors() -> Callable[[str], Any]:
-    """Return a function that gives a tensor of the model in float32."""
-    from safetensors import deserialize
-
-    stored = dict(deserialize(download("model.safetensors").read_bytes()))
+    """Return a function that reads one tensor of the model, as float32."""
+    path = download("model.safetensors")
+    with path.open("rb") as file:  # the length of an index, the index in JSON, and then the data
+        index = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        start = file.tell()
 
     def tensor(name: str) -> Any:
-        bfloats = np.frombuffer(stored[name]["data"], "<u2").reshape(stored[name]["shape"])
+        shape, offset = tuple(index[name]["shape"]), start + index[name]["data_offsets"][0]
+        bfloats = np.memmap(path, "<u2", "r", offset, shape).view(np.ndarray)
         return np.left_shift(bfloats, 16, dtype=np.uint32).view(np.float32)
 
     return tensor
@@ -198,7 +200,7 @@ def main() -> None:
         with tc.use_backend(options.backend):
             chat(options)
     except ModuleNotFoundError as error:
-        sys.exit(f"{error}: pip install huggingface_hub safetensors tokenizers")
+        sys.exit(f"{error}: pip install huggingface_hub tokenizers")
     except (tc.TruenoError, OSError) as error:
         sys.exit(f"cannot run {MODEL} with {options.weights} weights on {options.backend}: {error}")
 

@@ -12,7 +12,7 @@ from benchmarks.language_model import english
 from examples import llama
 from tests.support.backends import CPU_BACKENDS
 from tests.support.bits import assert_same_bits
-from tests.support.programs import attempt, run
+from tests.support.programs import attempt, python, run
 
 pytestmark = pytest.mark.filterwarnings("default")  # the hub's and transformers' own
 
@@ -21,7 +21,7 @@ QUESTION = "Why is the sky blue?"
 
 @pytest.fixture(scope="module")
 def parts():
-    for package in ("huggingface_hub", "safetensors", "tokenizers"):
+    for package in ("huggingface_hub", "tokenizers"):
         pytest.importorskip(package)
     try:
         return llama.read_config(), llama.read_tensors()
@@ -117,3 +117,18 @@ def test_the_weights_take_little_more_memory_than_in_gguf(parts, weights, bits):
     in_gguf = (134_515_008 - norms) * bits / 8 + 4 * norms
     print(f"{weights}: {held / in_gguf:.3f} of the size in GGUF")
     assert in_gguf < held < 1.1 * in_gguf
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_loading_leaves_no_holes_in_the_resident_memory(parts):
+    grown = python("""
+        import mmap, pathlib
+        from examples import llama
+
+        resident = lambda: int(pathlib.Path("/proc/self/statm").read_text().split()[1])
+        config, tensor, before = llama.read_config(), llama.read_tensors(), resident()
+        model = llama.Llama(config, tensor, "q8_0", capacity=1)
+        model.forward([0], 0)
+        print((resident() - before) * mmap.PAGESIZE)
+    """)
+    assert int(grown) < 1.1 * 134_515_008 * 8.5 / 8
