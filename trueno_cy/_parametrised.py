@@ -43,7 +43,10 @@ class _Composite(_dispatch.Fallible, WrappingOperation):
 
 
 def _composite(usual: Function) -> Callable[[F], F]:
-    return lambda function: cast(F, _Composite(function, usual))
+    def decorate(function: F) -> F:
+        return cast(F, _Composite(function, usual))
+
+    return decorate
 
 
 def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kwargs: Any) -> Any:
