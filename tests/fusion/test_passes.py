@@ -48,6 +48,14 @@ def options(spot, strike, years, rate):
     return {"call": np.where(years > 0.1, call, 0), "put": call - spot + discounted(strike)}
 
 
+def series(x):
+    total = np.zeros_like(x)
+    for power in range(1, 4):
+        total += x**power / power
+    total[x < 0] = np.nan
+    return total
+
+
 @pytest.mark.parametrize(
     "function",
     [
@@ -60,7 +68,9 @@ def options(spot, strike, years, rate):
         lambda x: np.std(x + 1, axis=1, ddof=1),
         lambda x: tc.fuse(lambda y, k: y * k)(x + 1, k=2) - tc.relu(x),
         lambda x: (x > 0).astype(np.float32).clip(0, 0.5) + np.clip(x, None, 1),
-        lambda x: np.add(y := x.copy(), 1, out=y) * np.ones_like(y[:1] * 2),
+        lambda x: np.add(y := x.copy(), 1, out=y) * np.ones_like(y * 2),
+        series,
+        lambda x: np.var(x * x),
     ],
 )
 def test_one_pass_and_no_break(function):
@@ -132,7 +142,7 @@ def test_layouts_threads_and_backends(name, shape, cpu_backend, threads):
 
 @pytest.mark.parametrize("name", REDUCTIONS.split())
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
-def test_reductions_in_slabs_have_the_bits_of_whole_ones(name, dtype, threads):
+def test_reductions_of_pending_work_have_the_bits_of_whole_ones(name, dtype, threads):
     cases = [
         ((700_001,), None),
         ((70_001, 3), 0),
@@ -141,11 +151,12 @@ def test_reductions_in_slabs_have_the_bits_of_whole_ones(name, dtype, threads):
         ((20, 9000), 0),
     ]
     cases += [((3, 70_000), -1), ((40, 50, 60), (0, 1)), ((40, 50, 60), (0, 2)), ((1, 900, 60), 1)]
+    cases += [((300, 20, 7), 1), ((3, 70, 1100), 1), ((500, 90), 1), ((9, 200, 5), 1)]
     for shape, axis in cases:
         if name == "argmax" and type(axis) is tuple:
             continue
         x = (100 * noise(*shape)).astype(dtype)
-        with threads(1):
+        with threads(3):
             got = tc.fuse(lambda x: getattr(np, name)(x * 3, axis, keepdims=len(x) == 20))(x)  # noqa: B023
         assert_same_bits(
             got, getattr(tc, name)(x * 3, axis, keepdims=len(x) == 20), note=str(shape)

@@ -4,6 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trueno_cy._core.programs import Program
+
 def converts(source: np.dtype[Any], target: np.dtype[Any]) -> bool: ...
 
 class Interpreter:
@@ -16,4 +18,7 @@ class Interpreter:
         dtypes: tuple[np.dtype[Any], ...],
         registers: int,
     ) -> None: ...
-    def run(self, results: Sequence[NDArray[Any]], first: int, count: int) -> None: ...
+    def run(self, results: Sequence[NDArray[Any]]) -> None: ...
+    def reduce(
+        self, program: Program, groups: int, length: int, width: int, ddof: float
+    ) -> NDArray[Any]: ...

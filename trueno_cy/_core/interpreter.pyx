@@ -1,5 +1,7 @@
 """Runs a fused pass: a list of the elementwise kernels, over blocks that stay in the cache."""
 
+import numpy as np
+
 cimport numpy as cnp
 from libc.stddef cimport ptrdiff_t
 from libc.stdlib cimport calloc, free
@@ -11,6 +13,8 @@ from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from .executor cimport Loop
 from .kernels cimport TC_MAX_INPUTS, Target, current_target, tc_convert, tc_map_kernel
 from .layout cimport Space
+from .panels cimport Producer, round_up
+from .programs cimport INDEX, VALUE, Program, execute
 from .scratch cimport Scratch, reserve, share_of
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
 
@@ -51,7 +55,7 @@ cdef struct Job:
     char** slots  # as each task starts: constants, and the starts of the results
     int* result_sizes
     int step_count, stream_count, leaves, results, registers
-    Py_ssize_t register_bytes, block, first, count, task_size
+    Py_ssize_t register_bytes, block, count, task_size
     Scratch scratch
 
 
@@ -79,7 +83,6 @@ cdef class Interpreter:
     cdef tuple dtypes
     cdef object constants
     cdef double element_ns
-    cdef Py_ssize_t size
 
     def __cinit__(self, tuple shape, tuple order, list leaves, list steps, tuple dtypes, int registers):
         cdef Target target = current_target()
@@ -119,7 +122,7 @@ cdef class Interpreter:
         for i in range(space.ndim):
             space.shape[i], space.order[i] = shape[i], order[i]
             space.size *= space.shape[i]
-        self.size = space.size
+        job.count = space.size
         self.constants = reserve(&constants, TC_MAX_VECTOR_BYTES, job.leaves)
         job.streams = <Stream*>zeroed(sum([leaf.ndim > 0 for leaf in self.leaves]), sizeof(Stream))
         job.stream_slots = <int*>zeroed(job.leaves, sizeof(int))
@@ -157,26 +160,37 @@ cdef class Interpreter:
         self.element_ns += loop.cost_ns * target.slowness
         return 0
 
-    def run(self, results, Py_ssize_t first, Py_ssize_t count):
-        """Write `count` elements, from number `first` on, to the starts of compact arrays."""
+    def run(self, results):
+        """Fill compact arrays of the pass's shape, order and dtypes."""
         cdef Job* job = &self.job
         cdef cnp.ndarray result
         cdef int i
-        if not 0 <= first <= first + count <= self.size or len(results) != job.results:
-            raise ValueError("the range or the results do not fit the pass")
+        if len(results) != job.results:
+            raise ValueError("the results do not fit the pass")
         for i, result in enumerate(results):
-            if result.dtype != self.dtypes[i] or cnp.PyArray_SIZE(result) < count:
+            if result.dtype != self.dtypes[i] or cnp.PyArray_SIZE(result) != job.count:
                 raise ValueError("a result does not fit the pass")
             job.slots[job.leaves + i] = cnp.PyArray_BYTES(result)
-        if count == 0:
-            return
-        cdef double cost_ns = self.element_ns * count
-        cdef Py_ssize_t parts = parts_of(count, job.block), slots = job.leaves + job.results + job.registers
+        cdef double cost_ns = self.element_ns * job.count
+        cdef Py_ssize_t parts = parts_of(job.count, job.block)
         cdef int workers = workers_for(parts, cost_ns)
-        job.first, job.count, job.task_size = first, count, job.block * items_per_task(parts, cost_ns, workers)
-        owner = reserve(&job.scratch, job.stream_count * sizeof(Cursor) + job.registers * job.register_bytes
-                        + slots * sizeof(char*), workers)
-        run_tasks(run_task, job, parts_of(count, job.task_size), cost_ns, workers)
+        job.task_size = job.block * items_per_task(parts, cost_ns, workers)
+        owner = reserve(&job.scratch, scratch_bytes(job), workers)
+        run_tasks(run_task, job, parts_of(job.count, job.task_size), cost_ns, workers)
+
+    def reduce(self, Program program not None, Py_ssize_t groups, Py_ssize_t length, Py_ssize_t width, double ddof):
+        """Take the one result as (groups, length, width), and reduce its middle axis without storing it."""
+        if self.job.results != 1 or groups * length * width != self.job.count or program.form not in (VALUE, INDEX):
+            raise ValueError("the reduction does not fit the pass")
+        cdef Producer producer = Producer(produce, &self.job, scratch_bytes(&self.job), self.element_ns)
+        cdef bint degenerate
+        outline = np.ndarray((groups, length, width), self.dtypes[0], bytes(8), 0, (0, 0, 0))
+        return execute(program, outline, None, 1 << 1, False, ddof, None, &degenerate, &producer)
+
+
+cdef Py_ssize_t scratch_bytes(const Job* job) noexcept:
+    cdef Py_ssize_t slots = job.leaves + job.results + job.registers
+    return round_up(job.stream_count * sizeof(Cursor) + job.registers * job.register_bytes + slots * sizeof(char*), LINE)
 
 
 cdef inline void run_step(const Step* step, char** slots, Py_ssize_t count) noexcept nogil:
@@ -201,10 +215,21 @@ cdef inline void fetch(const char* start, Py_ssize_t begin, Py_ssize_t end) noex
 
 cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef Cursor* cursors = <Cursor*>share_of(&job.scratch, worker)
+    cdef Py_ssize_t first = task * job.task_size
+    compute(job, share_of(&job.scratch, worker), first, min(first + job.task_size, job.count), job.slots + job.leaves, 0)
+
+
+cdef void produce(const void* context, char* scratch, Py_ssize_t first, Py_ssize_t count, char* out) noexcept nogil:
+    compute(<const Job*>context, scratch, first, first + count, &out, first)
+
+
+cdef void compute(const Job* job, char* scratch, Py_ssize_t done, Py_ssize_t end, char** results,
+                  Py_ssize_t origin) noexcept nogil:
+    """Write the elements from number `done` to `end`, to results that start with number `origin`."""
+    cdef Cursor* cursors = <Cursor*>scratch
     cdef char* registers = <char*>(cursors + job.stream_count)
     cdef char** slots = <char**>(registers + job.registers * job.register_bytes)
-    cdef Py_ssize_t done = task * job.task_size, end = min(done + job.task_size, job.count), count, ahead, stride
+    cdef Py_ssize_t count, ahead, stride
     cdef int i, index
     cdef const Stream* stream
     memcpy(slots, job.slots, job.leaves * sizeof(char*))
@@ -212,7 +237,7 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
         slots[job.leaves + job.results + i] = registers + i * job.register_bytes
     for i in range(job.stream_count):
         blocks.start(&cursors[i], &job.streams[i])
-        blocks.seek(&cursors[i], job.streams[i].data, job.first + done)
+        blocks.seek(&cursors[i], job.streams[i].data, done)
 
     while done < end:
         count = min(job.block, end - done)
@@ -222,7 +247,7 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
         for i in range(job.stream_count):
             slots[job.stream_slots[i]] = <char*>blocks.read(&cursors[i], count)
         for i in range(job.results):
-            slots[job.leaves + i] = job.slots[job.leaves + i] + done * job.result_sizes[i]
+            slots[job.leaves + i] = results[i] + (done - origin) * job.result_sizes[i]
 
         # Each step asks for its share of the next block, so that memory works while the steps do.
         ahead, stride = count, (count // job.step_count + 15) & -16

@@ -24,14 +24,28 @@ cdef struct Plan:
     Py_ssize_t lanes, buffer_bytes
 
 
+# Computes any range of a C-ordered array that is never stored, as a fused pass does.
+cdef struct Producer:
+    void (*produce)(const void* context, char* scratch, Py_ssize_t first, Py_ssize_t count, char* out) noexcept nogil
+    const void* context
+    Py_ssize_t scratch_bytes
+    double element_ns
+
+
 # One array, seen through a plan.
 cdef struct Source:
     Stream kept, walked
     char* end
+    const Producer* producer  # or NULL, for an array in memory
+    Py_ssize_t staging_bytes  # that a reader needs for it, with the producer's scratch
 
 
 cdef struct Reader:
     const Source* source
+    char* data  # where the first element is, or would be if all were staged
+    char* end
+    char* staging
+    Py_ssize_t staged_first, staged_count
     Cursor kept, walked
     char* buffer
 
@@ -50,7 +64,9 @@ cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, 
                     int size, int vector_bytes) noexcept nogil
 cdef void open_source(Source* source, const Plan* plan, const Space* space, const Array* array,
                       char* end, tc_convert convert, const tc_movers* movers) noexcept nogil
-cdef void start(Reader* reader, const Source* source, char* buffer) noexcept nogil
+cdef void open_produced(Source* source, const Plan* plan, const Space* space, int dtype, const Producer* producer,
+                        tc_convert convert, const tc_movers* movers) noexcept nogil
+cdef void start(Reader* reader, const Source* source, char* buffer, char* staging) noexcept nogil
 cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil
 cdef void copy_sequence(Cursor* cursor, char* packed, Py_ssize_t count, int size, bint inward) noexcept nogil
 cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint inward) noexcept nogil

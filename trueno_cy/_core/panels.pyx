@@ -6,6 +6,7 @@ The traversal fixes the order of sums, so only shapes and the order of axes may 
 from libc.string cimport memcpy, memset
 
 from . cimport blocks
+from .arrays cimport size_of
 from .blocks cimport BLOCK
 from .kernels cimport TC_RUN, TC_STEP_BYTES
 from .threads cimport parts_of
@@ -85,13 +86,53 @@ cdef void open_source(Source* source, const Plan* plan, const Space* space, cons
                       char* end, tc_convert convert, const tc_movers* movers) noexcept nogil:
     blocks.open_stream(&source.kept, array, space, plan.kept, plan.kept_count, convert, movers)
     blocks.open_stream(&source.walked, array, space, plan.walked, plan.walked_count, convert, movers)
-    source.end = end
+    source.end, source.producer, source.staging_bytes = end, NULL, 0
 
 
-cdef void start(Reader* reader, const Source* source, char* buffer) noexcept nogil:
-    reader.source, reader.buffer = source, buffer
+cdef inline Py_ssize_t staged_width(const Plan* plan) noexcept nogil:
+    return min(plan.width, plan.strip) if plan.span == plan.width else plan.width
+
+
+cdef void open_produced(Source* source, const Plan* plan, const Space* space, int dtype, const Producer* producer,
+                        tc_convert convert, const tc_movers* movers) noexcept nogil:
+    """Open a (groups, length, width) array that is computed a piece at a time, with the strides of a piece."""
+    cdef Py_ssize_t size = size_of(dtype), row_bytes = staged_width(plan) * size
+    cdef Py_ssize_t[3] strides = [plan.length * row_bytes, row_bytes, size]
+    cdef Array array
+    array.data, array.ndim, array.shape, array.strides, array.dtype, array.swapped = NULL, 3, <Py_ssize_t*>space.shape, strides, dtype, False
+    open_source(source, plan, space, &array, NULL, convert, movers)
+    cdef Py_ssize_t groups = 1 if plan.span == plan.width else plan.strip // plan.width + 2
+    cdef Py_ssize_t piece_bytes = groups * min(plan.length, TC_RUN * plan.rows_per_step) * row_bytes
+    source.producer = producer
+    source.staging_bytes = round_up(piece_bytes + plan.vector_bytes, 64) + producer.scratch_bytes
+
+
+cdef void start(Reader* reader, const Source* source, char* buffer, char* staging) noexcept nogil:
+    reader.source, reader.buffer, reader.data, reader.end = source, buffer, source.kept.data, source.end
+    reader.staging, reader.staged_count = staging, 0
     blocks.start(&reader.kept, &source.kept)
     blocks.start(&reader.walked, &source.walked)
+
+
+cdef void stage(const Plan* plan, Reader* reader, const Piece* piece) noexcept nogil:
+    """Compute a piece, with the rest of any groups that it touches, and let the reader find it there."""
+    cdef const Producer* producer = reader.source.producer
+    cdef Py_ssize_t size = reader.source.kept.size, width = staged_width(plan), row
+    cdef Py_ssize_t group = piece.first // plan.width, groups = (piece.first + piece.outputs - 1) // plan.width + 1 - group
+    cdef Py_ssize_t top = group * plan.length + piece.begin, rows = groups * plan.length if plan.runs == 1 else piece.length
+    cdef Py_ssize_t column = 0 if width == plan.width else piece.first - group * plan.width
+    cdef Py_ssize_t first = top * plan.width + column
+    if reader.staged_count == rows and reader.staged_first == first:
+        return
+    cdef char* scratch = reader.staging + reader.source.staging_bytes - producer.scratch_bytes
+    if width == plan.width:
+        producer.produce(producer.context, scratch, first, rows * width, reader.staging)
+    else:
+        for row in range(rows):
+            producer.produce(producer.context, scratch, first + row * plan.width, piece.outputs, reader.staging + row * width * size)
+    start(reader, reader.source, reader.buffer, reader.staging)  # the cursors hold blocks of the last piece
+    reader.data, reader.end = reader.staging - (top * width + column) * size, scratch
+    reader.staged_first, reader.staged_count = first, rows
 
 
 cdef inline bint is_regular(const Cursor* cursor, Py_ssize_t count) noexcept nogil:
@@ -100,7 +141,7 @@ cdef inline bint is_regular(const Cursor* cursor, Py_ssize_t count) noexcept nog
 
 
 cdef inline void seek(const Plan* plan, Reader* reader, const Piece* piece) noexcept nogil:
-    blocks.seek(&reader.kept, reader.source.kept.data, piece.first)
+    blocks.seek(&reader.kept, reader.data, piece.first)
     blocks.seek(&reader.walked, blocks.place(&reader.kept),
                 piece.begin * plan.width if plan.traversal == THIN else piece.begin)
 
@@ -109,6 +150,8 @@ cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil:
     """Give the piece its shape, and its place: in the array if possible, else in the buffer."""
     cdef bint direct
     cdef Py_ssize_t packed_stride, reach
+    if reader.source.producer != NULL:
+        stage(plan, reader, piece)
     seek(plan, reader, piece)
     piece.data, piece.tail = blocks.place(&reader.walked), 0
     if plan.traversal == WIDE:
@@ -129,7 +172,7 @@ cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil:
     reach = max(0, (piece.rows - 1) * piece.stride) + round_up(piece.count * plan.size, plan.vector_bytes)
     if piece.tail:
         reach = max(reach, piece.rows * piece.stride + round_up(piece.tail * plan.size, plan.vector_bytes))
-    piece.buffered = not direct or reach > reader.source.end - piece.data
+    piece.buffered = not direct or reach > reader.end - piece.data
     if piece.buffered:
         piece.data, piece.stride = reader.buffer, packed_stride
 
@@ -173,7 +216,7 @@ cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint in
             source.kept.movers.transpose(start, source.kept.strides[0], piece.data, piece.stride,
                                          piece.rows, piece.count, plan.size)
     else:
-        blocks.seek(&reader.walked, source.kept.data, piece.begin)
+        blocks.seek(&reader.walked, reader.data, piece.begin)
         for row in range(piece.rows):
             blocks.seek(&reader.kept, blocks.place(&reader.walked), piece.first)
             copy_sequence(&reader.kept, piece.data + row * piece.stride, piece.count, plan.size, inward)

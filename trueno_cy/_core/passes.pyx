@@ -46,9 +46,10 @@ cdef struct Run:
 cdef Worker* worker_of(const Run* run, int index) noexcept nogil:
     cdef const Job* job = run.job
     cdef Worker* worker = <Worker*>round_up(<Py_ssize_t>(run.scratch + index * run.worker_bytes), 64)
-    cdef char* buffers = <char*>worker + round_up(sizeof(Worker), 64)
-    panels.start(&worker.x, &job.x, buffers)
-    panels.start(&worker.second, &job.second, buffers + job.plan.buffer_bytes)
+    cdef char* staging = <char*>worker + round_up(sizeof(Worker), 64)
+    cdef char* buffers = staging + job.x.staging_bytes
+    panels.start(&worker.x, &job.x, buffers, staging)
+    panels.start(&worker.second, &job.second, buffers + job.plan.buffer_bytes, NULL)
     worker.parameters = buffers + (1 + job.has_second) * job.plan.buffer_bytes
     worker.states, worker.holds_x = worker.parameters + TC_PARAMETERS * run.spacing, False
     return worker
@@ -129,7 +130,7 @@ cdef Py_ssize_t direct_runs(const Run* run, Worker* worker, const tc_pass* step,
     cdef Py_ssize_t count = min(end, runs_of(&run.job.plan, tile) - 1) - begin
     cdef Py_ssize_t run_length = TC_RUN * run.job.plan.rows_per_step
     cdef Piece x, second
-    if count < 2:
+    if count < 2 or run.job.x.producer != NULL:
         return 0
     locate_both(run, worker, step, tile, first, begin * run_length, count * run_length, &x, &second, panel)
     panel.rows = TC_RUN
@@ -294,8 +295,8 @@ cdef int run_job(Job* job) except -1:
     run.job, job.degenerate = job, False
     run.spacing = round_up(plan.lanes * plan.size + plan.vector_bytes * (plan.traversal == THIN), plan.vector_bytes)
     run.state_bytes = TC_FIELDS * run.spacing
-    run.worker_bytes = round_up(sizeof(Worker) + 128 + (1 + job.has_second) * plan.buffer_bytes + TC_PARAMETERS * run.spacing
-                                + (64 - leading_zeros(plan.runs)) * run.state_bytes, 64)
+    run.worker_bytes = round_up(sizeof(Worker) + 128 + job.x.staging_bytes + (1 + job.has_second) * plan.buffer_bytes
+                                + TC_PARAMETERS * run.spacing + (64 - leading_zeros(plan.runs)) * run.state_bytes, 64)
 
     cdef double tile_ns = job.element_ns * plan.strip * plan.length + TILE_OVERHEAD_NS, cost_ns = tile_ns * plan.tiles
     cdef int workers = workers_for(plan.tiles * plan.runs, cost_ns)

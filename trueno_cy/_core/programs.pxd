@@ -1,5 +1,7 @@
 cimport numpy as cnp
 
+from .panels cimport Producer
+
 ctypedef unsigned long long Axes  # a bit for each
 
 cpdef enum Form:
@@ -19,6 +21,6 @@ cdef class Program:
 
 
 cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
-                    cnp.ndarray out, bint* degenerate)
+                    cnp.ndarray out, bint* degenerate, const Producer* producer=*)
 cdef bint is_one_row(Program program, cnp.ndarray x, object y) noexcept
 cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate)

@@ -72,8 +72,11 @@ cdef bint accepts(Program program, Array* result, cnp.ndarray out, const Space* 
 
 
 cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
-                    cnp.ndarray out, bint* degenerate):
-    """Return the result, or None, with nothing written, if the call is not a plain one."""
+                    cnp.ndarray out, bint* degenerate, const Producer* producer=NULL):
+    """Return the result, or None, with nothing written, if the call is not a plain one.
+
+    With a `producer`, `x` gives only the shape and dtype, and the middle of its three axes is reduced.
+    """
     cdef Target target = current_target()
     cdef const tc_movers* movers = target.kernels.movers
     cdef int kernel = program.kernel_dtype, i, count = 1 + (program.form == INNER)
@@ -114,8 +117,11 @@ cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bi
         return None
 
     cdef tc_convert finish = movers.convert[produced][program.result_dtype]
-    panels.open_source(&job.x, &job.plan, &space, &inputs[0], layout.end_of(&inputs[0]),
-                       movers.convert[inputs[0].dtype][kernel], movers)
+    cdef tc_convert convert = movers.convert[inputs[0].dtype][kernel]
+    if producer == NULL:
+        panels.open_source(&job.x, &job.plan, &space, &inputs[0], layout.end_of(&inputs[0]), convert, movers)
+    else:
+        panels.open_produced(&job.x, &job.plan, &space, inputs[0].dtype, producer, convert, movers)
     job.has_second, job.result_count = program.form in (INNER, MAPPED), 0
     if program.form == INNER:
         panels.open_source(&job.second, &job.plan, &space, &inputs[1], layout.end_of(&inputs[1]),
@@ -134,6 +140,7 @@ cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bi
 
     cdef bint direct = job.x.kept.direct if job.plan.traversal == panels.WIDE else job.x.walked.direct
     job.element_ns = program.cost_ns * target.slowness + (0 if direct else PACKING_PS * 1e-3)
+    job.element_ns += 0 if producer == NULL else producer.element_ns
     run_job(&job)
     degenerate[0] = job.degenerate
     return (out, other) if program.form == PAIR else out

@@ -79,6 +79,15 @@ def cast(node: Node, dtype: DType) -> Node | None:
     return Node(node.shape, dtype, None, (node,))
 
 
+def filled_like(node: Node, element: Any) -> Node | None:
+    """Return a C-ordered host array with one value throughout, if `node` is such an array."""
+    if node.strides is not None or node.is_resident or not node.shape:
+        return None
+    if (filled := cast(leaf(np.broadcast_to(element, node.shape)), element.dtype)) is not None:
+        filled.strides = None
+    return filled
+
+
 def _as_dtype(operand: Any, dtype: DType) -> Node | None:
     if type(operand) is Node and not _is_constant(operand):
         return operand if operand.dtype == dtype else cast(operand, dtype)

@@ -1,7 +1,6 @@
 """Computes pending nodes, in as few passes as their shapes allow."""
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -43,7 +42,7 @@ def _store(plan: Plan) -> tuple[Any, ...]:
         new_result(plan.shape, dtype, compact_strides(plan.shape, dtype.itemsize, plan.order))
         for dtype in plan.dtypes
     )
-    interpreter_of(plan).run(results, 0, math.prod(plan.shape))
+    interpreter_of(plan).run(results)
     return results
 
 

@@ -21,10 +21,15 @@ _READING_FUNCTIONS = frozenset(
      np.atleast_1d, np.atleast_2d]
 )  # fmt: skip
 # These do not look at the elements of their first argument.
-_SHAPE_FUNCTIONS = frozenset(
-    [np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj, np.empty_like,
-     np.zeros_like, np.ones_like, np.full_like]
-)  # fmt: skip
+_FILLS = frozenset([np.zeros_like, np.ones_like, np.full_like])
+_SHAPE_FUNCTIONS = _FILLS | {
+    np.shape,
+    np.ndim,
+    np.size,
+    np.iscomplexobj,
+    np.isrealobj,
+    np.empty_like,
+}
 
 
 def _converting(convert: Callable[..., Any], reason: str) -> Callable[..., Any]:
@@ -148,6 +153,11 @@ class ArrayPlaceholder(tracing.Placeholder):
             return tracer.call(function, arguments, keywords)
         if function in (np.transpose, np.swapaxes) and not keywords:
             return getattr(self, function.__name__)(*arguments[1:])
+        if (
+            function in _FILLS
+            and (filled := self._filled(function, arguments[1:], keywords)) is not None
+        ):
+            return filled
         if function in _SHAPE_FUNCTIONS and issubclass(self.__class__, np.ndarray):
             like = self._value
             if like is None:  # its pages are never touched
@@ -158,8 +168,19 @@ class ArrayPlaceholder(tracing.Placeholder):
             return tracer.run_whole(None, function, arguments, keywords)
         return tracer.call(function, arguments, keywords)
 
+    def _filled(self, function: Any, rest: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Return the pending result of `zeros_like` or its kin, or None."""
+        numbers = rest[: function is np.full_like]
+        plain = len(rest) <= len(numbers) + 1 and keywords.keys() <= {"dtype"}
+        if not plain or any(map(np.ndim, numbers)) or self.size <= self._tracer.small:
+            return None
+        return self._tracer.fill(self, function(np.empty((), self.dtype), *rest, **keywords))
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.array(self._tracer.surrender(self, "a foreign call"), dtype, copy=copy)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._tracer.assign(self, key, value)
 
     def __len__(self) -> int:
         return self.shape[0] if self._value is None and self.shape else len(self._stored())
@@ -193,7 +214,6 @@ class ArrayPlaceholder(tracing.Placeholder):
     __repr__ = _converting(repr, "printing")
     __str__ = _converting(str, "printing")
     __format__ = _converting(format, "printing")
-    __setitem__ = _forwarding(operator.setitem, "a write into an array")
     __contains__ = _forwarding(operator.contains, "a branch on data")
     __divmod__ = _forwarding(divmod, "a call of divmod")
     __rdivmod__ = _forwarding(lambda b, a: divmod(a, b), "a call of divmod")

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy import _arguments, _placement
+from trueno_cy import _arguments
 from trueno_cy._core import tracing
 from trueno_cy._core.mirror import numpy_acts_on_errors
 from trueno_cy._core.tracing import Placeholder
 from trueno_cy._parametrised import clip, where
 from trueno_cy._view import View
-from trueno_cy.fusion import _functions, _graph, _passes, _slabs
+from trueno_cy.fusion import _functions, _graph, _passes, _reducing
 from trueno_cy.fusion._breaks import Breaker, is_array, is_placeholder
 from trueno_cy.fusion._graph import Node
 
@@ -29,6 +29,19 @@ class _Unfusable(Exception):
 
 def _is_pending(value: Any) -> bool:
     return is_placeholder(value) and value._value is None
+
+
+def _is_masked_fill(key: Any, value: Any, target: Any) -> bool:
+    is_mask = (is_array(key) or is_placeholder(key)) and key.dtype == bool
+    is_real = target.dtype in (np.float32, np.float64) and type(value) in (int, float)
+    return is_mask and is_real and key.shape == target.shape != () and not numpy_acts_on_errors()
+
+
+def _fill_where(mask: Any, value: float, array: Any) -> None:
+    if type(array) is type(mask) is np.ndarray and array.flags.forc and array.flags.writeable:
+        where(mask, value, array, array)
+    else:
+        array[mask] = value
 
 
 class Tracer(Breaker):
@@ -197,6 +210,22 @@ class Tracer(Breaker):
         except _Unfusable as unfusable:
             return self._otherwise(unfusable, real, (held,), {})
 
+    def fill(self, like: Placeholder, element: Any) -> Placeholder | None:
+        """Return pending work, so that what is added to it joins the same pass."""
+        try:
+            filled: Placeholder = self._fuse(lambda x: _graph.filled_like(x[0], element), (like,))
+        except _Unfusable:
+            return None
+        return filled
+
+    def assign(self, target: Placeholder, key: Any, value: Any) -> None:
+        """Run ``target[key] = value``. A number through a mask is a `where`."""
+        arguments: Any = (key, value, target)
+        if not _is_masked_fill(*arguments):
+            self.run_whole("a write into an array", operator.setitem, (target, key, value), {})
+        elif not self._rewrite(np.where, arguments, target):
+            self.run_whole("a write into an array", _fill_where, arguments, {})
+
     def view(
         self, held: Placeholder, take: Callable[[Any], Any], lay_out: Callable[[View], View]
     ) -> Any:
@@ -223,7 +252,7 @@ class Tracer(Breaker):
     def reduce(
         self, name: str, exact: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
-        """Reduce at once, computing pending work a slab at a time."""
+        """Reduce at once, computing pending work a piece at a time."""
         held = arguments[0] if arguments else None
         allowed = {"axis", "keepdims", *["ddof"] * (name.endswith(("var", "std")))}
         plain = (
@@ -238,7 +267,7 @@ class Tracer(Breaker):
                 return self.run_whole(None, exact, arguments, keywords)
             node = held._node  # type: ignore[union-attr]
             axis = arguments[1] if len(arguments) > 1 else keywords.get("axis")
-            reduction = self._reduction(name, node, axis, keywords)
+            reduction = _reducing.reduction_of(name, node, axis, keywords)
             work = _graph.pending_part(node)
             # There is no work if an earlier pass stored the array, to broadcast it.
             if reduction is None or not work or max(part.runs for part in work) >= _MOST_RUNS:
@@ -248,20 +277,3 @@ class Tracer(Breaker):
             for part in work:
                 part.runs += 1
             return self.hold(self.run_pass(_passes.plan_of([node], self.run_pass), reduction, name))
-
-    @staticmethod
-    def _reduction(name: str, node: Node, axis: Any, keywords: dict[str, Any]) -> Any:
-        ndim = len(node.shape)
-        in_c_order = node.order == tuple(range(ndim))[::-1]
-        if node.is_resident or _placement.runs_on_gpu() or not in_c_order or numpy_acts_on_errors():
-            return None
-        if (
-            type(keywords.get("keepdims", False)) is not bool
-            or type(keywords.get("ddof", 0)) is not int
-        ):
-            return None
-        try:
-            axes = _arguments.axes_of(name, axis, ndim, many="arg" not in name)
-        except (TypeError, ValueError):
-            return None  # NumPy words the error
-        return _slabs.reduction_of(name, node.shape, node.dtype, axes, keywords)

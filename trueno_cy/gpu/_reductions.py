@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._core.programs import Form, Program
-from trueno_cy._order_of_sums import RUN, STEP_BYTES, lanes_for, power_of_two_from
 from trueno_cy._reducers import REDUCERS, program_for
 from trueno_cy.gpu import _driver
 from trueno_cy.gpu._array import DeviceArray, compact, deliver, empty, to_device
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import Kernel, parts_of
 from trueno_cy.gpu._memory import Block
+from trueno_cy.gpu._order_of_sums import RUN, STEP_BYTES, lanes_for, power_of_two_from
 from trueno_cy.gpu._tiles import Tiling, fields_of, most_threads
 
 # The passes of each program, in order. One that it may well repeat stands twice, so that the

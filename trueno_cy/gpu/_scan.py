@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._order_of_sums import RUN
 from trueno_cy.gpu._array import DeviceArray, compact, deliver, empty, to_device
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of
 from trueno_cy.gpu._memory import Block
+from trueno_cy.gpu._order_of_sums import RUN
 from trueno_cy.gpu._tiles import Tiling, fields_of, most_threads
 
 _RUNS_PER_BLOCK = 16

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueno_cy._order_of_sums import RUN
 from trueno_cy.gpu._array import DeviceArray
 from trueno_cy.gpu._kernel import parts_of
+from trueno_cy.gpu._order_of_sums import RUN
 from trueno_cy.gpu._walk import DTYPES
 
 _STAGED_BYTES = 32768
