@@ -5,25 +5,21 @@ import math
 import py_compile
 import re
 import runpy
-import subprocess
 import sys
 import zipapp
-from pathlib import Path
 
 import airportsdata
 import numpy as np
 import pytest
 
 import trueno_cy as tc
+from tests.support.programs import ROOT, attempt
 from trueno_cy import _quick_bench
 from trueno_cy.__main__ import main
 
-ROOT = Path(__file__).resolve().parent.parent
-
 
 def run_command(*arguments):
-    command = [sys.executable, "-m", "trueno_cy", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=120)
+    return attempt(sys.executable, "-m", "trueno_cy", *arguments, timeout=120)
 
 
 def test_no_command_prints_the_configuration(capsys):

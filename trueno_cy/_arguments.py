@@ -51,15 +51,23 @@ def flag(function: str, name: str, value: Any) -> bool:
     return value is not UNSET and bool(value)
 
 
-def broadcast_shape(function: str, shapes: Mapping[str, Shape]) -> Shape:
-    """Return what the named shapes broadcast to."""
-    ndim = max(map(len, shapes.values()))
-    padded = [(1,) * (ndim - len(shape)) + shape for shape in shapes.values()]
+def common_shape(*shapes: Shape) -> Shape:
+    """Like `np.broadcast_shapes`, which stops at 32 of an array's 64 axes."""
+    ndim = max(map(len, shapes), default=0)
+    padded = [(1,) * (ndim - len(shape)) + shape for shape in shapes]
     lengths = [set(column) - {1} or {1} for column in zip(*padded, strict=True)]
     if any(len(choices) > 1 for choices in lengths):
-        listed = " and ".join(f"{name} of shape {shape}" for name, shape in shapes.items())
-        raise ShapeError(f"{function}: {listed} could not be broadcast together")
+        raise ShapeError(f"the shapes {shapes} could not be broadcast together")
     return tuple(choices.pop() for choices in lengths)
+
+
+def broadcast_shape(function: str, shapes: Mapping[str, Shape]) -> Shape:
+    """Return what the named shapes broadcast to."""
+    try:
+        return common_shape(*shapes.values())
+    except ShapeError:
+        listed = " and ".join(f"{name} of shape {shape}" for name, shape in shapes.items())
+        raise ShapeError(f"{function}: {listed} could not be broadcast together") from None
 
 
 def check_out(function: str, out: Any, shape: Shape, *, may_be_larger: bool = False) -> None:

@@ -37,14 +37,9 @@ def check_head_dim(function: str, head_dim: int) -> None:
 
 
 def _range_of(positions: Any) -> tuple[int, int]:
-    if not isinstance(positions, _placement.Resident):
-        return int(positions.min()), int(positions.max())
-    array: Any = positions
-    if np.can_cast(array.dtype, np.uint32):
+    if np.can_cast(positions.dtype, np.uint32):
         return 0, 0  # any value will do, so nothing need wait for the GPU
-    from trueno_cy.gpu import _reductions
-
-    return _reductions.range_of(array)
+    return int(positions.min()), int(positions.max())
 
 
 def checked_positions(function: str, name: str, positions: Any, rows: Shape) -> Any:

@@ -114,10 +114,10 @@ class UfuncCall:
             from trueno_cy.gpu._reductions import range_of
 
             return range_of(exponents)[0]
-        exponents, where = np.broadcast_arrays(
-            exponents, True if self.where is None else self.where
-        )
-        return exponents.min(where=where, initial=0)
+        if self.where is None:
+            return np.min(exponents, initial=0)
+        shape = _arguments.common_shape(np.shape(exponents), self.where.shape)
+        return np.broadcast_to(exponents, shape).min(where=self.where, initial=0)
 
     def _check_exponents(self) -> None:
         if not self.is_empty and (lowest := self._lowest_exponent()) < 0:

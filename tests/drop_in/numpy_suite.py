@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy
 
-ROOT = Path(__file__).resolve().parents[2]
+from tests.support.programs import ROOT
+
 NUMPY = Path(numpy.__file__).parent
 FILES = (
     "_core/tests/test_umath.py",

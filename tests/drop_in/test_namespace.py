@@ -5,16 +5,13 @@ import importlib
 import inspect
 import pickle
 import pydoc
-import subprocess
-import sys
-import textwrap
 
 import numpy
 import pytest
 
 import trueno_cy as tc
 import trueno_cy.numpy as np
-from tests.drop_in.numpy_suite import ROOT
+from tests.support.programs import python
 from trueno_cy.numpy._mirrors import Mirror
 
 MODULES = pytest.mark.parametrize(
@@ -22,12 +19,6 @@ MODULES = pytest.mark.parametrize(
     [(tc, np, numpy), (tc.linalg, np.linalg, numpy.linalg)],
     ids=["numpy", "linalg"],
 )
-
-
-def run_in_fresh_process(source):
-    command = [sys.executable, "-W", "error", "-c", textwrap.dedent(source)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=120)
-    assert done.returncode == 0, done.stderr
 
 
 @MODULES
@@ -85,7 +76,8 @@ def test_a_missing_submodule():
 
 
 def test_every_form_of_import():
-    run_in_fresh_process("""
+    python(
+        """
         from trueno_cy.numpy.random import default_rng
         from trueno_cy.numpy.linalg import LinAlgError, norm
         import trueno_cy.numpy.lib.stride_tricks as tricks
@@ -94,7 +86,9 @@ def test_every_form_of_import():
         assert default_rng is numpy.random.default_rng and fft is numpy.fft
         assert tricks is numpy.lib.stride_tricks and LinAlgError is numpy.linalg.LinAlgError
         assert norm is linalg.norm is not numpy.linalg.norm
-    """)
+    """,
+        PYTHONWARNINGS="error",
+    )
 
 
 @pytest.mark.parametrize(
@@ -147,7 +141,8 @@ def test_every_function_with_a_namesake_is_swapped_in():
 
 
 def test_importing_changes_nothing_in_numpy():
-    run_in_fresh_process("""
+    python(
+        """
         import warnings
         import numpy, numpy.random, numpy.typing, numpy.lib.stride_tricks
 
@@ -159,4 +154,6 @@ def test_importing_changes_nothing_in_numpy():
         before = state()
         import trueno_cy.numpy, trueno_cy.numpy.random, trueno_cy.numpy.lib.stride_tricks
         assert state() == before
-    """)
+    """,
+        PYTHONWARNINGS="error",
+    )

@@ -280,3 +280,9 @@ def test_it_is_still_a_function():
     assert pickle.loads(pickle.dumps(scaled)) is scaled
     with pytest.raises(TypeError, match="fuse: function must be callable, got int"):
         tc.fuse(3)
+
+
+def test_broadcasting_over_more_than_32_axes(either_way):
+    x, y = np.arange(2).reshape((2,) + (1,) * 39), np.arange(3)
+    with tc.profile():
+        assert np.array_equal(tc.fuse(lambda x, y: (x + y) ** y)(x, y), (x + y) ** y)

@@ -16,6 +16,7 @@ import warnings
 import numpy as np
 
 import trueno_cy as tc
+import trueno_cy.numpy
 from tests.support.backends import CPU_BACKENDS
 from tests.support.layouts import LAYOUTS
 from trueno_cy._core import threads, tracing
@@ -29,7 +30,7 @@ JUNK = [None, ..., "text", b"", -1, 2**70, -(2**63), 1e400, np.nan, 1j, (), [[]]
 JUNK += [(0, 0), (None,), True, np.float16(2), np.array("a"), np.array([None]), np.zeros((1,) * 64)]
 CHOICES = {
     "axis": [None, 0, 1, -1, 2, (0, 1), (), (-1, 0)],
-    "dtype": [None, "f4", "f8", "i8"],
+    "dtype": [None, np.float32, float, "f8", "i8"],
     "ddof": [0, 1, 2.5, 1000],
     "ord": [None, 1, 2, np.inf, "fro"],
     "mode": ["full", "same", "valid"],
@@ -110,7 +111,9 @@ class Call:
         if name == "weight" and self.function is tc.nn.linear and self.chance(0.7):
             weights = self.numbers.normal(size=(self.random.choice(LENGTHS), self.lengths[-1]))
             return tc.quant.quantize(weights, self.random.choice(tc.quant.FORMATS))
-        return self.random.choice([2, 0.5]) if self.chance(0.05) else self.array(name)
+        if self.chance(0.07):
+            return self.random.choice([2, 0.5, -300, 2**40])
+        return self.array(name).tolist() if self.chance(0.03) else self.array(name)
 
     def run(self):
         positional, keywords = [], {}
@@ -122,7 +125,11 @@ class Call:
             elif self.chance(0.03 if name in OFTEN_ABSENT else 0.1 if name == "out" else 0.4):
                 keywords[name] = self.argument(name)
         function = self.function
-        if self.chance(0.15):
+        if hasattr(function, "nin") and self.chance(0.15):
+            keywords = {"out": self.argument("out"), "where": self.argument("where")}
+        if self.chance(0.1):
+            function = getattr(trueno_cy.numpy, function.__name__, function)
+        elif self.chance(0.15):
             function = tc.fuse(lambda x, *rest, **named: self.function(x * 1, *rest, **named))
         tc.set_num_threads(self.random.choice([1, 3]))
         with tc.use_backend(self.random.choice([*CPU_BACKENDS, *CPU_BACKENDS[-1:] * 3])):

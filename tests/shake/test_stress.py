@@ -100,6 +100,7 @@ def test_no_growth_in_memory_or_reference_counts(count):
         lambda: tc.sum(x),
         lambda: tc.minmax(x, axis=0),
         lambda: tc.multiply(x, 1j),
+        lambda: tc.add([1, 2], x[0, :2], out=out[0, :2], where=np.ones(2, bool)),
         lambda: viewing(x),
         lambda: _raises(tc.add, x, x.T),
         lambda: _raises(tc.matmul, x, x),
@@ -122,5 +123,5 @@ def test_no_growth_in_memory_or_reference_counts(count):
     before, pages, blocks = counts(), resident_pages(), sys.getallocatedblocks()
     repeat(count)
     assert counts() == before
-    assert sys.getallocatedblocks() - blocks < 200  # one leak in any call would be 450 or more
+    assert sys.getallocatedblocks() - blocks < 200  # one leak in any call would be 400 or more
     assert resident_pages() - pages < 100

@@ -56,7 +56,7 @@ def now_ns():
 cdef bint is_a_neighbours(frame) except -1:
     """They call us back, as xarray's `apply_ufunc` does, on behalf of the line that called them."""
     module = frame.f_globals.get("__name__")
-    return type(module) is str and (<str>module).startswith(("dask.", "pandas.", "xarray."))
+    return type(module) is str and (<str>module).startswith(("dask.", "numpy.", "pandas.", "xarray."))
 
 
 cpdef tuple source_line():

@@ -1,29 +1,24 @@
 """A tracer that also writes down its passes and breaks."""
 
 import copy
-import linecache
-import os
-import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+from trueno_cy._core.listeners import source_line
 from trueno_cy._neighbours import library_of
+from trueno_cy._text import counted, source_at
 from trueno_cy.fusion import _nesting
 from trueno_cy.fusion._breaks import is_array
 from trueno_cy.fusion._formula import Formula
 from trueno_cy.fusion._neighbours import NeighbourTracer
 from trueno_cy.fusion._plan import Plan
 
-_NOT_THE_USERS = tuple(
-    os.path.dirname(file) + os.sep for file in (os.path.dirname(__file__), np.__file__)
-)
 
-
-def _counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count} {one if count == 1 else many or one + 's'}"
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"{name} x{n}" if n > 1 else name for name, n in Counter(names).items())
 
 
 class Explainer(NeighbourTracer):
@@ -37,11 +32,8 @@ class Explainer(NeighbourTracer):
         return self.placeholder(value) if isinstance(value, np.bool_) else super().hold(value)
 
     def note_break(self, reason: str) -> None:
-        frame: Any = sys._getframe()
-        while frame.f_back and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
-            frame = frame.f_back
-        file, number = frame.f_code.co_filename, frame.f_lineno
-        source = linecache.getline(file, number).strip()
+        file, number = source_line()
+        source = source_at(file, number)
         line = f"break at {file}:{number}: {reason}" + f"\n    {source}" * bool(source)
         if self.is_open and line not in self.lines[-1:]:
             self.lines.append(line)
@@ -49,21 +41,19 @@ class Explainer(NeighbourTracer):
 
     def note_formula(self, formula: Formula, leaves: list[Any]) -> None:
         self.passes += 1
-        names = Counter(function.__name__ for function, _ in formula.steps)
-        listed = ", ".join(f"{name} x{n}" if n > 1 else name for name, n in names.items())
+        listed = _listed(function.__name__ for function, _ in formula.steps)
         self.lines.append(
-            f"pass {self.passes}: {_counted(len(formula.steps), 'operation')} over "
-            f"{_counted(len(leaves), f'{library_of(leaves[0])} array')}\n    {listed}"
+            f"pass {self.passes}: {counted(len(formula.steps), 'operation')} over "
+            f"{counted(len(leaves), f'{library_of(leaves[0])} array')}\n    {listed}"
         )
 
     def run_pass(self, plan: Plan, run: Callable[[Plan], Any], then: str) -> Any:
         self.passes += 1
-        reads = _counted(sum(leaf.ndim > 0 for leaf in plan.leaves), "array")
+        reads = counted(sum(leaf.ndim > 0 for leaf in plan.leaves), "array")
         ends = f"reduces by {then}" if then else f"writes {len(plan.dtypes)}"
-        names = (name.removesuffix("_uniform") for name in plan.operations)
-        listed = ", ".join(f"{name} x{n}" if n > 1 else name for name, n in Counter(names).items())
+        listed = _listed(name.removesuffix("_uniform") for name in plan.operations)
         self.lines.append(
-            f"pass {self.passes}: {_counted(len(plan.steps), 'operation')} over {plan.shape}, "
+            f"pass {self.passes}: {counted(len(plan.steps), 'operation')} over {plan.shape}, "
             f"reads {reads}, {ends}\n    {listed}"
         )
         return super().run_pass(plan, run, then)
@@ -82,5 +72,5 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
 
     tracer = Explainer()
     tracer.run(function, copied(arguments), {key: copied(x) for key, x in keywords.items()})
-    counts = f"{_counted(tracer.passes, 'pass', 'passes')}, {_counted(tracer.breaks, 'break')}"
+    counts = f"{counted(tracer.passes, 'pass', 'es')}, {counted(tracer.breaks, 'break')}"
     return "\n".join([f"{getattr(function, '__name__', 'function')}: {counts}", *tracer.lines])

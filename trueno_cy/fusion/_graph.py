@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy import _promotion
-from trueno_cy._arguments import Shape, is_numeric
+from trueno_cy._arguments import Shape, common_shape, is_numeric
 from trueno_cy._core.executor import Loop
 from trueno_cy._core.interpreter import converts
 from trueno_cy._core.layout import memory_order
@@ -135,7 +135,7 @@ def apply(op: Op, operands: Sequence[Any]) -> Node | None:
             places.add(operand.is_resident)
             try:
                 same = not shape or operand.shape == shape
-                shape = operand.shape if same else np.broadcast_shapes(shape, operand.shape)
+                shape = operand.shape if same else common_shape(shape, operand.shape)
             except ValueError:
                 return None
     if len(places) != 1 or (loop := _loop_for(op, operands)) is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._arguments import common_shape
 from trueno_cy._core.executor import Loop
 from trueno_cy._core.layout import memory_order
 from trueno_cy._ops import OPS, ROWS, SECTIONS, Op
@@ -49,7 +50,7 @@ def run(loop: Loop, inputs: Sequence[Any], out: Any) -> Any:
     resident = any(isinstance(array, DeviceArray) for array in (*inputs, out))
     if loop.uniform is not None and inputs[-1].ndim == 0:
         loop = loop.uniform
-    shape = np.broadcast_shapes(*(x.shape for x in inputs)) if out is None else out.shape
+    shape = common_shape(*(x.shape for x in inputs)) if out is None else out.shape
     arrays = [_operand(x, dtype) for x, dtype in zip(inputs, loop.dtypes, strict=False)]
     operands = [x._view.broadcast_to(shape) if isinstance(x, DeviceArray) else x for x in arrays]
     views = [operand for operand in operands if isinstance(operand, View)]

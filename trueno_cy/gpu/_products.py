@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueno_cy._arguments import Shape
+from trueno_cy._arguments import Shape, common_shape
 from trueno_cy._core.layout import memory_order
 from trueno_cy._core.product import order_of_sums
 from trueno_cy._view import View, merged_axes
@@ -167,7 +167,7 @@ def multiply(a: Any, b: Any, dtype: np.dtype[Any], out: Any = None) -> DeviceArr
     x, y = x if a.ndim > 1 else x[None], y if b.ndim > 1 else y[:, None]
     (rows, terms), columns = x.shape[-2:], y.shape[-1]
     order = order_of_sums(rows, columns, terms, x.strides[-2:], y.strides[-2:])
-    stack = np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
+    stack = common_shape(x.shape[:-2], y.shape[:-2])
     computed = dtype if dtype.itemsize >= 4 else np.dtype("f4" if dtype.kind == "f" else "i4")
     x, y = _converted(x, computed), _converted(y, computed)
     views = [v._view.broadcast_to(stack + v.shape[-2:]) for v in (x, y)]

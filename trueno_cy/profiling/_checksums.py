@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._operands import numeric_array
 from trueno_cy._placement import Resident
-from trueno_cy.profiling._text import one_line
+from trueno_cy._text import one_line
 
 _FNV_OFFSET, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
 _CHECKED_VALUES = 64

@@ -4,10 +4,10 @@ import argparse
 import os
 import sys
 
+from trueno_cy._text import counted, one_line
 from trueno_cy.errors import InvalidInputError
 from trueno_cy.profiling import _profiler, _roofline, _script, _trace
 from trueno_cy.profiling._files import write_text
-from trueno_cy.profiling._text import counted, one_line
 
 
 def _destination(path: str, script: str) -> str:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from trueno_cy._text import counted
 from trueno_cy.errors import InvalidInputError
 from trueno_cy.profiling import _outputs
 from trueno_cy.profiling._checksums import DivergenceInfo
-from trueno_cy.profiling._text import counted
 from trueno_cy.profiling._trace_file import Calls
 
 

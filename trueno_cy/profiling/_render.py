@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from trueno_cy._text import counted, duration, figure, one_line, size
 from trueno_cy.profiling._report import Report
 from trueno_cy.profiling._stats import ratio
-from trueno_cy.profiling._text import counted, duration, figure, one_line, size
 
 _SUFFIXES = {"cpu": "", "gpu": " (GPU)", "numpy": " (NumPy)"}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from trueno_cy import _machine, backends
 from trueno_cy._core.listeners import Recorder
+from trueno_cy._text import source_at
 from trueno_cy._version import __version__
 from trueno_cy.profiling import _limits
 from trueno_cy.profiling._checksums import KernelChecksum
@@ -18,7 +19,6 @@ from trueno_cy.profiling._stats import (
     merged,
     ratio,
 )
-from trueno_cy.profiling._text import source_at
 
 Report = dict[str, Any]
 

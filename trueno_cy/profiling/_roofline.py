@@ -5,12 +5,12 @@ import os
 import warnings
 from typing import Any, NamedTuple
 
+from trueno_cy._text import figure, size
 from trueno_cy.errors import InvalidInputError
 from trueno_cy.profiling import _limits
 from trueno_cy.profiling._files import FilePath, replacing
 from trueno_cy.profiling._render import display_name
 from trueno_cy.profiling._report import Report
-from trueno_cy.profiling._text import figure, size
 
 _MOST_POINTS = 20
 _LONGEST_LABEL = 30

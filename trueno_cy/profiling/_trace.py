@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from trueno_cy._arguments import flag, real_scalar
 from trueno_cy._core.door import Operation
 from trueno_cy._core.listeners import Listener, source_line
+from trueno_cy._text import counted, source_at
 from trueno_cy.errors import InvalidInputError, TruenoError
 from trueno_cy.profiling import _listening, _outputs, _report, _trace_file
 from trueno_cy.profiling._checks import amount, integer
@@ -21,7 +22,6 @@ from trueno_cy.profiling._checksums import DivergenceInfo
 from trueno_cy.profiling._divergence import first_divergence
 from trueno_cy.profiling._files import FilePath
 from trueno_cy.profiling._lock import lock
-from trueno_cy.profiling._text import counted, source_at
 from trueno_cy.profiling._trace_file import Calls, Site
 
 MAX_BYTES = 1 << 30

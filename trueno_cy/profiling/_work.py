@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trueno_cy import _promotion
-from trueno_cy._arguments import Shape
+from trueno_cy._arguments import Shape, common_shape
 from trueno_cy._core.door import Call
 from trueno_cy._namesakes import OTHER_NAMES
 from trueno_cy._neighbours import library_of
@@ -128,7 +128,7 @@ class Figures:
         is_wide = dtype is not None and dtype.itemsize > 4
         flops = elements * flops_per_element(self._kernel_name())[is_wide]
         if self.name.startswith("fuse:"):
-            elements = math.prod(np.broadcast_shapes(*(x.shape for x in self.inputs)))
+            elements = math.prod(common_shape(*(x.shape for x in self.inputs)))
             steps = self.keywords["operations"].split()
             flops = elements * sum(flops_per_element(step)[is_wide] for step in steps)
         if self.name in FLOPS_OF_SHAPES and self.results:

@@ -2,14 +2,8 @@
 #define EACH_PROGRAM(X) \
     X(sum) X(prod) X(dot) X(min) X(max) X(minmax) X(argmin) X(argmax) X(first_false) X(first_true)
 
-ONE_PASS(sum, sum)
+#include "number_programs.h"
 ONE_PASS(prod, product)
-ONE_PASS(dot, dot)
-ONE_PASS(min, min)
-ONE_PASS(max, max)
-ONE_PASS(minmax, minmax)
-ONE_PASS(argmin, argmin)
-ONE_PASS(argmax, argmax)
 
 // argmin and argmax of bools, which arrive as 0 and 1.
 TC_INLINE tc_pass_name first_equal(tc_tile *tile, tc_pass_name name, word wanted) {

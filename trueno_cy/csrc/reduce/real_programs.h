@@ -8,13 +8,7 @@
     X(norm_1) X(norm_2) X(norm_inf) X(normalize_1) X(normalize_2) X(normalize_inf)                \
     X(logsumexp) X(softmax) X(log_softmax)
 
-ONE_PASS(sum, sum)
-ONE_PASS(dot, dot)
-ONE_PASS(min, min)
-ONE_PASS(max, max)
-ONE_PASS(minmax, minmax)
-ONE_PASS(argmin, argmin)
-ONE_PASS(argmax, argmax)
+#include "number_programs.h"
 ONE_PASS(nansum, nansum)
 
 TC_INLINE tc_pass_name prod_program(tc_tile *tile) {

@@ -1,0 +1,8 @@
+// The reductions that are one pass for integers and reals alike.
+ONE_PASS(sum, sum)
+ONE_PASS(dot, dot)
+ONE_PASS(min, min)
+ONE_PASS(max, max)
+ONE_PASS(minmax, minmax)
+ONE_PASS(argmin, argmin)
+ONE_PASS(argmax, argmax)
