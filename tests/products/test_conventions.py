@@ -183,3 +183,9 @@ def test_every_level_of_tile_covers_the_product(plan, threads):
     macro, midi, micro = (profiler.tile_stats(level) for level in tc.profiling.TileLevel)
     assert 0 < macro.count <= midi.count <= micro.count
     assert macro.total_flops == midi.total_flops == micro.total_flops == 2 * count * m * k * n
+
+
+@pytest.mark.parametrize("columns", [4096, 4097, 6000, 9000])
+def test_a_wide_result_is_converted_in_blocks(columns):
+    a, b = small_integers((30, 2), "f4"), small_integers((2, columns), "f4")
+    np.testing.assert_array_equal(tc.matmul(a, b, out=np.empty((30, columns), ">f8")), a @ b)

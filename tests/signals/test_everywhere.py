@@ -25,7 +25,7 @@ def results(dtype, layout=np.asarray):
 
     found = [tc.convolve2d(made(75, 300), made(4, 5), "same", rule) for rule in BOUNDARIES]
     found.append(tc.correlate2d(made(30, 20), made(19, 18)))
-    for n, m, depth in ((90, 150, 3), (30, 40, 70), (200, 3, 40), (14, 20, 530)):
+    for n, m, depth in ((90, 150, 3), (30, 40, 70), (200, 3, 40), (14, 20, 530), (13, 300, 65)):
         found += [tc.cdist(made(n, depth), made(m, depth), metric) for metric in METRICS]
     for shape in ((300, 3), (40, 8), (17, 15), (3, 37)):
         found += tc.linalg.eigh(layout(symmetric(shape, dtype)))

@@ -57,6 +57,7 @@ cdef enum:
     TILE_ROWS = 6
     PANEL_BYTES = 160 << 10  # of B's packed points, which stay in the second-level cache
     BLOCK_BYTES = 192 << 10  # of distances
+    DEEP = 64  # coordinates, and points of B, from which packed points of A are turned back into rows
     MOST_TERMS = 1 << 25  # in a task, which keeps Ctrl-C prompt
 
 cdef enum:  # beside the hazards, the ways to scale points
@@ -71,10 +72,11 @@ cdef struct Job:
     Matrix[2] sets  # a column for each point
     Py_ssize_t[2] per_task, panel_stride, panel_bytes
     Py_ssize_t depth, spans, block_bytes
+    Py_ssize_t row_stride  # of A's points once they are rows again, or 0
     int metric, size
     char* out
     bint transposed  # `out` has a row for each point of B
-    # A worker's scratch is its `Work`, a panel for each set, and four blocks of distances.
+    # A worker's scratch is its `Work`, a panel for each set, four blocks of distances, and those rows.
     Scratch scratch
     Watch* watch
 
@@ -150,7 +152,8 @@ cdef int run(const Array* sets, const Array* result, int metric) except -1:
                            * max(columns, job.kernels.lanes))
     cdef int workers = workers_for(max(rows // TILE_ROWS, columns // job.kernels.lanes), cost_ns)
     cut_into_tasks(&job, workers, target.slowness)
-    cdef Py_ssize_t size = round_up(sizeof(Work), 64) + 4 * job.block_bytes
+    job.row_stride = spread_stride(span * job.size) if span >= DEEP and job.per_task[B] >= DEEP else 0
+    cdef Py_ssize_t size = round_up(sizeof(Work), 64) + 4 * job.block_bytes + job.per_task[A] * job.row_stride
     for side in range(2):
         job.panel_stride[side] = spread_stride(job.per_task[side] * job.size)
         job.panel_bytes[side] = job.panel_stride[side] * (span + 3)
@@ -171,13 +174,15 @@ cdef void cut_into_tasks(Job* job, int workers, double slowness) noexcept:
     if workers > 1:
         pairs = min(pairs, rows * columns // (4 * workers))
     # Few rows use each packed point so briefly that it had better stay in the first-level cache.
-    # Many rows are made unit vectors anew for each panel, which a wider one repays.
-    cdef Py_ssize_t widest = fitting // 8 if rows <= 2 * TILE_ROWS else fitting * (6 if job.metric == TC_COSINE else 1)
+    cdef Py_ssize_t widest = fitting // (8 if rows <= 2 * TILE_ROWS else 1)
+    if job.metric == TC_COSINE and rows > 2 * TILE_ROWS:
+        # The rows are made unit vectors anew for each panel, which a wider one repays.
+        widest = max(fitting, min(6 * fitting, pairs // (8 * TILE_ROWS)))
     widest = min(widest, pairs // min(rows, 2 * TILE_ROWS))
     cdef Py_ssize_t step = job.kernels.lanes * (4 if widest >= 4 * job.kernels.lanes <= columns else 1)
     job.per_task[B] = round_up(even_share(columns, max(widest, step)), step)
     # Several spans are packed anew for each task, which more rows repay.
-    cdef Py_ssize_t tallest = min(pairs // job.per_task[B], fitting // 2 if job.spans == 1 else 3 * fitting)
+    cdef Py_ssize_t tallest = min(pairs // job.per_task[B], (fitting if job.metric == TC_COSINE else fitting // 2) if job.spans == 1 else 3 * fitting)
     job.per_task[A] = min(rows, round_up(even_share(rows, max(tallest, TILE_ROWS)), TILE_ROWS))
     job.block_bytes = round_up(job.per_task[A] * job.per_task[B] * job.size, 64)
 
@@ -282,6 +287,10 @@ cdef int measure_span(const Job* job, Work* work, Py_ssize_t span, int scaling, 
     else:
         packed = pack(job, work, A, span, scaling)
         pairs.a, pairs.a_stride, pairs.a_step = packed.data, job.size, packed.stride
+        if job.row_stride:  # side by side, a tile's points would take a cache line for each coordinate
+            pairs.a, pairs.a_stride, pairs.a_step = work.blocks + 4 * job.block_bytes, job.row_stride, job.size
+            a.movers.transpose(<char*>pairs.a, job.row_stride, packed.data, packed.stride, packed.depth,
+                               work.panels[A].count, job.size)
     pairs.b = pack(job, work, B, span, scaling)[0]
     pairs.rows, pairs.out, pairs.out_stride = work.panels[A].count, out, out_stride
     return job.kernels.measure(&pairs, job.metric if job.spans == 1 or job.metric == TC_CITYBLOCK else TC_SQEUCLIDEAN)

@@ -210,7 +210,8 @@ cdef inline void cut_columns(Product* p) noexcept nogil:
     elif columns > 128:
         # The wider the block, the less often a is read or transposed; the next cache keeps up with b.
         most = min(most, min(kernels.cache_bytes * widening, BUFFERED_BYTES) // (run * size))
-        if most < columns <= most + most // 2 and widening == 1:  # two threads would each write half of every row
+        # With two blocks, two threads would each write half of every row.
+        if most < columns <= min(most + most // 2, LONGEST_SIDE) and widening == 1:
             most = round_up(columns, width)
     blocks = parts_of(columns, most & -width)
     if not shares_evenly(p, 1) and not p.plan.symmetric:
@@ -225,6 +226,13 @@ cdef inline void cut_columns(Product* p) noexcept nogil:
 
 cdef inline bint copies_a(const Product* p) noexcept nogil:
     return p.plan.stages_a or p.plan.transposes_a and not has_adjacent_columns(p.a, p.plan.tools.size)
+
+
+cdef inline Py_ssize_t height_of_tiles(const Product* p) noexcept nogil:
+    cdef const tc_product* kernels = p.plan.tools.kernels
+    if p.plan.method == DOTS:
+        return 4 if p.b.rows == 1 else 6
+    return kernels.most_rows[0 if p.item_columns <= kernels.lanes else kernels.vectors - 1]
 
 
 cdef inline void cut_rows(Product* p) noexcept:
@@ -259,4 +267,5 @@ cdef inline void cut_rows(Product* p) noexcept:
         wanted = parts_of(rows, sharers if others < 4 * p.workers else 1)
         wanted = <Py_ssize_t>min(wanted, 1 + rows * (LONGEST_ITEM / item_ns))
     if not (plan.symmetric and sharers == 1 and rows <= plan.chunk):
-        p.item_rows = min(p.item_rows, round_up(wanted, STRIPS if wanted > 2 * STRIPS else 4 if plan.method == DOTS and p.b.rows == 1 else 6))
+        wanted = parts_of(rows, round_up(parts_of(rows, wanted), sharers))
+        p.item_rows = min(p.item_rows, round_up(wanted, height_of_tiles(p)))
