@@ -75,3 +75,14 @@ def test_a_masked_comparison_with_an_integer_beyond_the_dtype(function, compare,
     x = np.array([1, 2], dtype)
     for given, expected in (((x, number), compare(1, number)), ((number, x), compare(number, 1))):
         assert function(*given, out=np.full(2, 7), where=[True, False]).tolist() == [expected, 7]
+
+
+@pytest.mark.parametrize("bits", [8, 50, 51, 53, 62])
+@pytest.mark.parametrize("divisor_bits", [3, 26, 50])
+def test_int64_division_just_beside_a_multiple(bits, divisor_bits, backend):
+    """Short numbers are divided as doubles, whose quotient must not round up to an integer."""
+    rng = np.random.default_rng(bits)
+    b = rng.integers(-(2**divisor_bits), 2**divisor_bits, 512) | 1
+    a = rng.integers(-(2**bits), 2**bits, 512) // b * b + rng.integers(-1, 2, 512)
+    got = zip(tc.floor_divide(a, b).tolist(), tc.remainder(a, b).tolist(), strict=True)
+    assert list(got) == list(map(divmod, a.tolist(), b.tolist()))
