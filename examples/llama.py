@@ -137,10 +137,13 @@ class Llama:
             qk = rope(qkv[:, :-kv_heads], positions, self.theta, "half").swapaxes(0, 1)
             keys[:, start:end] = qk[heads:]
             values[:, start:end] = qkv[:, -kv_heads:].swapaxes(0, 1)
-            attend(qk[:heads], keys[:, :end], values[:, :end], causal=True, out=by_head)
+            q = qk[:heads]
+            if layer is self.layers[-1]:  # no later layer reads the other tokens
+                x, mixed = x[-outputs:], mixed[-outputs:]
+                q, by_head = q[:, -outputs:], by_head[:, -outputs:]
+            attend(q, keys[:, :end], values[:, :end], causal=True, out=by_head)
             tc.add(x, project_output(mixed, w_output, None, kind), out=x)
 
-            x = x[-outputs:] if layer is self.layers[-1] else x  # no later layer reads the rest
             h = norm(x, mlp_norm, eps)
             h = swiglu(project_gate(h, w_gate, None, kind), project_up(h, w_up, None, kind))
             tc.add(x, project_down(h, w_down, None, kind), out=x)
