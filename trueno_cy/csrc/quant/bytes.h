@@ -32,6 +32,9 @@ typedef __m128i shorts;
 #endif
 #endif
 
+// The compiler's flags would make this a fetch for reading, which leaves another core its copy.
+#define fetch_to_write(place) __asm__ volatile("prefetchw (%0)" : : "r"(place))
+
 // VNNI takes unsigned weights.
 enum { FUSED_OFFSET = 128 };
 
@@ -96,6 +99,8 @@ TC_INLINE void store_codes(int32_t *to, const ni *codes) {
 
 #else
 enum { FUSED_OFFSET = 0 };
+
+#define fetch_to_write(place) __builtin_prefetch(place, 1)
 
 TC_INLINE ni byte_at_top(ni x, int byte) { return x << (24 - 8 * byte) & 0xFF000000u; }
 TC_INLINE ni greater_bits(ni a, ni b) { return n_select_int(n_lt_signed(a, b), b, a); }

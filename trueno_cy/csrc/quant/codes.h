@@ -85,14 +85,14 @@ TC_INLINE void row_times_codes(int format, int fused, const tc_layer *layer, ptr
     for (int s = 0; s < streams; s++) deliver(layer, row, first + s * gap, totals[s], ROW_VECTORS);
 }
 
-TC_INLINE void unpack(int format, int fused, void *memory, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain) {
+TC_INLINE void unpack(int format, int fused, void *memory, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fetches) {
     const int steps = terms_of(w, chain) / TC_STEP;
     unpacked_step *to = memory;
     TC_KEEP_LOOP for (int v = 0; v < TILE_VECTORS; v++) {
         fields f[1];
         find_strip(f, 1, format, w, lesser(first + v * NATIVE_LANES, (w->rows - 1) & -NATIVE_LANES), chain);
         TC_KEEP_LOOP for (int step = 0; step < steps; step++) {
-            if (v * NATIVE_LANES % TC_PANEL == 0) fetch_ahead(f, 1, (STEPS + step) * step_bytes(format), step_bytes(format));
+            if (fetches && v * NATIVE_LANES % TC_PANEL == 0) fetch_ahead(f, 1, (STEPS + step) * step_bytes(format), step_bytes(format));
             if (crosses(format, fused)) {
                 cross_weights((crossed_step *)memory + step, v, f[0], step);
                 continue;
@@ -117,28 +117,35 @@ TC_INLINE void take_steps(int format, int fused, nf *chains, const char *x, ptrd
 
 typedef struct {
     row_kernel times_row;
-    void (*unpack)(void *to, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fused);
+    void (*unpack)(void *to, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fused, int fetches);
     void (*take_steps)(nf *chains, const char *x, ptrdiff_t ahead, const char *ready, int steps);
 } code_kernels;
 
 // The first chain is summed in the place of its totals, and the last one goes straight to the result.
 static void strip_times_codes(const tc_layer *shared, ptrdiff_t first, const code_kernels *kernels) {
-    enum { TILE = TC_ROWS_AT_ONCE * TILE_VECTORS };
+    enum { TILE = TC_ROWS_AT_ONCE * TILE_VECTORS, MANY_TILES = 8 };
     _Static_assert(STEPS * sizeof(crossed_step) + (TILE + TC_MOST_ROWS * TILE_VECTORS) * sizeof(nf) <= TC_LAYER_SCRATCH, "");
     const tc_layer own = *shared, *layer = &own;  // which no store can change
     const int chain_bytes = STEPS * TC_ROWS_AT_ONCE * rounded_bytes(layer);
+    // Fetched all at once, the next weights hold everything up. So each tile fetches its share, if they are many.
+    const int tiles = (int)(layer->rows / TC_ROWS_AT_ONCE);
+    const int share = tiles < MANY_TILES ? 0 : (STEPS * step_bytes(layer->w.format) / (tiles * LINE) + 1) * LINE;
     char *ready = layer->scratch;
     nf *later = (nf *)(ready + STEPS * sizeof(crossed_step));
     EACH_CHAIN(&layer->w) {
         const int steps = terms_of(&layer->w, chain) / TC_STEP, is_last = is_last_chain(&layer->w, chain);
-        kernels->unpack(ready, &shared->w, first, chain, layer->fused);
+        const char *coming = coming_weights(&layer->w, first, chain);
+        kernels->unpack(ready, &shared->w, first, chain, layer->fused, !share);
         for (ptrdiff_t row = 0; row < layer->rows; row += TC_ROWS_AT_ONCE) {
             const char *x = layer->x + row * layer->x_row + chain * chain_bytes;
             nf *totals = later + TILE + row * TILE_VECTORS, *chains = chain ? later : totals;
             const ptrdiff_t rows = lesser(layer->rows - row, TC_ROWS_AT_ONCE);
             // After the last tile comes the first. What lies beyond it may be in use by another thread.
             const char *next = row + rows < layer->rows ? x + rows * layer->x_row : layer->x + (is_last ? 0 : chain + 1) * chain_bytes;
-            if (is_last) EACH_IF_FAST(i, TC_ROWS_AT_ONCE) fetch_results(layer, row + i, first);
+            for (const char *end = coming + share; coming != end; coming += LINE)
+                EACH(panel, TILE_PANELS) __builtin_prefetch(coming + panel * layer->w.panel_bytes);
+            // A short last chain would leave the results too little time to come, so they are fetched a tile early.
+            if (is_last && row + rows < layer->rows) EACH_IF_FAST(i, TC_ROWS_AT_ONCE) fetch_results(layer, row + rows + i, first);
             EACH(i, TILE) chains[i] = n_splat(0);
             kernels->take_steps(chains, x, next - x, ready, steps);
             if (!is_last) {
@@ -156,8 +163,8 @@ static void strip_times_codes(const tc_layer *shared, ptrdiff_t first, const cod
 }
 
 #define UNPACKER(name) \
-    static void unpack_##name(void *to, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fused) { \
-        unpack(TC_##name, fused, to, w, first, chain); \
+    static void unpack_##name(void *to, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fused, int fetches) { \
+        unpack(TC_##name, fused, to, w, first, chain, fetches); \
     }
 #define CODE_KERNELS(name, fused) \
     static void name##_times_row_##fused(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, ptrdiff_t gap, int streams) { \

@@ -32,11 +32,11 @@ enum { REAL_ROWS = 1 IF_FAST(+3), REAL_VECTORS = NATIVE_LANES == 1 ? 1 : 4 };
 TC_INLINE int reach_of(int format) { return is_k(format) ? STEPS * step_bytes(format) + BYTES_AHEAD : BYTES_AHEAD; }
 
 // Writes a chain of one register of rows, with the terms `spacing` registers apart.
-TC_INLINE void expand(int format, nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain) {
+TC_INLINE void expand(int format, nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fetches) {
     const int terms = terms_of(w, chain);
     fields f[1];
     find_strip(f, 1, format, w, first, chain);
-    EACH_WEIGHT(format, f, 1, terms, STEPS * step_bytes(format), to[term * spacing] = weight)
+    EACH_WEIGHT(format, f, 1, terms, fetches * STEPS * step_bytes(format), to[term * spacing] = weight)
 }
 
 // In place of a missing row or stream, the last one is read again.
@@ -65,15 +65,15 @@ TC_INLINE void rows_times_reals(int format, int rows, const tc_layer *layer, ptr
         rows_times_reals(TC_##name, rows, layer, row, first, gap, streams); \
     }
 #define REAL_KERNELS(name) \
-    static void expand_##name(nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain) { \
-        expand(TC_##name, to, spacing, w, first, chain); \
+    static void expand_##name(nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fetches) { \
+        expand(TC_##name, to, spacing, w, first, chain, fetches); \
     } \
     ROWS_KERNEL(name, 1) IF_FAST(ROWS_KERNEL(name, 2) ROWS_KERNEL(name, 4))
 TC_ALL_FORMATS(REAL_KERNELS)
 
 #define REAL_ENTRY(name) {expand_##name, {name##_times_reals_1, IF_FAST(name##_times_reals_2, name##_times_reals_4, name##_times_reals_4)}},
 static const struct {
-    void (*expand)(nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain);
+    void (*expand)(nf *to, ptrdiff_t spacing, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fetches);
     row_kernel times_rows[REAL_ROWS];
 } REALS[TC_FORMATS] = {TC_ALL_FORMATS(REAL_ENTRY)};
 
@@ -85,7 +85,7 @@ static void take(float *out, const tc_packed *w, const int64_t *rows, ptrdiff_t 
         while (end < count && (rows[end] & -NATIVE_LANES) == first) end++;
         EACH_CHAIN(w) {
             const int terms = terms_of(w, chain);
-            REALS[w->format].expand(decoded.registers, 1, w, first, chain);
+            REALS[w->format].expand(decoded.registers, 1, w, first, chain, 1);
             for (ptrdiff_t i = begin; i < end; i++) {
                 float *to = out + i * w->columns + chain * TC_CHAIN;
                 const ptrdiff_t lane = rows[i] - first;
@@ -102,20 +102,22 @@ static void strip_times_reals(const tc_layer *layer, ptrdiff_t first) {
     const struct tc_product *product = &TC_FOR_DTYPE(tc_product);
     const int vectors = (int)lesser((layer->end - first + NATIVE_LANES - 1) / NATIVE_LANES, TILE_VECTORS);
     const int most_rows = product->most_rows[vectors - 1];
+    const int tiles_fetch = layer->rows > (TILE_PANELS - 1) * most_rows;  // the coming weights, a panel each
     const ptrdiff_t pitch = TILE_VECTORS * NATIVE_BYTES;
     nf *decoded = (nf *)layer->scratch, *totals = decoded + TC_CHAIN * TILE_VECTORS;
     memset(totals, 0, (size_t)(layer->rows * pitch));
     tc_tiles t = {.b = (char *)decoded, .a_row = layer->x_row, .a_term = sizeof(float), .b_term = pitch, .c_row = pitch,
-                  .count = 1, .last_lanes = NATIVE_LANES, .ending = TC_ADD, .soon = (char *)decoded, .soon_term = pitch};
+                  .count = 1, .last_lanes = NATIVE_LANES, .ending = TC_ADD, .soon_term = step_bytes(layer->w.format) / TC_STEP + 1};
     EACH_CHAIN(&layer->w) {
         for (int v = 0; v < vectors; v++)
-            REALS[layer->w.format].expand(decoded + v, TILE_VECTORS, &layer->w, first + v * NATIVE_LANES, chain);
+            REALS[layer->w.format].expand(decoded + v, TILE_VECTORS, &layer->w, first + v * NATIVE_LANES, chain, !tiles_fetch);
         t.terms = terms_of(&layer->w, chain);
         const int is_last = is_last_chain(&layer->w, chain);
-        for (ptrdiff_t row = 0; row < layer->rows;) {
+        for (ptrdiff_t row = 0, panel = 0; row < layer->rows; panel++) {
             // The last two tiles are equal, since a short one has too few chains.
             const ptrdiff_t left = layer->rows - row, rows = left <= most_rows ? left : lesser((left + 1) / 2, most_rows), end = row + rows;
             t.a = layer->x + row * layer->x_row + chain * TC_CHAIN * sizeof(float), t.c = (char *)totals + row * pitch;
+            t.soon = panel < TILE_PANELS ? coming_weights(&layer->w, first, chain) + panel * layer->w.panel_bytes : t.b;
             if (is_last) for (ptrdiff_t i = row; i < end; i++) fetch_results(layer, i, first);
             product->tiles[vectors - 1][rows - 1](&t);
             if (is_last) for (; row < end; row++) deliver(layer, row, first, totals + row * TILE_VECTORS, TILE_VECTORS);

@@ -6,7 +6,8 @@ enum { TILE_VECTORS = 4 };
 #else
 enum { TILE_VECTORS = 2 };
 #endif
-enum { TILE_STRIP = TILE_VECTORS * NATIVE_LANES, MOST_VECTORS = 4, BYTES_AHEAD = 768 };
+enum { TILE_STRIP = TILE_VECTORS * NATIVE_LANES, TILE_PANELS = (TILE_STRIP + TC_PANEL - 1) / TC_PANEL };
+enum { MOST_VECTORS = 4, BYTES_AHEAD = 768 };
 enum { ROW_VECTORS = NATIVE_LANES == 1 ? 1 : TC_PANEL / NATIVE_LANES };
 
 // Unrolling and special cases cost build time, which the targets that are not for speed are spared.
@@ -33,9 +34,15 @@ TC_INLINE void fetch_ahead(const fields *f, int vectors, int offset, int count) 
         EACH_IF_FAST(i, (count + LINE - 1) / LINE) __builtin_prefetch(f[v].halves + offset + i * LINE);
 }
 
+// Where the first panel of a tile's strip goes on after this chain: in its next chain, or in the next strip.
+TC_INLINE const char *coming_weights(const tc_packed *w, ptrdiff_t first, ptrdiff_t chain) {
+    if (is_last_chain(w, chain)) return w->data + (first + TILE_STRIP) / TC_PANEL * w->panel_bytes;
+    return w->data + first / TC_PANEL * w->panel_bytes + (chain + 1) * STEPS * step_bytes(w->format);
+}
+
 // A strip of the result seldom starts at a cache line.
 TC_INLINE void fetch_results(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first) {
-    EACH(i, TILE_STRIP / TC_PANEL + 1) __builtin_prefetch(layer->out + row * layer->w.rows + first + i * TC_PANEL, 1);
+    EACH(i, TILE_STRIP / TC_PANEL + 1) fetch_to_write(layer->out + row * layer->w.rows + first + i * TC_PANEL);
 }
 
 TC_OUTLINE void deliver_lanes(float *out, const float *totals, const float *bias, ptrdiff_t count) {
