@@ -22,7 +22,7 @@ cdef enum:
     STAGED_BYTES = 96 << 10
     BUFFERED_BYTES = 1 << 20
     SMALL_MATRIX = 8192  # bytes
-    WORTH_THREADS = 14_000  # nanoseconds; below, moving the factors between cores eats the gain
+    WORTH_THREADS = 10_000  # nanoseconds; below, moving the factors between cores eats the gain
     WORTH_A_ROUND = 40_000
     LONGEST_ITEM = 10_000_000
 

@@ -1,6 +1,7 @@
-// Jacobi's method across a stack, and the QL method for larger matrices. The roots and divisions of one of
-// Jacobi's rotations form a long chain, so those of a whole round, and of several registers of matrices,
-// are started together.
+// Jacobi's method across a stack; signal/ql.h has the method for larger matrices.
+//
+// The roots and divisions of a rotation form one long chain, so those of a whole round, and of
+// several registers of matrices, are started together.
 #include "eigen.h"
 
 #include "kernels.h"
