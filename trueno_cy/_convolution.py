@@ -12,6 +12,7 @@ from trueno_cy._arguments import is_numeric
 from trueno_cy._core import convolution
 from trueno_cy._core.convolution import BOUNDARIES, MODES, extent_of, piece_of
 from trueno_cy._scipy_names import WithSciPyNames
+from trueno_cy._core.recycling import new_result
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 Pair = tuple[int, int]
@@ -101,7 +102,7 @@ def _correlate_on_gpu(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) 
 def _correlate_reals(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) -> NDArray[Any]:
     if 0 in plan.shape or weights.size == 0:
         return np.zeros(plan.shape, fill.dtype)
-    out = np.empty(plan.shape, fill.dtype)
+    out = new_result(plan.shape, fill.dtype)
     # Much of a large kernel may lie over zeros, which add nothing unless a weight is NaN or inf.
     is_large = piece_of(*weights.shape) != weights.shape
     over_zeros = plan.margins != (0, 0) and plan.boundary == _FILL and not fill

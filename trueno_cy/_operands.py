@@ -13,7 +13,7 @@ from trueno_cy._placement import Resident, as_array
 def host_array(a: Any, method: str) -> NDArray[Any]:
     """Return `a` as an array, unless NumPy's function would let its type do the work."""
     if type(a) is np.ndarray or isinstance(a, Resident):
-        return cast(NDArray[Any], a)
+        return cast("NDArray[Any]", a)
     ordinary = isinstance(a, np.memmap | np.generic) or hasattr(type(a), "_wraps_ndarray")
     if not ordinary and (
         isinstance(a, np.ndarray) or hasattr(a, method) or _array_types.function_overriders((a,))

@@ -12,6 +12,7 @@ from trueno_cy._core import product
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._operands import deliver
 from trueno_cy._operation import F, PythonOperation
+from trueno_cy._core.recycling import new_result
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 
@@ -117,7 +118,7 @@ def dot_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
 def empty_beside(array: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:
     """Return a new array on the side, host or device, that `array` is on."""
     if not isinstance(array, _placement.Resident):
-        return np.empty(shape, dtype)
+        return new_result(shape, dtype)
     from trueno_cy.gpu._array import empty
 
     return empty(shape, dtype)

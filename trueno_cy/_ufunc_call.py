@@ -68,7 +68,7 @@ class UfuncCall:
                 if self.is_resident and not whole:
                     raise NoKernel("the order keyword")
                 if whole:
-                    return cast(NDArray[Any], run(loop, arrays, self.out))
+                    return cast("NDArray[Any]", run(loop, arrays, self.out))
                 arrays = [self._apart_from_out(array) for array in arrays]
                 return self._run_in_chunks(loop, arrays, functools.partial(run, loop))
 

@@ -14,6 +14,7 @@ from trueno_cy._core.distances import METRICS
 from trueno_cy._operands import deliver, numeric_array
 from trueno_cy._operation import operation
 from trueno_cy._scipy_names import WithSciPyNames
+from trueno_cy._core.recycling import new_result
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 __all__ = ["cdist"]
@@ -84,7 +85,7 @@ def _measure(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], metric: int
     """Return the distances, in `out` if the kernel can write there."""
     fits = out is not None and out.dtype == dtype and out.flags.carray
     usable = fits and not (np.may_share_memory(out, a) or np.may_share_memory(out, b))
-    result = np.asarray(out) if usable else np.empty((len(a), len(b)), dtype)
+    result = np.asarray(out) if usable else new_result((len(a), len(b)), dtype)
     if a.size and b.size:
         distances.measure_all(a, b, result, metric)
     else:
