@@ -70,12 +70,15 @@ def broadcast_shape(function: str, shapes: Mapping[str, Shape]) -> Shape:
         raise ShapeError(f"{function}: {listed} could not be broadcast together") from None
 
 
+def broadcasts_to(shape: Shape, target: Shape) -> bool:
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    return len(shape) <= len(target) and all(length in (1, wanted) for length, wanted in pairs)
+
+
 def check_out(function: str, out: Any, shape: Shape, *, may_be_larger: bool = False) -> None:
     if not issubclass(type(out), np.ndarray | Resident):
         raise TypeError(f"{function}: out must be an ndarray, got {type(out).__name__}")
-    pairs = zip(reversed(shape), reversed(out.shape), strict=False)
-    stretches = out.ndim >= len(shape) and all(ours in (1, theirs) for ours, theirs in pairs)
-    if out.shape != shape and not (may_be_larger and stretches):
+    if out.shape != shape and not (may_be_larger and broadcasts_to(shape, out.shape)):
         raise ShapeError(f"{function}: out has shape {out.shape}, but the result has shape {shape}")
     if not out.flags.writeable:
         raise InvalidInputError(f"{function}: out is read-only")
@@ -97,4 +100,7 @@ def real_scalar(function: str, name: str, value: Any) -> float:
         isinstance(value, Resident) or np.ndim(value) or np.asarray(value).dtype.kind not in "biuf"
     ):
         raise TypeError(f"{function}: {name} must be a real scalar, got {type(value).__name__}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise OverflowError(f"{function}: {name} is too large for a float") from None

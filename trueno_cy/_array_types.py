@@ -38,6 +38,10 @@ def is_masked(argument: Any) -> bool:
     return "numpy.ma" in sys.modules and isinstance(argument, np.ma.MaskedArray)
 
 
+def hides_elements(argument: Any) -> bool:
+    return is_masked(argument) and bool(np.ma.is_masked(argument))
+
+
 def applies_any_function(argument: Any) -> bool:
     owner = next(kind for kind in type(argument).__mro__ if "__array_ufunc__" in vars(kind))
     return owner.__module__.partition(".")[0] in _LIBRARIES_THAT_APPLY_ANY_FUNCTION

@@ -11,8 +11,8 @@ from trueno_cy import _array_types, _dispatch, _placement
 from trueno_cy._arguments import is_numeric
 from trueno_cy._core import convolution
 from trueno_cy._core.convolution import BOUNDARIES, MODES, extent_of, piece_of
-from trueno_cy._scipy_names import WithSciPyNames
 from trueno_cy._core.recycling import new_result
+from trueno_cy._scipy_names import WithSciPyNames
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 Pair = tuple[int, int]

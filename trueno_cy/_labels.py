@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._arguments import is_numeric
+from trueno_cy._arguments import broadcasts_to, is_numeric
 from trueno_cy._core import door
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._neighbours import library_of
@@ -73,8 +73,7 @@ def on_pandas(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
     labelled = [x for x in inputs if is_labelled(x)]
     first = max(labelled, key=lambda x: x.ndim)
     for shape in {np.shape(x) for x in inputs if x is not first}:
-        tail = zip(shape[::-1], first.shape[::-1], strict=False)
-        if len(shape) > first.ndim or any(ours not in (1, theirs) for ours, theirs in tail):
+        if not broadcasts_to(shape, first.shape):
             raise NoKernel("an array of another shape")
 
     def column(x: Any, i: int) -> Any:

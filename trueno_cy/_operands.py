@@ -29,6 +29,11 @@ def numeric_array(function: str, name: str, a: Any) -> NDArray[Any]:
     return array
 
 
+def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return what a layer with this result computes in."""
+    return np.promote_types(dtype, np.float32)
+
+
 def without_repeats(array: NDArray[Any]) -> NDArray[Any]:
     """Cut each broadcast axis down to one element."""
     return array[(..., *(slice(None if stride else 1) for stride in array.strides))]

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from trueno_cy import _arguments, _array_types, _dispatch, _placement, elementwise
 from trueno_cy._arguments import Shape, is_numeric
 from trueno_cy._core import product
+from trueno_cy._core.recycling import new_result
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._operands import deliver
 from trueno_cy._operation import F, PythonOperation
-from trueno_cy._core.recycling import new_result
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 

@@ -47,15 +47,12 @@ def checked_positions(function: str, name: str, positions: Any, rows: Shape) -> 
     if type(positions) is int:
         lowest = highest = positions
     else:
-        if _array_types.is_masked(positions):
+        if _array_types.hides_elements(positions):
             raise TypeError(f"{function}: {name} is a masked array, which leaves some out: fill it")
         positions = _placement.as_array(positions)
         if positions.dtype.kind not in "iu" and positions.size:
             raise TypeError(f"{function}: {name} must be integers, got dtype {positions.dtype}")
-        pairs = zip(positions.shape[::-1], rows[::-1], strict=False)
-        if positions.size != 1 and (
-            positions.ndim > len(rows) or any(n not in (1, m) for n, m in pairs)
-        ):
+        if positions.size != 1 and not _arguments.broadcasts_to(positions.shape, rows):
             raise ShapeError(
                 f"{function}: {name} of shape {positions.shape} does not broadcast to {rows}, "
                 "the shape of x without its heads and head_dim"

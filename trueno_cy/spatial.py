@@ -11,10 +11,10 @@ from trueno_cy import _arguments, _array_types, _placement
 from trueno_cy._arguments import Out
 from trueno_cy._core import distances
 from trueno_cy._core.distances import METRICS
+from trueno_cy._core.recycling import new_result
 from trueno_cy._operands import deliver, numeric_array
 from trueno_cy._operation import operation
 from trueno_cy._scipy_names import WithSciPyNames
-from trueno_cy._core.recycling import new_result
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 __all__ = ["cdist"]

@@ -222,3 +222,8 @@ def test_bad_arguments(norm, changes, error, message):
 def test_a_bad_bias():
     with pytest.raises(tc.ShapeError, match=r"layer_norm: bias must have shape \(4,\)"):
         layer_norm(np.ones(4), np.ones(4), np.ones(5))
+
+
+def test_an_eps_beyond_every_float_is_named():
+    with pytest.raises(OverflowError, match="rms_norm: eps is too large"):
+        tc.nn.rms_norm(np.ones(3), eps=10**400)

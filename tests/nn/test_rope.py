@@ -106,7 +106,7 @@ def test_empty(shape, backend):
         ({"positions": -1}, tc.InvalidInputError, "positions must not be negative, got -1"),
         ({"positions": [0, -4, 2]}, tc.InvalidInputError, "positions must not be negative, got -4"),
         ({"positions": 2**32}, tc.InvalidInputError, r"positions must be below 2\*\*32"),
-        ({"positions": np.ma.arange(3)}, TypeError, "positions is a masked array"),
+        ({"positions": np.ma.masked_equal([0, 1, 2], 1)}, TypeError, "positions is a masked array"),
         ({"positions": 1.0}, TypeError, "positions must be integers.*float64"),
         ({"positions": True}, TypeError, "positions must be integers.*bool"),
         ({"positions": [1, 2]}, tc.ShapeError, r"positions of shape \(2,\).*\(3,\)"),

@@ -163,7 +163,8 @@ def test_take_refuses_other_things_than_integers(rows):
         quantize(normal(5, 32), "q4_0").take(rows)
 
 
-def test_take_refuses_masked_rows():
+def test_take_refuses_rows_only_if_some_are_masked():
+    assert quantize(normal(5, 32), "q4_0").take(np.ma.array([1, 2])).shape == (2, 32)
     with pytest.raises(TypeError, match="rows is a masked array"):
         quantize(normal(5, 32), "q4_0").take(np.ma.array([1, 2], mask=[False, True]))
 
@@ -258,7 +259,7 @@ def test_quantize_refuses(w, format, error, message):
         (bytes(68), "q8_0", (2**62, 2**62), tc.ShapeError, "has 68 bytes"),
         (b"", "q8_0", (0, 2**62), tc.ShapeError, "too large"),
         (b"", "f16", (10**30, 0), tc.ShapeError, "too large"),
-        (np.ma.zeros(68, np.uint8), "q8_0", (2, 32), TypeError, "masked"),
+        (np.ma.masked_all(68, np.uint8), "q8_0", (2, 32), TypeError, "masked"),
         (bytes(68), "q8_0", (4, 16), tc.ShapeError, "block size, 32"),
         (bytes(68), "q8_0", (64,), tc.ShapeError, r"\(rows, columns\)"),
         (bytes(68), "q8_0", (-2, -32), tc.ShapeError, r"\(rows, columns\)"),

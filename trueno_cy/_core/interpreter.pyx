@@ -13,7 +13,7 @@ from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from .executor cimport Loop
 from .kernels cimport TC_MAX_INPUTS, Target, current_target, tc_convert, tc_map_kernel
 from .layout cimport Space
-from .panels cimport Producer, round_up
+from .panels cimport Producer, aligned
 from .programs cimport INDEX, VALUE, Program, execute
 from .scratch cimport Scratch, reserve, share_of
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
@@ -190,7 +190,7 @@ cdef class Interpreter:
 
 cdef Py_ssize_t scratch_bytes(const Job* job) noexcept:
     cdef Py_ssize_t slots = job.leaves + job.results + job.registers
-    return round_up(job.stream_count * sizeof(Cursor) + job.registers * job.register_bytes + slots * sizeof(char*), LINE)
+    return aligned(job.stream_count * sizeof(Cursor) + job.registers * job.register_bytes + slots * sizeof(char*), LINE)
 
 
 cdef inline void run_step(const Step* step, char** slots, Py_ssize_t count) noexcept nogil:

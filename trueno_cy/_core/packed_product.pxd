@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from . cimport tiles
+from .patches cimport even_share
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
 
 cdef extern from "kernels/quant.h" nogil:
@@ -98,8 +99,7 @@ cdef inline int run_product(Product* job, char* scratch) except -1:
 
 cdef inline Py_ssize_t even_part(Py_ssize_t count, Py_ssize_t most, Py_ssize_t grain) noexcept:
     """Return the size of about equal parts, in whole grains, that are at most `most` or one grain."""
-    cdef Py_ssize_t grains = parts_of(count, grain)
-    return grain * parts_of(grains, parts_of(grains, max(most // grain, 1)))
+    return grain * even_share(parts_of(count, grain), max(most // grain, 1))
 
 
 cdef inline int round_batch(Product* job) except -1:

@@ -72,5 +72,5 @@ cdef void copy_sequence(Cursor* cursor, char* packed, Py_ssize_t count, int size
 cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint inward) noexcept nogil
 
 
-cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t power_of_two) noexcept nogil:
+cdef inline Py_ssize_t aligned(Py_ssize_t count, Py_ssize_t power_of_two) noexcept nogil:
     return (count + power_of_two - 1) & -power_of_two

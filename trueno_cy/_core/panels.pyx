@@ -66,9 +66,9 @@ cdef void cut_into_tiles(Plan* plan) noexcept nogil:
         else:
             plan.strip = step if plan.outputs <= step else min(TRANSPOSED_TILE // (plan.length * plan.size), BLOCK)
         # Equal strips of whole vectors.
-        plan.strip = min(plan.span, round_up(parts_of(plan.span, parts_of(plan.span, plan.strip & -step)), step))
+        plan.strip = min(plan.span, aligned(parts_of(plan.span, parts_of(plan.span, plan.strip & -step)), step))
         plan.lanes = plan.strip
-        plan.buffer_bytes = min(plan.length, TC_RUN) * round_up(plan.strip * plan.size, plan.vector_bytes)
+        plan.buffer_bytes = min(plan.length, TC_RUN) * aligned(plan.strip * plan.size, plan.vector_bytes)
     elif plan.width == 1 and plan.runs == 1:
         plan.traversal, row_bytes = ROWS, plan.length * plan.size
         plan.lanes = plan.strip = min(plan.outputs, max(TILE_OF_ROWS // row_bytes, FEWEST_ROWS))
@@ -77,7 +77,7 @@ cdef void cut_into_tiles(Plan* plan) noexcept nogil:
         plan.traversal, plan.span, plan.strip = THIN, plan.width, plan.width
         plan.lanes = plan.rows_per_step * plan.width
         plan.buffer_bytes = min(plan.length * plan.width, TC_RUN * plan.lanes) * plan.size
-    plan.buffer_bytes = round_up(plan.buffer_bytes + plan.vector_bytes, 64)
+    plan.buffer_bytes = aligned(plan.buffer_bytes + plan.vector_bytes, 64)
     plan.strips = parts_of(plan.span, plan.strip)
     plan.tiles = plan.strips * parts_of(plan.outputs, plan.span)
 
@@ -104,7 +104,7 @@ cdef void open_produced(Source* source, const Plan* plan, const Space* space, in
     cdef Py_ssize_t groups = 1 if plan.span == plan.width else plan.strip // plan.width + 2
     cdef Py_ssize_t piece_bytes = groups * min(plan.length, TC_RUN * plan.rows_per_step) * row_bytes
     source.producer = producer
-    source.staging_bytes = round_up(piece_bytes + plan.vector_bytes, 64) + producer.scratch_bytes
+    source.staging_bytes = aligned(piece_bytes + plan.vector_bytes, 64) + producer.scratch_bytes
 
 
 cdef void start(Reader* reader, const Source* source, char* buffer, char* staging) noexcept nogil:
@@ -157,7 +157,7 @@ cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil:
     if plan.traversal == WIDE:
         piece.rows, piece.count, piece.stride = piece.length, piece.outputs, reader.source.walked.strides[0]
         direct = blocks.is_direct(&reader.kept, piece.count) and is_regular(&reader.walked, piece.rows)
-        packed_stride = round_up(piece.count * plan.size, plan.vector_bytes)
+        packed_stride = aligned(piece.count * plan.size, plan.vector_bytes)
     elif plan.traversal == ROWS:
         piece.rows, piece.count, piece.stride = piece.outputs, piece.length, reader.source.kept.strides[0]
         direct = blocks.is_direct(&reader.walked, piece.count) and is_regular(&reader.kept, piece.rows)
@@ -169,9 +169,9 @@ cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil:
         direct = blocks.is_direct(&reader.walked, piece.length * plan.width)
 
     # The kernels read whole vectors, which must not pass the end of the array.
-    reach = max(0, (piece.rows - 1) * piece.stride) + round_up(piece.count * plan.size, plan.vector_bytes)
+    reach = max(0, (piece.rows - 1) * piece.stride) + aligned(piece.count * plan.size, plan.vector_bytes)
     if piece.tail:
-        reach = max(reach, piece.rows * piece.stride + round_up(piece.tail * plan.size, plan.vector_bytes))
+        reach = max(reach, piece.rows * piece.stride + aligned(piece.tail * plan.size, plan.vector_bytes))
     piece.buffered = not direct or reach > reader.end - piece.data
     if piece.buffered:
         piece.data, piece.stride = reader.buffer, packed_stride

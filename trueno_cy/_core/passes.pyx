@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from . cimport blocks, panels, tiles
 from .kernels cimport (TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_RUN, TC_WRITES_SECOND,
                        tc_panel, tc_pass, tc_tile)
-from .panels cimport ROWS, THIN, Piece, Reader, round_up
+from .panels cimport ROWS, THIN, Piece, Reader, aligned
 from .threads cimport items_per_task, parts_of, run_tasks, workers_for
 
 cdef extern from * nogil:
@@ -45,8 +45,8 @@ cdef struct Run:
 
 cdef Worker* worker_of(const Run* run, int index) noexcept nogil:
     cdef const Job* job = run.job
-    cdef Worker* worker = <Worker*>round_up(<Py_ssize_t>(run.scratch + index * run.worker_bytes), 64)
-    cdef char* staging = <char*>worker + round_up(sizeof(Worker), 64)
+    cdef Worker* worker = <Worker*>aligned(<Py_ssize_t>(run.scratch + index * run.worker_bytes), 64)
+    cdef char* staging = <char*>worker + aligned(sizeof(Worker), 64)
     cdef char* buffers = staging + job.x.staging_bytes
     panels.start(&worker.x, &job.x, buffers, staging)
     panels.start(&worker.second, &job.second, buffers + job.plan.buffer_bytes, NULL)
@@ -293,9 +293,9 @@ cdef int run_job(Job* job) except -1:
     cdef const Plan* plan = &job.plan
     cdef Run run
     run.job, job.degenerate = job, False
-    run.spacing = round_up(plan.lanes * plan.size + plan.vector_bytes * (plan.traversal == THIN), plan.vector_bytes)
+    run.spacing = aligned(plan.lanes * plan.size + plan.vector_bytes * (plan.traversal == THIN), plan.vector_bytes)
     run.state_bytes = TC_FIELDS * run.spacing
-    run.worker_bytes = round_up(sizeof(Worker) + 128 + job.x.staging_bytes + (1 + job.has_second) * plan.buffer_bytes
+    run.worker_bytes = aligned(sizeof(Worker) + 128 + job.x.staging_bytes + (1 + job.has_second) * plan.buffer_bytes
                                 + TC_PARAMETERS * run.spacing + (64 - leading_zeros(plan.runs)) * run.state_bytes, 64)
 
     cdef double tile_ns = job.element_ns * plan.strip * plan.length + TILE_OVERHEAD_NS, cost_ns = tile_ns * plan.tiles

@@ -276,6 +276,14 @@ def to_device(array: Any) -> DeviceArray:
     return upload(without_repeats(array))._broadcast_to(array.shape)
 
 
+def converted(array: Any, dtype: np.dtype[Any]) -> DeviceArray:
+    """Return an argument on the device as `dtype`. What it repeats is converted once."""
+    resident = to_device(array)
+    if resident.dtype == dtype:
+        return resident
+    return resident._like(resident._view.without_repeats()).astype(dtype)._broadcast_to(array.shape)
+
+
 def deliver(result: DeviceArray, out: Any, resident: bool) -> Any:
     """Return `out`, filled from `result`; without one, the result where the arguments were."""
     if out is None:

@@ -9,12 +9,13 @@ import numpy as np
 
 from trueno_cy._arguments import Shape
 from trueno_cy._core.attention import FEW_ROWS, span_of
+from trueno_cy._operands import kernel_dtype
 from trueno_cy._view import View, merged_axes
 from trueno_cy.errors import ShapeError
-from trueno_cy.gpu._array import DeviceArray, compact, deliver, to_device
+from trueno_cy.gpu._array import DeviceArray, converted, deliver
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of, striding_blocks
-from trueno_cy.gpu._layers import MOST_BLOCKS, kernel_dtype, place_for
+from trueno_cy.gpu._layers import MOST_BLOCKS, place_for
 from trueno_cy.gpu._memory import Block
 
 _BATCH_AXES = 4
@@ -36,15 +37,6 @@ def all_kernels() -> Iterator[Kernel]:
     yield _kernel("attend_many_rows", np.dtype(np.float32), _WIDE)
 
 
-def _converted(array: Any, dtype: np.dtype[Any]) -> DeviceArray:
-    """Return the array on the device, in any layout. What it repeats is converted once."""
-    resident = to_device(array)
-    if resident.dtype == dtype:
-        return resident
-    copy = compact(resident._like(resident._view.without_repeats()), dtype=dtype)
-    return copy._broadcast_to(array.shape)
-
-
 def attention(
     inputs: Sequence[Any],
     mask: Any,
@@ -55,11 +47,11 @@ def attention(
     out: Any,
 ) -> Any:
     kernel = kernel_dtype(dtype)
-    arrays = [_converted(array, kernel) for array in inputs]
+    arrays = [converted(array, kernel) for array in inputs]
     views = [array._view.broadcast_to((*shape[:-3], *array.shape[-3:])) for array in arrays]
     mask_view = View(0, (), (), kernel)
     if mask is not None:
-        arrays.append(_converted(mask, mask.dtype if mask.dtype == bool else kernel))
+        arrays.append(converted(mask, mask.dtype if mask.dtype == bool else kernel))
         mask_view = arrays[-1]._view
     views.append(mask_view.broadcast_to((*shape[:-1], views[1].shape[-2])))
     result = place_for(shape, dtype, out, None, *arrays)

@@ -11,7 +11,7 @@ from trueno_cy._core.executor import Loop
 from trueno_cy._core.layout import memory_order
 from trueno_cy._ops import OPS, ROWS, SECTIONS, Op
 from trueno_cy._view import View
-from trueno_cy.gpu._array import DeviceArray, deliver, empty, to_device
+from trueno_cy.gpu._array import DeviceArray, converted, deliver, empty
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import Kernel
 from trueno_cy.gpu._walk import walk
@@ -38,11 +38,7 @@ def _operand(value: Any, dtype: np.dtype[Any]) -> Any:
     """Return a host scalar, which travels with the launch, or a device array, as `dtype`."""
     if value.ndim == 0 and not isinstance(value, DeviceArray):
         return value.astype(dtype)[()]
-    array = to_device(value)
-    if array.dtype == dtype:
-        return array
-    converted = array._like(array._view.without_repeats()).astype(dtype)
-    return converted._broadcast_to(array.shape)
+    return converted(value, dtype)
 
 
 def run(loop: Loop, inputs: Sequence[Any], out: Any) -> Any:

@@ -5,13 +5,10 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._arguments import Shape
+from trueno_cy._operands import kernel_dtype
 from trueno_cy.gpu._array import DeviceArray, empty
 
 MOST_BLOCKS = 2**30
-
-
-def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return np.promote_types(dtype, np.float32)
 
 
 def place_for(shape: Shape, dtype: np.dtype[Any], out: Any, over: Any, *beside: Any) -> DeviceArray:

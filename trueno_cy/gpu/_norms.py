@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._operands import kernel_dtype
 from trueno_cy.gpu._array import DeviceArray, compact, deliver, to_device
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of
-from trueno_cy.gpu._layers import MOST_BLOCKS, kernel_dtype, place_for
+from trueno_cy.gpu._layers import MOST_BLOCKS, place_for
 
 _STEP_BYTES, _SECTION_BYTES = 128, 4096  # as in kernels/norm.h
 _WARP = 32

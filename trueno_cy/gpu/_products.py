@@ -13,7 +13,7 @@ from trueno_cy._core.layout import memory_order
 from trueno_cy._core.product import order_of_sums
 from trueno_cy._view import View, merged_axes
 from trueno_cy.gpu import _driver
-from trueno_cy.gpu._array import DeviceArray, deliver, empty, to_device
+from trueno_cy.gpu._array import DeviceArray, converted, deliver, empty, to_device
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of
 from trueno_cy.gpu._memory import Block
@@ -133,10 +133,7 @@ def _sum(p: Product, first: int, terms: int, target: int) -> None:
 
 def _converted(x: DeviceArray, dtype: np.dtype[Any]) -> DeviceArray:
     wraps_alike = x.dtype.kind == "u" and dtype.kind == "i" and x.itemsize == dtype.itemsize
-    if x.dtype == dtype or wraps_alike:
-        return x
-    copy = x._like(x._view.without_repeats()).astype(dtype)
-    return copy._broadcast_to(x.shape)
+    return x if wraps_alike else converted(x, dtype)
 
 
 def _run(a: View, b: View, c: View, stack_order: Shape, order: tuple[bool, int]) -> None:

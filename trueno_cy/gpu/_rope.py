@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from trueno_cy import _rotary
+from trueno_cy._operands import kernel_dtype
 from trueno_cy.gpu._array import DeviceArray, compact, deliver, to_device, upload
 from trueno_cy.gpu._compiler import source_of
 from trueno_cy.gpu._kernel import THREADS, Kernel, parts_of, striding_blocks
-from trueno_cy.gpu._layers import kernel_dtype, place_for
+from trueno_cy.gpu._layers import place_for
 
 _FLOAT32, _UINT32 = np.dtype(np.float32), np.dtype(np.uint32)
 _ELEMENTS_PER_THREAD = 8  # at the least

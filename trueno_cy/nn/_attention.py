@@ -97,8 +97,7 @@ def _checked_mask(mask: Any, scores: Shape) -> Any:
             f"attention: mask has dtype {array.dtype}, but must be bool (True attends) "
             "or a float to add to the scores"
         )
-    pairs = zip(array.shape[::-1], scores[::-1], strict=False)
-    if array.ndim > len(scores) or any(n not in (1, m) for n, m in pairs):
+    if not _arguments.broadcasts_to(array.shape, scores):
         raise ShapeError(
             f"attention: mask of shape {array.shape} does not broadcast to {scores}, "
             "which is (..., heads, queries, keys)"

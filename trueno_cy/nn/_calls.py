@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trueno_cy import _arguments, _array_types
 from trueno_cy._arguments import Shape
 from trueno_cy._core.recycling import new_result
-from trueno_cy._operands import deliver, numeric_array
+from trueno_cy._operands import deliver, kernel_dtype, numeric_array
 
 
 def unmasked_array(function: str, name: str, value: Any) -> NDArray[Any]:
@@ -28,10 +28,6 @@ def result_dtype(function: str, inputs: Sequence[Any], out: Any, shape: Shape) -
         _arguments.check_out(function, out, shape)
         _arguments.check_cast_to_out(function, dtype, out.dtype, "same_kind")
     return dtype
-
-
-def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return np.promote_types(dtype, np.float32)
 
 
 def place_for(

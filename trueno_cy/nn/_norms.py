@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments, _array_types, _placement, elementwise
 from trueno_cy._arguments import Out
 from trueno_cy._core.norms import NormOperation, normalise
-from trueno_cy._operands import numeric_array
+from trueno_cy._operands import kernel_dtype, numeric_array
 from trueno_cy._operation import PythonOperation, operation
 from trueno_cy.errors import InvalidInputError, ShapeError
 from trueno_cy.nn import _calls
@@ -80,7 +80,7 @@ def _norm(function: str, x: Any, weight: Any, bias: Any, eps: Any, out: Any) -> 
     dtype = _calls.result_dtype(function, inputs, out, array.shape)
 
     if _array_types.is_masked(x):
-        result = _of_visible(function, x, weight, bias, eps, _calls.kernel_dtype(dtype))
+        result = _of_visible(function, x, weight, bias, eps, kernel_dtype(dtype))
         return _with_mask(_calls.delivered(result, dtype, out), x, out)
     centres = function == "layer_norm"
     if _placement.runs_on_gpu(array):

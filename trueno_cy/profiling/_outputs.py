@@ -51,6 +51,17 @@ def _digest(item: Any) -> int:
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest())
 
 
+def _fits_one_array(frame: Any) -> bool:
+    """Whether that would neither round large integers nor make objects of numbers."""
+    dtypes = set(frame.dtypes)
+    if len(dtypes) <= 1:
+        return True
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iufc" for dtype in dtypes):
+        return False
+    integers = (column for _, column in frame.items() if column.dtype.kind in "iu")
+    return all(column.between(-(2**53), 2**53).all() for column in integers)
+
+
 def parts_of(result: Any) -> Iterator[tuple[Form, NDArray[Any]]]:
     """Yield the arrays of a result. A lazy one has none: its chunks are traced when computed."""
     if isinstance(result, tuple | Mapping):
@@ -59,8 +70,7 @@ def parts_of(result: Any) -> Iterator[tuple[Form, NDArray[Any]]]:
     elif is_masked(result):
         # What lies under a mask is not defined.
         yield from parts_of((result.filled(np.zeros((), result.dtype)), np.ma.getmaskarray(result)))
-    elif library_of(result) == "pandas" and result.ndim == 2 and len(set(result.dtypes)) > 1:
-        # One array of them all would round large integers, or hold objects.
+    elif library_of(result) == "pandas" and result.ndim == 2 and not _fits_one_array(result):
         yield from parts_of(tuple(column for _, column in result.items()))
     elif not is_lazy(result):
         is_on_gpu = isinstance(result, Resident)

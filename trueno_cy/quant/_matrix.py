@@ -116,7 +116,7 @@ def check_row_range(lowest: int, highest: int, count: int) -> None:
 
 
 def checked_rows(rows: Any, count: int) -> NDArray[np.int64]:
-    if _array_types.is_masked(rows):
+    if _array_types.hides_elements(rows):
         raise TypeError("take: rows is a masked array, whose hidden numbers would count: fill it")
     array = np.asarray(rows)
     if array.ndim >= 64:
@@ -141,7 +141,7 @@ def _checked_shape(shape: Any) -> tuple[int, int]:
 
 
 def _bytes_of(data: Any, format: Format) -> Bytes:
-    if _array_types.is_masked(data):
+    if _array_types.hides_elements(data):
         raise TypeError("from_ggml: data is a masked array, and the formats have no mask: fill it")
     if not isinstance(data, np.ndarray):
         try:
