@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint64_t
 from . cimport blocks, layout, tiles
 from .arrays cimport code_of_dtype, describe, size_of
 from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
-from .kernels cimport Target, current_target, tc_convert, tc_map_kernel, tc_movers
+from .kernels cimport Target, current_target, tc_map_kernel, tc_movers
 from .layout cimport Space
 from .threads cimport items_per_task, parts_of, run_tasks, tc_enter_default_mode, tc_restore_mode, workers_for
 

@@ -8,7 +8,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from . cimport blocks, layout
-from .arrays cimport NPY_MAXDIMS, Array, code_of_dtype, describe, size_of
+from .arrays cimport Array, code_of_dtype, describe, size_of
 from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from .executor cimport Loop
 from .kernels cimport TC_MAX_INPUTS, Target, current_target, tc_convert, tc_map_kernel
