@@ -128,3 +128,11 @@ def test_bad_arguments(changes, error, message, backend):
 
 def test_it_pickles():
     assert pickle.loads(pickle.dumps(tc.nn.rope)) is tc.nn.rope
+
+
+@pytest.mark.parametrize(
+    "position", [np.uint8(7), np.uint32(7), np.array([7], np.uint16)], ids=repr
+)
+def test_one_unsigned_position_in_the_general_path(position):
+    x = np.ones((1, 2, 8))
+    assert rotary.relative_error(tc.nn.rope(x.tolist(), position), x, 7) < rotary.PRECISE
