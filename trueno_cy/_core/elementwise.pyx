@@ -48,7 +48,9 @@ cdef class ElementwiseOperation(Operation):
         cdef PyObject* given[3]
         if self.loops is None or positional < self.arity:
             return None
-        if not bind(given, ("out", "where", "dtype"), 1, arguments + self.arity, positional - self.arity, keywords):
+        if positional == self.arity and keywords is None:
+            given[OUT] = given[WHERE] = given[DTYPE] = NULL
+        elif not bind(given, ("out", "where", "dtype"), 1, arguments + self.arity, positional - self.arity, keywords):
             return None
         out = None if given[OUT] == NULL else <object>given[OUT]
         cdef int asked = NATURAL if is_absent(given[DTYPE]) else code_of_real_type(<object>given[DTYPE])

@@ -67,23 +67,45 @@ TRANSPOSE_INLINE void transpose_squares(char *to, ptrdiff_t to_stride, const cha
     for (int i = 0; i < side; i++) memcpy(to + i * to_stride, &rows[i], (size_t)(16 * squares));
 }
 
-// Take `band` rows at a time, which is whole squares. The last ones overlap those before.
-TRANSPOSE_INLINE void transpose_bands(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
-                                      ptrdiff_t from_stride, ptrdiff_t rows, ptrdiff_t columns, int band, int size) {
+// Take `band` rows at a time, and leave what does not fill a band or a square.
+TRANSPOSE_INLINE void transpose_whole(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
+                                      ptrdiff_t from_stride, ptrdiff_t rows, ptrdiff_t columns, int band, int fetches, int size) {
     const int side = 16 / size, squares = band > side ? SQUARES : 1;
-    for (ptrdiff_t next_row = 0; next_row < rows; next_row += band) {
-        const ptrdiff_t row = next_row + band <= rows ? next_row : rows - band;
-        for (ptrdiff_t next = 0; next < columns; next += side) {
-            const ptrdiff_t column = next + side <= columns ? next : columns - side;
-            // The hardware cannot foresee the next band. Four steps ask for a cache line of each row.
+    const ptrdiff_t row_bytes = columns * size & -16;
+    for (; rows >= band; rows -= band, to += band * size, from += band * from_stride) {
+        char *target = to;
+        for (const char *source = from; source < from + row_bytes; source += 16, target += side * to_stride) {
+            // Four steps ask for a cache line of each row of the next band.
             TRANSPOSE_UNROLL
-            for (int i = 0; i < band / 4; i++)
-                __builtin_prefetch(from + (row + band + 4 * i + (next / side & 3)) * from_stride + next * size);
+            for (int i = 0; i < fetches * band / 4; i++) __builtin_prefetch(source + (band + 4 * i + ((source - from) >> 4 & 3)) * from_stride);
             TRANSPOSE_UNROLL
             for (int i = 0; i < band; i += squares * side)
-                transpose_squares(to + column * to_stride + (row + i) * size, to_stride,
-                                  from + (row + i) * from_stride + column * size, from_stride, squares, size);
+                transpose_squares(target + i * size, to_stride, source + i * from_stride, from_stride, squares, size);
         }
+    }
+}
+
+// The hardware fetches short rows, or a single band, by itself. Inlined, this loop would lack registers.
+static __attribute__((noinline)) void transpose_stream(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
+                                                       ptrdiff_t rows, ptrdiff_t columns, int size) {
+    if (size == 8) transpose_whole(to, to_stride, from, from_stride, rows, columns, 8, 0, 8);
+    else transpose_whole(to, to_stride, from, from_stride, rows, columns, 8, 0, 4);
+}
+
+// The last band and the last squares overlap those before.
+TRANSPOSE_INLINE void transpose_bands(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
+                                      ptrdiff_t rows, ptrdiff_t columns, int band, int size) {
+    const int side = 16 / size;
+    _Pragma("GCC unroll 1")
+    for (int part = 0; part < 4; part++) {
+        const int is_below = part / 2, is_beside = part % 2;
+        if ((is_below && rows % band == 0) || (is_beside && columns % side == 0)) continue;
+        const ptrdiff_t row = is_below * (rows - band), column = is_beside * (columns - side);
+        char *const target = to + column * to_stride + row * size;
+        const char *const source = from + row * from_stride + column * size;
+        if (size >= 4 && band == 8 && (rows == band || (0 < from_stride && from_stride <= 256)))
+            transpose_stream(target, to_stride, source, from_stride, rows - row, columns - column, size);
+        else transpose_whole(target, to_stride, source, from_stride, rows - row, columns - column, band, band > side, size);
     }
 }
 
