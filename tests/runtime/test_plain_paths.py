@@ -83,9 +83,10 @@ def test_a_negative_exponent_leaves_a_narrow_out_alone():
     assert not out.any()
 
 
-def test_clip_drops_a_limit_beyond_the_dtype_as_numpy_does():
-    call = "clip(small, whole + 1000, 300)"
-    np.testing.assert_array_equal(evaluate(call, tc), evaluate(call, np), strict=True)
+def test_clip_drops_a_limit_beyond_the_dtype():
+    """NumPy does so from 2.1 on."""
+    got = evaluate("clip(small, whole + 1000, 300)", tc)
+    np.testing.assert_array_equal(got, evaluate("add(whole, 1000)", np), strict=True)
 
 
 def test_only_the_drop_in_keeps_the_warnings_of_a_fallback():
