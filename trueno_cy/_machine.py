@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 
 _FORKED_WITHOUT_EXEC = 0x40  # a flag in /proc/self/stat
@@ -54,7 +55,7 @@ def usable_cores(root: str = "") -> int:
 
 
 def inherited_openmp_by_fork() -> bool:
-    """Whether a parent process loaded libgomp, whose workers would then be missing here."""
+    """Whether a parent process loaded OpenMP, whose workers would then be missing here."""
     fields = _read("/proc/self/stat").rpartition(")")[2].split()
     forked = len(fields) > 6 and int(fields[6]) & _FORKED_WITHOUT_EXEC
-    return bool(forked) and "libgomp" in _read("/proc/self/maps")
+    return bool(forked and re.search(r"/lib[gi]?omp\d*[-.]", _read("/proc/self/maps")))

@@ -1,5 +1,6 @@
 """Living in someone else's process: threads, forks, signals and floating-point modes."""
 
+import ctypes.util
 import platform
 import sys
 import threading
@@ -9,9 +10,11 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.support.programs import python
+from tests.support.programs import missing, python
+from trueno_cy._core.threads import SURVIVE_FORK
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses glibc")
+THREADS_IN_A_CHILD = 2 if SURVIVE_FORK else 1
 OPENMP_REGION = """
         import ctypes
         gomp = ctypes.CDLL("libgomp.so.1")
@@ -27,6 +30,10 @@ FORK_AND_SUM = """
         with multiprocessing.get_context("fork").Pool(2) as pool:
             print(pool.map(work, [10**6] * 2))
 """
+
+
+def llvm_openmp():
+    return ctypes.util.find_library("omp") or missing("LLVM's OpenMP")
 
 
 def test_many_threads_call_at_once():
@@ -52,15 +59,17 @@ def test_the_gil_is_released():
 
 
 @linux
-def test_fork_after_a_threaded_call():
+@pytest.mark.parametrize("on_llvm", [False, True])
+def test_fork_after_a_threaded_call(on_llvm):
+    variables = {"LD_PRELOAD": llvm_openmp()} if on_llvm else {}
     before = """
         import numpy as np, trueno_cy as tc
         tc.set_num_threads(2)
         tc.exp(np.ones(10**6))
     """
     after = "        print(tc.sum(np.ones(10**7)))"
-    assert python(before + FORK_AND_SUM + after).splitlines() == [
-        str([(2000000, 2)] * 2),
+    assert python(before + FORK_AND_SUM + after, **variables).splitlines() == [
+        str([(2000000, 1 if on_llvm else THREADS_IN_A_CHILD)] * 2),
         "10000000.0",
     ]
 
@@ -68,12 +77,17 @@ def test_fork_after_a_threaded_call():
 @linux
 def test_fork_after_another_library_used_openmp():
     code = "        import trueno_cy" + OPENMP_REGION + FORK_AND_SUM
-    assert python(code) == str([(2000000, 2)] * 2)
+    assert python(code) == str([(2000000, THREADS_IN_A_CHILD)] * 2)
 
 
 @linux
 def test_first_import_in_a_child_whose_parent_used_openmp():
     assert python(OPENMP_REGION + FORK_AND_SUM) == str([(2000000, 1)] * 2)
+
+
+@linux
+def test_first_import_in_a_child_whose_parent_loaded_llvms_openmp():
+    assert python(FORK_AND_SUM, LD_PRELOAD=llvm_openmp()) == str([(2000000, 1)] * 2)
 
 
 @pytest.mark.parametrize("count", [1, 2])

@@ -13,11 +13,15 @@ ROOT = Path(__file__).resolve().parents[2]
 _OUR_VARIABLES = ("TRUENO_BACKEND", "TRUENO_NUM_THREADS", "OMP_NUM_THREADS", "PYTHONPATH")
 
 
+def missing(name):
+    """Skip the test for want of something, except in CI, which installs everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
 def require(*programs):
-    """Skip the test if a program is missing, except in CI, which installs them all."""
     for program in programs:
         if not shutil.which(program):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+            missing(program)
 
 
 def attempt(*command, cwd=ROOT, timeout=900, **variables):

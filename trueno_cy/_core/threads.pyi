@@ -1,6 +1,7 @@
 from contextvars import ContextVar
 
 HAS_OPENMP: bool
+SURVIVE_FORK: bool
 alone: ContextVar[bool]
 
 def set_count(count: int) -> None: ...

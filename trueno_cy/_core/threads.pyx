@@ -22,6 +22,7 @@ cdef extern from "host/openmp.h" nogil:
     void tc_move_off(int core)
     int tc_thread_limit()
     int tc_unset_thread_limit()
+    bint tc_threads_survive_fork() noexcept
     void tc_dismiss_workers() noexcept
     int pthread_atfork(void (*prepare)() noexcept nogil, void* parent, void (*child)() noexcept nogil)
 
@@ -41,11 +42,12 @@ cdef enum:  # nanoseconds
 cdef int TASKS_PER_WORKER = 8
 
 HAS_OPENMP = TC_HAS_OPENMP
+SURVIVE_FORK = tc_threads_survive_fork()
 
 # The GIL guards all of these.
 cdef int wanted = 1
 cdef int unset_limit = tc_unset_thread_limit()
-cdef bint team_is_busy = False, insistent = False
+cdef bint can_thread = TC_HAS_OPENMP, team_is_busy = False, insistent = False
 cdef int64_t last_call_ended = 0, retreat_ends = 0, retreat_length = 0
 
 # True in a task of another scheduler, whose other tasks have the other cores.
@@ -55,7 +57,7 @@ alone = _alone
 
 def set_count(int count):
     global wanted
-    wanted = count if TC_HAS_OPENMP else 1
+    wanted = count if can_thread else 1
 
 
 cpdef int get_count() noexcept:
@@ -214,12 +216,15 @@ cdef int run_tasks(Task task, void* job, Py_ssize_t tasks, double cost_ns, int w
 
 cdef void before_fork() noexcept nogil:
     # A child would wait for ever on workers that it did not inherit.
-    tc_dismiss_workers()
+    if tc_threads_survive_fork():
+        tc_dismiss_workers()
 
 
 cdef void in_forked_child() noexcept nogil:
-    global team_is_busy
+    global team_is_busy, can_thread, wanted
     team_is_busy = False
+    if not tc_threads_survive_fork():
+        can_thread, wanted = False, 1
 
 
 pthread_atfork(before_fork, NULL, in_forked_child)

@@ -37,16 +37,20 @@ static inline void tc_move_off(int core) { (void)core; }
 #include <omp.h>
 #define TC_HAS_OPENMP 1
 #define tc_thread_limit omp_get_max_threads
+// LLVM's runtime can hang in a forked child, whether or not it was paused. It also stands in for GNU's
+// in some environments, so the compiler alone does not tell which one runs.
 #ifdef KMP_VERSION_MAJOR
-// LLVM's runtime starts afresh in a forked child by itself, and hangs there if it was paused.
-static inline void tc_dismiss_workers(void) {}
+static inline int tc_threads_survive_fork(void) { return 0; }
 #else
+extern int kmp_get_blocktime(void) __attribute__((weak));
+static inline int tc_threads_survive_fork(void) { return !kmp_get_blocktime; }
+#endif
 // Ends the calling thread's idle workers; the next parallel region starts new ones.
 static inline void tc_dismiss_workers(void) { omp_pause_resource_all(omp_pause_soft); }
-#endif
 #else
 #define TC_HAS_OPENMP 0
 static inline int tc_thread_limit(void) { return 1; }
+static inline int tc_threads_survive_fork(void) { return 0; }
 static inline void tc_dismiss_workers(void) {}
 #endif
 
