@@ -77,6 +77,7 @@ REDUCERS = {
 _BOOL, _INT32, _INT64, _UINT64, _FLOAT32, _FLOAT64 = map(
     np.dtype, ("bool", "int32", "int64", "uint64", "float32", "float64")
 )
+_PACKED = ("min", "max", "nanmin", "nanmax", "minmax")  # narrow integers keep their width
 _ON_BOOLS = {
     "min": ("all", _BOOL),
     "max": ("any", _BOOL),
@@ -95,7 +96,8 @@ def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType] | 
     if reducer.dtypes == "total":
         return (_UINT64, _UINT64) if dtype.kind == "u" else (_INT64, _INT64)
     if reducer.dtypes == "order":
-        return _INT32 if dtype.itemsize < 4 else dtype, dtype
+        widens = dtype.itemsize < 4 and not (dtype.kind in "iu" and reducer.name in _PACKED)
+        return _INT32 if widens else dtype, dtype
     return _FLOAT64, _FLOAT64
 
 

@@ -77,12 +77,28 @@ def test_a_masked_comparison_with_an_integer_beyond_the_dtype(function, compare,
         assert function(*given, out=np.full(2, 7), where=[True, False]).tolist() == [expected, 7]
 
 
-@pytest.mark.parametrize("bits", [8, 50, 51, 53, 62])
-@pytest.mark.parametrize("divisor_bits", [3, 26, 50])
-def test_int64_division_just_beside_a_multiple(bits, divisor_bits, backend):
-    """Short numbers are divided as doubles, whose quotient must not round up to an integer."""
-    rng = np.random.default_rng(bits)
-    b = rng.integers(-(2**divisor_bits), 2**divisor_bits, 512) | 1
-    a = rng.integers(-(2**bits), 2**bits, 512) // b * b + rng.integers(-1, 2, 512)
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
+@pytest.mark.parametrize("extra_bits", [-13, -1, 0, 1, 3, 9])
+@pytest.mark.parametrize("divisor_share", [0.1, 0.5, 1])
+def test_division_just_beside_a_multiple(dtype, extra_bits, divisor_share, backend):
+    """Short numbers are divided as reals, whose quotient must not round up to an integer."""
+    short, signed = (21 if "32" in dtype else 50), dtype.startswith("int")
+    rng, top, widest = (
+        np.random.default_rng(0),
+        2 ** (short + extra_bits),
+        2 ** int(short * divisor_share),
+    )
+    b = rng.integers(-widest * signed, widest, 512) | 1
+    a = rng.integers(-top * signed, top, 512) // b * b + rng.integers(-1, 2, 512)
+    a, b = (a if signed else abs(a)).astype(dtype), b.astype(dtype)
     got = zip(tc.floor_divide(a, b).tolist(), tc.remainder(a, b).tolist(), strict=True)
     assert list(got) == list(map(divmod, a.tolist(), b.tolist()))
+
+
+@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
+def test_large_unsigned_numbers_are_not_taken_for_short_negative_ones(dtype, backend):
+    a = ~np.arange(64, dtype=dtype)
+    assert tc.floor_divide(a, 7).tolist() == [n // 7 for n in a.tolist()]
+    assert tc.remainder(a, a[::-1]).tolist() == [
+        n % d for n, d in zip(a.tolist(), a[::-1].tolist(), strict=True)
+    ]

@@ -57,6 +57,21 @@ def test_integers_are_exact_and_wrap(f, dtype):
                 assert_same_bits(f(x, axis), expected, note=f"{shape} along {axis} on {backend}")
 
 
+@each_dtype(["i1", "u1", "i2", "u2", ">i2"])
+@each(named("min max nanmin nanmax minmax"))
+def test_extremes_of_integers_that_share_a_lane(f, dtype, cpu_backend):
+    info, rng = np.iinfo(dtype), np.random.default_rng(0)
+    middle = (info.min + info.max + 1) // 2  # where the top bit changes
+    for shape, axis in shapes_for(f):
+        for centre in (info.min, middle, info.max):
+            # Long tails leave each extreme in few places.
+            spread = rng.laplace(centre, info.max / 40, shape)
+            x = spread.clip(info.min, info.max).astype(dtype)
+            for view in (x, x[..., ::-1]):
+                expected = np.asarray(f.reference(view.astype(np.int64), axis), dtype.char)
+                assert_same_bits(f(view, axis), expected, note=f"{shape} along {axis}")
+
+
 @each_dtype(INTEGERS)
 @each(named("mean var std norm_1 norm_2 norm_inf zscore normalize_2 minmax_normalize"))
 def test_statistics_of_integers_do_not_wrap(f, dtype, backend):

@@ -54,7 +54,7 @@ def test_floats(f, dtype, cpu_backend, pages):
     check(f, dtype, pages, CALLS)
 
 
-@each_dtype(["?", "i1", "i4", "u4", "i8", ">f4"])
+@each_dtype(["?", "i1", "u2", "i4", "u4", "i8", ">f4"])
 @each(named("sum max argmin all cumsum"))
 def test_other_dtypes(f, dtype, cpu_backend, pages):
     check(f, dtype, pages, CALLS)

@@ -147,7 +147,7 @@ def _reduce(
     )
 
     name = _ON_BOOLS.get(program.name, program.name)
-    dtype = _INT32 if program.kernel == _BOOL else program.kernel
+    dtype = _INT32 if program.kernel.itemsize < 4 else program.kernel
     x = compact(x, staged, _BOOL if program.kernel == _BOOL else None)
     second = None if y is None else compact(y, staged)
     fields: list[DeviceArray | None] = [None, None]

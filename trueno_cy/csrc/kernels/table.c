@@ -2,7 +2,8 @@
 #include "kernels.h"
 
 #define SCAN_DTYPES(X) X(float32) X(float64) X(int64)
-#define ALL_DTYPES(X) SCAN_DTYPES(X) X(int32) X(uint32) X(uint64) X(bool)
+#define MAPPED_DTYPES(X) SCAN_DTYPES(X) X(int32) X(uint32) X(uint64) X(bool)
+#define REDUCED_DTYPES(X) MAPPED_DTYPES(X) X(int8) X(uint8) X(int16) X(uint16)
 
 #define OF(kind, dtype) TC_NAME(TC_FOR_TARGET(kind), dtype)
 #define DECLARE(dtype) \
@@ -13,7 +14,7 @@
 #define REDUCERS(dtype) [TC_##dtype] = &OF(tc_reducers, dtype),
 #define SCANNER(dtype) [TC_##dtype] = &OF(tc_scanner, dtype),
 
-ALL_DTYPES(DECLARE)
+REDUCED_DTYPES(DECLARE)
 extern const tc_movers TC_FOR_TARGET(tc_movers);
 
 #define FAMILY(name, dtype) extern const struct tc_##name OF(tc_##name, dtype);
@@ -22,6 +23,6 @@ extern const tc_movers TC_FOR_TARGET(tc_movers);
 
 #define FAMILY(name, dtype) .name[TC_##dtype] = &OF(tc_##name, dtype),
 const tc_kernels TC_FOR_TARGET(tc_kernels) = {
-    {ALL_DTYPES(MAP)}, {ALL_DTYPES(REDUCERS)}, {SCAN_DTYPES(SCANNER)}, &TC_FOR_TARGET(tc_movers),
+    {MAPPED_DTYPES(MAP)}, {REDUCED_DTYPES(REDUCERS)}, {SCAN_DTYPES(SCANNER)}, &TC_FOR_TARGET(tc_movers),
 #include "families.inc"
 };

@@ -41,14 +41,16 @@ TC_INLINE vi op_power(vi base, vi exponent) {
 // Beside this real, the low bits of another count integers of up to SHORT_BITS bits and a sign.
 #define COUNTING_BASE K(1.5 * INTEGRAL_FROM)
 #define SHORT_BITS (FRACTION_BITS - 2)
-TC_INLINE vi beyond_short(vi x) { return i_shr(i_add(x, KI((word)1 << SHORT_BITS)), SHORT_BITS + 1); }
+TC_INLINE vi beyond_short(vi x) {
+    return TC_SIGNED ? i_shr(i_add(x, KI((word)1 << SHORT_BITS)), SHORT_BITS + 1) : i_shr(x, SHORT_BITS);
+}
 TC_INLINE vf real_of_short(vi x) { return v_sub(v_from_bits(i_add(x, v_bits(COUNTING_BASE))), COUNTING_BASE); }
 TC_INLINE vi short_of_real(vf x) { return i_sub(v_bits(v_add(x, COUNTING_BASE)), v_bits(COUNTING_BASE)); }
 
 // The quotient toward zero, for a divisor that is not zero. No target divides integers in
-// vectors, but the quotient of short ones is exact in doubles, as is any of 32 bits.
+// vectors, but the quotient of short ones is exact in reals of their width, and any of 32 bits in doubles.
 TC_INLINE vi truncated_quotient(vi a, vi b) {
-    if (TC_BITS == 64 && TC_SIGNED && m_all(is_zero(i_or(beyond_short(a), beyond_short(b)))))
+    if (m_all(is_zero(i_or(beyond_short(a), beyond_short(b)))))
         return short_of_real(v_trunc(v_div(real_of_short(a), real_of_short(b))));
     // Dividing the most negative number by -1 would trap.
     vm negate = TC_SIGNED ? i_eq(b, ALL_ONES) : is_zero(KI(1));

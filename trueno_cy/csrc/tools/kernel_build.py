@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 CSRC = Path(__file__).resolve().parents[1]
-_dtype_macros = runpy.run_path(str(CSRC.parent / "_dtype_macros.py"))["dtype_macros"]
+_DTYPES = runpy.run_path(str(CSRC.parent / "_dtype_macros.py"))
 
 TARGET_FLAGS = {
     "scalar": ["-fno-tree-vectorize", "-fno-tree-slp-vectorize"],
@@ -130,7 +130,7 @@ def write_lists(folder: Path) -> None:
 
 
 def dtype_flags(dtype: str) -> list[str]:
-    macros = _dtype_macros(dtype) | {"TC_MAP_LIST": f'"map_{dtype}.inc"'}
+    macros = _DTYPES["dtype_macros"](dtype) | {"TC_MAP_LIST": f'"map_{dtype}.inc"'}
     return [f"-D{name}={value}" for name, value in macros.items()]
 
 
@@ -142,6 +142,9 @@ def _units(targets: Sequence[str]) -> Iterator[Unit]:
                 plain = family == "scan" or (family == "map" and _kind(dtype) == "integer")
                 options = [*_VECTORISE * plain, *flags, *dtype_flags(dtype)]
                 yield Unit(f"{family}_{target}_{dtype}", f"{family}.c", options)
+        for dtype in _DTYPES["PACKED_DTYPES"]:
+            options = [*_VECTORISE, *flags, *dtype_flags(dtype)]
+            yield Unit(f"reduce_{target}_{dtype}", "reduce.c", options)
         for name, (dtypes, own_flags) in _FAMILIES.items():
             for dtype in dtypes:
                 options = [*own_flags, *flags, *dtype_flags(dtype)]
