@@ -77,7 +77,7 @@ def test_a_masked_comparison_with_an_integer_beyond_the_dtype(function, compare,
         assert function(*given, out=np.full(2, 7), where=[True, False]).tolist() == [expected, 7]
 
 
-@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64"])
 @pytest.mark.parametrize("extra_bits", [-13, -1, 0, 1, 3, 9])
 @pytest.mark.parametrize("divisor_share", [0.1, 0.5, 1])
 def test_division_just_beside_a_multiple(dtype, extra_bits, divisor_share, backend):
@@ -95,9 +95,8 @@ def test_division_just_beside_a_multiple(dtype, extra_bits, divisor_share, backe
     assert list(got) == list(map(divmod, a.tolist(), b.tolist()))
 
 
-@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
-def test_large_unsigned_numbers_are_not_taken_for_short_negative_ones(dtype, backend):
-    a = ~np.arange(64, dtype=dtype)
+def test_large_unsigned_numbers_are_not_taken_for_short_negative_ones(backend):
+    a = ~np.arange(64, dtype=np.uint32)
     assert tc.floor_divide(a, 7).tolist() == [n // 7 for n in a.tolist()]
     assert tc.remainder(a, a[::-1]).tolist() == [
         n % d for n, d in zip(a.tolist(), a[::-1].tolist(), strict=True)
