@@ -11,6 +11,7 @@ from benchmarks.results import GroupResult, RaceResult
 WIN, LOSS, INK, FAINT = "#2b7bba", "#d9622b", "#222222", "#6b6b6b"
 ROW_INCHES = 0.2
 HEADING_ROWS = 2
+MOST_TICKS = 6
 
 
 def _rows(groups: list[GroupResult]) -> int:
@@ -44,9 +45,10 @@ def _draw_group(axes: Any, group: GroupResult, top: int) -> None:
 def _draw_column(axes: Any, groups: list[GroupResult], rows: int, doublings: range) -> None:
     for index, group in enumerate(groups):
         _draw_group(axes, group, _rows(groups[:index]))
-    room_for_labels = 0.3 * len(doublings)
+    room_for_labels = 0.5 * len(doublings)
     axes.set(xlim=(doublings[0], doublings[-1] + room_for_labels), ylim=(rows, 0), yticks=[])
-    axes.set_xticks(doublings, [f"{2**n}x" if n >= 0 else f"1/{2**-n}" for n in doublings])
+    ticks = [n for n in doublings if n % math.ceil(len(doublings) / MOST_TICKS) == 0]
+    axes.set_xticks(ticks, [f"{2**n}x" if n >= 0 else f"1/{2**-n}" for n in ticks])
     axes.tick_params(length=0, colors=FAINT)
     axes.grid(axis="x", color="#e6e6e6")
     axes.axvline(0, color=INK, linewidth=0.8)

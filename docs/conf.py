@@ -10,6 +10,7 @@ project = "trueno_cy"
 release = tc.__version__
 extensions = ["sphinx.ext.autodoc", "sphinx.ext.doctest", "numpydoc"]
 html_theme = "pydata_sphinx_theme"
+html_title = project
 html_show_copyright = False
 html_sidebars = {"**": []}
 default_role = "py:obj"
