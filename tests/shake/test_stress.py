@@ -1,30 +1,18 @@
 """Many threads, forks, too little memory, and a million calls."""
 
-import gc
-import sys
+import platform
 
-import numpy as np
 import pytest
 
-import trueno_cy as tc
 from tests.support.programs import python
 
-# Work for each driver, on arrays of a side that is given.
 CALLS = """
         import numpy as np, trueno_cy as tc
-        def calls(side):
-            x = np.random.default_rng(0).normal(size=(side, 64)).astype(np.float32)
-            heads, weights = x.reshape(2, -1, 64), tc.quant.quantize(x, "q4_0")
-            fused = tc.fuse(lambda x: (np.exp(x) * x).sum(axis=0) + x)
-            return [
-                lambda: tc.exp(x), lambda: tc.std(x, axis=0), lambda: tc.softmax(x),
-                lambda: tc.cumsum(x), lambda: tc.matmul(x, x.T), lambda: tc.cdist(x, x),
-                lambda: tc.convolve2d(x, x[:3, :3]), lambda: tc.ascontiguousarray(x.T),
-                lambda: tc.linalg.eigvalsh(x.reshape(-1, 4, 4)), lambda: tc.nn.rms_norm(x),
-                lambda: tc.nn.rope(heads, 5), lambda: tc.nn.attention(heads, heads, heads),
-                lambda: tc.nn.linear(x, weights, activations="int8"), lambda: fused(x),
-            ]
+        from tests.shake.drivers import calls
 """
+glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="uses mallinfo")
+# In 10,000 calls each one is made over 400 times, and malloc's least is 32 bytes.
+ALLOWED = (0, 200, 10_000)
 
 
 def test_eight_threads_call_while_another_forks():
@@ -79,49 +67,18 @@ def test_memory_error_under_a_cap_and_the_next_call_works():
     assert python(CALLS + code) == "True"
 
 
-def _raises(function, *arguments):
-    try:
-        function(*arguments)
-    except (TypeError, ValueError):
-        return
-    raise AssertionError(f"{function} accepted its arguments")
+def exceeded(arguments):
+    code = f"from tests.shake.growth import *; kept = []; print(*growth({arguments}))"
+    return [int(n) > most for n, most in zip(python(code).split(), ALLOWED, strict=True)]
 
 
+@glibc
 @pytest.mark.parametrize("count", [10_000, pytest.param(1_000_000, marks=pytest.mark.slow)])
 def test_no_growth_in_memory_or_reference_counts(count):
-    namespace = {}
-    exec("if True:" + CALLS, namespace)
-    x, number, out = np.ones((4, 8), np.float32), 2.5, np.empty((4, 8), np.float32)
-    viewing = tc.fuse(lambda x: np.asarray(x[1:] * number).sum())
-    work = [
-        *namespace["calls"](4),
-        lambda: tc.add(x, number, out=out),
-        lambda: tc.add(x, np.float32(1)),
-        lambda: tc.sum(x),
-        lambda: tc.minmax(x, axis=0),
-        lambda: tc.multiply(x, 1j),
-        lambda: tc.add([1, 2], x[0, :2], out=out[0, :2], where=np.ones(2, bool)),
-        lambda: viewing(x),
-        lambda: _raises(tc.add, x, x.T),
-        lambda: _raises(tc.matmul, x, x),
-    ]
+    assert exceeded(count) == [False] * 3
 
-    def counts():
-        gc.collect()
-        return [sys.getrefcount(item) for item in (x, out, x.dtype, number, tc.add, tc.sum)]
 
-    def repeat(calls):
-        for _ in range(calls // len(work)):
-            for call in work:
-                call()
-
-    def resident_pages():
-        with open("/proc/self/statm") as file:
-            return int(file.read().split()[1])
-
-    repeat(2000)
-    before, pages, blocks = counts(), resident_pages(), sys.getallocatedblocks()
-    repeat(count)
-    assert counts() == before
-    assert sys.getallocatedblocks() - blocks < 200  # one leak in any call would be 400 or more
-    assert resident_pages() - pages < 100
+@glibc
+def test_the_least_leak_would_be_noticed():
+    assert exceeded("10_000, lambda: libc.malloc(1)") == [False, False, True]
+    assert exceeded("10_000, lambda: kept.append([tc.add])")[:2] == [True, True]
