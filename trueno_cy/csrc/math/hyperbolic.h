@@ -30,8 +30,10 @@ TC_INLINE vf op_tanh(vf x) {
     vf half_expm1 = BY_WIDTH(v_muladd(square, poly, r), v_add(r, v_muladd(from_ln2, n, v_mul(square, poly))));
     vf half_power = two_to(whole_of(rounded));
     vf g = v_muladd(v_add(half_power, half_power), half_expm1, v_sub(half_power, K(0.5)));
-    vf m = at_most(g, 1);
-    return flip_sign(v_nfma(m, v_div(m, v_add(g, K(1))), m), sign_bit(x));
+    vf m = at_most(g, 1), quotient = v_div(m, v_add(g, K(1)));
+    // The sign goes on while the division runs. Adding 0 makes a zero product +0, which keeps tanh(-0).
+    vf signed_m = flip_sign(m, sign_bit(x));
+    return v_nfma(v_add(signed_m, K(0)), quotient, signed_m);
 }
 
 // log(size + sqrt(size**2 + offset))
