@@ -45,6 +45,10 @@ def axes_of(function: str, axis: Any, ndim: int, *, many: bool = True) -> tuple[
     return tuple(axes)
 
 
+def reduced_shape(shape: Shape, axes: tuple[int, ...], keepdims: bool) -> Shape:
+    return tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+
+
 def flag(function: str, name: str, value: Any) -> bool:
     if value is not UNSET and not isinstance(value, int | np.integer | np.bool_):
         raise TypeError(f"{function}: {name} must be True or False, got {value!r}")

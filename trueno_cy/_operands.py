@@ -1,11 +1,14 @@
 """How the general paths take their arrays, and hand a result back."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _array_types
+from trueno_cy._arguments import Shape
+from trueno_cy._core.recycling import new_result
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._placement import Resident, as_array
 
@@ -30,13 +33,29 @@ def numeric_array(function: str, name: str, a: Any) -> NDArray[Any]:
 
 
 def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """Return what a layer with this result computes in."""
+    """Return what a kernel with this result computes in."""
     return np.promote_types(dtype, np.float32)
 
 
 def without_repeats(array: NDArray[Any]) -> NDArray[Any]:
     """Cut each broadcast axis down to one element."""
     return array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+
+
+def place_for(
+    shape: Shape, dtype: np.dtype[Any], out: Any, over: Any = None, beside: Sequence[Any] = ()
+) -> NDArray[Any]:
+    """Return a compact array for a kernel to fill: `out` if that will do.
+
+    It may be exactly the input `over`, and is apart from those `beside`.
+    """
+    if out is not None and out.dtype == dtype == kernel_dtype(dtype) and out.flags.carray:
+        array = np.asarray(out)
+        is_over = over is not None and array.__array_interface__ == over.__array_interface__
+        others = (*beside, None if is_over else over)
+        if not any(x is not None and np.may_share_memory(array, x) for x in others):
+            return array
+    return new_result(shape, kernel_dtype(dtype))
 
 
 def deliver(result: Any, out: Any) -> Any:

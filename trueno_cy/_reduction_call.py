@@ -134,9 +134,7 @@ def reduce(
 
     shape = a.shape
     if reducer.form != Form.MAPPED:
-        shape = tuple(
-            1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes
-        )
+        shape = _arguments.reduced_shape(shape, axes, keepdims)
     check_reduction_out(function, reducer, out, shape, program.result)
 
     if a.size == 0:

@@ -11,8 +11,7 @@ from trueno_cy import _arguments, _array_types, _placement
 from trueno_cy._arguments import Out
 from trueno_cy._core import distances
 from trueno_cy._core.distances import METRICS
-from trueno_cy._core.recycling import new_result
-from trueno_cy._operands import deliver, numeric_array
+from trueno_cy._operands import deliver, numeric_array, place_for
 from trueno_cy._operation import operation
 from trueno_cy._scipy_names import WithSciPyNames
 from trueno_cy.errors import InvalidInputError, ShapeError
@@ -83,9 +82,7 @@ def _without_coordinates(metric: int) -> float:
 
 def _measure(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], metric: int, out: Out) -> Any:
     """Return the distances, in `out` if the kernel can write there."""
-    fits = out is not None and out.dtype == dtype and out.flags.carray
-    usable = fits and not (np.may_share_memory(out, a) or np.may_share_memory(out, b))
-    result = np.asarray(out) if usable else new_result((len(a), len(b)), dtype)
+    result = place_for((len(a), len(b)), dtype, out, beside=(a, b))
     if a.size and b.size:
         distances.measure_all(a, b, result, metric)
     else:

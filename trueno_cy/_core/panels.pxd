@@ -68,7 +68,6 @@ cdef void open_produced(Source* source, const Plan* plan, const Space* space, in
                         tc_convert convert, const tc_movers* movers) noexcept nogil
 cdef void start(Reader* reader, const Source* source, char* buffer, char* staging) noexcept nogil
 cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil
-cdef void copy_sequence(Cursor* cursor, char* packed, Py_ssize_t count, int size, bint inward) noexcept nogil
 cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint inward) noexcept nogil
 
 

@@ -33,7 +33,7 @@ def reduction_of(
     program = program_for(reducer, node.dtype, length >= 2**31)
     if program is None or length == 1 or length != math.prod(shape[i] for i in axes):
         return None
-    kept = tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+    kept = _arguments.reduced_shape(shape, axes, keepdims)
 
     def reduce(plan: Plan) -> Any:
         return interpreter_of(plan).reduce(program, groups, length, width, ddof).reshape(kept)[()]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments, _placement
 from trueno_cy._arguments import Out, Shape
 from trueno_cy._core.attention import AttentionOperation, attend
+from trueno_cy._operands import place_for
 from trueno_cy._operation import PythonOperation, operation
 from trueno_cy.errors import InvalidInputError, ShapeError
 from trueno_cy.nn import _calls
@@ -60,7 +61,7 @@ def attention(
         from trueno_cy.gpu import _attention
 
         return _attention.attention(inputs, bias, causal, scale, shape, dtype, out)
-    result = _calls.place_for(shape, dtype, out, beside=(*inputs, bias))
+    result = place_for(shape, dtype, out, beside=(*inputs, bias))
     attend(queries, keys, values, bias, result, causal, scale)
     return _calls.delivered(result, dtype, out)
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _array_types
 from trueno_cy._arguments import Shape
-from trueno_cy._core.recycling import new_result
-from trueno_cy._operands import deliver, kernel_dtype, numeric_array
+from trueno_cy._operands import deliver, numeric_array
 
 
 def unmasked_array(function: str, name: str, value: Any) -> NDArray[Any]:
@@ -28,22 +27,6 @@ def result_dtype(function: str, inputs: Sequence[Any], out: Any, shape: Shape) -
         _arguments.check_out(function, out, shape)
         _arguments.check_cast_to_out(function, dtype, out.dtype, "same_kind")
     return dtype
-
-
-def place_for(
-    shape: Shape, dtype: np.dtype[Any], out: Any, over: Any = None, beside: Sequence[Any] = ()
-) -> NDArray[Any]:
-    """Return a compact array for a kernel to fill: `out` if that will do.
-
-    It may be exactly the input `over`, and is apart from those `beside`.
-    """
-    if out is not None and out.dtype == dtype == kernel_dtype(dtype) and out.flags.carray:
-        array = np.asarray(out)
-        is_over = over is not None and array.__array_interface__ == over.__array_interface__
-        others = (*beside, None if is_over else over)
-        if not any(x is not None and np.may_share_memory(array, x) for x in others):
-            return array
-    return new_result(shape, kernel_dtype(dtype))
 
 
 def delivered(result: NDArray[Any], dtype: np.dtype[Any], out: Any) -> Any:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments, _placement, elementwise, products
 from trueno_cy._arguments import Out
 from trueno_cy._core import quantized
-from trueno_cy._operands import deliver
+from trueno_cy._operands import deliver, place_for
 from trueno_cy._operation import PythonOperation, operation
 from trueno_cy.errors import InvalidInputError, ShapeError
 from trueno_cy.nn import _calls
@@ -109,7 +109,7 @@ def _times_packed(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out:
         from trueno_cy.gpu import _quant
 
         return _quant.linear(x, weight, bias, rounds)
-    result = _calls.place_for((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
+    result = place_for((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
     bias = None if bias is None else _as_float32(bias)
     if result.size and length:
         _fill(result, x, weight, bias, rounds)

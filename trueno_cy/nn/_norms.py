@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments, _array_types, _placement, elementwise
 from trueno_cy._arguments import Out
 from trueno_cy._core.norms import NormOperation, normalise
-from trueno_cy._operands import kernel_dtype, numeric_array
+from trueno_cy._operands import kernel_dtype, numeric_array, place_for
 from trueno_cy._operation import PythonOperation, operation
 from trueno_cy.errors import InvalidInputError, ShapeError
 from trueno_cy.nn import _calls
@@ -87,7 +87,7 @@ def _norm(function: str, x: Any, weight: Any, bias: Any, eps: Any, out: Any) -> 
         from trueno_cy.gpu import _norms
 
         return _norms.norm(array, weight, bias, eps, centres, dtype, out)
-    result = _calls.place_for(array.shape, dtype, out, over=array, beside=(weight, bias))
+    result = place_for(array.shape, dtype, out, over=array, beside=(weight, bias))
     weight, bias = (v if v is None else np.asarray(v, result.dtype, "C") for v in (weight, bias))
     normalise(array, weight, bias, result, eps, centres)
     return _calls.delivered(result, dtype, out)

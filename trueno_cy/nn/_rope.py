@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from trueno_cy import _arguments, _placement, _rotary
 from trueno_cy._arguments import Out
 from trueno_cy._core.rope import RopeOperation, rotate
+from trueno_cy._operands import place_for
 from trueno_cy._operation import PythonOperation, operation
 from trueno_cy.errors import ShapeError
 from trueno_cy.nn import _calls
@@ -61,7 +62,7 @@ def rope(
 def _on_cpu(
     x: Any, positions: Any, theta: float, halves: bool, dtype: np.dtype[Any], out: Any
 ) -> Any:
-    result = _calls.place_for(x.shape, dtype, out, over=x)
+    result = place_for(x.shape, dtype, out, over=x)
     if x.size:
         if type(positions) is not int:
             positions = np.broadcast_to(positions, x.shape[:-2])

@@ -47,9 +47,6 @@ TC_INLINE vf paired_horner(vf x, const real *coefficients, int count) {
 #define PAIRED_POLY(x, table) paired_horner(x, table, sizeof table / sizeof *table)
 #define POLY(x, table) POLY_FROM(x, table, 0)
 
-// Adding this to a small number rounds it to an integer n and leaves n in the lowest bits.
-#define ROUNDER (1.5 * INTEGRAL_FROM)
-
 // An integer, as a real and as the low bits of `rounded`.
 typedef struct { vf value, rounded; } whole;
 

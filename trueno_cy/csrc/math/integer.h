@@ -38,14 +38,13 @@ TC_INLINE vi op_power(vi base, vi exponent) {
     return result;
 }
 
-// Beside this real, the low bits of another count integers of up to SHORT_BITS bits and a sign.
-#define COUNTING_BASE K(1.5 * INTEGRAL_FROM)
+// Beside ROUNDER, the low bits of a real count integers of up to SHORT_BITS bits and a sign.
 #define SHORT_BITS (FRACTION_BITS - 2)
 TC_INLINE vi beyond_short(vi x) {
     return TC_SIGNED ? i_shr(i_add(x, KI((word)1 << SHORT_BITS)), SHORT_BITS + 1) : i_shr(x, SHORT_BITS);
 }
-TC_INLINE vf real_of_short(vi x) { return v_sub(v_from_bits(i_add(x, v_bits(COUNTING_BASE))), COUNTING_BASE); }
-TC_INLINE vi short_of_real(vf x) { return i_sub(v_bits(v_add(x, COUNTING_BASE)), v_bits(COUNTING_BASE)); }
+TC_INLINE vf real_of_short(vi x) { return v_sub(v_from_bits(i_add(x, v_bits(K(ROUNDER)))), K(ROUNDER)); }
+TC_INLINE vi short_of_real(vf x) { return i_sub(v_bits(v_add(x, K(ROUNDER))), v_bits(K(ROUNDER))); }
 
 // The quotient toward zero, for a divisor that is not zero. No target divides integers in
 // vectors, but the quotient of short ones is exact in reals of their width, and any of 32 bits in doubles.

@@ -28,6 +28,8 @@ typedef int64_t signed_word;
 #define REAL_MAX BY_WIDTH(0x1.fffffep127, 0x1.fffffffffffffp1023)
 // From here up every real is an integer.
 #define INTEGRAL_FROM BY_WIDTH(0x1p23, 0x1p52)
+// Adding this to a small number rounds it to an integer n and leaves n in the lowest bits.
+#define ROUNDER (1.5 * INTEGRAL_FROM)
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
