@@ -15,6 +15,8 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 PACKAGE = Path("trueno_cy")
+MODULES = sorted(PACKAGE.glob("_core/*.pyx"))
+GENERATED = Path("build/cython")
 KERNEL_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "kernel_build.py"))
 
 
@@ -69,11 +71,19 @@ def extension(source: Path) -> Extension:
     )
 
 
+def declarations_changed() -> bool:
+    """Cython's own check overlooks a .pxd that is reached by `from . cimport name`."""
+    newest = max(path.stat().st_mtime for path in PACKAGE.glob("_core/*.pxd"))
+    outputs = (GENERATED / source.with_suffix(".c") for source in MODULES)
+    return any(path.exists() and path.stat().st_mtime < newest for path in outputs)
+
+
 setup(
     cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithCudaSources},
     ext_modules=cythonize(
-        [extension(source) for source in sorted(PACKAGE.glob("_core/*.pyx"))],
-        build_dir="build/cython",
+        [extension(source) for source in MODULES],
+        build_dir=str(GENERATED),
+        force=declarations_changed(),
         nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
