@@ -30,7 +30,7 @@ def pages():
 
 def check(f, dtype, pages, calls, view=lambda x: x):
     source, target = pages
-    values = data.ordinary(512, dtype)
+    values = data.ordinary(max(math.prod(shape) for shape, _ in calls), dtype)
     source.bytes[:] = 0xFF  # NaN, so that a stray read within the page shows too
     for shape, axis in calls:
         flat = values[: math.prod(shape)]
@@ -43,6 +43,8 @@ def check(f, dtype, pages, calls, view=lambda x: x):
                 keywords["out"] = view(out.reshape(expected.shape))
             assert_same_bits(f(x, axis, **keywords), expected, note=f"{shape}, {axis}, {side}")
             if f.has_out:
+                if len(shape) == 1:  # without an out, a vector is read in another way
+                    assert_same_bits(f(x, axis), expected, note=f"{shape}, {side}")
                 out.view(np.uint8)[:] = FILLER
                 assert target.bytes.tobytes().count(FILLER) == len(target.bytes)
             source.bytes[:] = 0xFF
@@ -58,6 +60,13 @@ def test_floats(f, dtype, cpu_backend, pages):
 @each(named("sum max argmin all cumsum"))
 def test_other_dtypes(f, dtype, cpu_backend, pages):
     check(f, dtype, pages, CALLS)
+
+
+@each_dtype()
+@each(named("sum var argmax all softmax zscore"))
+def test_long_rows(f, dtype, cpu_backend):
+    calls = [((2048,), 0), ((4097,), 0), ((6207,), 0), ((16, 2049), 1)]
+    check(f, dtype, (GuardedPage(65), GuardedPage(65)), calls)
 
 
 @each(named("sum var argmax cumsum softmax"))

@@ -92,6 +92,16 @@ def test_sum_at_each_width(width, dtype):
 
 
 @each_dtype()
+@pytest.mark.parametrize("runs", [1, 2, 3, 4, 7, 8, 11, 31, 32])
+def test_rows_of_several_runs(runs, dtype):
+    whole = runs * RUN * STEP_BYTES // dtype.itemsize
+    for n in (whole - 1, whole, whole + 1, whole + 100):
+        x = data.ordinary((17, n), dtype)
+        assert_sums_as_modelled(x, 1)
+        assert_same_bits(tc.sum(x[0]), model_sum(x[0], 0)[0], note=f"one row of {n}")
+
+
+@each_dtype()
 @pytest.mark.parametrize("layout", ["compact", "fortran", "permuted", "reversed"])
 def test_sum_follows_the_order_in_memory(layout, dtype):
     for shape, axis in data.SHAPES:

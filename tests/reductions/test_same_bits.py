@@ -76,7 +76,7 @@ def test_thread_counts(f, dtype, pool, threads):
 @each_dtype()
 @each(WITH_AXIS)
 def test_row_alone_and_in_a_batch(f, dtype, backend):
-    for n in (2, 17, 32, 33, 100, 1025, 2049):
+    for n in (2, 17, 32, 33, 100, 1025, 2049, 6207):
         rows = data.hard_rows(n, dtype)
         alone = np.concatenate([data.by_row(f, f(row, 0), (n,), 0) for row in rows])
         for count in (3, 71):

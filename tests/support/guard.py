@@ -9,17 +9,17 @@ _PROT_NONE = 0
 
 
 class GuardedPage:
-    """One usable page, `bytes`, between two that can be neither read nor written."""
+    """Usable pages, `bytes`, between two that can be neither read nor written."""
 
-    def __init__(self):
+    def __init__(self, pages=1):
         size = mmap.PAGESIZE
-        whole = np.frombuffer(mmap.mmap(-1, 3 * size), np.uint8)
+        whole = np.frombuffer(mmap.mmap(-1, (pages + 2) * size), np.uint8)
         mprotect = ctypes.CDLL(None, use_errno=True).mprotect
         mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
-        for offset in (0, 2 * size):
+        for offset in (0, (pages + 1) * size):
             if mprotect(whole.ctypes.data + offset, size, _PROT_NONE):
                 raise OSError(ctypes.get_errno(), "mprotect failed")
-        self.bytes = whole[size : 2 * size]
+        self.bytes = whole[size:-size]
 
     def array(self, dtype, length, side):
         """Return an array that touches the guard at its `side`, "start" or "end"."""

@@ -6,7 +6,7 @@
 
 void put(char letter);
 
-enum { OUTPUTS = 77, SPACING = 1024 };
+enum { SPACING = 1024 };
 
 const int SIZES[TC_DTYPES] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
 _Alignas(64) char inputs[TC_MAX_INPUTS][BUFFER_BYTES], output[BUFFER_BYTES], scratch[BUFFER_BYTES];
@@ -101,32 +101,32 @@ static void digest_movers(const tc_movers *movers, int dtype) {
     report("move", "all", dtype);
 }
 
-// One tile of a program: along rows, or down columns in two runs.
-static void run_program(const tc_reducers *reducers, tc_program program, int dtype, int along) {
+// One tile of a program: down columns in two runs, or along longer rows.
+static void run_program(const tc_reducers *reducers, tc_program program, int dtype, int outputs, int length) {
     static _Alignas(64) char states[2][TC_FIELDS * SPACING], parameters[TC_PARAMETERS * SPACING];
-    const int size = SIZES[dtype], length = along ? 301 : 45, stride = (along ? length : OUTPUTS) * size;
-    tc_tile tile = {0, OUTPUTS, length, 1, states[0], parameters, SPACING, length, 0};
+    const int size = SIZES[dtype], along = length > 2 * TC_RUN, stride = (along ? length : outputs) * size;
+    tc_tile tile = {0, outputs, length, 1, states[0], parameters, SPACING, length, 0};
     int fields = 0;
-    fill(inputs[0], dtype, OUTPUTS * length, OUTPUTS * length - (along ? 3000 : 20));
-    fill(output, dtype, OUTPUTS * length, OUTPUTS * length);
+    fill(inputs[0], dtype, outputs * length, outputs * length - (along ? 3000 : 20));
+    fill(output, dtype, outputs * length, outputs * length);
     for (tc_pass_name name; (name = program(&tile)) != TC_DONE; tile.stage++) {
         const tc_pass *pass = &reducers->passes[name];
-        tc_panel panel = {inputs[0], output, stride, stride, OUTPUTS, tile.prefix, states[0], parameters, SPACING, 0, 1, 1};
+        tc_panel panel = {inputs[0], output, stride, stride, outputs, tile.prefix, states[0], parameters, SPACING, 0, 1, 1};
         fields = pass->fields;
         if (along) {
             pass->along(&panel);
             continue;
         }
-        panel.count = OUTPUTS, panel.rows = tile.prefix < TC_RUN ? tile.prefix : TC_RUN;
+        panel.count = outputs, panel.rows = tile.prefix < TC_RUN ? tile.prefix : TC_RUN;
         pass->down(&panel);
         if (tile.prefix <= TC_RUN) continue;
         panel.x += TC_RUN * stride, panel.second += TC_RUN * stride, panel.state = states[1];
         panel.rows = tile.prefix - TC_RUN, panel.first_index = TC_RUN;
         pass->down(&panel);
-        pass->merge(states[0], states[1], SPACING, OUTPUTS, 0);
+        pass->merge(states[0], states[1], SPACING, outputs, 0);
     }
-    for (int field = 0; field < fields; field++) absorb(states[0] + field * SPACING, dtype, OUTPUTS);
-    absorb(output, dtype, OUTPUTS * length);
+    for (int field = 0; field < fields; field++) absorb(states[0] + field * SPACING, dtype, outputs);
+    absorb(output, dtype, outputs * length);
 }
 
 static void digest_scanner(const tc_scanner *scanner, int dtype) {
@@ -162,8 +162,9 @@ void digest(const tc_kernels *kernels) {
         if (kernels->scanners[dtype]) digest_scanner(kernels->scanners[dtype], dtype);
         const tc_reducers *reducers = kernels->reducers[dtype];
         for (int i = 0; reducers && reducers->programs[i].name; i++) {
-            run_program(reducers, reducers->programs[i].run, dtype, 0);
-            run_program(reducers, reducers->programs[i].run, dtype, 1);
+            run_program(reducers, reducers->programs[i].run, dtype, 77, 45);
+            run_program(reducers, reducers->programs[i].run, dtype, 77, 301);
+            run_program(reducers, reducers->programs[i].run, dtype, 2, 6200);
             report("reduce", reducers->programs[i].name, dtype);
         }
     }

@@ -25,7 +25,7 @@ cdef extern from "kernels/kernels.h" nogil:
         tc_convert convert[TC_DTYPES][TC_DTYPES]
 
     enum:
-        TC_RUN, TC_STEP_BYTES, TC_FIELDS, TC_PARAMETERS, TC_DONE, TC_READS_SECOND, TC_WRITES_SECOND
+        TC_RUN, TC_STEP_BYTES, TC_LONGEST_ROW, TC_FIELDS, TC_PARAMETERS, TC_DONE, TC_READS_SECOND, TC_WRITES_SECOND
         TC_SCAN_BLOCK, TC_SCAN_COLUMNS
 
     ctypedef struct tc_panel:
@@ -36,6 +36,8 @@ cdef extern from "kernels/kernels.h" nogil:
         const char* parameters
         ptrdiff_t spacing, first_index, index_step
         bint fresh
+        const char* x_tail
+        char* second_tail
 
     ctypedef struct tc_pass:
         void (*down)(const tc_panel* panel) noexcept nogil

@@ -6,7 +6,7 @@ from .layout cimport Space
 cdef enum Traversal:
     WIDE  # a lane for each output; a step is one element of each
     THIN  # several lanes for each of a few outputs; a step is several consecutive rows of them
-    ROWS  # each output has at most one run of adjacent elements, folded in registers
+    ROWS  # each output is a row of adjacent elements, which a kernel folds whole
 
 
 # A reduction as (groups, length, width): `width` outputs are adjacent, and faster than any
@@ -19,7 +19,8 @@ cdef struct Plan:
     int walked[NPY_MAXDIMS]  # the reduced axes; for THIN, after those of the width
     int walked_count
     int size, vector_bytes  # of the kernel's elements and vectors
-    Py_ssize_t rows_per_step, runs
+    Py_ssize_t rows_per_step
+    Py_ssize_t run_length, runs  # what a kernel takes of each output at once, and how often
     Py_ssize_t span, strip, strips, tiles  # a tile is a strip of outputs within a span
     Py_ssize_t lanes, buffer_bytes
 

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 from . cimport blocks
 from .arrays cimport size_of
 from .blocks cimport BLOCK
-from .kernels cimport TC_RUN, TC_STEP_BYTES
+from .kernels cimport TC_LONGEST_ROW, TC_RUN, TC_STEP_BYTES
 from .threads cimport parts_of
 
 cdef extern from * nogil:
@@ -18,8 +18,9 @@ cdef enum:  # bytes
     WIDE_STRIP = 4096  # a page of each row
     TRANSPOSED_TILE = 16384
     TILE_OF_ROWS = 32768
+    TILE_OF_LONG_ROWS = 65536  # to spread the cost of setting it up
 
-cdef Py_ssize_t FEWEST_ROWS = 16  # in such a tile, to spread the cost of setting it up
+cdef Py_ssize_t MANY_ROWS = 16  # fewer might not keep the threads busy, unless they share each row
 
 
 cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint in_c_order,
@@ -52,12 +53,15 @@ cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, 
 
 
 cdef void cut_into_tiles(Plan* plan) noexcept nogil:
-    cdef Py_ssize_t step = TC_STEP_BYTES // plan.size, row_bytes
+    cdef Py_ssize_t step = TC_STEP_BYTES // plan.size, row_bytes = plan.length * plan.size
     plan.rows_per_step, plan.span = 1, plan.outputs
     if plan.length > TC_RUN:
         while plan.rows_per_step * plan.width < step:
             plan.rows_per_step *= 2
-    plan.runs = parts_of(plan.length, TC_RUN * plan.rows_per_step)
+    plan.run_length = TC_RUN * plan.rows_per_step
+    if plan.width == 1 and plan.rows_per_step > 1 and plan.outputs >= MANY_ROWS and row_bytes <= TC_LONGEST_ROW:
+        plan.run_length = plan.length
+    plan.runs = parts_of(plan.length, plan.run_length)
 
     if plan.rows_per_step == 1:
         plan.traversal = WIDE
@@ -70,8 +74,8 @@ cdef void cut_into_tiles(Plan* plan) noexcept nogil:
         plan.lanes = plan.strip
         plan.buffer_bytes = min(plan.length, TC_RUN) * aligned(plan.strip * plan.size, plan.vector_bytes)
     elif plan.width == 1 and plan.runs == 1:
-        plan.traversal, row_bytes = ROWS, plan.length * plan.size
-        plan.lanes = plan.strip = min(plan.outputs, max(TILE_OF_ROWS // row_bytes, FEWEST_ROWS))
+        plan.traversal = ROWS
+        plan.lanes = plan.strip = min(plan.outputs, max(TILE_OF_ROWS // row_bytes, min(TILE_OF_LONG_ROWS // row_bytes, MANY_ROWS), 1))
         plan.buffer_bytes = plan.strip * row_bytes
     else:
         plan.traversal, plan.span, plan.strip = THIN, plan.width, plan.width
@@ -102,7 +106,7 @@ cdef void open_produced(Source* source, const Plan* plan, const Space* space, in
     array.data, array.ndim, array.shape, array.strides, array.dtype, array.swapped = NULL, 3, <Py_ssize_t*>space.shape, strides, dtype, False
     open_source(source, plan, space, &array, NULL, convert, movers)
     cdef Py_ssize_t groups = 1 if plan.span == plan.width else plan.strip // plan.width + 2
-    cdef Py_ssize_t piece_bytes = groups * min(plan.length, TC_RUN * plan.rows_per_step) * row_bytes
+    cdef Py_ssize_t piece_bytes = groups * min(plan.length, plan.run_length) * row_bytes
     source.producer = producer
     source.staging_bytes = aligned(piece_bytes + plan.vector_bytes, 64) + producer.scratch_bytes
 

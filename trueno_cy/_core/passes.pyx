@@ -68,6 +68,7 @@ cdef void locate_both(const Run* run, Worker* worker, const tc_pass* step, const
     panel.second, panel.second_stride = second.data, second.stride
     panel.parameters, panel.spacing = tile.parameters, run.spacing
     panel.first_index, panel.index_step, panel.fresh = begin, run.job.plan.rows_per_step, True
+    panel.x_tail = NULL
 
 
 cdef void run_piece(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
@@ -77,7 +78,7 @@ cdef void run_piece(const Run* run, Worker* worker, const tc_pass* step, const t
     cdef bint whole = plan.runs == 1
     cdef Piece x, second
     cdef tc_panel panel
-    locate_both(run, worker, step, tile, first, begin, min(tile.prefix - begin, TC_RUN * plan.rows_per_step),
+    locate_both(run, worker, step, tile, first, begin, min(tile.prefix - begin, plan.run_length),
                 &x, &second, &panel)
     if x.buffered and not worker.holds_x:
         panels.transfer(plan, &worker.x, &x, True)
@@ -104,7 +105,7 @@ cdef void run_piece(const Run* run, Worker* worker, const tc_pass* step, const t
 
 
 cdef inline Py_ssize_t runs_of(const Plan* plan, const tc_tile* tile) noexcept nogil:
-    return parts_of(tile.prefix, TC_RUN * plan.rows_per_step)
+    return parts_of(tile.prefix, plan.run_length)
 
 
 cdef inline char* join(const Run* run, const tc_pass* step, const tc_tile* tile, char* bottom, char* top,
@@ -128,7 +129,7 @@ cdef Py_ssize_t direct_runs(const Run* run, Worker* worker, const tc_pass* step,
     The very last is left out, since it may be short or lie at the end of the array.
     """
     cdef Py_ssize_t count = min(end, runs_of(&run.job.plan, tile) - 1) - begin
-    cdef Py_ssize_t run_length = TC_RUN * run.job.plan.rows_per_step
+    cdef Py_ssize_t run_length = run.job.plan.run_length
     cdef Piece x, second
     if count < 2 or run.job.x.producer != NULL:
         return 0
@@ -140,7 +141,7 @@ cdef Py_ssize_t direct_runs(const Run* run, Worker* worker, const tc_pass* step,
 cdef void run_runs(const Run* run, Worker* worker, const tc_pass* step, const tc_tile* tile,
                    Py_ssize_t first, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
     """Leave the tree of some runs in `worker.states`."""
-    cdef Py_ssize_t index, run_length = TC_RUN * run.job.plan.rows_per_step
+    cdef Py_ssize_t index, run_length = run.job.plan.run_length
     cdef char* top = worker.states
     cdef tc_panel panel
     cdef Py_ssize_t direct_end = begin + direct_runs(run, worker, step, tile, first, begin, end, &panel)
@@ -159,7 +160,7 @@ cdef void run_segment(void* context, Py_ssize_t index, int thread) noexcept nogi
     cdef const Run* run = <Run*>context
     cdef Worker* worker = worker_of(run, thread)
     cdef Py_ssize_t begin = (run.joined + index) * run.segment
-    cdef Py_ssize_t elements, run_length = TC_RUN * run.job.plan.rows_per_step
+    cdef Py_ssize_t elements, run_length = run.job.plan.run_length
     cdef int64_t began = tiles.tc_now_ns() if run.ranges else 0
     run_runs(run, worker, run.shared_pass, run.tile, run.first, begin, min(begin + run.segment, run.runs))
     memcpy(run.partials + index * run.state_bytes, worker.states, run.shared_pass.fields * run.spacing)

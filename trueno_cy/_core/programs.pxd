@@ -22,5 +22,4 @@ cdef class Program:
 
 cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
                     cnp.ndarray out, bint* degenerate, const Producer* producer=*)
-cdef bint is_one_row(Program program, cnp.ndarray x, object y) noexcept
 cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate)

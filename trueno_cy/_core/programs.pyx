@@ -4,13 +4,14 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memcpy, strcmp
 
-from . cimport blocks, layout, one_row, panels
+from . cimport blocks, layout, one_row, panels, tiles
 from .arrays cimport NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, describe, new_array, size_of, type_number_of
 from .blocks cimport PACKING_PS
-from .kernels cimport (TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_kernels,
-                       tc_movers, tc_reducers)
+from .kernels cimport (TC_LONGEST_ROW, TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert,
+                       tc_kernels, tc_movers)
 from .layout cimport Space
 from .passes cimport Job, run_job
+from .threads cimport WORTH_THREADS
 
 cnp.import_array()
 
@@ -151,9 +152,9 @@ cdef inline bint is_packed(cnp.ndarray array, int dtype) noexcept:
             and not cnp.PyArray_ISBYTESWAPPED(array))
 
 
-cdef bint is_one_row(Program program, cnp.ndarray x, object y) noexcept:
+cdef inline bint is_one_row(Program program, cnp.ndarray x, object y) noexcept:
     cdef int kernel = program.kernel_dtype
-    if not is_packed(x, kernel) or not 0 < cnp.PyArray_NBYTES(x) <= one_row.LONGEST_ROW:
+    if not is_packed(x, kernel) or not 0 < cnp.PyArray_NBYTES(x) <= TC_LONGEST_ROW:
         return False
     if program.form == INNER and not (is_packed(<cnp.ndarray>y, kernel) and cnp.PyArray_SAMESHAPE(x, <cnp.ndarray>y)):
         return False
@@ -161,22 +162,27 @@ cdef bint is_one_row(Program program, cnp.ndarray x, object y) noexcept:
 
 
 cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate):
+    """Reduce all of `x`, or return None unless it is one short, packed row."""
+    if tiles.wanted or not is_one_row(program, x, y):
+        return None
     cdef Target target = current_target()
-    cdef const tc_reducers* reducers = target.kernels.reducers[program.kernel_dtype]
     cdef Py_ssize_t length = cnp.PyArray_SIZE(x), index = 0
-    cdef int size = size_of(program.kernel_dtype)
+    cdef double cost_ns = program.cost_ns * length * target.slowness
     cdef one_row.Row row
-    one_row.copy_in(row.x, cnp.PyArray_BYTES(x), length * size)
-    if program.form in (INNER, MAPPED):
-        one_row.copy_in(row.second, cnp.PyArray_BYTES(x if y is None else <cnp.ndarray>y), length * size)
-    degenerate[0] = one_row.reduce_row(&row, reducers, reducers.programs[program.index].run, length, size, ddof)
+    if cost_ns >= WORTH_THREADS:
+        return None
+    if program.form == MAPPED:
+        y = new_array(program.result_dtype, cnp.PyArray_NDIM(x), <Py_ssize_t*>cnp.PyArray_DIMS(x), NULL)
+    row.reducers, row.size = target.kernels.reducers[program.kernel_dtype], size_of(program.kernel_dtype)
+    row.program = row.reducers.programs[program.index].run
+    row.x, row.second = cnp.PyArray_BYTES(x), NULL if y is None else cnp.PyArray_BYTES(<cnp.ndarray>y)
+    one_row.reduce_row(&row, length, ddof, program.form == MAPPED, cost_ns)
+    degenerate[0] = row.tile.degenerate
 
     if program.form == MAPPED:
-        out = new_array(program.result_dtype, cnp.PyArray_NDIM(x), <Py_ssize_t*>cnp.PyArray_DIMS(x), NULL)
-        memcpy(cnp.PyArray_BYTES(<cnp.ndarray>out), row.second, length * size)
-        return out
+        return y
     if program.form == INDEX:
-        memcpy(&index, &row.state[TC_STEP_BYTES], size)  # the low half, on every target
+        memcpy(&index, &row.state[TC_STEP_BYTES], row.size)  # the low half, on every target
         return PyArray_Scalar(&index, program.result, NULL)
     value = PyArray_Scalar(row.state, program.result, NULL)
     return (value, PyArray_Scalar(&row.state[TC_STEP_BYTES], program.result, NULL)) if program.form == PAIR else value

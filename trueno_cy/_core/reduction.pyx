@@ -7,7 +7,7 @@ from cpython.object cimport PyObject
 from .arrays cimport array_if_listed, code_of, code_of_real_type, index_of_axis, scalar_if_0d, type_number_of
 from .door cimport Operation, run_twin
 from .kernels cimport TC_DTYPES
-from .programs cimport INDEX, INNER, PAIR, Axes, Program, execute, execute_one_row, is_one_row
+from .programs cimport INDEX, INNER, PAIR, Axes, Program, execute, execute_one_row
 
 cnp.import_array()
 
@@ -85,9 +85,10 @@ cdef class ReductionOperation(Operation):
         careful = careful or self.minds_degenerate
         if axes == 0 or overflow or careful and out is not None:
             return None
-        if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES) and is_one_row(program, array, y):
+        if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES):
             result = execute_one_row(program, array, y, correction, &degenerate)
-            return None if careful and degenerate else result
+            if result is not None:
+                return None if careful and degenerate else result
         result = execute(program, array, <cnp.ndarray>y, axes, keepdims is True, correction, <cnp.ndarray>out, &degenerate)
         if result is None or careful and degenerate:
             return None

@@ -4,6 +4,9 @@ cdef extern from "host/float_mode.h" nogil:
     uint64_t tc_enter_default_mode()
     void tc_restore_mode(uint64_t mode)
 
+cdef enum:
+    WORTH_THREADS = 4_000  # nanoseconds, for workers that still spin from the last call
+
 # `worker` is below the count that was passed to run_tasks, and no two tasks hold it at once.
 ctypedef void (*Task)(void* job, Py_ssize_t index, int worker) noexcept nogil
 

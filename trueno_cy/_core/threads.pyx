@@ -28,8 +28,7 @@ cdef extern from "host/openmp.h" nogil:
 
 cdef enum:  # nanoseconds
     WORTH_RELEASING_GIL = 1_000
-    WORTH_THREADS = 4_000  # for workers that still spin from the last call,
-    WORTH_EACH_THREAD = 250  # and this much more for each of them
+    WORTH_EACH_THREAD = 250  # beyond WORTH_THREADS
     WORTH_WAKING = 100_000  # for workers that have gone to sleep
     WORKERS_STAY_AWAKE = 1_000_000
     SHORTEST_TASK = 4_000
@@ -185,17 +184,25 @@ cdef int run_until_paused(Team* team) except -1:
     return 0
 
 
+cdef void work_briefly(Task task, void* job, Py_ssize_t tasks) noexcept nogil:
+    cdef uint64_t mode = tc_enter_default_mode()
+    cdef Py_ssize_t index
+    for index in range(tasks):
+        task(job, index, 0)
+    tc_restore_mode(mode)
+
+
 cdef int run_tasks(Task task, void* job, Py_ssize_t tasks, double cost_ns, int workers) except -1:
     """Run every task once, without the GIL, pausing now and then for Python's signals."""
-    cdef uint64_t mode
-    cdef Py_ssize_t index
     if cost_ns < WORTH_RELEASING_GIL:
-        mode = tc_enter_default_mode()
-        for index in range(tasks):
-            task(job, index, 0)
-        tc_restore_mode(mode)
+        work_briefly(task, job, tasks)
+        return 0
+    if cost_ns < WORTH_THREADS and workers == 1:
+        with nogil:
+            work_briefly(task, job, tasks)
         return 0
 
+    cdef Py_ssize_t index
     cdef Team team
     team.task, team.job, team.size = task, job, workers
     team.shares = <Share*>malloc(workers * sizeof(Share))

@@ -5,6 +5,8 @@
 #include "reduce/state.h"
 #include TC_PASSES_HEADER
 #include "reduce/traversals.h"
+#include "reduce/down.h"
+#include "reduce/along.h"
 #include "reduce/programs.h"
 #include TC_PROGRAMS_HEADER
 

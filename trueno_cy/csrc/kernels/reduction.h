@@ -9,6 +9,8 @@
 enum {
     TC_RUN = 32,          // terms that a lane adds one after another
     TC_STEP_BYTES = 256,  // lanes are added until one step down them covers this much
+    TC_ROW_LEVELS = 5,    // of the tree over the runs of a row that is folded whole
+    TC_LONGEST_ROW = TC_RUN * TC_STEP_BYTES << TC_ROW_LEVELS,  // bytes
     TC_FIELDS = 3,
     TC_PARAMETERS = 4,
 };
@@ -35,12 +37,15 @@ typedef struct {
     ptrdiff_t spacing;
     ptrdiff_t first_index, index_step;  // along the reduced axis, for each row of `down`
     int fresh;                          // `down` starts from the identity, not from `state`
+    // If set, `along` finds here what follows the whole steps of its one row, and stays within that row.
+    const char *x_tail;
+    char *second_tail;
 } tc_panel;
 
 typedef struct {
     // Folds each column into its own lane of the state.
     void (*down)(const tc_panel *panel);
-    // Folds each whole row, of at most one run, into its own lane of the state.
+    // Folds each whole row, of at most TC_LONGEST_ROW, into its own lane of the state.
     void (*along)(const tc_panel *panel);
     // Joins `later` into `state`; its indices are `offset` further on than they say.
     void (*merge)(char *state, const char *later, ptrdiff_t spacing, ptrdiff_t count, ptrdiff_t offset);

@@ -69,14 +69,21 @@ SUMS(nanmoments) {
     return state_of(v_add(s.a, d), v_muladd(d, d, s.b), v_add(s.c, zero_where(missing, K(1))));
 }
 
+// exp(x) / 2**n. In float32 the rounding of ln 2 happens to be too small to matter.
+TC_INLINE vf mantissa_of_exp(vf x, vf n) {
+    vf r = v_fma(n, K(-LN2), x);
+    return exp_reduced(BY_WIDTH(r, v_muladd(n, K(-LN2_REST), r)));
+}
+
 // exp of a number that is not positive.
 TC_INLINE vf exp_of_difference(vf below) {
-    int ordinary = m_all(v_ge(below, K(-EXP_ORDINARY)));
-    if (RARELY(!ordinary)) below = at_least(below, -EXP_SATURATED);
-    vf rounded = v_muladd(below, K(LOG2_E), K(ROUNDER)), n = v_sub(rounded, K(ROUNDER));
-    // In float32 the rounding of ln 2 happens to be too small to matter.
-    vf r = v_fma(n, K(-LN2), below), mantissa = exp_reduced(BY_WIDTH(r, v_muladd(n, K(-LN2_REST), r)));
-    if (RARELY(!ordinary)) return scale(mantissa, n);
+    if (RARELY(!m_all(v_ge(below, K(-EXP_ORDINARY))))) {
+        below = at_least(below, -EXP_SATURATED);
+        vf n = v_sub(v_muladd(below, K(LOG2_E), K(ROUNDER)), K(ROUNDER));
+        return scale(mantissa_of_exp(below, n), n);
+    }
+    vf rounded = v_muladd(below, K(LOG2_E), K(ROUNDER));
+    vf mantissa = mantissa_of_exp(below, v_sub(rounded, K(ROUNDER)));
     return v_from_bits(i_add(v_bits(mantissa), i_shl(v_bits(rounded), FRACTION_BITS)));
 }
 

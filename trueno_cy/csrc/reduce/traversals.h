@@ -1,10 +1,8 @@
-// The loops of a pass. Each is written once, and inlined for every pass with its functions known.
+// What the loops of a pass are made of. Each loop is written once, and inlined for every pass with
+// its functions known.
 #define ELEMENTS (VECTOR_BYTES / ELEMENT_SIZE)
 #define VECTORS_PER_STEP (TC_STEP_BYTES / VECTOR_BYTES)
 #define STEP_ELEMENTS (TC_STEP_BYTES / ELEMENT_SIZE)
-// More rows at once would be more streams than the prefetchers follow.
-#define ROWS_AT_ONCE 8
-#define PREFETCH_DISTANCE 1024
 
 // Unrolled, a step's lanes stay in registers; narrow targets have too few for that anyway.
 #if VECTOR_BYTES >= 64
@@ -50,135 +48,32 @@ TC_INLINE void store_first(char *to, vf x) {
     memcpy(to, &first, ELEMENT_SIZE);
 }
 
-TC_INLINE state step_vector(pass p, state s, item *it, const char *x, char *second) {
-    it->x = v_load(x);
-    if (p.second & TC_READS_SECOND) it->second = v_load(second);
-    s = p.step(s, it);
-    if (p.second & TC_WRITES_SECOND) v_store(second, it->second);
-    return s;
-}
-
-// The caller splices away what this makes of the lanes beyond `count`.
-TC_INLINE state step_part(pass p, state s, item *it, const char *x, char *second, ptrdiff_t count) {
-    it->x = v_load(x);
-    if (p.second & TC_READS_SECOND) it->second = v_load(second);
-    s = p.step(s, it);
-    if (p.second & TC_WRITES_SECOND) {
-        char written[VECTOR_BYTES];
-        v_store(written, it->second);
-        if (count == 1) store_first(second, it->second);
-        else memcpy(second, written, (size_t)count * ELEMENT_SIZE);
+// In pieces of constant sizes: a call to memcpy would cost the caller all its vector registers.
+TC_INLINE void store_part(char *to, vf x, ptrdiff_t count) {
+    char bytes[VECTOR_BYTES];
+    v_store(bytes, x);
+    TC_UNROLL
+    FOR_EACH_HALVING(half, ELEMENTS) {
+        const ptrdiff_t at = (count & -2 * half) * ELEMENT_SIZE;
+        if (count & half) memcpy(to + at, bytes + at, (size_t)half * ELEMENT_SIZE);
     }
-    return s;
 }
 
 TC_INLINE state splice_state(ptrdiff_t count, state yes, state no) {
     return state_of(splice(count, yes.a, no.a), splice(count, yes.b, no.b), splice(count, yes.c, no.c));
 }
 
-// Takes `vectors` adjacent vectors down some rows; with none, the part of one at the rows' ends.
-TC_INLINE void down_vectors(pass p, const tc_panel *panel, ptrdiff_t column, ptrdiff_t row, ptrdiff_t end,
-                            int vectors) {
-    const int width = vectors ? vectors : 1;
-    const ptrdiff_t first = column * ELEMENT_SIZE, left = panel->count - column;
-    item it[VECTORS_PER_STEP];
-    state before, s[VECTORS_PER_STEP];
-    FOR_EACH_VECTOR(v, width) {
-        ptrdiff_t at = first + v * VECTOR_BYTES;
-        TC_UNROLL
-        for (int i = 0; i < p.parameters; i++) it[v].parameter[i] = v_load(panel->parameters + i * panel->spacing + at);
-        before = s[v] = panel->fresh && row == 0 ? p.start() : load_state(p, panel->state + at, panel->spacing);
-    }
-    TC_KEEP_LOOP
-    for (; row < end; row++) {
-        FOR_EACH_VECTOR(v, width) {
-            ptrdiff_t at = first + v * VECTOR_BYTES;
-            const char *x = panel->x + row * panel->x_stride + at;
-            char *second = p.second ? panel->second + row * panel->second_stride + at : NULL;
-            it[v].ahead = x + ROWS_AT_ONCE * panel->x_stride;
-            it[v].index = KI(panel->first_index + row * panel->index_step);
-            s[v] = vectors ? step_vector(p, s[v], &it[v], x, second) : step_part(p, s[v], &it[v], x, second, left);
-        }
-    }
-    if (!vectors) s[0] = splice_state(left, s[0], before);
-    FOR_EACH_VECTOR(v, width) store_state(p, panel->state + first + v * VECTOR_BYTES, panel->spacing, s[v]);
-}
-
-TC_INLINE void fold_down(pass p, const tc_panel *given) {
-    const tc_panel panel = *given;
-    // A light pass over a long row keeps every lane in registers, and reads memory in order.
-    if (VECTORS_PER_STEP <= 4 && p.fields == 1 && !p.parameters && panel.count == STEP_ELEMENTS) {
-        down_vectors(p, &panel, 0, 0, panel.rows, VECTORS_PER_STEP);
-        return;
-    }
-    const ptrdiff_t at_once = panel.count <= ELEMENTS ? TC_RUN : ROWS_AT_ONCE;
-    ptrdiff_t row = 0;
-    do {
-        ptrdiff_t column = 0, end = row + at_once < panel.rows ? row + at_once : panel.rows;
-        for (; column + ELEMENTS <= panel.count; column += ELEMENTS) down_vectors(p, &panel, column, row, end, 1);
-        if (column < panel.count) down_vectors(p, &panel, column, row, end, 0);
-        row = end;
-    } while (row < panel.rows);
-}
-
-// Brings element i + distance to element i, for each i below the distance.
-TC_INLINE vf from_further(vf x, int distance) {
-    int bits = distance * ELEMENT_SIZE * 8;
-    return bits < TC_BITS ? v_from_bits(i_shr(v_bits(x), bits)) : v_exchange(x, bits / TC_BITS);
-}
-
-// Joins the upper half of the lanes into the lower half until one is left.
-TC_INLINE state fold_lanes(pass p, state lanes[VECTORS_PER_STEP]) {
-    IF_IN_REGISTERS
-    FOR_EACH_HALVING(half, VECTORS_PER_STEP) {
-        FOR_EACH_VECTOR(v, half) lanes[v] = p.merge(lanes[v], lanes[v + half], KI(half * ELEMENTS));
-    }
-    state s = lanes[0];
-    TC_UNROLL
-    FOR_EACH_HALVING(half, ELEMENTS) {
-        state upper = state_of(from_further(s.a, half), from_further(s.b, half), from_further(s.c, half));
-        s = p.merge(s, upper, KI(half));
+// Writes at most `count` elements. The caller splices away what this makes of the other lanes.
+TC_INLINE state step_vector(pass p, state s, item *it, const char *x, char *second, ptrdiff_t count) {
+    it->x = v_load(x);
+    if (p.second & TC_READS_SECOND) it->second = v_load(second);
+    s = p.step(s, it);
+    if (p.second & TC_WRITES_SECOND) {
+        if (count >= ELEMENTS) v_store(second, it->second);
+        else if (count == 1) store_first(second, it->second);
+        else store_part(second, it->second, count);
     }
     return s;
-}
-
-TC_INLINE void fold_along(pass p, const tc_panel *given) {
-    const tc_panel panel = *given;
-    for (ptrdiff_t row = 0; row < panel.rows; row++) {
-        const char *x = panel.x + row * panel.x_stride;
-        char *second = p.second ? panel.second + row * panel.second_stride : (char *)x;
-        item it = {.ahead = x};
-        TC_UNROLL
-        for (int i = 0; i < p.parameters; i++)
-            it.parameter[i] = v_splat(((const real *)(panel.parameters + i * panel.spacing))[row]);
-        state lanes[VECTORS_PER_STEP];
-        FOR_EACH_VECTOR(v, VECTORS_PER_STEP) lanes[v] = p.start();
-
-        ptrdiff_t done = 0;
-        for (; done + STEP_ELEMENTS <= panel.count; done += STEP_ELEMENTS) {
-            it.index = KI(done);
-            FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
-                ptrdiff_t at = done * ELEMENT_SIZE + v * VECTOR_BYTES;
-                // Keeps memory busy while the row's lanes are folded.
-                if (!p.second) prefetch_vector(x + at + PREFETCH_DISTANCE);
-                it.ahead = x + at + panel.rows * panel.x_stride;
-                lanes[v] = step_vector(p, lanes[v], &it, x + at, second + at);
-            }
-        }
-        it.index = KI(done);
-        FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
-            ptrdiff_t at = done * ELEMENT_SIZE + v * VECTOR_BYTES, left = panel.count - done - v * ELEMENTS;
-            if (left <= 0) continue;
-            left = left < ELEMENTS ? left : ELEMENTS;
-            lanes[v] = splice_state(left, step_part(p, lanes[v], &it, x + at, second + at, left), lanes[v]);
-        }
-
-        state s = fold_lanes(p, lanes);
-        char *result = panel.state + row * ELEMENT_SIZE;
-        if (p.fields > 0) store_first(result, s.a);
-        if (p.fields > 1) store_first(result + panel.spacing, s.b);
-        if (p.fields > 2) store_first(result + 2 * panel.spacing, s.c);
-    }
 }
 
 // `later` may be the upper half of `into`: what the last vector spoils of it has been read.

@@ -22,6 +22,7 @@ TC_INLINE nf n_ceil(nf x) { return AVX(round)(x, _MM_FROUND_TO_POS_INF | _MM_FRO
 TC_INLINE nf n_trunc(nf x) { return AVX(round)(x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC); }
 
 TC_INLINE int n_any(nm m) { return AVX(movemask)((nf)m); }
+TC_INLINE int n_all(nm m) { return n_any(m) == BY_WIDTH(0xFF, 0xF); }
 TC_INLINE nf n_select(nm m, nf yes, nf no) { return AVX(blendv)(no, yes, (nf)m); }
 
 TC_INLINE nm n_load_mask(const char *bytes) {

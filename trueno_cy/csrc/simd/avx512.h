@@ -37,6 +37,7 @@ TC_INLINE nm n_eq_int(ni a, ni b) { return COMPARE_INT((__m512i)a, (__m512i)b, _
 
 TC_INLINE nm n_not(nm m) { return (nm)~m; }
 TC_INLINE int n_any(nm m) { return m != 0; }
+TC_INLINE int n_all(nm m) { return m == (nm)-1; }
 TC_INLINE nf n_select(nm m, nf yes, nf no) { return ZMM(mask_blend)(m, no, yes); }
 TC_INLINE ni n_select_int(nm m, ni yes, ni no) {
     return (ni)ZMM_INT(mask_blend)(m, (__m512i)no, (__m512i)yes);

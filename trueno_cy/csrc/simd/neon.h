@@ -20,6 +20,7 @@ TC_INLINE nf n_ceil(nf x) { return NEON(rndp)(x); }
 TC_INLINE nf n_trunc(nf x) { return NEON(rnd)(x); }
 
 TC_INLINE int n_any(nm m) { return vmaxvq_u32((uint32x4_t)m) != 0; }
+TC_INLINE int n_all(nm m) { return vminvq_u32((uint32x4_t)m) != 0; }
 TC_INLINE nf n_select(nm m, nf yes, nf no) { return (nf)n_select_int(m, (ni)yes, (ni)no); }
 
 // NEON's own minimum and maximum treat NaN and zeros otherwise than the vocabulary does.

@@ -82,6 +82,9 @@ LIFT(vm, v_ne(vf a, vf b), n_ne(A, B))
 LIFT(vf, v_select(vm a, vf b, vf c), n_select(A, B, C))
 // Lane i takes lane i ^ distance, which is a constant below LANES.
 LIFT(vf, v_exchange(vf a, int distance), n_exchange(a.part[p ^ distance / NATIVE_LANES], distance % NATIVE_LANES))
+// Of the lanes i and i + distance in a register, the first takes a's and the second b's: their
+// lane i, or if `upper` their lane i + distance. Both integers are constants.
+LIFT(vf, v_mingle(vf a, vf b, int distance, int upper), n_mingle(A, B, distance, upper))
 LIFT(vi, v_bits(vf a), n_bits(A))
 LIFT(vf, v_from_bits(vi a), n_from_bits(A))
 
@@ -119,7 +122,7 @@ TC_INLINE int m_any(vm a) {
 TC_INLINE int m_all(vm a) {
     nm every = a.part[0];
     EACH_PART(every &= A)
-    return !n_any(n_not(every));
+    return n_all(every);
 }
 
 // Memory, at any alignment. A mask is stored as one byte per lane, like NumPy's bool.

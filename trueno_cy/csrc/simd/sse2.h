@@ -17,6 +17,7 @@ TC_INLINE nf n_sqrt(nf x) { return SSE(sqrt)(x); }
 TC_INLINE nf n_min(nf a, nf b) { return SSE(min)(a, b); }
 TC_INLINE nf n_max(nf a, nf b) { return SSE(max)(a, b); }
 TC_INLINE int n_any(nm m) { return SSE(movemask)((nf)m); }
+TC_INLINE int n_all(nm m) { return n_any(m) == BY_WIDTH(0xF, 0x3); }
 TC_INLINE nf n_select(nm m, nf yes, nf no) { return (nf)n_select_int(m, (ni)yes, (ni)no); }
 
 TC_INLINE nm n_load_mask(const char *bytes) {

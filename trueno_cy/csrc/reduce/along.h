@@ -1,0 +1,161 @@
+// The loop that spreads a row over the lanes, and folds them into one.
+#define REGISTER_ELEMENTS (NATIVE_BYTES / ELEMENT_SIZE)
+#define SQUARE_VECTORS ((NATIVE_LANES + BUNDLE - 1) / BUNDLE)
+#define SQUARE_BYTES (SQUARE_VECTORS * VECTOR_BYTES)
+#define STATE_BYTES (TC_FIELDS * TC_STEP_BYTES)
+#define PREFETCH_DISTANCE 1024
+
+// Brings element i + distance to element i, for each i below the distance.
+TC_INLINE vf from_further(vf x, int distance) {
+    int bits = distance * ELEMENT_SIZE * 8;
+    return bits < TC_BITS ? v_from_bits(i_shr(v_bits(x), bits)) : v_exchange(x, bits / TC_BITS);
+}
+
+TC_INLINE state state_further(state s, int distance) {
+    return state_of(from_further(s.a, distance), from_further(s.b, distance), from_further(s.c, distance));
+}
+
+// Joins the upper half of some elements into the lower half, until `left` of them are left.
+TC_INLINE state fold_elements(pass p, state s, int count, int left) {
+    TC_UNROLL
+    FOR_EACH_HALVING(half, count / left) s = p.merge(s, state_further(s, half * left), KI(half * left));
+    return s;
+}
+
+TC_INLINE state fold_to_register(pass p, state lanes[VECTORS_PER_STEP]) {
+    IF_IN_REGISTERS
+    FOR_EACH_HALVING(half, VECTORS_PER_STEP) {
+        FOR_EACH_VECTOR(v, half) lanes[v] = p.merge(lanes[v], lanes[v + half], KI(half * ELEMENTS));
+    }
+    return fold_elements(p, lanes[0], ELEMENTS, REGISTER_ELEMENTS);
+}
+
+TC_INLINE state mingled(state a, state b, int distance, int upper) {
+    return state_of(v_mingle(a.a, b.a, distance, upper), v_mingle(a.b, b.b, distance, upper),
+                    v_mingle(a.c, b.c, distance, upper));
+}
+
+// A square has a register from each of as many rows as a register has lanes. This folds register i
+// into lane i, and wastes no lane of a merge.
+TC_INLINE state fold_square(pass p, const char *square) {
+    state rows[SQUARE_VECTORS];
+    TC_UNROLL
+    for (int v = 0; v < SQUARE_VECTORS; v++) rows[v] = load_state(p, square + v * VECTOR_BYTES, SQUARE_BYTES);
+    TC_UNROLL
+    FOR_EACH_HALVING(half, NATIVE_LANES) {
+        TC_UNROLL
+        for (int v = 0; v < (SQUARE_VECTORS + 1) / 2; v++) {
+            if (v * BUNDLE >= half) continue;
+            const state other = half >= BUNDLE ? rows[v + half / BUNDLE] : state_further(rows[v], half * NATIVE_LANES);
+            rows[v] = p.merge(mingled(rows[v], other, half, 0), mingled(rows[v], other, half, 1), KI(half));
+        }
+    }
+    return rows[0];
+}
+
+// Stores the first `bytes` of each field, which are at most a register.
+TC_INLINE void store_start(pass p, char *at, ptrdiff_t spacing, state s, size_t bytes) {
+    if (p.fields > 0) memcpy(at, &s.a.part[0], bytes);
+    if (p.fields > 1) memcpy(at + spacing, &s.b.part[0], bytes);
+    if (p.fields > 2) memcpy(at + 2 * spacing, &s.c.part[0], bytes);
+}
+
+// A place in a row, at the start of a step.
+typedef struct {
+    const char *x;
+    char *second;
+    ptrdiff_t index, ahead;  // the latter leads from x to the next tile
+} place;
+
+TC_INLINE place steps_on(place from, ptrdiff_t steps) {
+    const ptrdiff_t bytes = steps * TC_STEP_BYTES;
+    return (place){from.x + bytes, from.second + bytes, from.index + steps * STEP_ELEMENTS, from.ahead};
+}
+
+// Starts the lanes, and takes them through some steps. `it` has the row's parameters.
+TC_INLINE void take_steps(pass p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t steps) {
+    FOR_EACH_VECTOR(v, VECTORS_PER_STEP) lanes[v] = p.start();
+    TC_KEEP_LOOP
+    for (; steps; steps--, from = steps_on(from, 1)) {
+        it->index = KI(from.index);
+        FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
+            const char *x = from.x + v * VECTOR_BYTES;
+            // Keeps memory busy while the row's lanes are folded.
+            if (!p.second) prefetch_vector(x + PREFETCH_DISTANCE);
+            it->ahead = x + from.ahead;
+            lanes[v] = step_vector(p, lanes[v], it, x, from.second + v * VECTOR_BYTES, ELEMENTS);
+        }
+    }
+}
+
+TC_INLINE void take_tail(pass p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t count) {
+    it->index = KI(from.index);
+    FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
+        const ptrdiff_t at = v * VECTOR_BYTES, left = count - v * ELEMENTS;
+        if (left <= 0) continue;
+        it->ahead = from.x + at + from.ahead;
+        const state stepped = step_vector(p, lanes[v], it, from.x + at, from.second + at, left);
+        lanes[v] = left >= ELEMENTS ? stepped : splice_state(left, stepped, lanes[v]);
+    }
+}
+
+// Joins the lanes to the top states of a stack, and returns its new top.
+TC_INLINE char *join_earlier(pass p, state lanes[VECTORS_PER_STEP], char *top, int states) {
+    TC_KEEP_LOOP
+    for (; states; states--) {
+        top -= STATE_BYTES;
+        FOR_EACH_VECTOR(v, VECTORS_PER_STEP)
+            lanes[v] = p.merge(load_state(p, top + v * VECTOR_BYTES, TC_STEP_BYTES), lanes[v], KI(0));
+    }
+    return top;
+}
+
+// Leaves the tree of some whole runs on a stack, with a state for each bit that is set in their count.
+TC_INLINE void stack_runs(pass p, char *top, item *it, place from, ptrdiff_t runs) {
+    for (int done = 1; done <= runs; done++, from = steps_on(from, TC_RUN), top += STATE_BYTES) {
+        state lanes[VECTORS_PER_STEP];
+        take_steps(p, lanes, it, from, TC_RUN);
+        top = join_earlier(p, lanes, top, __builtin_ctz((unsigned)done));
+        FOR_EACH_VECTOR(v, VECTORS_PER_STEP) store_state(p, top + v * VECTOR_BYTES, TC_STEP_BYTES, lanes[v]);
+    }
+}
+
+TC_INLINE void fold_along(pass p, const tc_panel *given) {
+    const tc_panel panel = *given;
+    const ptrdiff_t runs = (panel.count - 1) / (TC_RUN * STEP_ELEMENTS);  // before the last
+    const ptrdiff_t steps = panel.count / STEP_ELEMENTS - runs * TC_RUN, tail = panel.count % STEP_ELEMENTS;
+    const int stacked = runs ? __builtin_popcount((unsigned)runs) : 0;
+    // Elements that share a lane are folded a row at a time, like the rows that fill no square.
+    const ptrdiff_t in_squares = REGISTER_ELEMENTS == NATIVE_LANES && NATIVE_LANES > 1 ? panel.rows & -NATIVE_LANES : 0;
+    _Alignas(64) char stack[TC_ROW_LEVELS * STATE_BYTES], square[TC_FIELDS * SQUARE_BYTES];
+    for (ptrdiff_t row = 0; row < panel.rows; row++) {
+        const char *x = panel.x + row * panel.x_stride;
+        place from = {x, p.second ? panel.second + row * panel.second_stride : (char *)x, 0, panel.rows * panel.x_stride};
+        item it = {.ahead = x};
+        TC_UNROLL
+        for (int i = 0; i < p.parameters; i++)
+            it.parameter[i] = v_splat(((const real *)(panel.parameters + i * panel.spacing))[row]);
+        if (RARELY(runs)) stack_runs(p, stack, &it, from, runs);
+
+        state lanes[VECTORS_PER_STEP];
+        from = steps_on(from, runs * TC_RUN);
+        take_steps(p, lanes, &it, from, steps);
+        if (tail) {
+            from = steps_on(from, steps);
+            if (panel.x_tail) from.x = panel.x_tail, from.second = panel.second_tail;
+            take_tail(p, lanes, &it, from, tail);
+        }
+        if (RARELY(runs)) join_earlier(p, lanes, stack + stacked * STATE_BYTES, stacked);
+
+        const state s = fold_to_register(p, lanes);
+        const ptrdiff_t in_square = row & (NATIVE_LANES - 1);
+        char *const result = panel.state + row * ELEMENT_SIZE;
+        if (row >= in_squares) {
+            store_start(p, result, panel.spacing, fold_elements(p, s, REGISTER_ELEMENTS, 1), ELEMENT_SIZE);
+            continue;
+        }
+        store_start(p, square + in_square * NATIVE_BYTES, SQUARE_BYTES, s, NATIVE_BYTES);
+        if (in_square == NATIVE_LANES - 1)
+            store_start(p, result - in_square * ELEMENT_SIZE, panel.spacing, fold_square(p, square), NATIVE_BYTES);
+    }
+}
