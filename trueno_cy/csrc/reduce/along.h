@@ -3,7 +3,7 @@
 #define SQUARE_VECTORS ((NATIVE_LANES + BUNDLE - 1) / BUNDLE)
 #define SQUARE_BYTES (SQUARE_VECTORS * VECTOR_BYTES)
 #define STATE_BYTES (TC_FIELDS * TC_STEP_BYTES)
-#define PREFETCH_DISTANCE 1024
+#define PREFETCH_DISTANCE 2048
 
 // Brings element i + distance to element i, for each i below the distance.
 TC_INLINE vf from_further(vf x, int distance) {
@@ -73,15 +73,14 @@ TC_INLINE place steps_on(place from, ptrdiff_t steps) {
 }
 
 // Starts the lanes, and takes them through some steps. `it` has the row's parameters.
-TC_INLINE void take_steps(pass p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t steps) {
+TC_INLINE void take_steps(pass p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t steps, int fetches) {
     FOR_EACH_VECTOR(v, VECTORS_PER_STEP) lanes[v] = p.start();
     TC_KEEP_LOOP
     for (; steps; steps--, from = steps_on(from, 1)) {
         it->index = KI(from.index);
         FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
             const char *x = from.x + v * VECTOR_BYTES;
-            // Keeps memory busy while the row's lanes are folded.
-            if (!p.second) prefetch_vector(x + PREFETCH_DISTANCE);
+            if (fetches && !p.second) prefetch_vector(x + PREFETCH_DISTANCE);
             it->ahead = x + from.ahead;
             lanes[v] = step_vector(p, lanes[v], it, x, from.second + v * VECTOR_BYTES, ELEMENTS);
         }
@@ -114,7 +113,7 @@ TC_INLINE char *join_earlier(pass p, state lanes[VECTORS_PER_STEP], char *top, i
 TC_INLINE void stack_runs(pass p, char *top, item *it, place from, ptrdiff_t runs) {
     for (int done = 1; done <= runs; done++, from = steps_on(from, TC_RUN), top += STATE_BYTES) {
         state lanes[VECTORS_PER_STEP];
-        take_steps(p, lanes, it, from, TC_RUN);
+        take_steps(p, lanes, it, from, TC_RUN, !is_light(p));
         top = join_earlier(p, lanes, top, __builtin_ctz((unsigned)done));
         FOR_EACH_VECTOR(v, VECTORS_PER_STEP) store_state(p, top + v * VECTOR_BYTES, TC_STEP_BYTES, lanes[v]);
     }
@@ -139,7 +138,7 @@ TC_INLINE void fold_along(pass p, const tc_panel *given) {
 
         state lanes[VECTORS_PER_STEP];
         from = steps_on(from, runs * TC_RUN);
-        take_steps(p, lanes, &it, from, steps);
+        take_steps(p, lanes, &it, from, steps, 1);  // keeps memory busy while the lanes are folded
         if (tail) {
             from = steps_on(from, steps);
             if (panel.x_tail) from.x = panel.x_tail, from.second = panel.second_tail;

@@ -33,8 +33,8 @@ TC_INLINE void down_vectors(pass p, const tc_panel *panel, ptrdiff_t column, ptr
 
 TC_INLINE void fold_down(pass p, const tc_panel *given) {
     const tc_panel panel = *given;
-    // A light pass over a long row keeps every lane in registers, and reads memory in order.
-    if (VECTORS_PER_STEP <= 4 && p.fields == 1 && !p.parameters && panel.count == STEP_ELEMENTS) {
+    // Whole steps read memory in order.
+    if (VECTORS_PER_STEP <= 4 && is_light(p) && panel.count == STEP_ELEMENTS) {
         down_vectors(p, &panel, 0, 0, panel.rows, VECTORS_PER_STEP);
         return;
     }

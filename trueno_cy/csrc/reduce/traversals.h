@@ -21,6 +21,9 @@ typedef struct {
     int fields, parameters, second;
 } pass;
 
+// Such a pass keeps every lane in registers, and the hardware fetches its input best unaided.
+TC_INLINE int is_light(pass p) { return p.fields == 1 && !p.parameters; }
+
 TC_INLINE state load_state(pass p, const char *at, ptrdiff_t spacing) {
     return state_of(p.fields > 0 ? v_load(at) : K(0), p.fields > 1 ? v_load(at + spacing) : K(0),
                     p.fields > 2 ? v_load(at + 2 * spacing) : K(0));
