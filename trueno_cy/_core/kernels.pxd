@@ -91,6 +91,7 @@ cdef extern from "kernels/kernels.h" nogil:
         const void* product[TC_DTYPES]
         const void* quant[TC_DTYPES]
         const void* rope[TC_DTYPES]
+        const void* search[TC_DTYPES]
 
 
 cdef class Target:

@@ -15,6 +15,7 @@ cpdef enum Form:
 cdef class Program:
     cdef int index, kernel_dtype, result_dtype
     cdef readonly Form form
+    cdef bint seeks_greatest
     cdef double cost_ns
     cdef readonly str name
     cdef readonly object kernel, result

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memcpy, strcmp
 
-from . cimport blocks, layout, one_row, panels, tiles
+from . cimport blocks, layout, one_row, panels, search, tiles
 from .arrays cimport NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, describe, new_array, size_of, type_number_of
 from .blocks cimport PACKING_PS
 from .kernels cimport (TC_LONGEST_ROW, TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert,
@@ -22,6 +22,7 @@ cdef class Program:
     def __init__(self, str name, Form form, cnp.dtype kernel not None, cnp.dtype result not None, double cost):
         self.name, self.form, self.kernel, self.result = name, form, kernel, result
         self.kernel_dtype, self.result_dtype = code_of_dtype(kernel), code_of_dtype(result)
+        self.seeks_greatest = name in ("argmax", "first_true")
         self.cost_ns = cost * kernel.itemsize / 4
         self.index = find_program(current_target().kernels, self.kernel_dtype, name.encode())
 
@@ -116,6 +117,12 @@ cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bi
         describe(&result, out)
     elif not accepts(program, &result, out, &smaller, inputs):
         return None
+
+    if (program.form == INDEX and producer == NULL and job.plan.width == 1 and cnp.PyArray_IS_C_CONTIGUOUS(x)
+            and search.suits(&inputs[0], job.plan.length) and cnp.PyArray_ISCARRAY(out)):
+        search.search_rows(target, &inputs[0], job.plan.outputs, job.plan.length, program.seeks_greatest, <Py_ssize_t*>result.data)
+        degenerate[0] = False
+        return out
 
     cdef tc_convert finish = movers.convert[produced][program.result_dtype]
     cdef tc_convert convert = movers.convert[inputs[0].dtype][kernel]

@@ -54,6 +54,7 @@ typedef struct {
     const struct tc_product *product[TC_DTYPES];
     const struct tc_quant *quant[TC_DTYPES];
     const struct tc_rope *rope[TC_DTYPES];
+    const struct tc_search *search[TC_DTYPES];
 } tc_kernels;
 
 // Whether the CPU and the system support the target, and if so its kernels; else NULL.

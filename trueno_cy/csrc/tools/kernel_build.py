@@ -69,6 +69,7 @@ _FAMILIES = {
     "product": Family([*_REALS, "int32", "int64"]),
     "quant": Family(["float32"]),
     "rope": Family(_REALS, _VECTORISE),
+    "search": Family(["uint8", "uint16"], _VECTORISE),
 }
 _SCAN_DTYPES = [*_REALS, "int64"]
 
