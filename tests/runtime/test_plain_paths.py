@@ -37,6 +37,14 @@ CALLS = """
     cumsum(small, axis=-1)
     cumsum([1, 2, 3])
     cumsum(x[:0], 1)
+    dot([1, 2, 3], (4, 5, 6))
+    dot(x[0, 0], small[0, 1])
+    dot(x, [1, 2, 3, 4])
+    dot(x[0], x[1].T, out=np.empty((3, 3)))
+    dot(x[0] * 1j, x[1].T)
+    matmul([[1, 2, 3]], x)
+    matmul(x * 1j, x[0].T)
+    matmul(x > 4, x[0].T > 4)
 """.strip().splitlines()
 
 
@@ -68,6 +76,11 @@ def test_an_everyday_call_is_plain(call, module, monkeypatch):
         ("sum(x, (0, 3))", np.exceptions.AxisError),
         ("argmax(x, (0,))", TypeError),
         ("linalg.norm(x, axis=(0, 1, 2))", ValueError),
+        ("dot(x[0, 0], [1])", tc.ShapeError),
+        ("dot(x[0] * 1j, x[0])", tc.ShapeError),
+        ("dot(x[0], x[1].T, out=np.empty((3, 3)).T)", tc.InvalidInputError),
+        ("dot(x[0], x[1].T, out=np.empty((3, 3), np.float32))", tc.InvalidInputError),
+        ("matmul(x > 4, x > 4)", tc.ShapeError),
         ("cumsum(x, 3)", np.exceptions.AxisError),
     ],
 )

@@ -14,6 +14,7 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_FromScalar(object scalar, void* dtype)
     object PyArray_NewFromDescr(void* subtype, void* dtype, int ndim, const Py_ssize_t* shape,
                                 const Py_ssize_t* strides, void* data, int flags, void* base)
+    cnp.dtype PyArray_PromoteTypes(cnp.dtype first, cnp.dtype second)
     void* new_descriptor "PyArray_DescrFromType"(int type_number)
     char PyArray_Type, PyDoubleArrType_Type, PyFloatArrType_Type
 

@@ -4,9 +4,9 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from . cimport layout
-from .arrays cimport (NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Type, code_of, describe, new_descriptor,
-                      scalar_if_0d, size_of)
-from .door cimport Operation
+from .arrays cimport (NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type, array_if_listed,
+                      code_of, describe, new_descriptor, scalar_if_0d, size_of)
+from .door cimport Operation, run_twin
 from .kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32, TC_uint64, Target, current_target
 from .layout cimport Space
 from .matrices cimport Form, Tools, View, tc_product
@@ -16,9 +16,6 @@ from .product_plan cimport Order, Product, Stack, order_of, plan_product
 from .product_run cimport run_product
 
 cnp.import_array()
-
-cdef extern from "numpy/arrayobject.h":
-    cnp.dtype PyArray_PromoteTypes(cnp.dtype first, cnp.dtype second)
 
 
 cdef inline View factor_of(const Array* array, bint is_first) noexcept:
@@ -186,20 +183,40 @@ def order_of_sums(Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t terms, a_strid
     return order.in_lanes, order.section
 
 
-cdef object run_arguments(PyObject** arguments, Py_ssize_t count):
-    cdef object out = <object>arguments[2] if count == 3 else None
-    if not (cnp.PyArray_CheckExact(<object>arguments[0]) and cnp.PyArray_CheckExact(<object>arguments[1])
-            and (out is None or cnp.PyArray_CheckExact(out))):
+cdef inline bint is_left_to_numpy(cnp.ndarray a, cnp.ndarray b) noexcept:
+    return cnp.PyArray_ISCOMPLEX(a) or cnp.PyArray_ISCOMPLEX(b) or cnp.PyArray_ISBOOL(a) and cnp.PyArray_ISBOOL(b)
+
+
+cdef inline bint dot_can_write(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out) noexcept:
+    return cnp.PyArray_ISCARRAY(out) and cnp.PyArray_TYPE(a) == cnp.PyArray_TYPE(b) == cnp.PyArray_TYPE(out)
+
+
+cdef object run_arguments(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful,
+                          bint is_dot):
+    cdef bint names_out = positional == 2 and keywords == ("out",)
+    if not (names_out or keywords is None and 2 <= positional <= 3):
         return None
-    result = run(<cnp.ndarray>arguments[0], <cnp.ndarray>arguments[1], <cnp.ndarray>out, None, None)
+    first, second = array_if_listed(<object>arguments[0]), array_if_listed(<object>arguments[1])
+    out = <object>arguments[2] if names_out or positional == 3 else None
+    if not (cnp.PyArray_CheckExact(first) and cnp.PyArray_CheckExact(second) and (out is None or cnp.PyArray_CheckExact(out))):
+        return None
+    cdef cnp.ndarray a = <cnp.ndarray>first, b = <cnp.ndarray>second
+    if out is None and is_left_to_numpy(a, b):
+        return run_twin(operation, arguments, positional, keywords, careful)
+    cdef int a_rank = cnp.PyArray_NDIM(a), b_rank = cnp.PyArray_NDIM(b)
+    if is_dot and not (a_rank <= 3 and b_rank <= 2 and a_rank + b_rank >= 3 and (out is None or dot_can_write(a, b, <cnp.ndarray>out))):
+        return None
+    result = run(a, b, <cnp.ndarray>out, None, None)
     return result if result is None or out is not None else scalar_if_0d(<cnp.ndarray>result)
 
 
 cdef class MatmulOperation(Operation):
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-        if keywords is None:
-            return run_arguments(arguments, positional) if 2 <= positional <= 3 else None
-        return run_arguments(arguments, 3) if positional == 2 and keywords == ("out",) else None
+        return run_arguments(self, arguments, positional, keywords, careful, False)
+
+
+cdef inline bint is_vector(object value) noexcept:
+    return cnp.PyArray_CheckExact(value) and cnp.PyArray_NDIM(<cnp.ndarray>value) == 1
 
 
 cdef class DotOperation(Operation):
@@ -211,8 +228,8 @@ cdef class DotOperation(Operation):
         self.of_vectors = of_vectors
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-        if positional == 2 and keywords is None and cnp.PyArray_CheckExact(<object>arguments[0]) and cnp.PyArray_CheckExact(<object>arguments[1]):
-            if 3 <= cnp.PyArray_NDIM(<cnp.ndarray>arguments[0]) + cnp.PyArray_NDIM(<cnp.ndarray>arguments[1]):
-                is_matmul = cnp.PyArray_NDIM(<cnp.ndarray>arguments[0]) <= 3 and cnp.PyArray_NDIM(<cnp.ndarray>arguments[1]) <= 2
-                return run_arguments(arguments, 2) if is_matmul else None
+        if positional >= 2 and not (is_vector(<object>arguments[0]) and is_vector(<object>arguments[1])):
+            result = run_arguments(self, arguments, positional, keywords, careful, True)
+            if result is not None:
+                return result
         return None if self.of_vectors is None else self.of_vectors.run_plain(arguments, positional, keywords, careful)

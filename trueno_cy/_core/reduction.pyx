@@ -4,7 +4,8 @@ cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
 
-from .arrays cimport array_if_listed, code_of, code_of_real_type, index_of_axis, scalar_if_0d, type_number_of
+from .arrays cimport (PyArray_PromoteTypes, array_if_listed, code_of, code_of_dtype, code_of_real_type, index_of_axis,
+                      scalar_if_0d, type_number_of)
 from .door cimport Operation, run_twin
 from .kernels cimport TC_DTYPES
 from .programs cimport INDEX, INNER, PAIR, Axes, Program, execute, execute_one_row
@@ -55,7 +56,8 @@ cdef class ReductionOperation(Operation):
         if given[OTHER] != NULL or given[A] == NULL:
             return None
 
-        x, y, out = array_if_listed(<object>given[A]), value_of(given[B], None), value_of(given[OUT], None)
+        x, y = array_if_listed(<object>given[A]), array_if_listed(value_of(given[B], None))
+        out = value_of(given[OUT], None)
         keepdims, ddof = value_of(given[KEEPDIMS], False), value_of(given[DDOF], 0)
         if not cnp.PyArray_CheckExact(x) or not (out is None or cnp.PyArray_CheckExact(out)):
             return None
@@ -66,8 +68,12 @@ cdef class ReductionOperation(Operation):
         cdef int code = code_of(cnp.PyArray_TYPE(array), cnp.PyArray_ITEMSIZE(array))
         if ndim == 0 or code < 0 and not cnp.PyArray_ISCOMPLEX(array):
             return None
-        if y is not None and not (ndim == 1 and cnp.PyArray_CheckExact(y) and cnp.PyArray_TYPE(<cnp.ndarray>y) == cnp.PyArray_TYPE(array)):
+        if y is not None and not (ndim == 1 and cnp.PyArray_CheckExact(y)):
             return None
+        if y is not None and cnp.PyArray_TYPE(<cnp.ndarray>y) != cnp.PyArray_TYPE(array):
+            if code < 0 or code_of(cnp.PyArray_TYPE(<cnp.ndarray>y), cnp.PyArray_ITEMSIZE(<cnp.ndarray>y)) < 0:
+                return None
+            code = code_of_dtype(PyArray_PromoteTypes(array.descr, (<cnp.ndarray>y).descr))
         dtype = value_of(given[DTYPE], None)
         if dtype is not None:
             code = code_of_real_type(dtype) if code >= 0 else -1
