@@ -37,9 +37,9 @@ def test_one_special_value_in_a_long_row(f, dtype):
 @each_dtype()
 @each(named("min max minmax argmin argmax nanmin nanmax nanargmin nanargmax"))
 def test_first_of_equals_in_every_lane(f, dtype, backend):
-    for n, value in itertools.product([32, 139], [np.nan, 2, -2]):
+    for n, value in itertools.product([32, 47, 64, 139], [np.nan, 2, -2]):
         for chosen in (np.eye(n, dtype=bool), np.tri(n, dtype=bool).T):
-            x = np.where(chosen, value, 1).astype(dtype)[1:]
+            x = np.tile(np.where(chosen, value, 1).astype(dtype)[1:], (2, 1))
             assert_same_bits(f(x, 1), f.reference(x, 1))
             assert_same_bits(f(x.T.copy(), 0), f.reference(x, 1))
 

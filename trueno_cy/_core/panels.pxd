@@ -61,7 +61,7 @@ cdef struct Piece:
     bint buffered
 
 
-cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint in_c_order,
+cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint finds_index,
                     int size, int vector_bytes) noexcept nogil
 cdef void open_source(Source* source, const Plan* plan, const Space* space, const Array* array,
                       char* end, tc_convert convert, const tc_movers* movers) noexcept nogil

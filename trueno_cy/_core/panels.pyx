@@ -17,13 +17,14 @@ cdef extern from * nogil:
 cdef enum:  # bytes
     WIDE_STRIP = 4096  # a page of each row
     TRANSPOSED_TILE = 16384
+    SHORT_SEARCH = 384
     TILE_OF_ROWS = 32768
     TILE_OF_LONG_ROWS = 65536  # to spread the cost of setting it up
 
 cdef Py_ssize_t MANY_ROWS = 16  # fewer might not keep the threads busy, unless they share each row
 
 
-cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint in_c_order,
+cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint finds_index,
                     int size, int vector_bytes) noexcept nogil:
     """Plan the reduction of the axes whose bits are set in `reduced`."""
     cdef int i, axis
@@ -40,27 +41,28 @@ cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, 
         plan.outputs *= space.shape[axis]
         if plan.length == 1:
             plan.width, plan.width_count = plan.outputs, plan.kept_count
-    cut_into_tiles(plan)
+    cut_into_tiles(plan, finds_index)
 
     if plan.traversal == THIN:
         plan.walked_count = plan.width_count
         memcpy(plan.walked, plan.kept, plan.width_count * sizeof(int))
     for i in range(space.ndim):
-        axis = space.ndim - 1 - i if in_c_order else space.order[i]
+        axis = space.ndim - 1 - i if finds_index else space.order[i]  # an index counts in C order
         if reduced >> axis & 1:
             plan.walked[plan.walked_count] = axis
             plan.walked_count += 1
 
 
-cdef void cut_into_tiles(Plan* plan) noexcept nogil:
+cdef void cut_into_tiles(Plan* plan, bint finds_index) noexcept nogil:
     cdef Py_ssize_t step = TC_STEP_BYTES // plan.size, row_bytes = plan.length * plan.size
-    plan.rows_per_step, plan.span = 1, plan.outputs
-    if plan.length > TC_RUN:
+    # An index does not depend on the order, and transposing short rows costs less than folding their lanes.
+    cdef bint transposes = finds_index and plan.width == 1 and plan.outputs >= step and row_bytes <= SHORT_SEARCH
+    plan.rows_per_step, plan.span, plan.run_length = 1, plan.outputs, plan.length
+    if plan.length > (2 if transposes else 1) * TC_RUN:
         while plan.rows_per_step * plan.width < step:
             plan.rows_per_step *= 2
-    plan.run_length = TC_RUN * plan.rows_per_step
-    if plan.width == 1 and plan.rows_per_step > 1 and plan.outputs >= MANY_ROWS and row_bytes <= TC_LONGEST_ROW:
-        plan.run_length = plan.length
+        if plan.width > 1 or plan.outputs < MANY_ROWS or row_bytes > TC_LONGEST_ROW:
+            plan.run_length = TC_RUN * plan.rows_per_step
     plan.runs = parts_of(plan.length, plan.run_length)
 
     if plan.rows_per_step == 1:
@@ -72,7 +74,7 @@ cdef void cut_into_tiles(Plan* plan) noexcept nogil:
         # Equal strips of whole vectors.
         plan.strip = min(plan.span, aligned(parts_of(plan.span, parts_of(plan.span, plan.strip & -step)), step))
         plan.lanes = plan.strip
-        plan.buffer_bytes = min(plan.length, TC_RUN) * aligned(plan.strip * plan.size, plan.vector_bytes)
+        plan.buffer_bytes = min(plan.length, plan.run_length) * aligned(plan.strip * plan.size, plan.vector_bytes)
     elif plan.width == 1 and plan.runs == 1:
         plan.traversal = ROWS
         plan.lanes = plan.strip = min(plan.outputs, max(TILE_OF_ROWS // row_bytes, min(TILE_OF_LONG_ROWS // row_bytes, MANY_ROWS), 1))
