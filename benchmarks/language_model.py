@@ -40,9 +40,7 @@ def english(count: int = PROMPT + GENERATED) -> list[int]:
     """Return the first tokens of Python's own help topics."""
     from pydoc_data.topics import topics
 
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(_example().download("tokenizer.json")))
+    tokenizer = _example().read_tokenizer()
     text = " ".join(" ".join(topics.values()).split())
     return list(tokenizer.encode(text[: 8 * count]).ids[:count])
 

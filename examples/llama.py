@@ -30,6 +30,13 @@ def download(name: str) -> Path:
     return Path(hf_hub_download(MODEL, name))
 
 
+def read_tokenizer() -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(download("tokenizer.json")))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # needed from 1.0
+
+
 def read_config() -> Any:
     return json.loads(download("config.json").read_text())
 
@@ -159,9 +166,7 @@ class Llama:
 
 
 def chat(options: argparse.Namespace) -> None:
-    from tokenizers import Tokenizer
-
-    config, tokenizer = read_config(), Tokenizer.from_file(str(download("tokenizer.json")))
+    config, tokenizer = read_config(), read_tokenizer()
     prompt = tokenizer.encode(CHAT.format(options.prompt)).ids
     capacity = min(len(prompt) + options.tokens - 1, config["max_position_embeddings"])
     if len(prompt) > capacity:
