@@ -176,7 +176,7 @@ cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddo
     cdef Py_ssize_t length = cnp.PyArray_SIZE(x), index = 0
     cdef double cost_ns = program.cost_ns * length * target.slowness
     cdef one_row.Row row
-    if cost_ns >= WORTH_THREADS:
+    if cost_ns >= 2 * WORTH_THREADS:  # sharing a row also costs a plan, and a join for each pass
         return None
     if program.form == MAPPED:
         y = new_array(program.result_dtype, cnp.PyArray_NDIM(x), <Py_ssize_t*>cnp.PyArray_DIMS(x), NULL)
