@@ -50,7 +50,7 @@ def link(compiler, machine, host, *flags, program=None):
     program = program or folder / Path(host).stem
     options = ["-O1", "-ffp-contract=off", f"-I{BUILD['CSRC']}", f"-I{folder}", "-o", program]
     sources = [HERE / host, HERE / "digest.c", *HERE.glob("families/*.c")]
-    run(compiler, *options, *sources, *flags, *objects, *["-lm"] * (host == "hosted.c"))
+    run(compiler, *options, *sources, *flags, *objects, "-lm" if host == "hosted.c" else "-lgcc")
     return program
 
 
