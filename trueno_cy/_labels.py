@@ -5,6 +5,8 @@ operator for the operator, and `clip` and `where` are no ufuncs. Whatever has an
 pandas than in NumPy stays with pandas.
 """
 
+import contextlib
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -184,23 +186,62 @@ def _clip(function: Any, a: Any, *limits: Any) -> Any:
     return on_pandas(function, (a, *bare))
 
 
-def _where(function: Any, *inputs: Any) -> Any:
-    """With labels that differ it goes by position, as NumPy's does."""
-    for x in inputs:
-        is_plain = type(x) in (list, tuple, np.ndarray, np.memmap) or np.isscalar(x)
-        if not (is_plain or library_of(x)) or not all(
-            isinstance(d, np.dtype) for d in dtypes_of(x)
-        ):
-            raise NoKernel("a dtype or a type with rules of its own")
-    if {library_of(x) for x in inputs} <= {None, "pandas"}:
-        _line_up(inputs)
-        return on_pandas(function, inputs)
-    if any(library_of(x) == "pandas" for x in inputs):
+def _reindexed(inputs: Sequence[Any]) -> list[Any]:
+    """Give pandas objects the union of their labels. A series lies along a frame's columns."""
+    labelled = list(filter(is_labelled, inputs))
+    unions = {
+        axis: functools.reduce(
+            lambda a, b: a if a.equals(b) else a.join(b, how="outer"),
+            [x.axes[axis] for x in labelled if x.ndim >= -axis],
+        )
+        for axis in range(-max(x.ndim for x in labelled), 0)
+    }
+
+    def reindex(x: Any) -> Any:
+        for axis in range(x.ndim):
+            if not x.axes[axis].equals(union := unions[axis - x.ndim]):
+                x = x.reindex(union, axis=axis)
+        return x
+
+    return [reindex(x) if is_labelled(x) else x for x in inputs]
+
+
+def _joined(library: str | None, inputs: Sequence[Any]) -> list[Any]:
+    """Align the labelled inputs as their library's arithmetic does."""
+    if library == "pandas":
+        return _reindexed(inputs)
+    xarray = sys.modules["xarray"]
+    join = xarray.get_options()["arithmetic_join"]
+    joined = iter(xarray.align(*filter(is_labelled, inputs), join=join, copy=False))
+    return [next(joined) if is_labelled(x) else x for x in inputs]
+
+
+def _where(function: Any, *inputs: Any, out: Any = None) -> Any:
+    """The result is NaN at a label that the condition lacks."""
+    library, *others = {library_of(x) for x in inputs if is_labelled(x)}
+    if others:
         raise NoKernel("two kinds of label")
-    try:
-        return on_xarray(function, inputs, "exact")
-    except ValueError as error:
-        raise NoKernel(str(error)) from None
+    condition, x, y = aligned = _joined(library, inputs)
+    if is_labelled(condition) and not have_same_labels(condition, inputs[0]):
+        present = _joined(library, (inputs[0].isnull() | True, *inputs[1:]))[0]
+        if dtypes_of(present) != {np.dtype(bool)}:  # it was filled with NaN
+            chosen = _where(function, condition, x, y)
+            return _where(function, present.notnull(), chosen, np.nan, out=out)
+
+    has_own_rules = not all(
+        (type(x) in (list, tuple, np.ndarray, np.memmap) or np.isscalar(x) or library_of(x))
+        and all(isinstance(dtype, np.dtype) for dtype in dtypes_of(x))
+        for x in aligned
+    )
+    if out is None and not has_own_rules:
+        with contextlib.suppress(NoKernel):
+            if library == "pandas":
+                return on_pandas(function, aligned)
+            return on_xarray(function, aligned, "inner")
+    if library == "xarray":
+        spread = iter(sys.modules["xarray"].broadcast(*filter(is_labelled, aligned)))
+        aligned = [next(spread) if is_labelled(x) else x for x in aligned]
+    return function(*(x.to_numpy() if is_labelled(x) else x for x in aligned), out)
 
 
 def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -210,11 +251,15 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
         arguments, keywords = (*arguments, keywords.get("min"), keywords.get("max")), {}
     elif name == "clip" and keywords.keys() == {"a_min", "a_max"}:
         arguments, keywords = (*arguments, keywords["a_min"], keywords["a_max"]), {}
-    if any(key != "out" or value is not None for key, value in keywords.items()):
+    elif name == "where" and len(arguments) == 4 and not keywords:
+        keywords, arguments = {"out": arguments[3]}, arguments[:3]
+    if keywords.keys() - {"out"} or (keywords.get("out") is not None and name != "where"):
         return NotImplemented
     try:
         if name in ("clip", "where") and len(arguments) == 3 and any(map(is_labelled, arguments)):
-            return (_clip if name == "clip" else _where)(function, *arguments)
+            if name == "where":
+                return _where(function, *arguments, **keywords)
+            return _clip(function, *arguments)
         is_operator = name in _OPERATORS and len(arguments) == function.nin
         if is_operator and not any(library_of(x) == "xarray" for x in arguments):
             return _operate(function, arguments)

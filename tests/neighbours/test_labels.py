@@ -143,7 +143,7 @@ def test_where_keeps_labels_that_agree():
     pd.testing.assert_series_equal(tc.where(SERIES > 0, "up", list("abcd")), words)
     for x in (SERIES, ARRAY[0]):
         by_position = (x[1:] > 0, x[:-1], 0)
-        np.testing.assert_array_equal(tc.where(*by_position), np.where(*by_position), strict=True)
+        np.testing.assert_array_equal(tnp.where(*by_position), np.where(*by_position), strict=True)
         assert type(tnp.where(x > 0, x, 0)) is np.ndarray
 
 
