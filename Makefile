@@ -2,11 +2,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-SOURCES := setup.py trueno_cy/_ops.py trueno_cy/_dtype_macros.py trueno_cy/csrc/tools/kernel_build.py \
-	$(wildcard trueno_cy/_core/*.pyx trueno_cy/_core/*.pxd trueno_cy/csrc/*/*.[ch])
+# TARGETS=avx2 builds that instruction set and scalar alone. DEBUG is `bounds` or `sanitize`.
+TARGETS := $(TRUENO_TARGETS)
+DEBUG := $(TRUENO_DEBUG)
+CYTHON := $(shell find trueno_cy -name '*.pyx' -o -name '*.pxd')
+SOURCES := setup.py trueno_cy/_ops.py trueno_cy/_dtype_macros.py $(wildcard trueno_cy/csrc/tools/*_build.py) \
+	$(CYTHON) $(shell find trueno_cy -name '*.[ch]')
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: build demo test test-slow test-gpu test-model test-exhaustive bench bench-gpu lint docs stubs constants clean
+.PHONY: build demo test test-slow test-gpu test-model test-exhaustive bench bench-gpu lint docs stubs constants clean always
 .PRECIOUS: $(VENV)/has-%
 
 demo: build $(VENV)/has-demo
@@ -38,6 +42,7 @@ lint: build $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	@$(BIN)/cython-lint $(CYTHON)
 
 docs: build $(VENV)/has-docs
 	$(BIN)/sphinx-build -q -E -W --keep-going -b html docs build/docs
@@ -50,14 +55,19 @@ constants: $(VENV)/has-test
 	$(BIN)/python trueno_cy/csrc/tools/fit_constants.py
 
 clean:
-	rm -rf build dist *.egg-info trueno_cy/_core/*.so
+	rm -rf build dist *.egg-info
+	find trueno_cy -name '*.so' -delete
 
 build: build/stamp
 
-# The modules are built in place, and a path file makes the checkout importable.
-build/stamp: $(SOURCES) $(VENV)/has-build
-	@echo "Building the kernels for every instruction set; the first time takes a few minutes."
-	$(BIN)/python setup.py --quiet build_ext --inplace
+# This file changes only when the switches do.
+build/switches: always
+	@mkdir -p build; echo '$(TARGETS) $(DEBUG)' | cmp -s - $@ || echo '$(TARGETS) $(DEBUG)' > $@
+
+# The modules are built in place. A path file makes the checkout importable, and so its entry points.
+build/stamp: $(SOURCES) build/switches $(VENV)/has-build
+	@echo "Building; the first time takes a few minutes."
+	TRUENO_TARGETS='$(TARGETS)' TRUENO_DEBUG='$(DEBUG)' $(BIN)/python setup.py --quiet egg_info build_ext --inplace
 	$(BIN)/python -m compileall -q trueno_cy
 	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/trueno_cy.pth"
 	touch $@

@@ -1,4 +1,8 @@
-"""Builds the Cython modules, and links the kernels of every instruction set into one of them."""
+"""Builds the Cython modules, and links the kernels of every instruction set into one of them.
+
+Two variables serve development. TRUENO_TARGETS lists the instruction sets to build beside scalar.
+TRUENO_DEBUG is "bounds" for checked indexing, or "sanitize" for ASan and UBSan as well.
+"""
 
 import multiprocessing
 import os
@@ -15,9 +19,17 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 PACKAGE = Path("trueno_cy")
-MODULES = sorted(PACKAGE.glob("_core/*.pyx"))
+MODULES = sorted(PACKAGE.rglob("*.pyx"))
+WITH_KERNELS, WITH_OPENMP = "trueno_cy._core.kernels", "trueno_cy._core.threads"
 GENERATED = Path("build/cython")
 KERNEL_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "kernel_build.py"))
+CYTHON_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "cython_build.py"))
+
+TARGETS = KERNEL_BUILD["chosen_targets"](platform.machine(), os.environ.get("TRUENO_TARGETS", ""))
+DEBUG = os.environ.get("TRUENO_DEBUG", "")
+if DEBUG not in ("", "bounds", "sanitize"):
+    raise SystemExit(f"TRUENO_DEBUG must be 'bounds' or 'sanitize', got {DEBUG!r}")
+SANITIZERS = KERNEL_BUILD["SANITIZERS"] if DEBUG == "sanitize" else []
 
 
 def has_openmp(compiler: list[str]) -> bool:
@@ -29,19 +41,19 @@ def has_openmp(compiler: list[str]) -> bool:
 
 class BuildWithKernels(build_ext):  # type: ignore[misc]
     def build_extensions(self) -> None:
-        modules = {extension.name.rpartition(".")[2]: extension for extension in self.extensions}
+        modules = {extension.name: extension for extension in self.extensions}
         compiler = self.compiler.compiler_so
-        targets = KERNEL_BUILD["targets_of"](platform.machine())
         objects = KERNEL_BUILD["compile_kernels"](
-            compiler, targets, Path(self.build_temp, "kernels")
+            compiler, TARGETS, Path(self.build_temp, "kernels"), sanitize=bool(SANITIZERS)
         )
-        modules["kernels"].extra_objects += map(str, objects)
-        modules["kernels"].depends += map(str, objects)
+        modules[WITH_KERNELS].extra_objects += map(str, objects)
+        modules[WITH_KERNELS].depends += map(str, objects)
         if has_openmp(compiler):
-            modules["threads"].extra_compile_args.append("-fopenmp")
-            modules["threads"].extra_link_args.append("-fopenmp")
+            modules[WITH_OPENMP].extra_compile_args.append("-fopenmp")
+            modules[WITH_OPENMP].extra_link_args.append("-fopenmp")
         else:
             self.warn("the compiler has no OpenMP: trueno_cy will run on one thread")
+        self.compiler.compiler_so = KERNEL_BUILD["with_ccache"](compiler)
         self.parallel = os.cpu_count()
         super().build_extensions()
 
@@ -55,6 +67,8 @@ class BuildWithCudaSources(build_py):  # type: ignore[misc]
 
 
 def extension(source: Path) -> Extension:
+    # Unoptimised code compiles several times sooner, above all with the sanitizers.
+    level = ["-O0", "-g1", "-UNDEBUG", *SANITIZERS] if DEBUG else ["-O2", "-g0"]
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
@@ -63,34 +77,40 @@ def extension(source: Path) -> Extension:
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
         ],
-        extra_compile_args=["-O2", "-g0", "-fno-fast-math", "-ffp-contract=off"],
+        extra_compile_args=[*level, "-fno-fast-math", "-ffp-contract=off"],
+        extra_link_args=[*SANITIZERS],
         libraries=["m"],
-        depends=[
-            str(path) for part in ("kernels", "host") for path in PACKAGE.glob(f"csrc/{part}/*.h")
-        ],
+        depends=sorted(map(os.path.relpath, CYTHON_BUILD["dependencies"](source, PACKAGE))),
     )
 
 
-def declarations_changed() -> bool:
-    """Cython's own check overlooks a .pxd that is reached by `from . cimport name`."""
-    newest = max(path.stat().st_mtime for path in PACKAGE.glob("_core/*.pxd"))
-    outputs = (GENERATED / source.with_suffix(".c") for source in MODULES)
-    return any(path.exists() and path.stat().st_mtime < newest for path in outputs)
+def remove_stale_c() -> None:
+    """Remove the generated C that predates a .pxd it read, or is of another kind of build."""
+    marker = GENERATED / "debug"
+    switched = (marker.read_text() if marker.exists() else "") != DEBUG
+    for source in MODULES:
+        output = GENERATED / source.with_suffix(".c")
+        read = [p for p in CYTHON_BUILD["dependencies"](source, PACKAGE) if p.suffix != ".h"]
+        newest = max(path.stat().st_mtime for path in [source, *read])
+        if output.exists() and (switched or output.stat().st_mtime < newest):
+            output.unlink()
+    GENERATED.mkdir(parents=True, exist_ok=True)
+    marker.write_text(DEBUG)
 
 
+remove_stale_c()
 setup(
     cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithCudaSources},
     ext_modules=cythonize(
         [extension(source) for source in MODULES],
         build_dir=str(GENERATED),
-        force=declarations_changed(),
         nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": bool(DEBUG),
             "wraparound": False,
             "cdivision": True,
-            "initializedcheck": False,
+            "initializedcheck": bool(DEBUG),
             "auto_pickle": False,
             "binding": False,
         },

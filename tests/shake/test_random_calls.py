@@ -1,21 +1,13 @@
 """No call crashes or hangs the interpreter, nor upsets a sanitizer."""
 
-import platform
 import re
 import shutil
 import sys
-import sysconfig
 
 import pytest
 
 from tests.support.backends import CPU_BACKENDS
-from tests.support.kernels import BUILD, build_folder, shipped_objects
 from tests.support.programs import ROOT, attempt, require, run
-
-SANITIZERS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-# These watch every member of every inlined vector, which takes the compiler many minutes.
-SANITIZERS += ["-fno-sanitize=null,alignment,object-size,pointer-overflow"]
-SANITIZERS += ["-fno-sanitize-address-use-after-scope"]
 
 
 def shake(first, count, **options):
@@ -33,28 +25,18 @@ def test_random_calls():
 
 
 @pytest.fixture(scope="module")
-def sanitized(tmp_path_factory):
-    """Return how to run a copy of the package whose best kernels have the sanitizers in them."""
+def sanitized():
+    """Return how to run a copy with the sanitizers in its drivers and its best kernels."""
     require("gcc")
-    best, folder = str(CPU_BACKENDS[-1]), tmp_path_factory.mktemp("sanitized")
-    checked = BUILD["compile_kernels"](["gcc"], [best], ROOT / "build" / "sanitized", SANITIZERS)
-    names = {path.name for path in checked}
-    rest = [path for path in shipped_objects(platform.machine()) if path.name not in names]
+    folder = ROOT / "build" / "sanitized"
+    # The copies keep their dates, so a later run rebuilds only what has changed.
     for part in ("trueno_cy", "tests", "cuda_src", "examples"):
-        shutil.copytree(ROOT / part, folder / part)
-    shutil.copy(ROOT / "pyproject.toml", folder)
-    module = folder / "trueno_cy/_core" / f"kernels{sysconfig.get_config_var('EXT_SUFFIX')}"
-    run(
-        "gcc",
-        "-shared",
-        *SANITIZERS,
-        *build_folder().rglob("kernels.o"),
-        *checked,
-        *rest,
-        "-lm",
-        "-o",
-        module,
-    )
+        shutil.rmtree(folder / part, ignore_errors=True)
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("*.so", "*.pyc"))
+    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy2(ROOT / name, folder)
+    switches = {"CC": "gcc", "TRUENO_DEBUG": "sanitize", "TRUENO_TARGETS": str(CPU_BACKENDS[-1])}
+    run(sys.executable, "setup.py", "build_ext", "--inplace", cwd=folder, **switches)
     runtimes = (
         run("gcc", f"-print-file-name={name}").strip() for name in ("libasan.so", "libstdc++.so")
     )
@@ -69,6 +51,9 @@ def sanitized(tmp_path_factory):
 # One test, so that parallel workers do not each build the kernels.
 @pytest.mark.slow
 def test_under_the_sanitizers(sanitized):
+    modules = list((sanitized["cwd"] / "trueno_cy").rglob("*.so"))
+    assert len(modules) == len(list((ROOT / "trueno_cy").rglob("*.pyx")))
+    assert all(b"__asan_report_load" in module.read_bytes() for module in modules)
     overrun = """if True:
         import numpy as np, trueno_cy as tc
         tc.exp(np.lib.stride_tricks.as_strided(np.ones(5000), (6000,)))"""

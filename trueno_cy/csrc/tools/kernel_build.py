@@ -3,8 +3,10 @@
 `setup.py` and the cross-compilation tests share it, so that both build the same thing.
 """
 
+import ast
 import os
 import runpy
+import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +40,14 @@ _FLAGS = [
     "-Wno-psabi",
 ]
 _VECTORISE = ("-O3",)  # for the sources with plain loops
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+# These watch every member of every inlined vector, which takes the compiler many minutes.
+_SANITIZED_KERNELS = [
+    "-O1",
+    *SANITIZERS,
+    "-fno-sanitize=null,alignment,object-size,pointer-overflow",
+    "-fno-sanitize-address-use-after-scope",
+]
 
 _INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
 # The C type that stores each dtype, and what decodes and encodes it.
@@ -82,6 +92,27 @@ class Unit(NamedTuple):
 
 def targets_of(machine: str) -> list[str]:
     return ["scalar", *_TARGETS_OF_MACHINE.get(machine, [])]
+
+
+def chosen_targets(machine: str, names: str) -> list[str]:
+    """Return scalar and the targets in a comma-separated list, or all if the list is empty."""
+    known = targets_of(machine)
+    chosen = names.replace(",", " ").split() or known
+    if not set(chosen) <= set(known):
+        raise SystemExit(f"TRUENO_TARGETS must list some of {', '.join(known)}, got {names!r}")
+    return [target for target in known if target in ("scalar", *chosen)]
+
+
+def _without_ccache(compiler: Sequence[str]) -> list[str]:
+    return [word for word in compiler if Path(word).name != "ccache"]
+
+
+def with_ccache(compiler: Sequence[str]) -> list[str]:
+    """Put ccache, if it is installed, before a compiler that runs in the checkout's top folder."""
+    # Relative paths let one checkout use what another compiled.
+    os.environ.setdefault("CCACHE_BASEDIR", str(CSRC.parents[1]))
+    os.environ.setdefault("CCACHE_NOHASHDIR", "1")
+    return ["ccache", *_without_ccache(compiler)] if shutil.which("ccache") else list(compiler)
 
 
 def operations() -> list[Any]:
@@ -152,33 +183,39 @@ def _units(targets: Sequence[str]) -> Iterator[Unit]:
                 yield Unit(f"{name}_{target}_{dtype}", f"{name}.c", options)
         yield Unit(f"move_{target}", "move.c", [*_VECTORISE, *flags])
         yield Unit(f"table_{target}", "table.c", flags)
-    yield Unit("detect", "detect.c", [])
+    absent = [f"-DTC_WITHOUT_{target}" for target in TARGET_FLAGS if target not in targets]
+    yield Unit("detect", "detect.c", absent)
 
 
 def _is_fresh(product: Path, command: list[str]) -> bool:
     """Whether the same command made `product` after every file it read was last changed."""
     try:
         inputs = product.with_suffix(".d").read_text().replace("\\\n", " ").split()[1:]
-        newest = max(os.path.getmtime(path) for path in inputs)
-        same_command = product.with_suffix(".command").read_text() == repr(command)
+        newest = max(os.path.getmtime(CSRC.parents[1] / path) for path in inputs)
+        recorded = _without_ccache(ast.literal_eval(product.with_suffix(".command").read_text()))
+        same_command = recorded == _without_ccache(command)
         return same_command and product.stat().st_mtime > newest
     except OSError:
         return False
 
 
 def compile_kernels(
-    compiler: Sequence[str], targets: Sequence[str], folder: Path, last_flags: Sequence[str] = ()
+    compiler: Sequence[str], targets: Sequence[str], folder: Path, sanitize: bool = False
 ) -> list[Path]:
-    """Compile what is out of date, on every core, and return all the object files."""
-    folder = folder.resolve()
+    """Compile what is out of date, on every core, and return all the object files.
+
+    With `sanitize`, the last of the targets gets the sanitizers.
+    """
+    folder, compiler = folder.resolve(), with_ccache(compiler)
     write_lists(folder)
 
     def build(unit: Unit) -> Path:
         product = folder / f"{unit.name}.o"
-        command = [*compiler, *_FLAGS, *unit.flags, *last_flags, f"-I{CSRC}", f"-I{folder}"]
+        checks = _SANITIZED_KERNELS * (sanitize and f"-DTC_TARGET={targets[-1]}" in unit.flags)
+        command = [*compiler, *_FLAGS, *unit.flags, *checks, f"-I{CSRC}", f"-I{folder}"]
         command += ["-MMD", "-c", str(CSRC / "kernels" / unit.source), "-o", str(product)]
         if not _is_fresh(product, command):
-            subprocess.run(command, check=True)
+            subprocess.run(command, check=True, cwd=CSRC.parents[1])
             product.with_suffix(".command").write_text(repr(command))
         return product
 
