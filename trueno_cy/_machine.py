@@ -1,11 +1,15 @@
 """What the operating system says about this machine and process."""
 
+import contextlib
+import ctypes
 import math
 import os
 import re
 from collections.abc import Iterator
 
 _FORKED_WITHOUT_EXEC = 0x40  # a flag in /proc/self/stat
+_BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
+_PRIMARY = 2  # the binding that keeps every thread in the first place
 
 
 def _read(path: str) -> str:
@@ -48,14 +52,51 @@ def cgroup_cpu_quota(root: str = "") -> float:
     return lowest
 
 
+def was_forked() -> bool:
+    """Whether this process is a copy of another, and so lacks that one's threads."""
+    fields = _read("/proc/self/stat").rpartition(")")[2].split()
+    return len(fields) > 6 and bool(int(fields[6]) & _FORKED_WITHOUT_EXEC)
+
+
+def openmp_runtimes() -> list[tuple[str, range]]:
+    """Return the file and the addresses of each mapping of an OpenMP runtime in this process."""
+    lines = _read("/proc/self/maps").splitlines()
+    fields = (line.split(maxsplit=5) for line in lines if re.search(r"/lib[gi]?omp\d*[-.]", line))
+    return [(f[5], range(*(int(end, 16) for end in f[0].split("-")))) for f in fields]
+
+
+def _cores_of_openmp_places() -> set[int]:
+    """Return the cores that OpenMP binds threads to. It has then pinned this thread to a few."""
+    cores: set[int] = set()
+    if not any(map(os.environ.get, _BINDING_VARIABLES)):
+        return cores
+    for path in {path for path, _ in openmp_runtimes()}:
+        with contextlib.suppress(OSError, AttributeError):  # a replaced file, or an old runtime
+            runtime = ctypes.CDLL(path, os.RTLD_NOLOAD)
+            places = runtime.omp_get_num_places()
+            for place in range(
+                min(places, 1) if runtime.omp_get_proc_bind() == _PRIMARY else places
+            ):
+                numbers = (ctypes.c_int * runtime.omp_get_place_num_procs(place))()
+                runtime.omp_get_place_proc_ids(place, numbers)
+                cores.update(numbers)
+    return cores
+
+
+@contextlib.contextmanager
+def unpinned() -> Iterator[None]:
+    """Let a runtime that loads in this block see the cores that an earlier one hid by pinning."""
+    if cores := _cores_of_openmp_places():
+        pinned = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, pinned | cores)
+    try:
+        yield
+    finally:
+        if cores:
+            os.sched_setaffinity(0, pinned)
+
+
 def usable_cores(root: str = "") -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = len(_cores_of_openmp_places() or affinity(0)) if affinity else os.cpu_count() or 1
     return math.ceil(min(cores, cgroup_cpu_quota(root)))
-
-
-def inherited_openmp_by_fork() -> bool:
-    """Whether a parent process loaded OpenMP, whose workers would then be missing here."""
-    fields = _read("/proc/self/stat").rpartition(")")[2].split()
-    forked = len(fields) > 6 and int(fields[6]) & _FORKED_WITHOUT_EXEC
-    return bool(forked and re.search(r"/lib[gi]?omp\d*[-.]", _read("/proc/self/maps")))

@@ -4,11 +4,11 @@ import enum
 import operator
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import numpy as np
 
-from trueno_cy import _core, _machine
+from trueno_cy import _machine
 from trueno_cy._core import kernels, threads
 from trueno_cy._version import __version__
 from trueno_cy.errors import BackendUnavailableError, InvalidInputError
@@ -109,15 +109,21 @@ def _checked_count(count: int, argument: str) -> int:
         raise InvalidInputError(
             f"{argument} must be from 1 to {_MOST_THREADS} threads, got {count}"
         )
-    # Threads would wait for ever on the parent's workers.
-    return 1 if _core.INHERITED_OPENMP else count
+    return count
+
+
+def _set_count(count: int) -> None:
+    threads.set_count(count)
+    if threads.exceeds_openmp_default():
+        with suppress(ImportError, AttributeError):  # it is absent, or older than 3.2
+            from trueno_cy import _threadpoolctl  # noqa: F401
 
 
 def set_num_threads(n: int) -> None:
     """Set how many threads a large call uses, for the whole process. Results do not change."""
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"n must be an integer number of threads, got {type(n).__name__}")
-    threads.set_count(_checked_count(operator.index(n), "n"))
+    _set_count(_checked_count(operator.index(n), "n"))
 
 
 def _gpu_name() -> str:
@@ -148,6 +154,14 @@ def _default_thread_count() -> int:
     return _checked_count(min(count, _MOST_THREADS), "OMP_NUM_THREADS")
 
 
-threads.set_count(_default_thread_count())
-if _name := os.environ.get("TRUENO_BACKEND", "").strip():
-    kernels.set_default(_target(_name, "TRUENO_BACKEND"))
+def read_variables(backend: str | None = None) -> None:
+    """Set the defaults from the environment. `backend` overrides ``TRUENO_BACKEND``."""
+    _set_count(_default_thread_count())
+    if backend is not None:
+        kernels.set_default(_target(backend, "--backend"))
+    else:
+        name = os.environ.get("TRUENO_BACKEND", "").strip() or list(kernels.TARGETS)[-1]
+        kernels.set_default(_target(name, "TRUENO_BACKEND"))
+
+
+read_variables()

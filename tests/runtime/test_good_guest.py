@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.support.programs import missing, python
+from tests.support.programs import missing, python, run
 from trueno_cy._core.threads import SURVIVE_FORK
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses glibc")
@@ -82,7 +82,61 @@ def test_fork_after_another_library_used_openmp():
 
 @linux
 def test_first_import_in_a_child_whose_parent_used_openmp():
-    assert python(OPENMP_REGION + FORK_AND_SUM) == str([(2000000, 1)] * 2)
+    assert python(OPENMP_REGION + FORK_AND_SUM) == str([(2000000, THREADS_IN_A_CHILD)] * 2)
+
+
+@linux
+def test_such_a_child_can_fork_in_its_turn():
+    code = """
+        import os
+        for generation in range(2):
+            if os.fork():
+                os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+            import numpy as np, trueno_cy as tc
+            tc.set_num_threads(2)
+            print(tc.sum(tc.sqrt(np.full(10**7, 4.0))), flush=True)
+    """
+    assert python(OPENMP_REGION + code).split() == ["20000000.0"] * 2
+
+
+WORKER = """
+import multiprocessing, os, sys, threading
+
+def work():
+    exec(sys.argv[2])
+    import numpy as np, trueno_cy as tc
+    default = tc.get_num_threads()
+    tc.set_num_threads(5)
+    before, x = set(os.listdir("/proc/self/task")), np.ones(10**7)
+    seen, done = set(), threading.Event()
+
+    def watch():
+        while not done.is_set():
+            seen.add(len(set(os.listdir("/proc/self/task")) - before) - 1)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    for _ in range(200):
+        if 4 not in seen:
+            tc.sin(x)
+    done.set()
+    print(default, tc.get_num_threads(), 4 in seen)
+
+if __name__ == "__main__":
+    worker = multiprocessing.get_context(sys.argv[1]).Process(target=work)
+    worker.start()
+    worker.join()
+"""
+
+
+@linux
+@pytest.mark.skipif(not SURVIVE_FORK, reason="is about libgomp")
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+@pytest.mark.parametrize("first", ["import sklearn", "import ctypes; ctypes.CDLL('libgomp.so.1')"])
+def test_a_worker_that_loads_openmp_before_us_has_its_threads(method, first, tmp_path):
+    (tmp_path / "job.py").write_text(WORKER)
+    output = run(sys.executable, tmp_path / "job.py", method, first, OMP_NUM_THREADS="3")
+    assert output == "3 5 True\n"
 
 
 @linux

@@ -82,11 +82,61 @@ def test_threadpoolctl_limits_apply():
     assert python(code, OMP_NUM_THREADS="3").split() == ["1", "3"]
 
 
+@pytest.mark.parametrize("default", [1, 2])
+@pytest.mark.parametrize("by_variable", [False, True])
+def test_a_threadpoolctl_limit_that_equals_openmps_default_applies(default, by_variable):
+    code = f"""
+        import trueno_cy as tc
+        {by_variable} or tc.set_num_threads(4)
+        from threadpoolctl import threadpool_limits
+        for api in (None, "openmp", "blas"):
+            with threadpool_limits({default}, api):
+                print(tc.get_num_threads())
+        print(tc.get_num_threads())
+        tc.set_num_threads(6)
+        print(tc.get_num_threads())
+    """
+    output = python(code, OMP_NUM_THREADS=str(default), TRUENO_NUM_THREADS="4" * by_variable)
+    assert list(map(int, output.split())) == [default, default, 4, 4, 6]
+
+
+@linux
+@gnu_openmp
+@pytest.mark.parametrize("first", ["pass", "import sklearn"])
+@pytest.mark.parametrize("variable", ["OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"])
+def test_bound_threads_use_every_allowed_core(variable, first):
+    cores = sorted(os.sched_getaffinity(0))
+    values = {"OMP_PROC_BIND": "true", "OMP_PLACES": "cores"}
+    code = f"""
+        {first}
+        import os, numpy as np, trueno_cy as tc
+        before = set(os.listdir("/proc/self/task")) - {{str(os.getpid())}}
+        print(tc.get_num_threads())
+        tc.set_num_threads({len(cores)})
+        tc.sin(np.ones(10**7))
+        team = set(os.listdir("/proc/self/task")) - before
+        print(sorted(set().union(*(os.sched_getaffinity(int(thread)) for thread in team))))
+    """
+    output = python(code, **{variable: values.get(variable, " ".join(map(str, cores)))})
+    assert output.splitlines() == [python(COUNT), str(cores)]
+
+
+@linux
+@gnu_openmp
+def test_binding_to_one_core_gives_one_thread():
+    assert python(COUNT, GOMP_CPU_AFFINITY=str(min(os.sched_getaffinity(0)))) == "1"
+    assert python(COUNT, OMP_PROC_BIND="master", OMP_PLACES="threads") == "1"
+
+
+def other_pools():
+    return [pool for pool in threadpoolctl.threadpool_info() if pool["internal_api"] != "trueno_cy"]
+
+
 def test_other_libraries_settings_are_left_alone(threads):
-    before = threadpoolctl.threadpool_info()
+    before = other_pools()
     with threads(7):
         tc.exp(np.ones(10**6))
-        assert threadpoolctl.threadpool_info() == before
+        assert other_pools() == before
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from cpython.contextvars cimport get_value
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport parallel, threadid
 from libc.math cimport ceil
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 cdef extern from "host/openmp.h" nogil:
@@ -22,6 +22,8 @@ cdef extern from "host/openmp.h" nogil:
     void tc_move_off(int core)
     int tc_thread_limit()
     int tc_unset_thread_limit()
+    int* tc_own_limit()
+    uintptr_t tc_runtime_address()
     bint tc_threads_survive_fork() noexcept
     void tc_dismiss_workers() noexcept
     int pthread_atfork(void (*prepare)() noexcept nogil, void* parent, void (*child)() noexcept nogil)
@@ -30,6 +32,7 @@ cdef enum:  # nanoseconds
     WORTH_RELEASING_GIL = 1_000
     WORTH_EACH_THREAD = 250  # beyond WORTH_THREADS
     WORTH_WAKING = 100_000  # for workers that have gone to sleep
+    WORTH_STARTING = 100_000  # for each worker that is started anew
     WORKERS_STAY_AWAKE = 1_000_000
     SHORTEST_TASK = 4_000
     LONGEST_TASK = 50_000  # by estimate; the slowest inputs take a thousand times as long
@@ -42,11 +45,13 @@ cdef int TASKS_PER_WORKER = 8
 
 HAS_OPENMP = TC_HAS_OPENMP
 SURVIVE_FORK = tc_threads_survive_fork()
+RUNTIME_ADDRESS = tc_runtime_address()
 
 # The GIL guards all of these.
 cdef int wanted = 1
 cdef int unset_limit = tc_unset_thread_limit()
 cdef bint can_thread = TC_HAS_OPENMP, team_is_busy = False, insistent = False
+cdef bint pool_is_suspect = False
 cdef int64_t last_call_ended = 0, retreat_ends = 0, retreat_length = 0
 
 # True in a task of another scheduler, whose other tasks have the other cores.
@@ -57,6 +62,29 @@ alone = _alone
 def set_count(int count):
     global wanted
     wanted = count if can_thread else 1
+    tc_own_limit()[0] = 0
+
+
+def exceeds_openmp_default():
+    """Whether a limit of OpenMP's default, which `get_count` cannot notice, would matter."""
+    return wanted > unset_limit
+
+
+def set_limit(int limit):
+    """Cap the calling thread's count. A limit that caps nothing lifts the cap."""
+    tc_own_limit()[0] = max(limit, 1) if limit < wanted else 0
+
+
+cpdef int get_limit() noexcept:
+    return min(tc_own_limit()[0] or wanted, wanted)
+
+
+def avoid_pool():
+    """Keep away from OpenMP's pool, whose workers may have stayed behind in a parent process."""
+    global pool_is_suspect, can_thread, wanted
+    pool_is_suspect = True
+    if not tc_threads_survive_fork():
+        can_thread, wanted = False, 1
 
 
 cpdef int get_count() noexcept:
@@ -64,7 +92,7 @@ cpdef int get_count() noexcept:
     if get_value(_alone, False):
         return 1
     cdef int limit = tc_thread_limit()
-    return wanted if limit == unset_limit else min(wanted, limit)
+    return get_limit() if limit == unset_limit else min(wanted, limit)
 
 
 def insist(bint on):
@@ -88,6 +116,8 @@ cdef int workers_for(Py_ssize_t tasks, double cost_ns) noexcept:
         return 1
     if insistent:
         return count
+    if pool_is_suspect and cost_ns < WORTH_STARTING * count:
+        return 1
     if cost_ns < WORTH_WAKING and now - last_call_ended > WORKERS_STAY_AWAKE:
         return 1
     if cost_ns < OUTLASTS_STALL and now < retreat_ends:
@@ -162,6 +192,12 @@ cdef void work_together(Team* team) noexcept nogil:
         work(team, threadid())
 
 
+cdef void work_with_new_threads(Team* team) noexcept nogil:
+    # libgomp starts the threads of a nested region anew, and leaves its pool alone.
+    with parallel(num_threads=1):
+        work_together(team)
+
+
 cdef int run_until_paused(Team* team) except -1:
     global team_is_busy, last_call_ended
     cdef int64_t began = tc_now_ns()
@@ -176,7 +212,10 @@ cdef int run_until_paused(Team* team) except -1:
     cdef int64_t ended
     team_is_busy = True
     with nogil:
-        work_together(team)
+        if pool_is_suspect:
+            work_with_new_threads(team)
+        else:
+            work_together(team)
         ended = tc_now_ns()
     team_is_busy = False
     last_call_ended = ended
@@ -223,7 +262,7 @@ cdef int run_tasks(Task task, void* job, Py_ssize_t tasks, double cost_ns, int w
 
 cdef void before_fork() noexcept nogil:
     # A child would wait for ever on workers that it did not inherit.
-    if tc_threads_survive_fork():
+    if tc_threads_survive_fork() and not pool_is_suspect:
         tc_dismiss_workers()
 
 

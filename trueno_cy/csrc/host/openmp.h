@@ -47,12 +47,21 @@ static inline int tc_threads_survive_fork(void) { return !kmp_get_blocktime; }
 #endif
 // Ends the calling thread's idle workers; the next parallel region starts new ones.
 static inline void tc_dismiss_workers(void) { omp_pause_resource_all(omp_pause_soft); }
+// An address inside the runtime that this module is bound to; a process may hold several.
+#define tc_runtime_address() ((uintptr_t)omp_get_max_threads)
 #else
 #define TC_HAS_OPENMP 0
 static inline int tc_thread_limit(void) { return 1; }
 static inline int tc_threads_survive_fork(void) { return 0; }
 static inline void tc_dismiss_workers(void) {}
+#define tc_runtime_address() ((uintptr_t)0)
 #endif
+
+// The calling thread's own cap on our threads, or 0.
+static inline int *tc_own_limit(void) {
+    static _Thread_local int limit;
+    return &limit;
+}
 
 static void *tc_report_limit(void *limit) { *(int *)limit = tc_thread_limit(); return NULL; }
 
