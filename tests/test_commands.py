@@ -83,7 +83,12 @@ def command(tmp_path, monkeypatch, capsys):
 
     def run(line):
         monkeypatch.chdir(tmp_path)
-        status = main(line.split())
+        with monkeypatch.context() as process:  # a command leaves the process to its script
+            process.setattr(sys, "argv", sys.argv)
+            process.setattr(sys, "path", list(sys.path))
+            process.setitem(sys.modules, "__main__", sys.modules["__main__"])
+            status = main(line.split())
+        tc.backends.read_variables()
         monkeypatch.chdir(tmp_path)
         sys.modules.pop("neighbour", None)
         return status, *capsys.readouterr()
@@ -92,7 +97,6 @@ def command(tmp_path, monkeypatch, capsys):
 
 
 def test_profile_runs_a_script_with_its_arguments_and_saves_reports(command, tmp_path):
-    backend, argv = tc.get_backend(), list(sys.argv)
     options = "--backend scalar --tiles --json j --html h --chrome-trace c --roofline r.svg"
     status, output, _ = command(f"profile {options} script.py --json -h")
     assert status == 0
@@ -100,7 +104,6 @@ def test_profile_runs_a_script_with_its_arguments_and_saves_reports(command, tmp
     assert re.search(r"^  sqrt .*^  micro ", output, re.MULTILINE | re.DOTALL)
     assert json.loads((tmp_path / "j").read_text())["total_tokens"] == 200
     assert all("sqrt" in (tmp_path / name).read_text() for name in ("h", "c", "r.svg"))
-    assert (tc.get_backend(), sys.argv) == (backend, argv)
 
 
 @pytest.mark.parametrize(("ending", "expected"), [("exit", 3), ("fail", 1)])
@@ -108,7 +111,7 @@ def test_a_script_that_ends_badly_keeps_its_status_and_its_results(command, endi
     status, output, errors = command(f"profile script.py {ending}")
     assert (status, "in 2 calls" in output) == (expected, True)
     assert ("KeyError: 'planted'" in errors, "runpy" in errors) == (ending == "fail", False)
-    assert command(f"trace script.py {ending} -o a")[0] == expected
+    assert command(f"trace -o a script.py {ending}")[0] == expected
     assert len(tc.profiling.Trace.load("a")) == 2
 
 
@@ -134,7 +137,7 @@ threading.Thread(target=late).start()
 
 def test_a_scripts_threads_are_waited_for_and_its_forks_do_not_report(tmp_path):
     (tmp_path / "script.py").write_text(LINGERING)
-    done = run_command("trace", tmp_path / "script.py", "-o", tmp_path / "a")
+    done = run_command("trace", "-o", tmp_path / "a", tmp_path / "script.py")
     assert (done.returncode, done.stderr) == (0, f"saved 2 calls in {tmp_path / 'a'}\n")
 
 
@@ -144,12 +147,12 @@ def test_compiled_and_zipped_scripts(command, tmp_path):
     py_compile.compile(tmp_path / "app/__main__.py", tmp_path / "app.pyc")
     zipapp.create_archive(tmp_path / "app")
     for script in ("app.pyc", "app.pyz"):
-        assert command(f"trace {script} -o a") == (0, "", "saved 1 call in a\n")
+        assert command(f"trace -o a {script}") == (0, "", "saved 1 call in a\n")
 
 
 def test_trace_and_diff(command, tmp_path):
-    assert command("trace script.py -o a --keep")[0] == 0
-    _, output, errors = command("trace script.py --k -o b --backend scalar -- -o")
+    assert command("trace -o a --keep script.py")[0] == 0
+    _, output, errors = command("trace -o b --backend scalar script.py --k -o")
     assert (output, errors) == ("__main__ scalar ['--k', '-o']\n", "saved 2 calls in b\n")
     command("trace --keep -o c script.py nudge")
 
@@ -169,10 +172,14 @@ def test_trace_and_diff(command, tmp_path):
     [
         ("profile absent.py", "there is no script 'absent.py'"),
         ("profile --roofline r.txt script.py", "must end in one of"),
-        ("trace script.py -o absent/a", "there is no directory"),
-        ("trace script.py -o .", "it is a directory"),
-        ("trace script.py -o script.py", "it is the script"),
-        ("trace script.py -o a --backend abacus", "got 'abacus'"),
+        ("trace -o absent/a script.py", "there is no directory"),
+        ("trace -o . script.py", "it is a directory"),
+        ("trace -o script.py script.py", "it is the script"),
+        ("trace -o script.py neighbour.py", "it names a Python source file"),
+        ("profile --json a --html ./a script.py", "two reports would share it"),
+        ("profile -m absent", "No module named absent"),
+        ("profile .", "can't find '__main__' module"),
+        ("trace -o a --backend abacus script.py", "got 'abacus'"),
         ("diff absent script.py", "No such file or directory: 'absent'"),
         ("diff script.py script.py", "'script.py' is not a trueno_cy trace"),
     ],

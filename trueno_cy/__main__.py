@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -42,21 +43,34 @@ def _inspect(options: argparse.Namespace) -> int:
     return status
 
 
+def _add_script_command(commands: Any, name: str, about: str) -> argparse.ArgumentParser:
+    """Add a command that runs a program. `_parse` fills in `is_module` and `arguments`."""
+    command: argparse.ArgumentParser = commands.add_parser(
+        name,
+        help=about,
+        usage="%(prog)s [options] (SCRIPT | -m MODULE) [arguments]",
+        epilog="Options come first: everything after the script or module belongs to it.",
+        allow_abbrev=False,
+    )
+    command.add_argument("script", metavar="SCRIPT", help="a file, a folder or a zip archive")
+    command.add_argument(
+        "-m", dest="is_module", action="store_true", help="run a module, as python -m does"
+    )
+    command.add_argument("--backend", metavar="B", help="run on this backend")
+    command.set_defaults(run=_inspect)
+    return command
+
+
 def _add_inspecting_commands(commands: Any) -> None:
-    profile = commands.add_parser("profile", help="run a script and show where its time goes")
+    profile = _add_script_command(commands, "profile", "run a script and show where its time goes")
     profile.add_argument("--json", metavar="FILE", help="save the figures")
     profile.add_argument("--html", metavar="FILE", help="save the tables")
     profile.add_argument("--chrome-trace", metavar="FILE", help="save a timeline for Perfetto")
     profile.add_argument("--roofline", metavar="FILE", help="save a picture; needs matplotlib")
     profile.add_argument("--tiles", action="store_true", help="time the kernels' tiles too")
 
-    trace = commands.add_parser(
-        "trace",
-        help="run a script and save a hash of every call's result",
-        epilog="Arguments that are not listed here, and all after --, go to the script.",
-        allow_abbrev=False,
-    )
-    trace.add_argument("-o", "--output", metavar="FILE", required=True, help="where to save")
+    trace = _add_script_command(commands, "trace", "run a script and save a hash of every result")
+    trace.add_argument("-o", "--output", metavar="FILE", help="where to save; required")
     trace.add_argument("--keep", action="store_true", help="save the results themselves too")
 
     diff = commands.add_parser(
@@ -69,24 +83,37 @@ def _add_inspecting_commands(commands: Any) -> None:
     for name, kind in (("--rtol", "relative"), ("--atol", "absolute")):
         diff.add_argument(name, type=float, default=0.0, help=f"{kind} tolerance; needs --keep")
 
-    for command in (profile, trace):
-        command.add_argument("--backend", metavar="B", help="run on this backend")
-        command.add_argument("script", metavar="SCRIPT")
-    profile.add_argument("arguments", nargs=argparse.REMAINDER, help="these go to the script")
     for command in (trace, diff):
         about = "the most bytes of kept results (default: 2**30)"
         command.add_argument("--max-bytes", type=int, default=2**30, metavar="N", help=about)
-    for command in (profile, trace, diff):
-        command.set_defaults(run=_inspect)
+    diff.set_defaults(run=_inspect)
 
 
-def _parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
-    if arguments[:1] != ["trace"]:
-        return parser.parse_args(arguments)
-    # Its own options may follow the script, among the script's.
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    options, unknown = parser.parse_known_args(arguments[:end])
-    options.arguments = unknown + arguments[end + 1 :]
+def _split(command: argparse.ArgumentParser, words: list[str]) -> tuple[list[str], list[str]]:
+    """Cut after the script's name, since argparse would look for its own options beyond it."""
+    position = 0
+    while position < len(words) and (word := words[position]).startswith("-"):
+        if word.startswith("-m") and word != "-m":
+            return [*words[:position], "-m", word[2:]], words[position + 1 :]
+        action = command._option_string_actions.get(word)
+        position += 2 if action and action.nargs != 0 else 1
+        if word in ("-m", "--"):
+            break
+    return words[: position + 1], words[position + 1 :]
+
+
+def _parse(parser: argparse.ArgumentParser, commands: Any, words: list[str]) -> argparse.Namespace:
+    command = commands.choices.get(words[0]) if words else None
+    if command is None or command.get_default("is_module") is None:
+        return parser.parse_args(words)
+    ours, theirs = _split(command, words[1:])
+    options = parser.parse_args([words[0], *ours], argparse.Namespace(arguments=theirs))
+    if options.command == "trace" and options.output is None:
+        program = shlex.join(["-m"] * options.is_module + [options.script])
+        command.error(
+            "-o FILE is required, and must come before the script, since everything after the "
+            f"script belongs to it: {command.prog} -o FILE {program} [arguments]"
+        )
     return options
 
 
@@ -103,7 +130,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     bench.set_defaults(run=_bench)
     _add_inspecting_commands(commands)
 
-    options = _parse(parser, list(sys.argv[1:] if arguments is None else arguments))
+    options = _parse(parser, commands, list(sys.argv[1:] if arguments is None else arguments))
     status: int = options.run(options)
     return status
 

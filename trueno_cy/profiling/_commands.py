@@ -1,13 +1,20 @@
 """What the commands ``profile``, ``trace`` and ``diff`` do. Each returns its exit status."""
 
 import argparse
+import contextlib
 import os
 import sys
+from collections.abc import Callable
+from typing import TextIO
 
 from trueno_cy._text import counted, one_line
-from trueno_cy.errors import InvalidInputError
-from trueno_cy.profiling import _profiler, _roofline, _script, _trace
+from trueno_cy.errors import InvalidInputError, TruenoError
+from trueno_cy.profiling import _profiler, _report, _roofline, _script, _trace
 from trueno_cy.profiling._files import write_text
+
+
+def _program(options: argparse.Namespace) -> _script.Program:
+    return _script.Program(options.script, options.is_module, options.arguments)
 
 
 def _destination(path: str, script: str) -> str:
@@ -17,6 +24,8 @@ def _destination(path: str, script: str) -> str:
         raise InvalidInputError(f"cannot write {path!r}: it is a directory")
     if os.path.realpath(path) == os.path.realpath(script):
         raise InvalidInputError(f"cannot write {path!r}: it is the script")
+    if path.endswith(".py"):  # the option's value was forgotten, and the script took its place
+        raise InvalidInputError(f"cannot write {path!r}: it names a Python source file")
     if not os.path.isdir(folder):
         raise InvalidInputError(f"cannot write {path!r}: there is no directory {folder!r}")
     if not os.access(path if os.path.exists(path) else folder, os.W_OK):
@@ -24,44 +33,75 @@ def _destination(path: str, script: str) -> str:
     return os.path.abspath(path)
 
 
+def _save(writers: dict[str, Callable[[str], object]]) -> None:
+    """Write every file that can be written, and then raise the first failure."""
+    failures = []
+    for path, write in writers.items():
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)  # the script may have removed it
+            write(path)
+        except (TruenoError, OSError, ImportError) as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+
+
+def _print(text: str, stream: TextIO | None) -> None:
+    """Print in whatever encoding the stream has, unless the script closed it."""
+    if stream is not None and not stream.closed:
+        encoding = stream.encoding or "utf-8"
+        with contextlib.suppress(BrokenPipeError):
+            print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
 def profile(options: argparse.Namespace) -> int:
-    asked = {kind: getattr(options, kind) for kind in ("json", "html", "chrome_trace", "roofline")}
-    paths = {
-        kind: _destination(path, options.script) for kind, path in asked.items() if path is not None
+    writers: dict[str, Callable[[str], object]] = {
+        "json": lambda path: write_text(path, profiler.to_json()),
+        "html": lambda path: write_text(path, profiler.to_html()),
+        "chrome_trace": lambda path: profiler.write_chrome_trace(path),
+        "roofline": lambda path: profiler.plot_roofline(path),
     }
-    if "roofline" in paths:
-        _roofline.picture_format(paths["roofline"])
+    asked: dict[str, Callable[[str], object]] = {}
+    for kind, write in writers.items():
+        if (given := getattr(options, kind)) is not None:
+            path = _destination(given, options.script)
+            if os.path.realpath(path) in map(os.path.realpath, asked):
+                raise InvalidInputError(f"cannot write {given!r}: two reports would share it")
+            asked[path] = write
+    if options.roofline is not None:
+        _roofline.picture_format(options.roofline)
+    stdout = sys.stdout
     with _profiler.profile(tiles=options.tiles) as profiler:
-        status = _script.run(options.script, options.arguments, options.backend)
-    print(profiler.summary())
-    if "json" in paths:
-        write_text(paths["json"], profiler.to_json())
-    if "html" in paths:
-        write_text(paths["html"], profiler.to_html())
-    if "chrome_trace" in paths:
-        profiler.write_chrome_trace(paths["chrome_trace"])
-    if "roofline" in paths:
-        profiler.plot_roofline(paths["roofline"])
-    return status
+        ending = _script.run(_program(options), options.backend)
+    try:
+        _save(asked)
+    finally:
+        _print(profiler.summary(), stdout)
+    return _script.exit_status(ending)
 
 
 def trace(options: argparse.Namespace) -> int:
-    path = _destination(options.output, options.script)
+    path, stderr = _destination(options.output, options.script), sys.stderr
     with _trace.trace(options.keep, max_bytes=options.max_bytes) as recorded:
-        status = _script.run(options.script, options.arguments, options.backend)
-    if options.backend:
-        recorded._calls.machine["backend"] = options.backend.lower()
-    recorded.save(path)
-    print(f"saved {counted(len(recorded), 'call')} in {options.output}", file=sys.stderr)
-    return status
+        ending = _script.run(_program(options), options.backend)
+    recorded._calls.machine.update(_report.machine())  # the script may have chosen its own
+    _save({path: recorded.save})
+    _print(f"saved {counted(len(recorded), 'call')} in {options.output}", stderr)
+    return _script.exit_status(ending)
 
 
 def diff(options: argparse.Namespace) -> int:
     paths = {"expected": options.reference, "got": options.other}
     traces = [_trace.Trace.load(path, max_bytes=options.max_bytes) for path in paths.values()]
+    if not any(traces):
+        raise InvalidInputError(
+            "nothing was compared, since neither trace has a call. Only trueno_cy's functions are "
+            "traced, and not those of a child process"
+        )
     found = traces[1].find_divergence(traces[0], options.rtol, options.atol)
     for (role, path), loaded in zip(paths.items(), traces, strict=True):
         origin = f"backend {loaded.machine.get('backend')}, {loaded.machine.get('cpu')}"
-        print(one_line(f"{role + ':':<10}{path} ({counted(len(loaded), 'call')}, {origin})"))
-    print(found.explain() if found else "No divergence.")
+        line = f"{role + ':':<10}{path} ({counted(len(loaded), 'call')}, {origin})"
+        _print(one_line(line), sys.stdout)
+    _print(found.explain() if found else "No divergence.", sys.stdout)
     return 1 if found else 0

@@ -40,4 +40,4 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
 
 def write_text(path: FilePath, text: str) -> None:
     with replacing(path) as file:
-        file.write(text.encode())
+        file.write(text.encode(errors="backslashreplace"))

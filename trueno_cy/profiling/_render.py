@@ -1,5 +1,6 @@
 """A report's tables, as text and as HTML."""
 
+import contextlib
 import html
 import os
 from collections.abc import Iterator
@@ -73,7 +74,10 @@ def _tiles(tiles: list[Report]) -> Table:
 
 
 def _place(note: Report) -> str:
-    return f"{note['filename'].removeprefix(os.path.join(os.getcwd(), ''))}:{note['lineno']}"
+    filename = note["filename"]
+    with contextlib.suppress(OSError):  # the working directory may have been removed
+        filename = filename.removeprefix(os.path.join(os.getcwd(), ""))
+    return f"{filename}:{note['lineno']}"
 
 
 def _notes(notes: list[Report], title: str, subject: str, detail: str, sized: bool) -> Table:
