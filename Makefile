@@ -42,7 +42,7 @@ lint: build $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	@$(BIN)/cython-lint $(CYTHON)
+	@PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 
 docs: build $(VENV)/has-docs
 	$(BIN)/sphinx-build -q -E -W --keep-going -b html docs build/docs
