@@ -1,5 +1,6 @@
 """Check results, so that nobody wins a case by computing something else."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ class Verdict(NamedTuple):
 
 def sample(result: Any) -> Array:
     """Return a few evenly spread elements: enough to compare, cheap to send between processes."""
+    if isinstance(result, tuple):
+        return np.concatenate([np.nan_to_num(sample(np.real(output))) for output in result])
     values = np.asarray(result)
     places = np.linspace(0, values.size - 1, min(values.size, SAMPLE_SIZE)).astype(np.intp)
     return np.asarray(values.flat[places], np.float64)
@@ -74,3 +77,40 @@ def verify(case: Case, operands: Mapping[str, Array], result: Any) -> Verdict:
     return Verdict(
         error, None if within else f"off by {error:.3g} eps, allowed {allowed:g}", sample(reference)
     )
+
+
+def _error(ours: Array, theirs: Array) -> float:
+    """Return the worst difference, in eps times the largest element. NaN and inf must match."""
+    if theirs.dtype.kind not in "fc":
+        return 0.0 if np.array_equal(ours, theirs) else math.inf
+    finite = np.isfinite(theirs)
+    if not np.array_equal(ours[~finite], theirs[~finite], equal_nan=True):
+        return math.inf
+    limits = np.finfo(theirs.dtype)
+    worst = np.abs(ours[finite] - theirs[finite]).max(initial=0)
+    return float(worst) / float(np.abs(theirs[finite]).max(initial=limits.tiny)) / float(limits.eps)
+
+
+def compare_outputs(result: Any, expected: Any, tolerance: float) -> Verdict:
+    """Compare a program's array, or each of its tuple of them, with what plain NumPy gave."""
+    ours, theirs = (
+        [np.asarray(output) for output in (each if isinstance(each, tuple) else [each])]
+        for each in (result, expected)
+    )
+    our_forms, their_forms = ([f"{a.dtype} {a.shape}" for a in each] for each in (ours, theirs))
+    if our_forms != their_forms:
+        return Verdict(0.0, f"gave {our_forms}, expected {their_forms}", sample(expected))
+    errors, problem = list(map(_error, ours, theirs)), None
+    for number, (error, output) in enumerate(zip(errors, theirs, strict=True)):
+        # What float64 can spare would be most of a narrower dtype's digits.
+        is_narrow = output.dtype.kind in "fc" and np.finfo(output.dtype).bits < 64
+        allowed = math.sqrt(tolerance) if is_narrow else tolerance
+        if not error <= allowed:
+            problem = f"result {number} is off by {error:.3g} eps, allowed {allowed:g}"
+    return Verdict(max(errors), problem, sample(expected))
+
+
+def verify_program(case: Case, result: Any) -> Verdict:
+    (spelling,) = case.spellings_of("numpy")
+    expected = NumPy().prepare(spelling, case.build_operands() | case.programs_in(spelling)).once()
+    return compare_outputs(result, expected, case.tolerance)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from benchmarks import loading
 
 Array = NDArray[Any]
 
@@ -52,6 +55,7 @@ class Case:
     goal: float | None = None  # for this case's own ratio
     # Peers promise other bounds than ours; this only catches a spelling that does different work.
     peer_tolerance: float = 1e-2
+    program: Path | None = None  # if given, its `make()` gives the one operand, `inputs`
 
     @property
     def itemsize(self) -> int:
@@ -61,8 +65,19 @@ class Case:
         spellings = self.spellings.get(contender, ())
         return (spellings,) if isinstance(spellings, str) else spellings
 
-    def build_operands(self) -> dict[str, Array]:
+    def programs_in(self, spelling: str) -> dict[str, Any]:
+        """Load the program in each of the ways that `spelling` names."""
+        if self.program is None:
+            return {}
+        named = compile(spelling, self.name, "eval").co_names
+        return {
+            name: loading.LOADERS[name](self.program) for name in loading.LOADERS.keys() & named
+        }
+
+    def build_operands(self) -> dict[str, Any]:
         """Return the same arrays in every process."""
+        if self.program:
+            return {"inputs": loading.plain(self.program).make()}
         recipes = enumerate(self.operands.items())
         return {name: operand.build(seed) for seed, (name, operand) in recipes}
 

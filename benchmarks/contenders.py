@@ -10,7 +10,6 @@ from typing import Any, ClassVar, NamedTuple
 
 from benchmarks import language_model
 from benchmarks.cases import OURS, Array
-from benchmarks.imports import load_programs
 from benchmarks.machine import has_avx512
 from benchmarks.timing import Repeat
 
@@ -47,10 +46,7 @@ class Contender:
 
     def prepare(self, spelling: str, operands: Mapping[str, Array]) -> Call:
         """Do everything that a user would do once, outside the timed call."""
-        namespace = {"model": language_model, **self.modules, **operands}
-        if "programs." in spelling:
-            namespace["programs"] = load_programs(swapped=isinstance(self, Trueno))
-        return _compile(spelling, namespace)
+        return _compile(spelling, {"model": language_model, **self.modules, **operands})
 
 
 class Trueno(Contender):

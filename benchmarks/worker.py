@@ -66,7 +66,8 @@ class LibraryWorker(Worker):
         refusal = UnsupportedError("no such function")
         for spelling in self.case.spellings_of(self.name):
             try:
-                self.calls[spelling] = self.contender.prepare(spelling, self.operands)
+                names = self.operands | self.case.programs_in(spelling)
+                self.calls[spelling] = self.contender.prepare(spelling, names)
             except UnsupportedError as error:
                 refusal = error
         if not self.calls:
@@ -77,6 +78,10 @@ class LibraryWorker(Worker):
     def verify(self) -> tuple[accuracy.Verdict, list[int], int]:
         """Return the verdict on our one spelling, and the bytes of its inputs and its result."""
         (call,) = self.calls.values()
+        if self.case.program:
+            outputs = call.once()
+            with threadpool_limits(1, "blas"):
+                return accuracy.verify_program(self.case, outputs), [], 0
         result = np.asarray(call.once())
         input_bytes = [array.nbytes for array in self.operands.values()]
         # BLAS threads would spin on into our first turn, and they are no part of what is timed.
