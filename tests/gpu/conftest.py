@@ -1,11 +1,11 @@
 """These tests need a GPU, real or emulated: `make test-gpu` provides one."""
 
 import os
-import shutil
 
 import pytest
 
 import trueno_cy as tc
+from tests.support.programs import require
 
 
 @pytest.fixture(scope="session")
@@ -16,5 +16,5 @@ def gpu():
     except tc.BackendUnavailableError as error:
         if os.environ.get("TRUENO_TESTS_NEED_GPU"):
             raise
-        advice = "`make test-gpu` emulates one" if shutil.which("nvcc") else "nvcc is missing"
-        pytest.skip(f"no GPU, and {advice}: {error}")
+        require("nvcc")
+        pytest.skip(f"no GPU, and `make test-gpu` emulates one: {error}")

@@ -2,7 +2,7 @@
 
     python -m tests.gpu.run [--emulated] -m pytest tests/gpu
 
-PyCUDA is installed first if it is missing. Without nvcc the command runs with no GPU.
+PyCUDA is installed first if it is missing. Without nvcc the command runs with no GPU, except in CI.
 """
 
 import ctypes
@@ -27,6 +27,8 @@ def has_real_gpu():
 def main(arguments):
     emulated = arguments[:1] == ["--emulated"]
     arguments, variables = arguments[emulated:], {}
+    if os.environ.get("CI") and not shutil.which("nvcc"):
+        sys.exit("nvcc is not installed, and in CI the GPU tests may not be skipped")
     if shutil.which("nvcc") and "EMULATED_CUDA" not in os.environ:
         emulator = toolkit.build_emulator(BUILD / "emulator")
         if importlib.util.find_spec("pycuda") is None:

@@ -1,19 +1,18 @@
 """What the real nvcc makes of the sources. No GPU is needed."""
 
+import functools
 import importlib
 import pkgutil
 import re
-import shutil
 import subprocess
 
 import pytest
 
 import trueno_cy as tc
+from tests.gpu.emulator.cache import cached
 from tests.gpu.emulator.toolkit import toolkit_root
-from tests.support.programs import python, run
+from tests.support.programs import python, require, run
 from trueno_cy.gpu import _compiler, kernels
-
-pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is missing")
 
 # Class, entry, the parameter that points to the position, and whether the sine is the hardware's.
 DESCRIPTORS = [
@@ -39,6 +38,11 @@ def modules():
 MODULES = modules()
 
 
+@pytest.fixture(autouse=True)
+def nvcc():
+    require("nvcc")
+
+
 def tool(name):
     return toolkit_root() / "bin" / name
 
@@ -51,20 +55,23 @@ def test_every_source_file_has_a_launcher():
 @pytest.mark.cubins
 @pytest.mark.parametrize("source", MODULES, ids=lambda source: next(iter(MODULES[source])))
 def test_every_kernel_becomes_a_cubin_without_spills(source, tmp_path):
-    ptx, cubin = tmp_path / "module.ptx", tmp_path / "module.cubin"
-    # No source asks for its architecture, so one PTX serves both.
-    ptx.write_text(_compiler.ptx_of(source, "sm_75"))
+    module, ptx, cubin = (tmp_path / f"module.{kind}" for kind in ("cu", "ptx", "cubin"))
+    module.write_text(source)
+    includes = [f"-I{folder}" for folder in _compiler.INCLUDE_DIRS]
+    text = run("nvcc", "-E", "-arch=sm_75", *_compiler.OPTIONS, *includes, module)
+
+    def assemble(options):
+        # No source asks for its architecture, so one PTX serves both.
+        if not ptx.exists():
+            ptx.write_text(_compiler.ptx_of(source, "sm_75"))
+        run(tool("ptxas"), *options, ptx, "-o", cubin)
+        return cubin.read_bytes()
+
     for architecture in ("sm_75", "sm_90"):
-        run(
-            tool("ptxas"),
-            f"-arch={architecture}",
-            "--warn-on-spills",
-            "--warning-as-error",
-            ptx,
-            "-o",
-            cubin,
-        )
-        assert all(f".text.{name}\0".encode() in cubin.read_bytes() for name in MODULES[source])
+        options = [f"-arch={architecture}", "--warn-on-spills", "--warning-as-error"]
+        recipe = run(tool("ptxas"), "--version"), _compiler.OPTIONS, options
+        binary = cached(text, recipe, functools.partial(assemble, options))
+        assert all(f".text.{name}\0".encode() in binary for name in MODULES[source])
 
 
 @pytest.mark.cubins

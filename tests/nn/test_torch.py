@@ -1,9 +1,13 @@
-"""The transformer kernels against PyTorch, where it is installed."""
+"""The transformer kernels against PyTorch, which CI installs."""
+
+import importlib
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 from tests.nn.formulas import each_dtype, heads, normal
+from tests.support.programs import missing
 from trueno_cy import nn
 
 pytestmark = pytest.mark.slow
@@ -11,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def torch():
-    return pytest.importorskip("torch")
+    return importlib.import_module("torch") if find_spec("torch") else missing("PyTorch")
 
 
 def assert_close(got, tensor):

@@ -4,6 +4,7 @@ NEON runs under qemu and AVX-512 under Bochs. The scalar kernels are the ones th
 suite compares with the oracles.
 """
 
+import fcntl
 import os
 import platform
 import re
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.backends import CPU_BACKENDS
 from tests.support.kernels import BUILD, shipped_objects
 from tests.support.programs import ROOT, require, run
 
@@ -23,6 +25,7 @@ pytestmark = [
 
 HERE = Path(__file__).parent
 SECTORS = 20 * 16 * 63
+MISCOMPUTED_BY_BOCHS = {"map:arcsinh:l", "map:remainder:l"}
 BOCHS_SETTINGS = """\
 megs: 64
 cpu: model={model}, reset_on_triple_fault=0
@@ -37,17 +40,28 @@ panic: action=fatal
 """
 
 
-def link(compiler, machine, host, *flags, program=None):
+def is_partial_build():
+    """Whether `make build` was given TARGETS or DEBUG."""
+    switches = ROOT / "build" / "switches"
+    return switches.exists() and bool(switches.read_text().strip())
+
+
+def link(compiler, machine, host, *flags, program):
     """Build the digest program around `host`, in a folder that later runs reuse."""
     require(compiler)
     folder = ROOT / "build" / "targets" / compiler
+    folder.mkdir(parents=True, exist_ok=True)
+    targets = BUILD["targets_of"](machine)
     # With no system under it, a program has no stack protector.
-    if machine == "x86_64" and "stack-protector" not in sysconfig.get_config_var("CFLAGS"):
-        BUILD["write_lists"](folder)
-        objects = shipped_objects(machine)
-    else:
-        objects = BUILD["compile_kernels"]([compiler], BUILD["targets_of"](machine), folder)
-    program = program or folder / Path(host).stem
+    is_protected = "stack-protector" in sysconfig.get_config_var("CFLAGS")
+    # Two test files build here, and may run at once.
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if machine == "x86_64" and not is_protected and not is_partial_build():
+            BUILD["write_lists"](folder)
+            objects = shipped_objects(machine)
+        else:
+            objects = BUILD["compile_kernels"]([compiler], targets, folder)
     options = ["-O1", "-ffp-contract=off", f"-I{BUILD['CSRC']}", f"-I{folder}", "-o", program]
     sources = [HERE / host, HERE / "digest.c", *HERE.glob("families/*.c")]
     run(compiler, *options, *sources, *flags, *objects, "-lm" if host == "hosted.c" else "-lgcc")
@@ -59,8 +73,8 @@ def digests(output):
 
 
 @pytest.fixture(scope="module")
-def native():
-    return link("gcc", "x86_64", "hosted.c")
+def native(tmp_path_factory):
+    return link("gcc", "x86_64", "hosted.c", program=tmp_path_factory.mktemp("native") / "program")
 
 
 @pytest.fixture(scope="module")
@@ -84,9 +98,11 @@ def test_the_digest_sees_the_other_roundings_of_sse2(native, scalar):
     assert sse2["product:tiles:f"] == scalar["product:tiles:f"]
 
 
-def test_neon(scalar):
+def test_neon(scalar, tmp_path):
     require("qemu-aarch64")
-    program = link("aarch64-linux-gnu-gcc", "aarch64", "hosted.c", "-static")
+    program = link(
+        "aarch64-linux-gnu-gcc", "aarch64", "hosted.c", "-static", program=tmp_path / "a"
+    )
     assert digests(run("qemu-aarch64", program, "neon")) == scalar
     assert digests(run("qemu-aarch64", program, "scalar")) == scalar
 
@@ -134,6 +150,11 @@ def test_avx512(scalar, tmp_path):
     assert avx512 == avx2
     # Bochs 2.7 gets a rare float64 result wrong, also with the AVX2 code that real CPUs and qemu
     # get right. For such a kernel, agreeing with that code has to do.
-    miscomputed = [name for name in scalar if avx512[name] != scalar[name]]
-    assert len(miscomputed) <= 3
-    assert all(name.endswith(":l") for name in miscomputed)
+    assert {name for name in scalar if avx512[name] != scalar[name]} <= MISCOMPUTED_BY_BOCHS
+
+
+@pytest.mark.parametrize("target", ["avx2", "avx512"])
+def test_on_this_cpu(native, scalar, target):
+    if target not in CPU_BACKENDS:
+        pytest.skip(f"this CPU or build lacks {target}")
+    assert digests(run(native, target)) == scalar

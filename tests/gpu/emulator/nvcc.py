@@ -6,11 +6,13 @@ PTX is left to the real compiler, whose path is the first argument.
 import hashlib
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+cached = runpy.run_path(str(HERE / "cache.py"))["cached"]
 # A misaligned pack, or an index beyond an array in shared memory, ends the process.
 CHECKS = ["-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error"]
 FLAGS = ["-std=c++17", "-O1", "-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fPIC", *CHECKS]
@@ -40,7 +42,7 @@ def preprocess(arguments):
 
 def compile_module(arguments):
     source, text = preprocess(arguments)
-    text = KERNEL.sub(EXPORT, text)
+    text, cubin = KERNEL.sub(EXPORT, text), source.with_suffix(".cubin")
     command = [
         "g++",
         *FLAGS,
@@ -53,11 +55,17 @@ def compile_module(arguments):
     command += [
         "-",
         "-o",
-        source.with_suffix(".cubin"),
+        cubin,
         "-l:libcuda.so.1",
         f"-L{os.environ['EMULATED_CUDA']}",
     ]
-    subprocess.run(command, input=SHARED_BOUNDS + text, text=True, check=True)
+
+    def make():
+        subprocess.run(command, input=SHARED_BOUNDS + text, text=True, check=True)
+        return cubin.read_bytes()
+
+    compiler = subprocess.run(["g++", "--version"], capture_output=True, check=True).stdout
+    cubin.write_bytes(cached(text, (compiler, Path(__file__).read_text()), make))
 
 
 def main(real, *arguments):
