@@ -22,7 +22,7 @@ struct Job {
     real *out;        // compact
     real *summaries;  // of every span, if those are tasks of their own
     int64_t tasks, key_heads, group, queries, keys, key_dim, value_dim;
-    int64_t span, spans, causal, mask_is_bool;
+    int64_t span, spans, causal, mask_size;  // bytes of an entry: a bool, a real or a float64
     double scale;
     struct { int64_t length, strides[INPUTS]; } batch[BATCH_AXES];  // the fastest first
 };
@@ -71,7 +71,8 @@ struct Row {
         if (key >= seen) return HIDDEN;
         if (!job.inputs[MASK].data) return score;
         const char *entry = mask + key * job.inputs[MASK].column;
-        return biased(score, job.mask_is_bool ? *entry ? 0 : HIDDEN : *(const real *)entry);
+        if (job.mask_size > (int)sizeof(real)) return biased(score, narrowed_bias(*(const double *)entry));
+        return biased(score, job.mask_size == 1 ? *entry ? 0 : HIDDEN : *(const real *)entry);
     }
 };
 

@@ -4,7 +4,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
 from .arrays cimport Array, size_of
-from .kernels cimport TC_bool, Target
+from .kernels cimport TC_bool, TC_float32, TC_float64, Target, tc_convert
 from .layout cimport Space, stride_in
 from .patches cimport Matrix, is_usable_in_place, open_matrix, round_up, spread_stride
 from .scratch cimport Scratch, reserve, share_of
@@ -45,6 +45,7 @@ cdef extern from "kernels/attention.h" nogil:
         void (*fetch)(const tc_lookahead* runs) noexcept nogil
         void (*merge)(char* summaries, const char* later, ptrdiff_t rows, ptrdiff_t value_dim) noexcept nogil
         void (*finish)(char* out, const char* summary, ptrdiff_t value_dim, ptrdiff_t count) noexcept nogil
+        tc_convert narrow_mask
 
 cdef enum:
     Q, K, V, MASK, OUT, ARRAYS
@@ -120,6 +121,8 @@ cdef inline int open_matrices(Job* job, Target target) except -1:
         strides[1] = stride_in(&job.space, &head, last) if shape[1] > 1 else size_of(head.dtype)
         head.ndim, head.shape, head.strides = 2, shape, strides
         open_matrix(matrix, &head, 0, 1, TC_bool if i == MASK and head.dtype == TC_bool else dtype, target.kernels.movers)
+        if i == MASK and head.dtype == TC_float64 and dtype == TC_float32:
+            matrix.convert = job.kernels.narrow_mask
         width = TC_KEY_BLOCK if i == MASK else job.value_dim if i == V else job.key_dim
         padding = 0 if i == MASK else (width - matrix.columns) * job.size
         job.copies[i] = padding > 0 or not is_usable_in_place(matrix)

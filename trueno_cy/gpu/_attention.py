@@ -51,7 +51,8 @@ def attention(
     views = [array._view.broadcast_to((*shape[:-3], *array.shape[-3:])) for array in arrays]
     mask_view = View(0, (), (), kernel)
     if mask is not None:
-        arrays.append(converted(mask, mask.dtype if mask.dtype == bool else kernel))
+        stored = mask.dtype if mask.dtype == bool else np.promote_types(mask.dtype, kernel)
+        arrays.append(converted(mask, stored))
         mask_view = arrays[-1]._view
     views.append(mask_view.broadcast_to((*shape[:-1], views[1].shape[-2])))
     result = place_for(shape, dtype, out, None, *arrays)
@@ -79,7 +80,7 @@ def _launch(views: Sequence[View], out: View, causal: bool, scale: float) -> Non
         tasks = math.prod(batch) * key_heads * tasks_per_head
         values: list[Any] = [n for view in views for n in (view.pointer, *view.strides[-3:])]
         values += out.pointer, summaries, tasks, key_heads, group, queries, keys, key_dim, value_dim
-        values += span, spans, int(causal), int(views[3].dtype == bool), scale
+        values += span, spans, int(causal), views[3].dtype.itemsize, scale
         values += [n for axis in axes for n in axis]
         kernel.launch((min(tasks, MOST_BLOCKS), parts_of(value_dim, width)), THREADS, *values)
 

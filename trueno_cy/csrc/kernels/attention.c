@@ -29,10 +29,20 @@ static void finish(char *out, const char *summary, ptrdiff_t dims, ptrdiff_t cou
     for (; dim < count; dim++) ((loose *)out)[dim] = first_lane(weighted_mean(n_splat(sums[dim]), total));
 }
 
+static void narrow_mask(char *restrict to, const char *restrict from, ptrdiff_t count) {
+    enum { AT_ONCE = 16 };  // a constant count lets the compiler vectorise
+    typedef double __attribute__((aligned(1), may_alias)) entry;
+    ptrdiff_t key = 0;
+    for (; key + AT_ONCE <= count; key += AT_ONCE)
+        for (int i = 0; i < AT_ONCE; i++) ((loose *)to)[key + i] = narrowed_bias(((const entry *)from)[key + i]);
+    for (; key < count; key++) ((loose *)to)[key] = narrowed_bias(((const entry *)from)[key]);
+}
+
 const struct tc_attention TC_FOR_DTYPE(tc_attention) = {
     {TC_FEW_ROWS, rows_bytes, begin_rows, rows_take, end_rows},
     {COLUMNS * NATIVE_LANES, panel_bytes, begin_panel, panel_takes, end_panel},
     fetch,
     merge,
     finish,
+    narrow_mask,
 };

@@ -54,4 +54,5 @@ struct tc_attention {
     void (*merge)(char *summaries, const char *later, ptrdiff_t rows, ptrdiff_t value_dim);
     // Writes the first `count` elements of a row's result.
     void (*finish)(char *out, const char *summary, ptrdiff_t value_dim, ptrdiff_t count);
+    tc_convert narrow_mask;  // from float64
 };

@@ -17,5 +17,12 @@ TC_INLINE nm is_marked(nf weight) { return n_eq_int(n_bits(weight), n_splat_int(
 // A score plus its entry of an additive mask, whose -inf hides even a NaN.
 TC_INLINE nf biased(nf score, nf bias) { return n_select(n_eq(bias, n_splat(HIDDEN)), bias, score + bias); }
 
+// An entry of a float64 mask. A finite one stays finite, since only -inf hides a key.
+TC_INLINE real narrowed_bias(double bias) {
+    const real rounded = (real)bias;
+    const real nearest = rounded > REAL_MAX ? (real)REAL_MAX : rounded < NO_TOP ? NO_TOP : rounded;
+    return (real)(bias * 0) == 0 ? nearest : rounded;
+}
+
 // With no key to see, the result is 0. Adding zero makes it the same whether a hidden key was skipped or not.
 TC_INLINE nf weighted_mean(nf sum, real total) { return (sum + n_splat(0)) / n_splat(total == 0 ? 1 : total); }
