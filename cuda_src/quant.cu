@@ -33,9 +33,9 @@ DEVICE fields fields_of(int format, const tc_packed &w, int64_t row, int64_t cha
 // Four neighbouring weights of a chain that has `terms`; zeros after its end.
 DEVICE Pack<float, 4> weights_of(int format, fields f, int step, int quad, int terms) {
     Pack<float, 4> weights;
-    if (is_half(format)) {
+    if (is_float(format)) {
         const int first = step * TC_STEP + quad * 4;
-        EACH(i, 4) weights.at[i] = first + i < terms ? half_weight_of(format, f, first + i) : 0;
+        EACH(i, 4) weights.at[i] = first + i < terms ? float_weight_of(format, f, first + i) : 0;
     } else {
         const line l = line_of(format, f, step, groups_of(format) * quad / QUADS);
         const ni codes = signed_codes_of(format, f, step, quad);
@@ -77,7 +77,7 @@ DEVICE float chain_of_reals(int format, const Layer &job, int64_t row, int64_t c
         const Pack<float, 4> weights = weights_of(format, f, step, quad, TC_CHAIN);
         EACH(i, 4) sum = n_fma(weights.at[i], x[step * TC_STEP + quad * 4 + i], sum);
     }
-    for (int term = terms & -TC_STEP; is_half(format) && term < terms; term++) sum = n_fma(half_weight_of(format, f, term), x[term], sum);
+    for (int term = terms & -TC_STEP; is_float(format) && term < terms; term++) sum = n_fma(float_weight_of(format, f, term), x[term], sum);
     return sum;
 }
 
@@ -95,7 +95,7 @@ DEVICE float chain_of_codes(int format, const Layer &job, int64_t row, int64_t c
             EACH(i, quads) dot = plus_quad(dot, centred(format, codes_of(format, f, step, group * quads + i)), x[step].quads[group * quads + i]);
             sum = plus_group(sum, dot, scale_of(format, f, step, group), x[step].scale);
         }
-        if (has_minimum(format)) sum = less_minimum(sum, minimum_of(f, step), x[step].sum);
+        if (has_minimum(format)) sum = less_minimum(sum, minimum_of(format, f, step), x[step].sum);
     }
     return sum;
 }
@@ -168,7 +168,7 @@ DEVICE void stage_codes(const Layer &job, const Tile &tile, int64_t staged_row, 
         const fields f = fields_of(format.code, job.w, staged_row, chain);
         const int column = threadIdx.x % TILE_COLUMNS;
         EACH(i, QUADS / 2) coded_weights[half * QUADS / 2 + i][column] = centred(format.code, codes_of(format.code, f, step, half * QUADS / 2 + i));
-        weight_scales[half][column] = half && has_minimum(format.code) ? minimum_of(f, step) : scale_of(format.code, f, step, half);
+        weight_scales[half][column] = half && has_minimum(format.code) ? minimum_of(format.code, f, step) : scale_of(format.code, f, step, half);
     });
     typedef Pack<int, 4> Piece;
     constexpr int PIECES = sizeof(tc_rounded) / sizeof(Piece);

@@ -196,7 +196,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     option = parser.add_argument
     option("prompt", nargs="?", default="What is the capital of France, and what is it known for?")
-    option("--weights", default="q8_0", choices=["f32", *quant.FORMATS], help="default: q8_0")
+    option("--weights", default="q8_0", choices=quant.FORMATS, help="default: q8_0")
     option("--activations", default="int8", choices=["float32", "int8"], help="default: int8")
     option("--backend", default=tc.get_backend(), choices=list(map(str, tc.Backend)))
     option("--tokens", type=int, default=128, help="the most to generate (default: 128)")

@@ -63,7 +63,7 @@ def test_a_fused_function_of_a_script_goes_by_name_or_by_value():
     assert python(code).split() == ["2", "4", "double"]
 
 
-@pytest.mark.parametrize("format", ["f16", "bf16", "q8_0", "q4_0", "q4_k", "q5_k", "q6_k"])
+@pytest.mark.parametrize("format", tc.quant.FORMATS)
 def test_quantized_matrices(format):
     matrix = tc.quant.quantize(X, format)
     copy = pickle.loads(pickle.dumps(matrix))

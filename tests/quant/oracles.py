@@ -8,9 +8,15 @@ from trueno_cy.quant import QuantizedMatrix
 EPS = np.finfo(np.float32).eps
 HALVES = ("f16", "bf16")
 K_FORMATS = ("q4_k", "q5_k", "q6_k")
-CODED = ("q8_0", "q4_0", *K_FORMATS)
+FLOATS = ("f32", *HALVES)
+SMALL_BLOCKS = ("q8_0", "q4_0", "q4_1", "q5_0", "q5_1")
+CODED = (*SMALL_BLOCKS, *K_FORMATS)
 # Where a block's float16 fields start.
-SCALE_BYTES = {"q8_0": [0], "q4_0": [0], "q4_k": [0, 2], "q5_k": [0, 2], "q6_k": [208]}
+SCALE_BYTES = {
+    **dict.fromkeys(("q8_0", "q4_0", "q5_0"), (0,)),
+    **dict.fromkeys(("q4_1", "q5_1", "q4_k", "q5_k"), (0, 2)),
+    "q6_k": (208,),
+}
 
 
 def ggml_type(format):
@@ -30,7 +36,7 @@ def random_bytes(format, rows, columns, seed=0, tame=True):
     rng = np.random.default_rng(seed)
     terms, size = gguf.GGML_QUANT_SIZES[ggml_type(format)]
     blocks = rng.integers(0, 256, (rows, columns // terms, size), np.uint8)
-    if tame and format in HALVES:
+    if tame and format in FLOATS:
         return gguf.quantize(normal(rows, columns, seed=seed), ggml_type(format)).view(np.uint8)
     for at in SCALE_BYTES[format] if tame else ():
         scales = rng.normal(0, 0.01, (*blocks.shape[:2], 1)).astype("<f2")

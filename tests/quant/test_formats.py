@@ -60,11 +60,13 @@ def test_every_half_decodes(cpu_backend, format):
     assert_same_bits(matrix.dequantize(), decoded(data, format))
 
 
-@pytest.mark.parametrize("format", [*HALVES, "q8_0", "q4_0"])
+@pytest.mark.parametrize("format", [*oracles.FLOATS, *oracles.SMALL_BLOCKS])
 def test_the_simple_formats_are_written_as_gguf_writes_them(cpu_backend, format):
     ties = np.arange(-512, 512, dtype=np.float32) % 255 / 2
     ties[::32] = 127
     w = np.vstack([*(each[:3] for each in samples().values()), ties, -ties, 0 * ties, ties * 1e-7])
+    if format.endswith("_1"):
+        w += 0  # the sign of the minimum of 0 and -0 is NumPy's to choose
     expected = gguf.quantize(w, ggml_type(format)).view(np.uint8)
     assert_same_bits(quantize(w, format).to_ggml(), expected)
 
@@ -195,6 +197,32 @@ def test_tensors_pass_through_a_gguf_file(tmp_path):
         assert_same_bits(read.dequantize(), matrices[tensor.name].dequantize())
 
 
+def test_a_mixed_file_whose_width_is_no_multiple_of_256(tmp_path):
+    writer, w, x = gguf.GGUFWriter(tmp_path / "mixed.gguf", "llama"), normal(20, 576), normal(576)
+    kinds = {format: ggml_type(format) for format in ("f32", "q8_0", "q4_1", "q5_0", "q5_1")}
+    for format, kind in kinds.items():
+        writer.add_tensor(format, gguf.quantize(w, kind), raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    tensors = gguf.GGUFReader(tmp_path / "mixed.gguf").tensors
+    assert [tensor.name for tensor in tensors] == list(kinds)
+    for tensor in tensors:
+        read = QuantizedMatrix.from_ggml(tensor.data, tensor.tensor_type.name, tensor.shape[::-1])
+        oracles.assert_is_product(tc.nn.linear(x, read), x, decoded(tensor.data, tensor.name))
+
+
+@each_format
+def test_from_ggml_refuses_rows_of_another_length(format):
+    data = oracles.random_bytes(format, 512, 256)
+    for given in (data, data.reshape(512, 1, -1), memoryview(data)):
+        with pytest.raises(tc.ShapeError, match=r"laid out as \(512, .* needs \(256, "):
+            QuantizedMatrix.from_ggml(given, format, (256, 512))
+    for given in (data.reshape(512, 2, -1), data.reshape(4, 128, -1)):
+        assert_same_bits(QuantizedMatrix.from_ggml(given, format, (512, 256)).to_ggml(), data)
+
+
 def test_a_matrix_is_a_value():
     matrix = quantize(normal(5, 32), "q4_0")
     assert repr(matrix) == "QuantizedMatrix(shape=(5, 32), format='q4_0')"
@@ -212,6 +240,7 @@ def test_a_matrix_is_a_value():
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 3.4e38, -1e300])
 def test_values_that_cannot_be_stored(cpu_backend, format, value):
     w = normal(18, 256).astype(np.float64)
+    value = 3.5e38 if (format, value) == ("f32", 3.4e38) else value
     w[17, 200] = value
     cause = "too large" if np.isfinite(value) else "not finite"
     with pytest.raises(tc.InvalidInputError, match=rf"w\[17, 200\] is .* {cause}"):
@@ -222,6 +251,12 @@ def test_values_that_cannot_be_stored(cpu_backend, format, value):
     ("format", "fits", "overflows"),
     [
         *[("f16", 65519, 65520), ("q8_0", 8.3e6, 8.4e6), ("q4_0", 5.2e5, 5.3e5)],
+        *[
+            ("q4_1", 9.8e5, 9.9e5),
+            ("q4_1", -65000, -65520),
+            ("q5_0", 1e6, 1.1e6),
+            ("q5_1", 2e6, 2.1e6),
+        ],
         *[("q4_k", -4e6, -5e6), ("q5_k", 1e8, 2e8), ("q6_k", 2e8, 3e8)],
     ],
 )
@@ -237,7 +272,12 @@ def test_the_edge_of_the_scales(format, fits, overflows):
 @pytest.mark.parametrize(
     ("w", "format", "error", "message"),
     [
-        (np.ones((2, 576)), "q4_k", tc.ShapeError, "576 .* 256; this width fits f16, bf16, q8_0"),
+        (
+            np.ones((2, 576)),
+            "q4_k",
+            tc.ShapeError,
+            "576 .* 256; this width fits f32, f16, bf16, q8_0",
+        ),
         (np.ones((2, 48)), "q8_0", tc.ShapeError, "rows of 48 .* block size, 32"),
         (np.ones(32), "q8_0", tc.ShapeError, "must be a matrix"),
         (np.ones((2, 32)), "q3_k", tc.InvalidInputError, "unknown format 'q3_k'; .* q6_k"),

@@ -70,7 +70,8 @@ def test_many_rows_are_taken_in_parts(activations, rows, outputs, width, threads
 def test_the_largest_codes_do_not_saturate(cpu_backend, format, byte):
     data = random_matrix(format, 1, 256)[0].to_ggml()
     size = data.size * block_size(format) // 256
-    codes = slice(0, 192) if format == "q6_k" else slice(16 if "k" in format else 2, size)
+    start = 16 if "k" in format else 4 if format.endswith("1") else 2
+    codes = slice(0, 192) if format == "q6_k" else slice(start, size)
     data.reshape(-1, size)[:, codes] = byte
     matrix = QuantizedMatrix.from_ggml(data, format, (1, 256))
     x = np.repeat(np.float32([[1], [-1], [1]]), 256, axis=1)

@@ -45,7 +45,7 @@ def linear(
 
     ``activations="int8"`` first rounds each 32 elements of a row of `x` to 255 levels, as llama.cpp
     does, and is several times faster on many rows. A row with NaN or inf then gives NaN. With
-    floating-point weights, f16 and bf16 included, it changes nothing.
+    floating-point weights, f32, f16 and bf16 included, it changes nothing.
     """
     _placement.is_resident("linear", {"x": x, "weight": weight, "bias": bias, "out": out})
     if not isinstance(activations, str) or activations not in ("float32", "int8"):

@@ -43,10 +43,14 @@ class Format(NamedTuple):
 
 # In the order of the kernels' `tc_format`.
 _TABLE = (
+    Format("f32", 1, 0, 1),
     Format("f16", 1, 1, 0),
     Format("bf16", 1, 1, 0),
     Format("q8_0", 32, 1, 8),
     Format("q4_0", 32, 1, 4),
+    Format("q4_1", 32, 2, 4),
+    Format("q5_0", 32, 1, 5),
+    Format("q5_1", 32, 2, 5),
     Format("q4_k", 256, 2, 35),
     Format("q5_k", 256, 2, 43),
     Format("q6_k", 256, 1, 52, halves_last=True),

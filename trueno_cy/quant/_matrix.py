@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from typing import Any, Self
 
@@ -15,6 +16,8 @@ from trueno_cy.quant import _formats
 from trueno_cy.quant._formats import PANEL, Bytes, Format
 
 _LONGEST_SIDE = 2**56
+# The `gguf` package reads f32 and f16 tensors as floats.
+_ELEMENT_TYPES = {"f32": "f", "f16": "eH", "bf16": "H"}
 
 
 class QuantizedMatrix(quantized.Packed):
@@ -47,7 +50,8 @@ class QuantizedMatrix(quantized.Packed):
     def from_ggml(data: Any, format: str, shape: tuple[int, int]) -> QuantizedMatrix:
         """Copy a tensor's bytes as a GGUF file holds them, from an array or any other buffer.
 
-        `shape` is NumPy's ``(rows, columns)``, the reverse of the order in the file.
+        `shape` is NumPy's ``(rows, columns)``, the reverse of the order in the file. If `data` has
+        several axes, the leading ones must count the rows.
         """
         kind = _formats.format_named("from_ggml", format)
         rows, columns = _checked_shape(shape)
@@ -57,6 +61,15 @@ class QuantizedMatrix(quantized.Packed):
             raise ShapeError(
                 f"from_ggml: data has {given.size} bytes, but a {kind.name} matrix of shape "
                 f"{(rows, columns)} has {rows * row_bytes}"
+            )
+        if (
+            given.size
+            and given.ndim > 1
+            and rows not in itertools.accumulate(given.shape[:-1], operator.mul)
+        ):
+            raise ShapeError(
+                f"from_ggml: data is laid out as {given.shape} bytes, but shape {(rows, columns)} "
+                f"needs {(rows, row_bytes)}; a GGUF file lists a shape as (columns, rows)"
             )
         if max(rows, columns) > _LONGEST_SIDE:  # and the other is 0
             raise ShapeError(f"from_ggml: shape {(rows, columns)} is too large for a matrix")
@@ -150,9 +163,8 @@ def _bytes_of(data: Any, format: Format) -> Bytes:
             raise TypeError(
                 f"from_ggml: data must be bytes or a uint8 array, got {type(data).__name__}"
             ) from None
-    # The `gguf` package reads f16 tensors as float16.
-    if format.terms == 1 and data.dtype.char in ("eH" if format.name == "f16" else "H"):
+    if data.dtype.char in _ELEMENT_TYPES.get(format.name, ""):
         data = data.astype(data.dtype.newbyteorder("<"), copy=False)
     elif data.dtype.itemsize != 1:
         raise TypeError(f"from_ggml: data must be bytes or a uint8 array, got dtype {data.dtype}")
-    return np.ascontiguousarray(data).reshape(-1).view(np.uint8)
+    return np.ascontiguousarray(data).view(np.uint8)

@@ -16,10 +16,11 @@ _PIECE = 32768  # columns at once, so that a copy of a panel's rows stays small
 
 
 def quantize(w: ArrayLike, format: str) -> QuantizedMatrix:
-    """Round the matrix `w` to "f16", "bf16", "q8_0", "q4_0", "q4_k", "q5_k" or "q6_k".
+    """Round the matrix `w` to one of `FORMATS`, such as "f16", "q8_0" or "q4_k".
 
-    Each row is cut into blocks, so its length must be a multiple of 32 for q8_0 and q4_0, and of
-    256 for the k-formats. NaN, inf, and values too large for the format raise `InvalidInputError`.
+    Each row is cut into blocks, so its length must be a multiple of 256 for the k-formats, and of
+    32 for the other q-formats. NaN, inf, and values too large for the format raise
+    `InvalidInputError`.
     The bytes are the same on every machine. The work is always the CPU's.
     """
     kind = _formats.format_named("quantize", format)
@@ -43,15 +44,17 @@ def quantize(w: ArrayLike, format: str) -> QuantizedMatrix:
             with np.errstate(all="ignore"):
                 values = np.require(given, np.float32, ("C", "A"))
             if not quantized.encode(piece, chunk.start, values):
-                raise _refusal(given, chunk.start, start, kind.name)
+                raise _refusal(given, chunk.start, start, kind)
     return matrix
 
 
-def _refusal(given: NDArray[Any], top: int, left: int, format: str) -> InvalidInputError:
+def _refusal(
+    given: NDArray[Any], top: int, left: int, format: _formats.Format
+) -> InvalidInputError:
     row, column = np.unravel_index(np.abs(given, dtype=np.float64).argmax(), given.shape)
     value = given[row, column]
-    reason = "it overflows" if format.endswith("f16") else "its block's scale overflows float16"
-    cause = f"too large for {format}: {reason}" if np.isfinite(value) else "not finite"
+    reason = "it overflows" if format.terms == 1 else "its block's scale overflows float16"
+    cause = f"too large for {format.name}: {reason}" if np.isfinite(value) else "not finite"
     return InvalidInputError(
         f"quantize: w[{top + row}, {left + column}] is {value}, which is {cause}"
     )

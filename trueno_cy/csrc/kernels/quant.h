@@ -7,10 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TC_HALF_FORMATS(X) X(f16) X(bf16)
-#define TC_CODED_FORMATS(X) X(q8_0) X(q4_0) X(q4_k) X(q5_k) X(q6_k)
-#define TC_ALL_FORMATS(X) TC_HALF_FORMATS(X) TC_CODED_FORMATS(X)
-typedef enum { TC_f16, TC_bf16, TC_q8_0, TC_q4_0, TC_q4_k, TC_q5_k, TC_q6_k, TC_FORMATS } tc_format;
+#define TC_FLOAT_FORMATS(X) X(f32) X(f16) X(bf16)
+#define TC_CODED_FORMATS(X) X(q8_0) X(q4_0) X(q4_1) X(q5_0) X(q5_1) X(q4_k) X(q5_k) X(q6_k)
+#define TC_ALL_FORMATS(X) TC_FLOAT_FORMATS(X) TC_CODED_FORMATS(X)
+#define TC_FORMAT_NAME(name) TC_##name,
+typedef enum { TC_ALL_FORMATS(TC_FORMAT_NAME) TC_FORMATS } tc_format;
 
 enum {
     TC_PANEL = 16,        // rows

@@ -3,7 +3,7 @@
 enum { STREAMS = 4 };
 
 TC_INLINE int kind_of(int format) {
-    return format == TC_q8_0 ? ANY_SIGNED : format == TC_q4_0 || format == TC_q4_k ? BELOW_16 : BELOW_128;
+    return format == TC_q8_0 ? ANY_SIGNED : format == TC_q4_0 || format == TC_q4_1 || format == TC_q4_k ? BELOW_16 : BELOW_128;
 }
 
 TC_INLINE int offset_of(int format, int fused) { return format == TC_q8_0 && fused ? FUSED_OFFSET : zero_of(format); }
@@ -51,7 +51,7 @@ TC_INLINE void take_step(int format, int fused, nf *chains, int rows, int vector
 #undef TAKE_QUAD
         nf scales[MOST_VECTORS], minima[MOST_VECTORS];
         EACH(v, vectors) scales[v] = f ? scale_of(format, f[v], step, group) : ready->scales[group][v];
-        if (has_minimum(format)) EACH(v, vectors) minima[v] = f ? minimum_of(f[v], step) : ready->scales[1][v];
+        if (has_minimum(format)) EACH(v, vectors) minima[v] = f ? minimum_of(format, f[v], step) : ready->scales[1][v];
         EACH(row, rows) {
             const float x_scale = x[row].scale, x_sum = x[row].sum;
             const word start = offsets ? x[row].starts[group] : 0;
@@ -99,7 +99,7 @@ TC_INLINE void unpack(int format, int fused, void *memory, const tc_packed *w, p
             }
             EACH_IF_FAST(quad, QUADS) to[step].operands[quad][v] = operand_of(format, fused, f[0], step, quad);
             EACH(group, groups_of(format)) to[step].scales[group][v] = scale_of(format, f[0], step, group);
-            if (has_minimum(format)) to[step].scales[1][v] = minimum_of(f[0], step);
+            if (has_minimum(format)) to[step].scales[1][v] = minimum_of(format, f[0], step);
         }
     }
 }

@@ -1,6 +1,6 @@
 // Choosing scales and codes, a row in each lane. Nothing here fuses, so every target writes the same bytes.
 //
-// q8_0 and q4_0 follow GGUF's reference rounding. The k-formats search for the least squared error.
+// The blocks of 32 follow GGUF's reference rounding. The k-formats search for the least squared error.
 
 typedef union { nf all; float at[NATIVE_LANES]; } real_lanes;
 
@@ -40,19 +40,33 @@ TC_OUTLINE nf extreme_of(const nf *x, int count) {
 }
 
 // The encoders return a value that is finite if their scales are.
-static nf encode_step(int format, fields f, int offset, const nf *x) {
-    const nf extreme = extreme_of(x, TC_STEP), scale = format == TC_q8_0 ? n_abs(extreme) / 127 : extreme / -8;
-    const nf inverse = inverse_of(scale);
+static nf encode_bytes(fields f, int offset, const nf *x) {
+    const nf scale = n_abs(extreme_of(x, TC_STEP)) / 127, inverse = inverse_of(scale);
     LOOP(i, TC_STEP) {
-        const nf scaled = x[i] * inverse;
-        if (format == TC_q4_0) {
-            merge_bits(f, offset, i / 4 % 4, integer_of(n_min(n_floor(scaled + 8.5f), n_splat(15))), i % 4 * 8 + i / 16 * 4);
-        } else {  // ties go away from zero
-            const nf whole = n_trunc(scaled);
-            merge_bits(f, offset, i / 4, integer_of(whole + n_trunc(2 * (scaled - whole))) & 0xFF, i % 4 * 8);
-        }
+        const nf scaled = x[i] * inverse, whole = n_trunc(scaled);  // ties go away from zero
+        merge_bits(f, offset, i / 4, integer_of(whole + n_trunc(2 * (scaled - whole))) & 0xFF, i % 4 * 8);
     }
     return put_halves(f.halves + offset, scale, 0);
+}
+
+static nf encode_nibbles(int format, fields f, int offset, const nf *x) {
+    const float top = has_fifth_bits(format) ? 31 : 15, zero = (float)zero_of(format);
+    nf lowest = n_splat(0), scale;
+    if (has_minimum(format)) {
+        nf highest = lowest = x[0];
+        LOOP(i, TC_STEP) lowest = n_min(x[i], lowest), highest = n_max(x[i], highest);
+        scale = (highest - lowest) / top;
+    } else {
+        scale = extreme_of(x, TC_STEP) / -zero;
+    }
+    const nf inverse = inverse_of(scale);
+    LOOP(i, TC_STEP) {
+        const ni code = integer_of(n_min(n_floor((x[i] - lowest) * inverse + (zero + 0.5f)), n_splat(top)));
+        merge_bits(f, offset, has_fifth_bits(format) + i / 4 % 4, code & 15, i % 4 * 8 + i / 16 * 4);
+        if (has_fifth_bits(format)) merge_bits(f, offset, 0, code >> 4, i);
+    }
+    scale = put_halves(f.halves + offset, scale, 0);
+    return has_minimum(format) ? scale + put_halves(f.halves + offset + HALF_FIELD, lowest, 0) : scale;
 }
 
 // A group of a k-format stands for scale * code - minimum, with codes from `low` to `high`.
@@ -163,10 +177,12 @@ static int encode(const tc_packed *w, ptrdiff_t first, const float *rows, ptrdif
             LOOP(term, terms) x.at[term][i] = row[term];
         }
         LOOP(term, terms) trouble += 0 * x.all[term];
-        if (format == TC_f16) LOOP(term, terms) trouble += 0 * put_halves(f.halves + term * HALF_FIELD, x.all[term], 0);
+        if (format == TC_f32) LOOP(term, terms) put_word(f, 0, term, n_bits(x.all[term]));
+        else if (format == TC_f16) LOOP(term, terms) trouble += 0 * put_halves(f.halves + term * HALF_FIELD, x.all[term], 0);
         else if (format == TC_bf16) LOOP(term, terms) trouble += 0 * put_bfloats(f.halves + term * HALF_FIELD, x.all[term]);
         else if (is_k(format)) trouble += 0 * encode_block(format, f, x.all);
-        else LOOP(step, terms / TC_STEP) trouble += 0 * encode_step(format, f, step * step_bytes(format), x.all + step * TC_STEP);
+        else if (format == TC_q8_0) LOOP(step, terms / TC_STEP) trouble += 0 * encode_bytes(f, step * step_bytes(format), x.all + step * TC_STEP);
+        else LOOP(step, terms / TC_STEP) trouble += 0 * encode_nibbles(format, f, step * step_bytes(format), x.all + step * TC_STEP);
     }
     return !n_any(n_ne(trouble, n_splat(0)));
 }

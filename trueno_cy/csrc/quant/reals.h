@@ -6,10 +6,10 @@ enum { REAL_ROWS = 1 IF_FAST(+3), REAL_VECTORS = NATIVE_LANES == 1 ? 1 : 4 };
 
 // Runs a statement with each `weight` of a chain, for each `v` of the strip and `term` in ascending order.
 #define EACH_WEIGHT(format, f, vectors, terms, ahead, ...) \
-    if (is_half(format)) { \
+    if (is_float(format)) { \
         _Pragma("GCC unroll 2") for (ptrdiff_t term = 0; term < terms; term++) { \
-            fetch_ahead(f, vectors, term * HALF_FIELD + ahead, 1); \
-            EACH(v, vectors) { const nf weight = half_weight_of(format, f[v], term); __VA_ARGS__; } \
+            fetch_ahead(f, vectors, term * (step_bytes(format) / TC_STEP) + ahead, 1); \
+            EACH(v, vectors) { const nf weight = float_weight_of(format, f[v], term); __VA_ARGS__; } \
         } \
     } else for (int part = 0; part < terms / TC_STEP * groups_of(format); part++) { \
         const int step = (unsigned)part / groups_of(format), group = (unsigned)part % groups_of(format); \
