@@ -27,11 +27,15 @@ def _is_dense(array: NDArray[Any]) -> bool:
 
 def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     _placement.is_resident("cumsum", {"a": a, "out": out})
-    total = choose_program(REDUCERS["sum"], a, dtype, out).result
+    program = choose_program(REDUCERS["sum"], a, dtype, out)
+    total = program.kernel
     a = a.reshape(1) if a.ndim == 0 else a
     axes = _arguments.axes_of("cumsum", axis, a.ndim, many=False)
     shape = (a.size,) if axis is None else a.shape
-    check_reduction_out("cumsum", REDUCERS["sum"], out, shape, total)
+    check_reduction_out("cumsum", REDUCERS["sum"], out, shape, program.result)
+    if total != program.result:
+        with np.errstate(all="ignore"):
+            return deliver(cumulative_sum(a, axis, total, None).astype(program.result), out)
     if _placement.runs_on_gpu(a):
         from trueno_cy.gpu import _scan
 

@@ -16,7 +16,7 @@ class Reducer(NamedTuple):
 
     name: str
     # total: integers widen to 64 bits.  order: the dtype stays.  truth: bool.
-    # statistic: integers give float64.  score: the same, and float16 is computed in float32.
+    # statistic: integers give float64.  score: the same, for a function that NumPy lacks.
     dtypes: Literal["total", "order", "truth", "statistic", "score"]
     cost: float  # rough ns per 4 bytes on one AVX2 core; decides when threads pay
     of_nothing: float | None  # the result over no elements; None is an error
@@ -78,6 +78,7 @@ _BOOL, _INT32, _INT64, _UINT64, _FLOAT32, _FLOAT64 = map(
     np.dtype, ("bool", "int32", "int64", "uint64", "float32", "float64")
 )
 _PACKED = ("min", "max", "nanmin", "nanmax", "minmax")  # narrow integers keep their width
+_NAN_WITHOUT_FREEDOM = ("nanvar", "nanstd")  # unlike `var` and `std`, even of integers
 _ON_BOOLS = {
     "min": ("all", _BOOL),
     "max": ("any", _BOOL),
@@ -86,11 +87,11 @@ _ON_BOOLS = {
 }
 
 
-def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType] | None:
+def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType]:
     if reducer.dtypes == "truth":
         return _BOOL, _BOOL
     if dtype == np.float16:
-        return (_FLOAT32, dtype) if reducer.dtypes == "score" else None
+        return _FLOAT32, dtype
     if dtype.kind == "f":
         return dtype, dtype
     if reducer.dtypes == "total":
@@ -104,11 +105,11 @@ def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType] | 
 @functools.lru_cache(maxsize=1024)
 def program_for(reducer: Reducer, dtype: DType, wide_indices: bool = False) -> Program | None:
     """Return the program for elements of `dtype`, or None if NumPy must do the work."""
-    dtypes = _kernel_and_result(reducer, np.dtype(dtype.char)) if is_numeric(dtype) else None
-    if dtypes is None:
+    if not is_numeric(dtype):
         return None
-    kernel, result = dtypes
-    name = reducer.name if dtype.kind == "f" else reducer.name.removeprefix("nan")
+    kernel, result = _kernel_and_result(reducer, np.dtype(dtype.char))
+    keeps_name = dtype.kind == "f" or reducer.name in _NAN_WITHOUT_FREEDOM
+    name = reducer.name if keeps_name else reducer.name.removeprefix("nan")
     if dtype == _BOOL and name in _ON_BOOLS:
         name, kernel = _ON_BOOLS[name]
     if reducer.form == Form.INDEX:

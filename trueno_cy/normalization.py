@@ -7,11 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trueno_cy import _arguments, _array_types, _placement, elementwise, reductions
+from trueno_cy import _arguments, _array_types, _placement, reductions
 from trueno_cy._arguments import Axes, Out
 from trueno_cy._operands import deliver, numeric_array
 from trueno_cy._parametrised import where
 from trueno_cy._reduction_call import reduce, reduction
+from trueno_cy._weighted_logsumexp import signed_logsumexp
 from trueno_cy.errors import InvalidInputError
 
 __all__ = ["log_softmax", "logsumexp", "minmax_normalize", "normalize", "softmax", "zscore"]
@@ -24,13 +25,16 @@ def _as_floats(function: str, x: Any) -> Any:
     return x if dtype.kind == "f" else x.astype(np.float64)
 
 
-def _with_mask(values: Any, x: Any, out: Out) -> Any:
-    """Give the result of a masked `x` its mask."""
-    mask = np.ma.getmaskarray(x).copy()
+def _mask_of(x: Any) -> Any:
+    return np.ma.getmaskarray(x)
+
+
+def _with_mask(values: Any, mask: Any, out: Out) -> Any:
+    """Give a result a copy of `mask`."""
     if out is None:
-        return np.ma.MaskedArray(values, mask)
+        return np.ma.MaskedArray(values, mask.copy())[()]
     if _array_types.is_masked(out):
-        out.mask = mask  # type: ignore[attr-defined]
+        out.mask = mask.copy()  # type: ignore[attr-defined]
     return out
 
 
@@ -40,8 +44,9 @@ def _rescale(
     """Run a row of the table, with `neutral` in place of masked elements."""
     if not _array_types.is_masked(x):
         return reduce(function, numeric_array(function, "x", x), axis, out, row=row)
-    filled = np.where(np.ma.getmaskarray(x), neutral, _as_floats(function, x.data))
-    return _with_mask(reduce(function, filled, axis, out, row=row), x, out)
+    mask = _mask_of(x)
+    filled = np.where(mask, neutral, _as_floats(function, x.data))
+    return _with_mask(reduce(function, filled, axis, out, row=row), mask, out)
 
 
 @reduction()
@@ -76,40 +81,39 @@ def logsumexp(
     """``log(sum(b * exp(a)))`` without overflow, as ``scipy.special.logsumexp``.
 
     A row of nothing but ``-inf`` gives ``-inf``. With `return_sign`, the result is the logarithm of
-    the sum's magnitude, and its sign. Weights `b` take temporary arrays.
+    the sum's magnitude, and its sign. Weights `b` take temporary arrays. A term that is masked in
+    `a` or in `b` is left out.
     """
-    if _array_types.is_masked(a):
-        masked: Any = a
-        if out is not None or return_sign:
-            raise TypeError("logsumexp: out and return_sign are not supported with a masked a")
-        values = logsumexp(_as_floats("logsumexp", masked).filled(-np.inf), axis, b, keepdims)
-        hidden = np.ma.getmaskarray(masked).all(axis, keepdims=keepdims)
-        return np.ma.MaskedArray(values, hidden)[()]
     array = numeric_array("logsumexp", "a", a)
-    if b is None and not return_sign:
+    is_masked = _array_types.is_masked(a) or _array_types.is_masked(b)
+    if b is None and not return_sign and not is_masked:
         return reduce("logsumexp", array, axis, out, keepdims)
     _placement.is_resident("logsumexp", {"a": array, "b": b, "out": out})
-    size, sign = _signed_logsumexp(array, 1 if b is None else b, axis, keepdims)
+    weights: Any = 1 if b is None else b
+    if type(weights) not in (int, float):
+        weights = numeric_array("logsumexp", "b", b)[()]
+    _arguments.broadcast_shape("logsumexp", {"a": array.shape, "b": np.shape(weights)})
+    dtype = np.result_type(array.dtype, getattr(weights, "dtype", weights), 0.0)
+    if is_masked:
+        hidden = _mask_of(a) | _mask_of(b)
+        array = np.where(hidden, -np.inf, array)
+        weights = 1 if b is None else np.where(hidden, 0, weights)
+    if b is None and not return_sign:
+        results = [reduce("logsumexp", array, axis, None, keepdims)]
+    else:
+        size, sign = signed_logsumexp(array, weights, axis, keepdims)
+        results = [size, sign] if return_sign else [where(sign < 0, np.nan, size)]
+    with np.errstate(all="ignore"):
+        results = [_placement.as_array(result).astype(dtype, copy=False) for result in results]
     if out is not None:
-        _arguments.check_out("logsumexp", out, size.shape)
-        _arguments.check_cast_to_out("logsumexp", size.dtype, out.dtype, "same_kind")
-    if return_sign:
-        return deliver(size, out), sign[()]
-    return deliver(where(sign < 0, np.nan, size), out)
-
-
-def _signed_logsumexp(a: Any, b: Any, axis: Axes, keepdims: bool) -> tuple[Any, Any]:
-    weights: Any = b if type(b) in (int, float) else numeric_array("logsumexp", "b", b)[()]
-    _arguments.broadcast_shape("logsumexp", {"a": a.shape, "b": np.shape(weights)})
-    dtype = np.result_type(a.dtype, getattr(weights, "dtype", weights), 0.0)
-    # A weight of zero removes its term, even an infinite one.
-    a = where(weights == 0, -np.inf, a.astype(dtype, copy=False))
-    top = _placement.as_array(logsumexp(a, axis, keepdims=True))
-    top = where(elementwise.isfinite(top), top, 0)
-    terms = elementwise.multiply(elementwise.exp(elementwise.subtract(a, top)), weights)
-    total = reductions.sum(terms, axis, keepdims=keepdims)
-    size = elementwise.add(elementwise.log(elementwise.abs(total)), top.reshape(total.shape))
-    return _placement.as_array(size), _placement.as_array(elementwise.sign(total))
+        _arguments.check_out("logsumexp", out, results[0].shape)
+        _arguments.check_cast_to_out("logsumexp", dtype, out.dtype, "same_kind")
+    places = [out, None][: len(results)]
+    results = list(map(deliver, results, places))
+    if is_masked:
+        mask = hidden.all(axis, keepdims=keepdims)
+        results = [_with_mask(x, mask, to) for x, to in zip(results, places, strict=True)]
+    return tuple(results) if return_sign else results[0]
 
 
 @reduction()
@@ -131,11 +135,17 @@ def zscore(
         )
     ddof = _arguments.real_scalar("zscore", "ddof", ddof)
     array = numeric_array("zscore", "x", x)
-    if _array_types.is_masked(x):
-        filled = _as_floats("zscore", x).filled(np.nan)
-        return _with_mask(zscore(filled, axis, ddof, "omit", out=out), x, out)
+    is_masked = _array_types.is_masked(x)
+    if is_masked:
+        mask = _mask_of(x)
+        array = np.where(mask, 0, _as_floats("zscore", array))
     if nan_policy == "raise" and array.size and np.isnan(reductions.min(array)):
         raise InvalidInputError("zscore: x contains NaN, and nan_policy is 'raise'")
+    if is_masked:
+        if nan_policy == "propagate":
+            array[np.isnan(array)] = np.inf  # which spoils its slice, and is not skipped
+        array[mask] = np.nan
+        return _with_mask(zscore(array, axis, ddof, "omit", out=out), mask, out)
     return reduce(
         "zscore", array, axis, out, ddof=ddof, row="nanzscore" if nan_policy == "omit" else None
     )

@@ -108,7 +108,8 @@ def test_ddof(f, ddof):
 
 
 def test_integers_have_no_nan_to_skip():
-    assert on_chunks(tc.nanvar, np.arange(6), 4, ddof=7) == np.inf
+    assert on_chunks(tc.nanvar, np.arange(6), 4, ddof=1) == pytest.approx(3.5)
+    assert np.isnan(on_chunks(tc.nanvar, np.arange(6), 4, ddof=7))
 
 
 def test_the_name_of_a_scalar_result_does_not_depend_on_stale_memory():

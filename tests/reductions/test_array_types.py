@@ -1,8 +1,10 @@
 """Lists, memory maps, masked arrays, matrices and pandas objects."""
 
+import dask.array as da
 import numpy as np
 import pytest
 
+import trueno_cy as tc
 from tests.reductions import data
 from tests.reductions.conventions import assert_alike, assert_as_twin
 from tests.reductions.functions import FUNCTIONS, WITH_AXIS, each
@@ -71,3 +73,19 @@ def test_pandas(f):
     frame.iloc[0, 1] = np.nan  # which the methods of pandas skip
     for x, axis in [(frame, 0), (frame, 1), (frame[0], 0), (frame[1], None)]:
         assert_as_twin(f, x, axis, strides=False)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_visible_nan_in_a_masked_zscore_obeys_the_policy(lazy):
+    def zscore(x, policy):
+        x = da.from_array(x, 2, asarray=False) if lazy else x
+        result = tc.zscore(x, 1, nan_policy=policy)
+        return (result.compute() if lazy else result).filled(7)
+
+    x = np.ma.array([[1, np.nan, 3, 50], [1, 3, np.nan, 50]], mask=[[0, 0, 0, 1], [0, 0, 1, 1]])
+    np.testing.assert_array_equal(zscore(x, "propagate"), [[np.nan] * 3 + [7], [-1, 1, 7, 7]])
+    np.testing.assert_array_equal(zscore(x, "omit"), [[-1, np.nan, 1, 7], [-1, 1, 7, 7]])
+    np.testing.assert_array_equal(zscore(x[1:], "raise"), [[-1, 1, 7, 7]])
+    with pytest.raises(tc.InvalidInputError, match="x contains NaN"):
+        zscore(x, "raise")
+    assert np.isnan(x[0, 1])

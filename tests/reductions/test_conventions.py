@@ -81,8 +81,11 @@ def test_broadcast_input(f):
 def test_ddof_up_to_and_beyond_the_length(f, dtype):
     rows = [[1, 2, 4], [3, 3, 3], [1, np.nan, 2], [np.nan, 1, np.nan], [np.nan] * 3]
     x = np.array(rows if dtype.kind == "f" else rows[:2], dtype)
+    floats = x.astype(np.result_type(x, 0.0))
     for ddof in (1, 1.5, 2, 3, 4, np.int8(1), np.float64(1), 2**40):
-        assert_as_twin(f, x, 1, ddof=ddof)
+        assert_as_twin(f, floats, 1, ddof=ddof)
+        # NumPy's `nanvar` of integers is its `var`, which has another rule.
+        assert_alike(f(x, 1, ddof=ddof), f(floats, 1, ddof=ddof))
     assert_as_twin(f, x[:4], 1, ddof=-1)
 
 

@@ -18,10 +18,13 @@ def _carry_on(sums: Array, carry: Summary | None, axis: int) -> Summary | None:
         return carry
     last = sums.take([-1], axis)
     if carry is None:
-        return last, np.zeros_like(last)
+        return last, -np.zeros_like(last)  # adding -0 keeps the sign of every zero
     high, low = carry
+    if last.dtype.kind != "f":
+        return high + last, low
     # The same additions as in `_add`, so that the next chunk starts where this one ends.
-    return two_sum(high, low + last) if last.dtype.kind == "f" else (high + last, low)
+    high, low = two_sum(high, low + last)
+    return high, np.where(low == 0, -0.0, low)
 
 
 def _add(sums: Array, carry: Summary | None) -> Any:
@@ -34,6 +37,11 @@ def _add(sums: Array, carry: Summary | None) -> Any:
 def cumsum(function: Any, /, a: Any, axis: Any, dtype: Any) -> Any:
     array = as_lazy(a)
     total = rehearse(function, sample_of(array), axis, dtype).dtype
+    if total == np.float16:
+        wide = cumsum(function, array, axis, np.float32)
+        return wide.map_blocks(
+            Task("cumsum", np.asarray, dtype=total), meta=meta_of(wide.ndim, total)
+        )
     if axis is None or array.ndim == 0:
         array, axis = tidied(flattened(array)), 0
     axis %= array.ndim

@@ -40,6 +40,8 @@ def _differ(*lengths: Any) -> bool:
 
 def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
     dtype = rehearse(function, sample_of(a), sample_of(b)).dtype
+    if dtype == np.float16:  # which may not hold the product of two chunks
+        return _sum_of_products(function, a.astype(np.float32), b.astype(np.float32)).astype(dtype)
     inner = a.chunks[-1], b.chunks[-min(b.ndim, 2)]
     # Unknown chunks cannot be cut to match, but those of one selection match already.
     if len(inner[0]) != len(inner[1]) or any(map(are_known, inner)):

@@ -23,7 +23,7 @@ from trueno_cy._dask._tasks import (
     rehearse,
     sample_of,
 )
-from trueno_cy._dispatch import NoKernel
+from trueno_cy._operands import kernel_dtype
 from trueno_cy.errors import InvalidInputError
 
 _Plan = tuple[Method, Callable[..., Any]]  # with what makes the result of the last summary
@@ -75,18 +75,20 @@ def of_sizes(order: float) -> Method:
     )
 
 
-def _plan(function: Any, array: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan:
+def _plan(function: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan:
     kind = function.__name__.removeprefix("nan")
-    skips_nan = kind != function.__name__ and array.dtype.kind == "f"
-    if kind == "sum":
+    skips_nan = kind != function.__name__
+    dtype = kernel_dtype(dtype) if dtype.kind == "f" else dtype
+    if kind == "sum" and dtype.kind != "f":
         return _merging_by(function, reductions.sum, dtype=options["dtype"]), _itself
     if kind == "prod" and dtype.kind != "f":
         return _merging_by(function, function, dtype=options["dtype"]), _itself
     if kind == "prod":
         return Method(partial(_summaries.factors, dtype=dtype), _summaries.merge_factors), _product
-    if kind == "mean":
-        totals = partial(_summaries.totals, skips_nan=skips_nan, dtype=dtype)
-        return Method(totals, _summaries.merge_totals), np.divide
+    if kind in ("sum", "mean"):
+        summarise = _summaries.totals if kind == "sum" else _summaries.counted_totals
+        totals = partial(summarise, skips_nan=skips_nan, dtype=dtype)
+        return Method(totals, _summaries.merge_totals), _summaries.total_of
     if kind in ("var", "std"):
         ddof = options["ddof" if options["correction"] is UNSET else "correction"]
         moments = partial(_summaries.moments, skips_nan=skips_nan, dtype=dtype)
@@ -174,7 +176,7 @@ def reduce(function: Any, /, a: Any, **options: Any) -> Any:
     def plan(dtype: np.dtype[Any], axes: Along) -> tuple[_Plan, list[Any]]:
         if "arg" in function.__name__:
             return _search(function, array, axes)
-        return _plan(function, array, dtype, options), []
+        return _plan(function, dtype, options), []
 
     return _reduce(function, array, options, plan)
 
@@ -194,6 +196,14 @@ def _weighted(a: Any, *b: Any, part: int | None, **options: Any) -> Any:
     return result if part is None else result[part]
 
 
+def _broadcast(array: Any, shape: tuple[int, ...]) -> Any:
+    """Dask's own broadcasting drops a mask."""
+    if not has_masks(array):
+        return da.broadcast_to(array, shape)
+    parts = da.ma.getdata(array), da.ma.getmaskarray(array)
+    return da.ma.masked_array(*(da.broadcast_to(part, shape) for part in parts))
+
+
 def logsumexp(function: Any, /, a: Any, b: Any, return_sign: bool, **options: Any) -> Any:
     array = as_lazy(a, masked=True)
     if b is None and not return_sign and not has_masks(array):
@@ -205,13 +215,12 @@ def logsumexp(function: Any, /, a: Any, b: Any, return_sign: bool, **options: An
     arrays = [array]
     if b is None or type(b) in (int, float):
         options["b"] = b
-    elif not has_masks(weights := as_lazy(b, masked=True)):
-        _arguments.broadcast_shape(
+    else:
+        weights = as_lazy(b, masked=True)
+        shape = _arguments.broadcast_shape(
             "logsumexp", {"a": known(array.shape), "b": known(weights.shape)}
         )
-        arrays = list(da.broadcast_arrays(array, weights))
-    else:
-        raise NoKernel("masked weights")
+        arrays = [_broadcast(array, shape), _broadcast(weights, shape)]
     dtype = _weighted(*map(sample_of, arrays), part=0 if return_sign else None, **options).dtype
     axes = _arguments.axes_of("logsumexp", options["axis"], arrays[0].ndim)
     arrays[0] = joined(arrays[0], axes)

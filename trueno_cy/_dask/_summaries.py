@@ -7,6 +7,7 @@ keeps a power of two apart.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ Summary = tuple[Array, ...]
 Along = tuple[int, ...]
 
 _NO_EXPONENT = -2000  # of zero: below that of any number
+_HEADROOM = 64  # bits, which no sum outgrows
 _MOST_FACTORS = 512  # mantissas whose product cannot underflow
 
 
@@ -68,7 +70,7 @@ def scaled(chunk: Array, exponent: Array) -> Array:
 def _count(chunk: Array, axes: Along, skips_nan: bool, like: Array) -> Array:
     count = np.full(like.shape, math.prod(chunk.shape[axis] for axis in axes))
     if skips_nan and chunk.dtype.kind == "f":
-        count -= reductions.sum(isnan(chunk), axes, keepdims=True)
+        count -= reductions.sum(isnan(in_floats(chunk)), axes, keepdims=True)
     return count
 
 
@@ -95,16 +97,30 @@ def merge_ends(lows: Array, highs: Array) -> Summary:
     return reductions.min(lows, 0), reductions.max(highs, 0)
 
 
-# Means: (total, count).
+# Sums of floats: (total, total over 2**_HEADROOM), and for a mean the count.
 
 
 def totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:
-    total = (reductions.nansum if skips_nan else reductions.sum)(chunk, axes, dtype, keepdims=True)
-    return _wide(total, _count(chunk, axes, skips_nan, total))
+    add_up = partial(reductions.nansum if skips_nan else reductions.sum, keepdims=True)
+    total = add_up(chunk, axes, dtype)
+    small = np.ldexp(total, -_HEADROOM)
+    if np.isinf(total).any():
+        again = add_up(multiply(chunk, 2.0**-_HEADROOM, dtype=dtype), axes)
+        small = np.where(np.isinf(total), again, small)
+    return total, small
 
 
-def merge_totals(total: Array, count: Array) -> Summary:
-    return reductions.sum(total, 0), reductions.sum(count, 0)
+def counted_totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:
+    total, small = totals(chunk, axes, skips_nan, dtype)
+    return _wide(total, small, _count(chunk, axes, skips_nan, total))
+
+
+def merge_totals(*fields: Array) -> Summary:
+    return tuple(reductions.sum(field, 0) for field in fields)
+
+
+def total_of(total: Array, small: Array, count: Array | int = 1) -> Array:
+    return np.where(np.isfinite(total), total / count, np.ldexp(small / count, _HEADROOM))
 
 
 # Products: (mantissa, exponent).
@@ -145,7 +161,7 @@ def best(
     value = extreme(chunk, axes, keepdims=True)
     # A chunk may hold nothing but NaN, which is no error here.
     if search in (reductions.nanargmin, reductions.nanargmax) and chunk.dtype.kind == "f":
-        search, chunk = reductions.argmax, equal(chunk, value)
+        search, chunk = reductions.argmax, equal(in_floats(chunk), value)
     place = search(chunk, axis, keepdims=True)
     within = np.unravel_index(place, [chunk.shape[i] for i in axes])
     along = zip(within, starts, strides, strict=True)

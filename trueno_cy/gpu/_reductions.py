@@ -24,7 +24,7 @@ _ANY_DTYPE = (
     {name: name for name in ("min", "max", "minmax", "argmin", "argmax")},
 )
 _REAL_ONLY = (
-    {"mean": "sum", "nansum": "nansum", "nanmean": "nansum"},
+    {"mean": "sum moments", "nansum": "nansum nanmoments", "nanmean": "nansum nanmoments"},
     {
         "nanmin": "nanmin",
         "nanmax": "nanmax",
@@ -64,14 +64,20 @@ _BLOCKS_PER_MULTIPROCESSOR = 8
 _BOOL, _INT32 = np.dtype(bool), np.dtype(np.int32)
 
 
-def _instantiation(name: str, passes: str) -> str:
-    listed = ", ".join(f"{step}_pass" for step in dict.fromkeys(passes.split()))
+def _passes_of(name: str, dtype: np.dtype[Any]) -> list[str]:
+    """A sum of reals, unlike one of integers, is redone if it overflows."""
+    like = "mean" if name == "sum" and dtype.kind == "f" else name
+    return _GROUPS[like][like].split()
+
+
+def _instantiation(name: str, dtype: np.dtype[Any]) -> str:
+    listed = ", ".join(f"{step}_pass" for step in dict.fromkeys(_passes_of(name, dtype)))
     return f"REDUCTION({name}, {int('arg' in name)}, {listed})"
 
 
 @functools.cache
 def kernel_of(name: str, dtype: np.dtype[Any], converts: bool) -> Kernel:
-    lines = [_instantiation(*entry) for entry in _GROUPS[name].items()]
+    lines = [_instantiation(each, dtype) for each in _GROUPS[name]]
     macros = {"CONVERTS": 1} if converts else {}
     return Kernel(source_of("reduce.cu", lines, dtype, **macros), f"reduce_{name}")
 
@@ -119,7 +125,7 @@ def _launch(
     partials = Block(tiling.tiles * segments * state_bytes)
     saved = Block(tiling.items * tiling.width * _PROGRESS_BYTES)
     job += (segments, segment, partials.pointer, saved.pointer)
-    rounds = len(_GROUPS[name][name].split())
+    rounds = len(_passes_of(name, dtype))
     for index in range(rounds):
         join = _JOIN if index + 1 < rounds else _JOIN_AND_FINISH
         kernel.launch((tiling.tiles, segments), tiling.threads, *job, _SPLIT, index == 0)

@@ -3,6 +3,7 @@
     X(sum) X(prod) X(dot) X(min) X(max) X(minmax) X(argmin) X(argmax) X(first_false) X(first_true)
 
 #include "number_programs.h"
+ONE_PASS(sum, sum)
 ONE_PASS(prod, product)
 
 // argmin and argmax of bools, which arrive as 0 and 1.

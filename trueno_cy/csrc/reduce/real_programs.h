@@ -9,27 +9,12 @@
     X(logsumexp) X(softmax) X(log_softmax)
 
 #include "number_programs.h"
-ONE_PASS(nansum, nansum)
+#include "totals.h"
 
 TC_INLINE tc_pass_name prod_program(tc_tile *tile) {
     const real limit = 2 * EXPONENT_BIAS - 40;
     if (tile->stage == 0) return TC_PASS_product;
     EACH_OUTPUT(at) v_store(FIELD(0), scale(v_load(FIELD(0)), at_most(at_least(v_load(FIELD(1)), -limit), limit)));
-    return TC_DONE;
-}
-
-TC_INLINE tc_pass_name mean_program(tc_tile *tile) {
-    if (tile->stage == 0) return TC_PASS_sum;
-    EACH_OUTPUT(at) v_store(FIELD(0), v_div(v_load(FIELD(0)), K(tile->length)));
-    return TC_DONE;
-}
-
-TC_INLINE tc_pass_name nanmean_program(tc_tile *tile) {
-    if (tile->stage == 0) return TC_PASS_nansum;
-    EACH_OUTPUT(at) {
-        tile->degenerate |= holds_for_some(tile, at, v_eq(v_load(FIELD(1)), K(0)));
-        v_store(FIELD(0), v_div(v_load(FIELD(0)), v_load(FIELD(1))));
-    }
     return TC_DONE;
 }
 
