@@ -1,5 +1,5 @@
 // Kernels need round-to-nearest, working subnormals and no traps, whatever another library set
-// for the thread. The thread gets its own mode back afterwards.
+// for the thread. The thread gets its own mode back afterwards, and keeps the exception flags.
 #pragma once
 #include <stdint.h>
 
@@ -28,5 +28,5 @@ static inline uint64_t tc_enter_default_mode(void) {
 }
 
 static inline void tc_restore_mode(uint64_t mode) {
-    if ((mode & TC_MODE_BITS) != TC_DEFAULT_MODE) tc_write_mode(mode);
+    if ((mode & TC_MODE_BITS) != TC_DEFAULT_MODE) tc_write_mode((tc_read_mode() & ~(uint64_t)TC_MODE_BITS) | (mode & TC_MODE_BITS));
 }

@@ -2,6 +2,7 @@
 #include "kernels.h"
 #include "operands.h"
 #include TC_MATH_HEADER
+#include "../math/flagged.h"
 
 #define WIDTH(kind) (VECTOR_BYTES / SIZE_##kind)
 

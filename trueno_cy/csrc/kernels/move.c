@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "float16.h"
+#include "float16_errors.h"
 #include "kernels.h"
 #include "transpose.h"
 
@@ -70,6 +71,17 @@ static void swap_bytes(char *restrict to, const char *restrict from, ptrdiff_t c
     else EACH_ELEMENT(uint16_t, uint16_t, __builtin_bswap16(x))
 }
 
+// The hardware's own conversions set these flags by themselves.
+static void flag_float16(const char *floats, ptrdiff_t count) {
+    int flags = 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        float x;
+        memcpy(&x, floats + i * sizeof x, sizeof x);
+        flags |= float16_errors(x);
+    }
+    tc_set_flags(flags);
+}
+
 // How a dtype's stored form becomes a number of C, and back.
 #define AS_IS(x) (x)
 #define TRUTH(x) ((x) != 0)
@@ -77,6 +89,7 @@ static void swap_bytes(char *restrict to, const char *restrict from, ptrdiff_t c
 #define CONVERT(source, Source, decode, target, Target, encode)                                    \
     static void source##_to_##target(char *restrict to, const char *restrict from, ptrdiff_t count) { \
         EACH_ELEMENT(Source, Target, encode(decode(x)))                                            \
+        if ((int)TC_##target == TC_float16) flag_float16(from, count);                             \
     }
 #include "conversions.inc"
 #undef CONVERT
