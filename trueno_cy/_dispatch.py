@@ -1,12 +1,12 @@
 """The Python side of the door: observers, and fallbacks to NumPy."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-import numpy as np
-
-from trueno_cy._core import door, kernels
+from trueno_cy._core import door, error_log, kernels
+from trueno_cy._diagnosis import Diagnosis, FinishedCall, diagnose
 from trueno_cy._neighbours import through_neighbours
 from trueno_cy._numpy_crashes import safe_arguments
 from trueno_cy._placement import Resident
@@ -39,16 +39,23 @@ def _no_gpu_kernel(name: str, reason: str, advice: str) -> DeviceArgumentError:
     return DeviceArgumentError(f"{name} has no GPU kernel for this call ({reason}): {advice}")
 
 
-def fall_back(
+def prepare_fallback(
     name: str, reason: str, function: Callable[..., Any], /, *arguments: Any, **keywords: Any
-) -> Any:
-    """Hand a call to NumPy's own function."""
+) -> Callable[[], Any]:
+    """Return the call of NumPy's own function, ready to be made."""
     if any(isinstance(value, Resident) for value in (*arguments, *keywords.values())):
         raise _no_gpu_kernel(name, reason, "bring the arrays to the host with .get()")
     arguments = safe_arguments(name, function, arguments, keywords)
     if (observer := door.get_observer()) is not None:
         observer.fallback(name, reason)
-    return function(*arguments, **keywords)
+    return functools.partial(function, *arguments, **keywords)
+
+
+def fall_back(
+    name: str, reason: str, function: Callable[..., Any], /, *arguments: Any, **keywords: Any
+) -> Any:
+    """Hand a call to NumPy's own function."""
+    return prepare_fallback(name, reason, function, *arguments, **keywords)()
 
 
 class NoKernel(Exception):
@@ -61,6 +68,11 @@ class Degenerate(NoKernel):
     def __init__(self, deliver: Callable[[], Any]) -> None:
         super().__init__("a case that NumPy warns about")
         self.deliver = deliver
+
+    def noted(self) -> Any:
+        """Return our result, and leave the warning to the door."""
+        error_log.note_degenerate()
+        return self.deliver()
 
 
 class Fallible:
@@ -83,7 +95,7 @@ class Fallible:
         try:
             return self._attempt(*arguments, **keywords)
         except Degenerate as degenerate:
-            return degenerate.deliver()
+            return degenerate.noted()
         except NoKernel as declined:
             reason = str(declined)
         return self._fall_back(reason, self._twin, *arguments, **keywords)
@@ -91,5 +103,10 @@ class Fallible:
     def _fall_back(self, reason: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if kernels.current().is_gpu:
             raise _no_gpu_kernel(self.__name__, reason, "make it on a CPU backend")
-        with np.errstate(all="ignore"):
+        with error_log.ignoring_unwanted():
+            error_log.note_fallback()
             return fall_back(self.__name__, reason, function, *arguments, **keywords)
+
+    def _diagnose(self, call: door.Call, result: Any, *evidence: Any) -> Diagnosis | None:
+        finished = FinishedCall(self.__name__, self._twin, call.arguments, call.keywords, result)
+        return diagnose(finished, *evidence)

@@ -39,6 +39,8 @@ class Reduction(_dispatch.Fallible, ReductionOperation):
         )
         functools.update_wrapper(self, function)
         self._attempt, self._reducer, self._twin = function, reducer, twin
+        if reducer.dtypes in ("order", "truth") and reducer.form != Form.INNER:
+            self.possible_errors = 0
 
     def _resolve(self, dtype: np.dtype[Any]) -> Program | None:
         return program_for(self._reducer, dtype)

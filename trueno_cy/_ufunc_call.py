@@ -1,6 +1,5 @@
 """An elementwise call with everything that NumPy's ufuncs allow: subclasses, keywords, overlap."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _placement, _promotion
+from trueno_cy._core import error_log
 from trueno_cy._core.executor import Loop
 from trueno_cy._dispatch import NoKernel
 from trueno_cy._operands import without_repeats
@@ -59,8 +59,9 @@ class UfuncCall:
             _arguments.check_cast_to_out(
                 self.name, loop.result, self.out.dtype, self.options["casting"]
             )
-        with np.errstate(all="ignore"):
+        with error_log.noting(as_cast=True):
             arrays = [self._as_array(loop, position) for position in range(self.op.arity)]
+        with np.errstate(all="ignore"):
             whole = self.where is None and self.options["order"] in ("K", "k", None)
             if _placement.runs_on_gpu(*arrays, self.out):
                 from trueno_cy.gpu._elementwise import run
@@ -70,7 +71,7 @@ class UfuncCall:
                 if whole:
                     return cast("NDArray[Any]", run(loop, arrays, self.out))
                 arrays = [self._apart_from_out(array) for array in arrays]
-                return self._run_in_chunks(loop, arrays, functools.partial(run, loop))
+                return self._run_in_chunks(loop, arrays, lambda x, out, mask: run(loop, x, out))
 
             # Rounding to a narrow result must come before any cast to a wider `out`.
             direct = self.out is None or loop.result in (loop.dtypes[-1], self.out.dtype)
@@ -130,6 +131,8 @@ class UfuncCall:
         value, name = self.inputs[position], self.op.arguments.split()[position]
         if type(value) not in (int, float):
             return value
+        if type(value) is float and loop.dtypes[position].kind in "iu":
+            raise NoKernel(f"an unsafe cast of {name}, a Python float")
         if self.op.promotion == "shift" and name == "count":
             value &= 31
         narrow = loop.result.kind in "iu" and loop.result.itemsize < 4
@@ -164,6 +167,8 @@ class UfuncCall:
     ) -> NDArray[Any]:
         """Let NumPy's iterator handle masks, orders and rare casts, around the same kernels."""
         masks = [] if self.where is None else [self._apart_from_out(self.where)]
+        if error_log.wanted_errors() and not masks:
+            arrays = self._cast_in_advance(loop, arrays)
         iterator = np.nditer(  # type: ignore[call-overload]
             [*arrays, *masks, self.out],
             ["external_loop", "buffered", "zerosize_ok", "refs_ok"],
@@ -182,8 +187,34 @@ class UfuncCall:
                 inputs = [
                     c if a.ndim else c[:1].reshape(()) for c, a in zip(chunks, arrays, strict=False)
                 ]
-                np.copyto(out, run(inputs, None), where=chunks[-1] if masks else True)
+                mask = chunks[-1] if masks else None
+                values = run(inputs, None, mask)
+                _note_cast(values, loop.result, mask)
+                np.copyto(out, values, where=True if mask is None else mask)
+                _note_cast(out, result.dtype, mask)
+        for array, dtype in zip(arrays, loop.dtypes, strict=False):
+            if array is not self.out:
+                _note_cast(array, dtype, None)
         return result
+
+    def _cast_in_advance(self, loop: Loop, arrays: list[NDArray[Any]]) -> list[NDArray[Any]]:
+        """Cast short vectors as NumPy does, whose warning then names the cast."""
+        pairs = list(zip(arrays, loop.dtypes, strict=False))
+        if any(x.dtype != dtype and (x.ndim > 1 or x.size > np.getbufsize()) for x, dtype in pairs):
+            return arrays
+        with error_log.noting(as_cast=True):
+            return [x.astype(dtype, copy=False) for x, dtype in pairs]
+
+
+def _note_cast(values: NDArray[Any], dtype: np.dtype[Any], mask: Any) -> None:
+    """Note the errors of a cast that the iterator makes, and does not report."""
+    if values.dtype.kind != "f" or np.can_cast(values.dtype, dtype) or dtype.kind not in "iufc":
+        return
+    if error_log.wanted_errors():
+        chosen = values if mask is None else np.broadcast_to(values, mask.shape)[mask]
+        with error_log.noting():
+            for chunk in np.nditer(chosen, ["external_loop", "buffered", "zerosize_ok"]):
+                chunk.astype(dtype)  # type: ignore[attr-defined]
 
 
 def finish(

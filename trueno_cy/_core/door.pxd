@@ -5,6 +5,9 @@ cdef class Operation:
     cdef void* vectorcall
     cdef dict __dict__
     cdef object __weakref__
+    cdef bint warns  # as NumPy does; other functions mind only what `np.errstate` acts on
+    cdef bint is_elementwise  # its kernels find its errors; those of others are diagnosed afterwards
+    cdef public int possible_errors
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful)
 

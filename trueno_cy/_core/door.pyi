@@ -2,6 +2,7 @@ from typing import Any, Protocol
 
 class Operation:
     __name__: str
+    possible_errors: int
     def __call__(self, *arguments: Any, **keywords: Any) -> Any: ...
 
 class StandIn: ...

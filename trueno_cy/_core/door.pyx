@@ -2,10 +2,17 @@
 
 A call on plain host arrays runs at once on the CPU, with no Python frame. Anything else, mistakes
 included, goes to the operation's `_run_general`. An observer, when there is one, wraps both.
+Floating-point errors are reported from here too, where the innermost Python frame is the caller's.
 """
 
-from numpy import errstate
+from numpy import errstate, floating
 
+from .error_log import ignoring_unwanted
+
+from libc.math cimport isfinite
+
+from .error_log cimport ErrorLog, current_log, note_fallback
+from .fp_errors cimport ALL_ERRORS, UNDERFLOW, errors_acted_on, errors_not_ignored, report, take_flags
 from .kernels cimport gpu_is_chosen
 
 cdef extern from *:
@@ -40,6 +47,7 @@ cdef class Operation:
         # Cython has no spelling for the vectorcall slot, which saves a tuple and a dict per call.
         self.vectorcall = <void*>enter
         tc_use_vectorcall(self, &self.vectorcall)
+        self.possible_errors = ALL_ERRORS
 
     def __call__(self, *arguments, **keywords):
         return PyVectorcall_Call(self, arguments, keywords)
@@ -47,12 +55,77 @@ cdef class Operation:
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
         """Return the result, or None, with nothing written, if the call is not a plain one.
 
-        A `careful` caller also wants None where NumPy would warn, as of the mean of nothing.
+        A `careful` caller stands in for NumPy, and wants None where NumPy's result would differ in kind.
         """
+        return None
+
+    def _diagnose(self, *evidence):
         return None
 
 
 cdef object run(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+    cdef ErrorLog* log = current_log()
+    if log.is_open and not operation.warns:
+        return run_nested(log, operation, arguments, count, keywords)
+    cdef int wanted = errors_not_ignored() if operation.warns else errors_acted_on()
+    if not (wanted or operation.warns):
+        return compute(operation, arguments, count, keywords)
+
+    cdef ErrorLog seen, outer = log[0]
+    log[0] = ErrorLog(True, operation.is_elementwise, wanted, 0, 0, 0, False)
+    if not operation.is_elementwise:
+        take_flags()
+    try:
+        result = compute(operation, arguments, count, keywords)
+    finally:
+        seen = log[0]
+        log[0] = outer
+    if not operation.is_elementwise:
+        seen.flags |= take_flags()
+        if is_doubtful(operation, &seen, result):
+            return diagnose(operation, &seen, waiting_call(operation, arguments, count, keywords), result)
+    elif (seen.errors | seen.cast_errors) & seen.wanted:
+        report("cast", seen.cast_errors & seen.wanted)
+        report(operation.__name__, seen.errors & seen.wanted)
+    return result
+
+
+cdef object run_nested(ErrorLog* log, Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+    """Run a step of another call. Its errors count only if both are elementwise."""
+    cdef ErrorLog outer = log[0]
+    log.is_elementwise &= operation.is_elementwise
+    log.wanted &= errors_not_ignored() if log.is_elementwise else 0
+    try:
+        return compute(operation, arguments, count, keywords)
+    finally:
+        log.is_elementwise, log.wanted, log.degenerate = outer.is_elementwise, outer.wanted, outer.degenerate
+        log.flags |= take_flags()
+
+
+cdef bint is_doubtful(Operation operation, const ErrorLog* log, object result) except -1:
+    # Only the functions that stand in for NumPy must be quick here, and theirs set a flag for each error.
+    cdef int suspected = log.wanted & operation.possible_errors & (log.flags if operation.warns else ALL_ERRORS)
+    if suspected and not suspected & log.flags & UNDERFLOW and isinstance(result, floating) and isfinite(result):
+        suspected = 0
+    return suspected or operation.warns and log.degenerate
+
+
+cdef object diagnose(Operation operation, const ErrorLog* log, Call call, object result):
+    flags = log.flags & operation.possible_errors
+    with errstate(all="ignore"):
+        diagnosis = operation._diagnose(call, result, flags, log.wanted, log.degenerate, operation.warns)
+    if diagnosis is None:
+        return result
+    if diagnosis.repeat is not None:
+        with errstate(all="log", call=diagnosis):
+            repeated = diagnosis.repeat()
+        result = repeated if diagnosis.repeat_is_result else result
+    for name, errors in diagnosis.errors:
+        report(name, errors & log.wanted)
+    return result
+
+
+cdef inline object compute(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
     cdef tuple names = None if keywords == NULL else <tuple>keywords
     result = None if gpu_is_chosen() else operation.run_plain(arguments, PyVectorcall_NARGS(count), names, False)
     if result is None:
@@ -71,11 +144,14 @@ cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t posit
         return None
     try:
         if careful:
-            return PyObject_Vectorcall(twin, arguments, positional, names)
-        with errstate(all="ignore"):
-            return PyObject_Vectorcall(twin, arguments, positional, names)
+            result = PyObject_Vectorcall(twin, arguments, positional, names)
+        else:
+            with ignoring_unwanted():
+                result = PyObject_Vectorcall(twin, arguments, positional, names)
     except (TypeError, ValueError, OverflowError):
         return None
+    note_fallback()
+    return result
 
 
 cdef class StandIn:

@@ -6,13 +6,16 @@ cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
+from libc.math cimport isfinite, isinf
 from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, int32_t
 from libc.string cimport memcpy
 
 from .arrays cimport (Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type,
                       describe, scalar_if_0d, type_number_of)
 from .door cimport Operation, run_twin
+from .error_log cimport current_log
 from .executor cimport Loop, execute
+from .fp_errors cimport OVERFLOW
 from .kernels cimport (TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int32, TC_int64,
                        TC_uint32)
 from .plain_arguments cimport bind, describe_exact, has_shape, is_absent
@@ -43,6 +46,7 @@ cdef class ElementwiseOperation(Operation):
             raise ValueError(f"arity must be from 1 to {TC_MAX_INPUTS}, got {arity}")
         self.arity, self.is_power, self.loops = arity, is_power, [None] * FIRST_LOOP
         self.choices = bytearray(1 << CODE_BITS * arity)
+        self.is_elementwise = True
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
         cdef PyObject* given[3]
@@ -124,7 +128,7 @@ cdef class WrappingOperation(Operation):
     cdef ElementwiseOperation inner
 
     def __init__(self, ElementwiseOperation inner not None):
-        self.inner = inner
+        self.inner, self.is_elementwise = inner, True
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
         if self.inner is None or positional != self.inner.arity or keywords is not None:
@@ -149,7 +153,7 @@ cdef object execute_masked(Loop loop, Array* arrays, cnp.ndarray out, object mas
     for i in range(loop.arity + 1):
         if arrays[i].ndim and not has_shape(&arrays[i], cnp.PyArray_NDIM(out), <Py_ssize_t*>cnp.PyArray_DIMS(out)):
             return None
-    result = execute(loop, arrays, None)
+    result = execute(loop, arrays, None, mask)
     if result is None:
         return None
     copyto(out, result, where=mask)
@@ -190,6 +194,8 @@ cdef bint adopt(Array* array, object number, int dtype) except -1:
     elif dtype == TC_float32:
         single = <float>real
         memcpy(array.data, &single, sizeof(single))
+        if isinf(single) and isfinite(real):
+            current_log().cast_errors |= OVERFLOW & current_log().wanted
     elif dtype == TC_bool:
         array.data[0] = real != 0
     elif dtype == TC_int64:

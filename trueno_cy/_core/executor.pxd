@@ -13,4 +13,4 @@ cdef class Loop:
     cdef readonly object result
 
 
-cdef object execute(Loop loop, Array* arrays, object out)
+cdef object execute(Loop loop, Array* arrays, object out, object mask=*)

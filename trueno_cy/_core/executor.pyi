@@ -24,5 +24,8 @@ class Loop:
     @property
     def uniform(self) -> Loop | None: ...
     def run(
-        self, inputs: Sequence[NDArray[Any]], out: NDArray[Any] | None
+        self,
+        inputs: Sequence[NDArray[Any]],
+        out: NDArray[Any] | None,
+        mask: NDArray[np.bool_] | None = None,
     ) -> NDArray[Any] | None: ...

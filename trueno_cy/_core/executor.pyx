@@ -3,10 +3,13 @@
 cimport numpy as cnp
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
 
 from . cimport blocks, layout, tiles
 from .arrays cimport code_of_dtype, describe, size_of
 from .blocks cimport BLOCK, PACKING_PS, Cursor, Stream
+from .error_log cimport ErrorLog, current_log
+from .fp_errors cimport atomic_or, atomic_read, errors_of, has_exact_flags, narrows, possible_errors, take_flags
 from .kernels cimport Target, current_target, tc_map_kernel, tc_movers
 from .layout cimport Space
 from .threads cimport items_per_task, parts_of, run_tasks, tc_enter_default_mode, tc_restore_mode, workers_for
@@ -19,6 +22,7 @@ cnp.import_array()
 cdef enum:
     LONG_ROW = 256  # shorter rows are packed side by side, to fill vectors and save calls
     OPERANDS = TC_MAX_INPUTS + 1
+    CAST_IN_ADVANCE = 8192  # NumPy casts vectors up to this length before the call, and says so in a warning
 
 cdef list flops_of_rows = []
 
@@ -44,7 +48,7 @@ cdef class Loop:
         self.produced, self.result_dtype = code_of_dtype(dtypes[self.arity]), code_of_dtype(result)
         self.cost_ns = cost * size_of(self.kernel_dtype) / 4
 
-    def run(self, inputs, cnp.ndarray out):
+    def run(self, inputs, cnp.ndarray out, cnp.ndarray mask=None):
         """Run on arrays of any class; return the result, or None if that needs NumPy's help."""
         cdef Array[OPERANDS] arrays
         if len(inputs) != self.arity:
@@ -52,7 +56,18 @@ cdef class Loop:
         for i, source in enumerate(inputs):
             if source is None or not describe(&arrays[i], source):
                 return None
-        return execute(self, arrays, out)
+        return execute(self, arrays, out, mask)
+
+
+# The search for floating-point errors.
+cdef struct Check:
+    int row, dtype
+    int wanted, of_kernel  # the latter are those of the former that the kernel can give
+    bint by_value  # the flags are not enough
+    bint spares_input  # `out` is an input, which must outlast the check of its block
+    bint narrows_input, narrows_output, is_masked
+    Stream mask
+    int errors, input_errors  # found so far, by any thread
 
 
 cdef struct Job:
@@ -63,12 +78,14 @@ cdef struct Job:
     Stream streams[OPERANDS]
     tiles.Range* ranges  # NULL unless tiles are wanted
     int64_t element_flops
+    Check check
 
 
-cdef object execute(Loop loop, Array* arrays, object out):
+cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
     """Return the result array, or None, with nothing written, if the call is not a plain one.
 
-    `arrays` holds the inputs, and has room for the output.
+    `arrays` holds the inputs, and has room for the output. Every element is computed, but only those
+    that a `mask` selects can have floating-point errors. It has the result's shape, unless either is 0-d.
     """
     cdef Target target = current_target()
     cdef const tc_movers* movers = target.kernels.movers
@@ -89,7 +106,13 @@ cdef object execute(Loop loop, Array* arrays, object out):
 
     if loop.uniform is not None and arrays[arity - 1].ndim == 0:
         loop = loop.uniform
-    if space.ndim == 1 and space.size <= LONG_ROW and not tiles.wanted and run_short(loop, arrays, space.size, target):
+    cdef ErrorLog* log = current_log()
+    plan_check(&job.check, loop, arrays, log.wanted if log.is_elementwise else 0)
+    if mask is not None and job.check.wanted:
+        mask_check(&job.check, mask, &space, movers)
+    if (space.ndim == 1 and space.size <= LONG_ROW and not tiles.wanted and not job.check.is_masked
+            and run_short(loop, arrays, space.size, target, &job.check)):
+        log.errors |= job.check.errors
         return out
     cdef int source, to
     for i in range(arity + 1):
@@ -113,10 +136,78 @@ cdef object execute(Loop loop, Array* arrays, object out):
     finally:
         if job.ranges:
             tiles.end_ranges(job.ranges, workers)
+    log.errors |= job.check.errors
+    if job.check.input_errors and mask is None and is_cast_in_advance(loop, arrays):
+        log.cast_errors |= job.check.input_errors
+    else:
+        log.errors |= job.check.input_errors
     return out
 
 
-cdef bint run_short(Loop loop, const Array* arrays, Py_ssize_t count, Target target) noexcept:
+cdef inline void plan_check(Check* check, Loop loop, const Array* arrays, int wanted) noexcept:
+    cdef int i
+    check.wanted, check.of_kernel, check.errors, check.input_errors = wanted, 0, 0, 0
+    check.spares_input = check.narrows_input = check.narrows_output = check.is_masked = False
+    if not wanted:
+        return
+    check.row, check.dtype = loop.row, loop.kernel_dtype
+    check.of_kernel = wanted & possible_errors(check.row, check.dtype)
+    check.by_value = check.of_kernel and not has_exact_flags(check.row, check.dtype)
+    for i in range(loop.arity):
+        check.spares_input |= check.by_value and arrays[i].data == arrays[loop.arity].data
+        check.narrows_input |= arrays[i].dtype != loop.wanted[i] and narrows(arrays[i].dtype, loop.wanted[i])
+    check.narrows_output = loop.produced != arrays[loop.arity].dtype and narrows(loop.produced, arrays[loop.arity].dtype)
+
+
+cdef int mask_check(Check* check, cnp.ndarray mask, const Space* space, const tc_movers* movers) except -1:
+    cdef Array selector
+    if space.ndim == 0 or cnp.PyArray_NDIM(mask) == 0:
+        check.of_kernel = check.of_kernel if mask.any() else 0
+        return 0
+    describe(&selector, mask)
+    if mask.dtype != bool or not layout.fills(space, &selector):
+        raise ValueError("mask must be a bool array of the result's shape")
+    blocks.open_stream(&check.mask, &selector, space, space.order, space.ndim, NULL, movers)
+    check.is_masked = check.by_value = True
+    return 0
+
+
+cdef bint is_cast_in_advance(Loop loop, const Array* arrays) noexcept:
+    cdef int i
+    for i in range(loop.arity):
+        if arrays[i].dtype != loop.wanted[i] and arrays[i].ndim and (arrays[i].ndim > 1 or arrays[i].shape[0] > CAST_IN_ADVANCE):
+            return False
+    return True
+
+
+cdef inline void check_block(Check* check, const char** inputs, unsigned uniform, const char* out, Py_ssize_t first,
+                             Py_ssize_t count) noexcept nogil:
+    cdef int errors = take_flags() & check.of_kernel
+    if errors:
+        errors &= ~atomic_read(&check.errors)
+    if errors and check.is_masked:
+        errors = masked_errors(check, inputs, uniform, out, first, count, errors)
+    elif errors and check.by_value:
+        errors = errors_of(check.row, check.dtype, inputs, uniform, out, count, errors)
+    if errors:
+        atomic_or(&check.errors, errors)
+
+
+cdef int masked_errors(const Check* check, const char** inputs, unsigned uniform, const char* out, Py_ssize_t first,
+                       Py_ssize_t count, int suspected) noexcept nogil:
+    cdef Cursor mask
+    blocks.start(&mask, &check.mask)
+    blocks.seek(&mask, check.mask.data, first)
+    return errors_of(check.row, check.dtype, inputs, uniform, out, count, suspected, blocks.read(&mask, count))
+
+
+cdef inline void check_cast(int* found, int wanted) noexcept nogil:
+    cdef int errors = take_flags() & wanted
+    if errors:
+        atomic_or(found, errors)
+
+
+cdef bint run_short(Loop loop, const Array* arrays, Py_ssize_t count, Target target, Check* check) noexcept:
     """Run on scalars and packed vectors of the kernel's dtypes, where planning would take longest."""
     cdef const char* inputs[OPERANDS]
     cdef unsigned uniform = 0
@@ -130,7 +221,15 @@ cdef bint run_short(Loop loop, const Array* arrays, Py_ssize_t count, Target tar
             return False
         inputs[i] = arrays[i].data
     cdef uint64_t mode = tc_enter_default_mode()
-    tc_map(&target.kernels.map[loop.kernel_dtype][loop.row], inputs, uniform, arrays[loop.arity].data, count)
+    cdef double[LONG_ROW] spare
+    cdef char* out = <char*>spare if check.spares_input else arrays[loop.arity].data
+    if check.of_kernel:
+        take_flags()
+    tc_map(&target.kernels.map[loop.kernel_dtype][loop.row], inputs, uniform, out, count)
+    if check.of_kernel:
+        check_block(check, inputs, uniform, out, 0, count)
+    if check.spares_input:
+        memcpy(arrays[loop.arity].data, out, count * size_of(loop.produced))
     tc_restore_mode(mode)
     return True
 
@@ -169,7 +268,10 @@ cdef double plan(Job* job, double element_ns) noexcept:
 
 
 cdef void run_task(void* context, Py_ssize_t index, int worker) noexcept nogil:
-    cdef const Job* job = <Job*>context
+    cdef Job* job = <Job*>context
+    cdef Check* check = &job.check
+    cdef char* target
+    cdef bint is_direct
     cdef Cursor[OPERANDS] cursors
     cdef Cursor* out = &cursors[job.arity]
     cdef const char* inputs[TC_MAX_INPUTS]
@@ -180,8 +282,11 @@ cdef void run_task(void* context, Py_ssize_t index, int worker) noexcept nogil:
         blocks.start(&cursors[i], &job.streams[i])
         blocks.seek(&cursors[i], job.streams[i].data, first)
 
+    cdef Py_ssize_t end = first + left
+    if check.wanted:
+        take_flags()
     while left:
-        count = left
+        count = min(left, job.block) if check.spares_input or check.is_masked else left
         for i in range(job.arity + 1):
             if not has_long_rows(&job.streams[i]):
                 count = min(count, job.block)
@@ -195,12 +300,19 @@ cdef void run_task(void* context, Py_ssize_t index, int worker) noexcept nogil:
                 blocks.skip(&cursors[i], count - 1)
             else:
                 inputs[i] = blocks.read(&cursors[i], count)
-        if blocks.is_direct(out, count):
-            run_kernel(job, inputs, blocks.place(out), count)
+        if check.narrows_input:
+            check_cast(&check.input_errors, check.wanted)
+        is_direct = blocks.is_direct(out, count) and not check.spares_input
+        target = blocks.place(out) if is_direct else out.block.bytes
+        run_kernel(job, inputs, target, count)
+        if check.wanted:
+            check_block(check, inputs, job.uniform, target, end - left, count)
+        if is_direct:
             blocks.skip(out, count)
         else:
-            run_kernel(job, inputs, out.block.bytes, count)
-            blocks.write(out, out.block.bytes, count)
+            blocks.write(out, target, count)
+        if check.narrows_output:
+            check_cast(&check.errors, check.wanted)
         left -= count
     if job.ranges:
         count = min(job.task_size, job.size - first)

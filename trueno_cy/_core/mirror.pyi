@@ -1,6 +1,15 @@
+from collections.abc import Callable
+from typing import Any
+
 from trueno_cy._core.door import Operation
 
 def numpy_acts_on_errors() -> bool: ...
+def call_prepared(
+    prepare: Callable[..., Callable[[], Any]], /, *arguments: Any, **keywords: Any
+) -> Any: ...
+
+class Fallback:
+    def __init__(self, call: Callable[[], Any]) -> None: ...
 
 class MirrorOperation(Operation):
     def __init__(self, ours: Operation) -> None: ...

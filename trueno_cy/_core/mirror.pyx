@@ -1,37 +1,45 @@
-"""The plain path of `trueno_cy.numpy`: one of our operations, unless NumPy must report errors."""
+"""The compiled part of `trueno_cy.numpy`, which puts no Python frame between NumPy and its caller."""
 
-import numpy as np
-
-from cpython.contextvars cimport get_value
 from cpython.object cimport PyObject
 
 from .door cimport Operation
-
-# NumPy replaces this variable's value whenever the error state changes. It is private, so
-# without it every call asks `np.geterr`.
-cdef object _error_state = getattr(np._core.umath, "_extobj_contextvar", None)
-cdef object _last_quiet_state = object()
+from .fp_errors cimport errors_acted_on
 
 
 cpdef bint numpy_acts_on_errors() except -1:
     """Whether `np.errstate` asks for more than a warning."""
-    global _last_quiet_state
-    state = object() if _error_state is None else get_value(_error_state, None)
-    if state is _last_quiet_state:
-        return False
-    if not {"ignore", "warn"}.issuperset(np.geterr().values()):
-        return True
-    _last_quiet_state = state
-    return False
+    return errors_acted_on() != 0
+
+
+cdef class Fallback:
+    """A call of NumPy that is still to be made. Made from here, it warns at the caller's line."""
+
+    cdef object call
+
+    def __init__(self, call):
+        self.call = call
+
+
+cdef object finish(object result):
+    return (<Fallback>result).call() if type(result) is Fallback else result
 
 
 cdef class MirrorOperation(Operation):
+    """Its subclass has a method `_try`, which returns the result or a `Fallback`."""
+
     cdef Operation ours
 
     def __init__(self, Operation ours not None):
-        self.ours = ours
+        self.ours, self.warns = ours, True
+        self.is_elementwise, self.possible_errors = ours.is_elementwise, ours.possible_errors
 
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-        if self.ours is None or numpy_acts_on_errors():
-            return None
-        return self.ours.run_plain(arguments, positional, keywords, True)
+        return None if self.ours is None else self.ours.run_plain(arguments, positional, keywords, True)
+
+    def _run_general(self, /, *arguments, **keywords):
+        return finish(self._try(*arguments, **keywords))
+
+
+def call_prepared(prepare, /, *arguments, **keywords):
+    """Make the call that `prepare` returns for these arguments."""
+    return prepare(*arguments, **keywords)()

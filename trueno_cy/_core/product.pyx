@@ -7,6 +7,7 @@ from . cimport layout
 from .arrays cimport (NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type, array_if_listed,
                       code_of, describe, new_descriptor, scalar_if_0d, size_of)
 from .door cimport Operation, run_twin
+from .error_log cimport note_flags
 from .kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32, TC_uint64, Target, current_target
 from .layout cimport Space
 from .matrices cimport Form, Tools, View, tc_product
@@ -158,7 +159,9 @@ cdef object run(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out, cnp.ndarray a_cen
 
 def multiply(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out=None):
     """Return `a @ b` as an array, or None if there is no kernel or nothing to sum, or `out` cannot take it at once."""
-    return run(a, b, out, None, None)
+    result = run(a, b, out, None, None)
+    note_flags()
+    return result
 
 
 def multiply_centred(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out, cnp.ndarray a_centring,
@@ -173,7 +176,9 @@ def multiply_centred(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray
             and centring.dtype.char in "fd" and centring.dtype == (b_centring if a_centring is None else a_centring).dtype
         ):
             raise ValueError("a centring does not fit its matrix")
-    return run(a, b, out, a_centring, b_centring)
+    result = run(a, b, out, a_centring, b_centring)
+    note_flags()
+    return result
 
 
 def order_of_sums(Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t terms, a_strides, b_strides):

@@ -7,6 +7,7 @@ from libc.string cimport memcpy, strcmp
 from . cimport blocks, layout, one_row, panels, search, tiles
 from .arrays cimport NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, describe, new_array, size_of, type_number_of
 from .blocks cimport PACKING_PS
+from .error_log cimport note_flags
 from .kernels cimport (TC_LONGEST_ROW, TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert,
                        tc_kernels, tc_movers)
 from .layout cimport Space
@@ -30,6 +31,7 @@ cdef class Program:
         """Return the result and whether it was degenerate, or None if that needs NumPy's help."""
         cdef bint degenerate = False
         result = execute(self, x, y, axes, keepdims, ddof, out, &degenerate)
+        note_flags()
         return None if result is None else (result, degenerate)
 
 

@@ -7,6 +7,7 @@ from cpython.object cimport PyObject
 from .arrays cimport (PyArray_PromoteTypes, array_if_listed, code_of, code_of_dtype, code_of_real_type, index_of_axis,
                       scalar_if_0d, type_number_of)
 from .door cimport Operation, run_twin
+from .error_log cimport current_log
 from .kernels cimport TC_DTYPES
 from .programs cimport INDEX, INNER, PAIR, Axes, Program, execute, execute_one_row
 
@@ -88,21 +89,24 @@ cdef class ReductionOperation(Operation):
         cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim, 0 if program.form == INDEX else self.most_axes)
         cdef long correction = PyLong_AsLongAndOverflow(ddof, &overflow)
         cdef bint degenerate = False
-        careful = careful or self.minds_degenerate
-        if axes == 0 or overflow or careful and out is not None:
+        if axes == 0 or overflow or self.minds_degenerate and out is not None:
             return None
         if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES):
             result = execute_one_row(program, array, y, correction, &degenerate)
             if result is not None:
-                return None if careful and degenerate else result
+                return None if degenerate and self.declines_degenerate() else result
         result = execute(program, array, <cnp.ndarray>y, axes, keepdims is True, correction, <cnp.ndarray>out, &degenerate)
-        if result is None or careful and degenerate:
+        if result is None or degenerate and self.declines_degenerate():
             return None
         if out is not None:
             return out
         if program.form == PAIR:
             return scalar_if_0d(result[0]), scalar_if_0d(result[1])
         return scalar_if_0d(<cnp.ndarray>result)
+
+    cdef bint declines_degenerate(self) noexcept:
+        current_log().degenerate = True
+        return self.minds_degenerate
 
     cdef Program program_for(self, int code):
         if self.programs[code] is False:

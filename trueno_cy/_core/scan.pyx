@@ -10,6 +10,7 @@ from libc.string cimport memcpy
 
 from .arrays cimport Array, array_if_listed, describe, index_of_axis, new_array, size_of
 from .door cimport Operation
+from .error_log cimport note_flags
 from .kernels cimport (TC_SCAN_BLOCK, TC_SCAN_COLUMNS, TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64,
                        current_target, tc_scanner)
 from .plain_arguments cimport bind, is_absent
@@ -82,6 +83,7 @@ def cumulative_sum(const number[:, :, ::1] x, number[:, :, ::1] out):
         raise ValueError("out must have the shape of x")
     job.x, job.out = <const char*>&x[0, 0, 0], <char*>&out[0, 0, 0]
     scan(job, TC_float32 if number is float else TC_float64 if number is double else TC_int64)
+    note_flags()
 
 
 cdef int scan(Job job, int dtype) except -1:

@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 
 from trueno_cy import _dispatch, _namesakes, _neighbours
-from trueno_cy._core.mirror import MirrorOperation, numpy_acts_on_errors
+from trueno_cy._core import error_log, kernels
+from trueno_cy._core.mirror import Fallback, MirrorOperation, call_prepared, numpy_acts_on_errors
 
 _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
+# pandas turns these into its operators, which ignore floating-point errors.
+_SILENT_IN_PANDAS = frozenset(
+    {np.add, np.subtract, np.multiply, np.divide, np.floor_divide, np.remainder, np.power}
+)
 _TYPED = (np.ndarray, np.generic)
 _PLAIN_TYPES = frozenset(
     {np.ndarray, np.memmap, bool, int, float, complex, str, list, tuple, NoneType}
@@ -22,27 +27,33 @@ class Mirror(MirrorOperation):
     """Runs our kernels where they apply. For all else, errors included, it is NumPy's function."""
 
     __qualname__: str
+    _diagnose = _dispatch.Fallible._diagnose
 
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
         super().__init__(ours)
         self._attempt: Callable[..., Any] = getattr(ours, "_attempt", None) or _plain_only(ours)
-        self._ours, self.__wrapped__ = ours, theirs
+        self._ours, self._twin, self.__wrapped__ = ours, theirs, theirs
         self.__name__ = self.__qualname__ = theirs.__name__
         self.__doc__, self.__module__ = theirs.__doc__, module
 
     def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         """Decline a call about which NumPy has something to say."""
-        if numpy_acts_on_errors():
-            raise _dispatch.NoKernel("np.errstate asks for errors")
+        if kernels.current().is_gpu and numpy_acts_on_errors():
+            raise _dispatch.NoKernel("np.errstate asks for errors, which a GPU does not record")
 
-    def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
+    def _try(self, /, *arguments: Any, **keywords: Any) -> Any:
         try:
             self._check(arguments, keywords)
             result = _neighbours.through_neighbours(self._ours, arguments, keywords, as_numpy=True)
             return self._attempt(*arguments, **keywords) if result is NotImplemented else result
+        except _dispatch.Degenerate as degenerate:
+            return degenerate.noted()
         except (_dispatch.NoKernel, TypeError, ValueError, OverflowError) as declined:
             reason = str(declined)
-        return _dispatch.fall_back(self.__name__, reason, self.__wrapped__, *arguments, **keywords)
+        error_log.note_fallback()
+        return Fallback(
+            _dispatch.prepare_fallback(self.__name__, reason, self._twin, *arguments, **keywords)
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name == "__wrapped__":
@@ -75,7 +86,7 @@ class UfuncMirror(Mirror):
         for name in _UFUNC_METHODS:
             method = getattr(theirs, name)
             door = functools.partial(
-                _dispatch.fall_back, self.__name__, f"the {name} method", method
+                call_prepared, _dispatch.prepare_fallback, self.__name__, f"the {name} method", method
             )
             vars(door)["__self__"] = self
             setattr(self, name, functools.update_wrapper(door, method))
@@ -86,6 +97,8 @@ class UfuncMirror(Mirror):
         for argument in arguments:
             if isinstance(argument, _TYPED) and argument.dtype.kind not in "biuf":
                 raise _dispatch.NoKernel(f"no kernel for {argument.dtype.type.__name__}")
+            if self._twin in _SILENT_IN_PANDAS and _neighbours.is_of_pandas(argument):
+                error_log.note_fallback()
         if "where" in keywords and "out" not in keywords and len(arguments) == self.nin:
             raise _dispatch.NoKernel("where without out, which NumPy warns about")
 

@@ -1,0 +1,165 @@
+"""The warnings of a call that is not elementwise, once our kernels have computed its result.
+
+The hardware's flags only cast suspicion, since our kernels take other steps than NumPy's do. If the
+result and the arguments bear it out, NumPy repeats the call for its warnings alone. Data that is
+merely full of NaN never gets that far.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy import _namesakes
+from trueno_cy._neighbours import library_of
+from trueno_cy._ops import DIVIDE, INVALID, OVER, UNDER
+
+_LOGGED = re.compile(r"Warning: (.*) encountered in (.*)")
+_BITS = {"divide by zero": DIVIDE, "overflow": OVER, "underflow": UNDER, "invalid value": INVALID}
+_SKIP_NAN = ("nanmin", "nanmax", "nanmean", "nanvar", "nanstd")
+
+
+class Diagnosis(NamedTuple):
+    """The door makes the call `repeat`, if there is one, and then reports `errors`."""
+
+    errors: list[tuple[str, int]]  # with the name of the operation that met them
+    repeat: Callable[[], Any] | None = None
+    repeat_is_result: bool = False
+
+    def write(self, message: str) -> None:
+        """Take an error of `repeat` from NumPy's "log" mode."""
+        kind, name = _LOGGED.findall(message)[0]
+        bit = _BITS[kind]
+        # One operation's errors come in rising order.
+        if self.errors and self.errors[-1][0] == name and self.errors[-1][1] < bit:
+            bit |= self.errors.pop()[1]
+        self.errors.append((name, bit))
+
+
+class FinishedCall(NamedTuple):
+    name: str
+    twin: Any
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+    result: Any
+
+    def inputs(self) -> list[NDArray[Any]]:
+        """Return the arguments that hold floats, but for an `out` that is not an input too."""
+        given = [*self.arguments[1:], *self.keywords.values()]
+        given = [*self.arguments[:1], *(x for x in given if x is not self.result)]
+        return _floats_among(given)
+
+    def first(self) -> Any:
+        return self.arguments[0] if self.arguments else self.keywords["a"]
+
+
+def _floats_among(values: Any) -> list[NDArray[Any]]:
+    kinds = (np.ndarray, np.floating, float, list, tuple)
+    arrays = (
+        np.asarray(x) for x in values if isinstance(x, kinds) or library_of(x) in ("pandas", "xarray")
+    )
+    return [x for x in arrays if x.dtype.kind == "f"]
+
+
+def _has_nan(x: NDArray[Any]) -> bool:
+    return x.size > 0 and bool(np.isnan(_namesakes.find("max")(x)))
+
+
+def _has_infinity(x: NDArray[Any]) -> bool:
+    ends = (_namesakes.find(name)(x) for name in ("nanmin", "nanmax"))
+    return x.size > 0 and any(map(np.isinf, ends))
+
+
+def _has_constant_line(x: NDArray[Any]) -> bool:
+    ends = (_namesakes.find("minmax")(x, axis) for axis in range(x.ndim))
+    return x.size > 0 and any(np.any(low == high) for low, high in ends)
+
+
+def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
+    """Whether NumPy may have met an error that shows in our result too."""
+    if flags & wanted & UNDER:
+        return True
+    results = _floats_among([call.result])
+    has_nan = any(map(_has_nan, results))
+    if flags & (OVER | DIVIDE) and (has_nan or any(map(_has_infinity, results))):
+        if call.name not in ("cov", "corrcoef") or not any(map(_has_nan, call.inputs())):
+            return True
+    if not (flags & wanted & INVALID and has_nan):
+        return False
+    if call.name == "corrcoef":
+        given = [x for x in (*call.arguments[:2], *call.keywords.values()) if np.ndim(x)]
+        if any(_has_constant_line(np.asarray(x)) for x in given):
+            return True
+    return any(map(_has_infinity, call.inputs()))
+
+
+def _errors_by_value(call: FinishedCall, flags: int) -> int:
+    """IEEE 754's definitions, for a call that NumPy cannot repeat."""
+    results = _floats_among(call.result if isinstance(call.result, tuple) else [call.result])
+    inputs = [x for x in call.inputs() if not any(np.may_share_memory(x, y) for y in results)]
+    overwritten = len(inputs) < len(call.inputs())
+    has_infinity = any(map(_has_infinity, results))
+    errors = flags & (OVER | DIVIDE) if has_infinity else 0
+    if any(map(_has_nan, results)) and not any(map(_has_nan, inputs)):
+        # Where the input is gone, a NaN may have come with it.
+        errors |= flags & INVALID * has_infinity if overwritten else INVALID
+    if flags & UNDER and any(np.any(np.abs(x) < np.finfo(x.dtype).tiny) for x in results):
+        errors |= UNDER
+    return errors
+
+
+def _repetition(call: FinishedCall, keeps_out: bool = False) -> Callable[[], Any]:
+    """Return NumPy's call, in a form whose own warnings name the frame that makes it."""
+
+    def spare(x: Any) -> Any:
+        if type(x) is tuple:
+            return tuple(map(spare, x))
+        return np.empty_like(x) if x is call.result and not keeps_out else x
+
+    arguments = list(map(spare, call.arguments))
+    keywords = {key: spare(x) for key, x in call.keywords.items()}
+    name = call.name if keeps_out else call.name.replace("std", "var")
+    if name.removeprefix("nan") not in ("mean", "var", "std") or library_of(call.first()):
+        return functools.partial(call.twin, *arguments, **keywords)
+    a = np.asarray(arguments.pop(0) if arguments else keywords.pop("a"))
+    if name.startswith("nan") and a.dtype.kind == "f":
+        return functools.partial(getattr(np, name), a, *arguments, **keywords)
+    if "correction" in keywords:
+        keywords["ddof"] = keywords.pop("correction")
+        arguments = arguments[:3]
+    return functools.partial(getattr(a, name.removeprefix("nan")), *arguments, **keywords)
+
+
+def _of_degenerate(call: FinishedCall, flags: int, wanted: int) -> Diagnosis:
+    if call.name not in _SKIP_NAN:
+        return Diagnosis([], _repetition(call))
+    a = np.asarray(call.first())
+    if a.dtype.kind != "f":
+        # Without degrees of freedom NumPy gives NaN for floats, as we do for all, but inf for these.
+        return Diagnosis([], _repetition(call, keeps_out=True), repeat_is_result=True)
+    if a.size == 0 or flags & wanted & (OVER | UNDER) or (flags & wanted & INVALID and _has_infinity(a)):
+        return Diagnosis([], _repetition(call))
+    # One NaN draws the same words as any number of slices. A list draws others than an array.
+    sample = np.full(1, np.nan) if isinstance(call.first(), np.ndarray) else [np.nan]
+    return Diagnosis([], functools.partial(getattr(np, call.name.replace("std", "var")), sample))
+
+
+def diagnose(
+    call: FinishedCall, flags: int, wanted: int, degenerate: bool, warns: bool
+) -> Diagnosis | None:
+    """Return what to report, if anything. Only a function that `warns` may give Python's warnings."""
+    results = call.result if isinstance(call.result, tuple) else (call.result,)
+    if not all(isinstance(x, np.ndarray | np.generic) or library_of(x) == "pandas" for x in results):
+        return None
+    overwritten = isinstance(call.result, np.ndarray) and any(
+        np.may_share_memory(x, call.result) for x in call.inputs()
+    )
+    if degenerate and warns:
+        return _of_degenerate(call, flags, wanted)
+    if call.twin is None or overwritten or degenerate:
+        name = {"cumsum": "accumulate", "outer": "multiply"}.get(call.name, call.name)
+        return Diagnosis([(name, _errors_by_value(call, flags))])
+    return Diagnosis([], _repetition(call)) if _is_borne_out(call, flags, wanted) else None
