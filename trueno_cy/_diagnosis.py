@@ -6,7 +6,6 @@ merely full of NaN never gets that far.
 """
 
 import functools
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy import _namesakes
+from trueno_cy._core import error_log
 from trueno_cy._neighbours import library_of
 from trueno_cy._ops import DIVIDE, INVALID, OVER, UNDER
 
-_LOGGED = re.compile(r"Warning: (.*) encountered in (.*)")
-_BITS = {"divide by zero": DIVIDE, "overflow": OVER, "underflow": UNDER, "invalid value": INVALID}
 _SKIP_NAN = ("nanmin", "nanmax", "nanmean", "nanvar", "nanstd")
 
 
@@ -27,12 +25,11 @@ class Diagnosis(NamedTuple):
 
     errors: list[tuple[str, int]]  # with the name of the operation that met them
     repeat: Callable[[], Any] | None = None
-    repeat_is_result: bool = False
+    result_from: Callable[[Any], Any] | None = None  # that of `repeat`, if ours must give way
 
     def write(self, message: str) -> None:
         """Take an error of `repeat` from NumPy's "log" mode."""
-        kind, name = _LOGGED.findall(message)[0]
-        bit = _BITS[kind]
+        name, bit = error_log.parse(message)
         # One operation's errors come in rising order.
         if self.errors and self.errors[-1][0] == name and self.errors[-1][1] < bit:
             bit |= self.errors.pop()[1]
@@ -52,6 +49,9 @@ class FinishedCall(NamedTuple):
         given = [*self.arguments[:1], *(x for x in given if x is not self.result)]
         return _floats_among(given)
 
+    def results(self) -> tuple[Any, ...]:
+        return self.result if isinstance(self.result, tuple) else (self.result,)
+
     def first(self) -> Any:
         return self.arguments[0] if self.arguments else self.keywords["a"]
 
@@ -59,7 +59,9 @@ class FinishedCall(NamedTuple):
 def _floats_among(values: Any) -> list[NDArray[Any]]:
     kinds = (np.ndarray, np.floating, float, list, tuple)
     arrays = (
-        np.asarray(x) for x in values if isinstance(x, kinds) or library_of(x) in ("pandas", "xarray")
+        np.asarray(x)
+        for x in values
+        if isinstance(x, kinds) or library_of(x) in ("pandas", "xarray")
     )
     return [x for x in arrays if x.dtype.kind == "f"]
 
@@ -82,11 +84,10 @@ def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
     """Whether NumPy may have met an error that shows in our result too."""
     if flags & wanted & UNDER:
         return True
-    results = _floats_among([call.result])
+    results = _floats_among(call.results())
     has_nan = any(map(_has_nan, results))
-    if flags & (OVER | DIVIDE) and (has_nan or any(map(_has_infinity, results))):
-        if call.name not in ("cov", "corrcoef") or not any(map(_has_nan, call.inputs())):
-            return True
+    if flags & OVER and (has_nan or any(map(_has_infinity, results))):
+        return True
     if not (flags & wanted & INVALID and has_nan):
         return False
     if call.name == "corrcoef":
@@ -98,10 +99,12 @@ def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
 
 def _errors_by_value(call: FinishedCall, flags: int) -> int:
     """IEEE 754's definitions, for a call that NumPy cannot repeat."""
-    results = _floats_among(call.result if isinstance(call.result, tuple) else [call.result])
+    results = _floats_among(call.results())
     inputs = [x for x in call.inputs() if not any(np.may_share_memory(x, y) for y in results)]
     overwritten = len(inputs) < len(call.inputs())
     has_infinity = any(map(_has_infinity, results))
+    if any(map(_has_infinity, inputs)):
+        flags &= INVALID
     errors = flags & (OVER | DIVIDE) if has_infinity else 0
     if any(map(_has_nan, results)) and not any(map(_has_nan, inputs)):
         # Where the input is gone, a NaN may have come with it.
@@ -111,17 +114,17 @@ def _errors_by_value(call: FinishedCall, flags: int) -> int:
     return errors
 
 
-def _repetition(call: FinishedCall, keeps_out: bool = False) -> Callable[[], Any]:
+def _repetition(call: FinishedCall) -> Callable[[], Any]:
     """Return NumPy's call, in a form whose own warnings name the frame that makes it."""
 
     def spare(x: Any) -> Any:
         if type(x) is tuple:
             return tuple(map(spare, x))
-        return np.empty_like(x) if x is call.result and not keeps_out else x
+        return np.empty_like(x) if x is call.result else x
 
     arguments = list(map(spare, call.arguments))
     keywords = {key: spare(x) for key, x in call.keywords.items()}
-    name = call.name if keeps_out else call.name.replace("std", "var")
+    name = call.name.replace("std", "var")
     if name.removeprefix("nan") not in ("mean", "var", "std") or library_of(call.first()):
         return functools.partial(call.twin, *arguments, **keywords)
     a = np.asarray(arguments.pop(0) if arguments else keywords.pop("a"))
@@ -133,14 +136,26 @@ def _repetition(call: FinishedCall, keeps_out: bool = False) -> Callable[[], Any
     return functools.partial(getattr(a, name.removeprefix("nan")), *arguments, **keywords)
 
 
+def _adopt(call: FinishedCall, repeated: Any) -> Any:
+    value = np.sqrt(repeated) if call.name == "nanstd" else repeated
+    if not isinstance(call.result, np.ndarray):
+        return value
+    call.result[...] = value
+    return call.result
+
+
 def _of_degenerate(call: FinishedCall, flags: int, wanted: int) -> Diagnosis:
     if call.name not in _SKIP_NAN:
         return Diagnosis([], _repetition(call))
     a = np.asarray(call.first())
     if a.dtype.kind != "f":
-        # Without degrees of freedom NumPy gives NaN for floats, as we do for all, but inf for these.
-        return Diagnosis([], _repetition(call, keeps_out=True), repeat_is_result=True)
-    if a.size == 0 or flags & wanted & (OVER | UNDER) or (flags & wanted & INVALID and _has_infinity(a)):
+        # With no degrees of freedom we give NaN. NumPy does so for floats, but gives inf for these.
+        return Diagnosis([], _repetition(call), functools.partial(_adopt, call))
+    if (
+        a.size == 0
+        or flags & wanted & (OVER | UNDER)
+        or (flags & wanted & INVALID and _has_infinity(a))
+    ):
         return Diagnosis([], _repetition(call))
     # One NaN draws the same words as any number of slices. A list draws others than an array.
     sample = np.full(1, np.nan) if isinstance(call.first(), np.ndarray) else [np.nan]
@@ -150,9 +165,9 @@ def _of_degenerate(call: FinishedCall, flags: int, wanted: int) -> Diagnosis:
 def diagnose(
     call: FinishedCall, flags: int, wanted: int, degenerate: bool, warns: bool
 ) -> Diagnosis | None:
-    """Return what to report, if anything. Only a function that `warns` may give Python's warnings."""
-    results = call.result if isinstance(call.result, tuple) else (call.result,)
-    if not all(isinstance(x, np.ndarray | np.generic) or library_of(x) == "pandas" for x in results):
+    """Return what to report, if anything. Only a function that `warns` gives other warnings."""
+    on_host = (np.ndarray, np.generic)
+    if not all(isinstance(x, on_host) or library_of(x) == "pandas" for x in call.results()):
         return None
     overwritten = isinstance(call.result, np.ndarray) and any(
         np.may_share_memory(x, call.result) for x in call.inputs()

@@ -103,8 +103,7 @@ class Fallible:
     def _fall_back(self, reason: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if kernels.current().is_gpu:
             raise _no_gpu_kernel(self.__name__, reason, "make it on a CPU backend")
-        with error_log.ignoring_unwanted():
-            error_log.note_fallback()
+        with error_log.for_fallback():
             return fall_back(self.__name__, reason, function, *arguments, **keywords)
 
     def _diagnose(self, call: door.Call, result: Any, *evidence: Any) -> Diagnosis | None:

@@ -47,9 +47,9 @@ def library_of(value: object) -> str | None:
     return None if (kind := _kind_of(array_type)) == "index" else kind
 
 
-def is_of_pandas(value: object) -> bool:
+def is_index(value: object) -> bool:
     array_type: Any = type(value)
-    return _kind_of(array_type) in ("pandas", "index")
+    return _kind_of(array_type) == "index"
 
 
 def _on_tensors(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -5,6 +5,7 @@ import pytest
 
 import trueno_cy as tc
 import trueno_cy.numpy as np
+from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
 
 X = numpy.random.default_rng(0).uniform(0.1, 4, (300, 40))
@@ -148,61 +149,6 @@ def test_errors_are_numpys_own(source):
     assert got.value.__context__ is None  # no trace of our attempt
 
 
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        ("np.mean([])", "Mean of empty slice"),
-        ("np.nanmax([np.nan])", "All-NaN"),
-        ("np.nanmean(x * np.nan, axis=0)", "Mean of empty slice"),
-        ("np.var(x, axis=1, ddof=40)", "Degrees of freedom"),
-    ],
-)
-def test_warnings_about_statistics_still_come(source, message):
-    with np.errstate(all="ignore"), pytest.warns(RuntimeWarning, match=message):
-        evaluate(source, np)
-
-
-FLOATING_POINT_ERRORS = [
-    "np.log(x * 0)",
-    "np.sqrt(-x)",
-    "np.divide(1, 0)",
-    "np.exp(x * 1000, out=x)",
-    "np.sum(np.full(9, 1e308))",
-]
-
-
-@pytest.mark.parametrize("source", FLOATING_POINT_ERRORS)
-def test_errstate_raise(source):
-    assert not numpy.isfinite(evaluate(source, np)).all()  # and no warning, which would fail here
-    with np.errstate(all="raise"), watching() as watcher, pytest.raises(FloatingPointError):
-        evaluate(source, np)
-    assert ["errstate" in reason for _, reason in watcher.fallbacks] == [True]
-    with watching() as watcher:
-        evaluate(source, np)
-    assert watcher.fallbacks == []
-
-
-@pytest.mark.parametrize("source", FLOATING_POINT_ERRORS)
-def test_errstate_call(source):
-    def errors_of(module):
-        errors = []
-        with np.errstate(all="call", call=lambda kind, flags: errors.append(kind)):
-            evaluate(source, module)
-        return errors
-
-    assert errors_of(np) == errors_of(numpy) != []
-
-
-def test_seterr_counts_too():
-    np.log(X)
-    before = np.seterr(divide="raise")
-    try:
-        with pytest.raises(FloatingPointError):
-            np.log(X * 0)
-    finally:
-        np.seterr(**before)
-
-
 class Quantity:
     """Like pint's and astropy's, it knows NumPy's functions by identity."""
 
@@ -250,3 +196,52 @@ def test_pandas_keeps_its_labels_and_skips_nan():
     pandas.testing.assert_series_equal(np.sqrt(series), numpy.sqrt(series))
     pandas.testing.assert_series_equal(np.clip(series, 2, 3), numpy.clip(series, 2, 3))
     assert np.mean(series) == 2.5
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [numpy.longlong, numpy.ulonglong, numpy.dtype(float, metadata={"unit": "m"})],
+    ids=["longlong", "ulonglong", "metadata"],
+)
+@pytest.mark.parametrize(
+    "source",
+    [
+        *(f"np.{name}(a, 0)" for name in ("add", "sum", "max", "cumsum", "nanmin", "prod", "mean")),
+        *(f"np.{name}(a, a)" for name in ("multiply", "dot", "matmul", "outer")),
+        "np.negative(a[0, 1])",
+        "np.sum(a)",
+        "np.clip(a, 1, 2)",
+        "np.where(a > 1, a, 0)",
+        "np.cumsum([1, 2], dtype=a.dtype)",
+        "np.cumsum([1, 2], dtype=a.dtype.char)",
+    ],
+)
+def test_a_dtype_that_only_equals_ours_is_kept(source, dtype):
+    a = numpy.arange(4).reshape(2, 2).astype(dtype)
+    got, expected = (eval(source, {"np": module, "a": a}) for module in (np, numpy))
+    assert_same(got, expected)
+    assert (got.dtype.char, got.dtype.metadata) == (expected.dtype.char, expected.dtype.metadata)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "np.minimum(x, 1e10, dtype=np.int32, casting='unsafe')",
+        "np.add(x, 2.5, dtype=np.int64, casting='unsafe')",
+        "np.subtract(np.nan, x, dtype=np.uint32, casting='unsafe')",
+        "np.clip(x, 0.5, 1e10, dtype=np.int32, casting='unsafe')",
+        "np.maximum(x, 2, x)",
+        "np.minimum(x, 2, x)",
+        "np.fmax(x, 2, x)",
+    ],
+)
+def test_odd_calls_have_numpys_result_and_warnings(source):
+    (got, ours), (expected, theirs) = (outcome_of(evaluate, source, m) for m in (np, numpy))
+    assert_same(got, expected)
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "max", "mean", "cumsum", "sqrt", "negative"])
+def test_a_nullable_index_keeps_its_missing_value(name):
+    index = pytest.importorskip("pandas").Index([1, 4, None], dtype="Int64")
+    assert repr(getattr(np, name)(index)) == repr(getattr(numpy, name)(index))

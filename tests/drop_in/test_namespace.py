@@ -27,7 +27,8 @@ def test_every_name_is_numpys_or_mirrors_it(ours, swapped, theirs):
     assert dir(swapped) == dir(theirs)
     for name in set(theirs.__all__) - {"linalg", "core"}:
         value = getattr(swapped, name)
-        assert (value.__wrapped__ if isinstance(value, Mirror) else value) is getattr(theirs, name)
+        assert (value._twin if isinstance(value, Mirror) else value) is getattr(theirs, name)
+        assert not isinstance(value, Mirror) or value.__wrapped__ == getattr(theirs, name)
 
 
 @MODULES

@@ -7,7 +7,7 @@ Floating-point errors are reported from here too, where the innermost Python fra
 
 from numpy import errstate, floating
 
-from .error_log import ignoring_unwanted
+from .error_log import for_fallback
 
 from libc.math cimport isfinite
 
@@ -55,7 +55,7 @@ cdef class Operation:
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
         """Return the result, or None, with nothing written, if the call is not a plain one.
 
-        A `careful` caller stands in for NumPy, and wants None where NumPy's result would differ in kind.
+        A `careful` caller stands in for NumPy, so a fallback keeps its warnings.
         """
         return None
 
@@ -119,7 +119,7 @@ cdef object diagnose(Operation operation, const ErrorLog* log, Call call, object
     if diagnosis.repeat is not None:
         with errstate(all="log", call=diagnosis):
             repeated = diagnosis.repeat()
-        result = repeated if diagnosis.repeat_is_result else result
+        result = result if diagnosis.result_from is None else diagnosis.result_from(repeated)
     for name, errors in diagnosis.errors:
         report(name, errors & log.wanted)
     return result
@@ -143,11 +143,10 @@ cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t posit
     if twin is None or _observer is not None:
         return None
     try:
-        if careful:
-            result = PyObject_Vectorcall(twin, arguments, positional, names)
-        else:
-            with ignoring_unwanted():
-                result = PyObject_Vectorcall(twin, arguments, positional, names)
+        if not careful:
+            with for_fallback():
+                return PyObject_Vectorcall(twin, arguments, positional, names)
+        result = PyObject_Vectorcall(twin, arguments, positional, names)
     except (TypeError, ValueError, OverflowError):
         return None
     note_fallback()

@@ -37,12 +37,28 @@ def wanted_errors():
     return log.wanted if log.is_open else errors_acted_on()
 
 
-def ignoring_unwanted():
-    """Return an error state in which NumPy reports only what the call in progress would."""
+def for_fallback():
+    """Return the error state in which NumPy takes over a call of a function that does not warn."""
+    cdef ErrorLog* log = current_log()
     wanted = wanted_errors()
+    if wanted and log.is_open and log.is_elementwise:
+        return np.errstate(all="log", call=_Listener())
+    note_fallback()
     if not wanted:
         return np.errstate(all="ignore")
     return np.errstate(**{kind: "ignore" for kind, bit in BITS.items() if not wanted & bit})
+
+
+def parse(str message):
+    """Return the operation and the error in a message of NumPy's "log" mode."""
+    kind, _, name = message.removeprefix("Warning: ").strip().partition(" encountered in ")
+    return name, next(bit for word, bit in BITS.items() if kind.startswith(word))
+
+
+cdef class _Listener:
+    def write(self, message):
+        name, error = parse(message)
+        (_note_cast_errors if name == "cast" else _note_errors)(name, error)
 
 
 def _note_errors(kind, int errors):

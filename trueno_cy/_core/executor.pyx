@@ -139,7 +139,7 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
     log.errors |= job.check.errors
     if job.check.input_errors and mask is None and is_cast_in_advance(loop, arrays):
         log.cast_errors |= job.check.input_errors
-    else:
+    elif possible_errors(loop.row, loop.kernel_dtype):  # NumPy's other loops clear the flags of a cast
         log.errors |= job.check.input_errors
     return out
 

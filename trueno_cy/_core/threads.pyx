@@ -12,6 +12,8 @@ from libc.math cimport ceil
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
+from .fp_errors cimport atomic_or, set_flags, take_flags
+
 cdef extern from "host/openmp.h" nogil:
     const bint TC_HAS_OPENMP
     int64_t tc_now_ns()
@@ -160,6 +162,7 @@ cdef struct Team:
     int64_t deadline, leader_worked
     char apart[64]
     Py_ssize_t paused
+    int flags  # the workers' floating-point flags, which the leader gets as if it had done their work
 
 
 cdef void work(Team* team, int worker) noexcept nogil:
@@ -184,12 +187,23 @@ cdef void work(Team* team, int worker) noexcept nogil:
     tc_restore_mode(mode)
 
 
+cdef void hand_in_flags(Team* team) noexcept nogil:
+    cdef int flags = take_flags()
+    if flags:
+        atomic_or(&team.flags, flags)
+
+
 cdef void work_together(Team* team) noexcept nogil:
     team.leader_core = tc_current_core()
+    team.flags = 0
     with parallel(num_threads=team.size):
         if threadid():
             tc_move_off(team.leader_core)
+            take_flags()
         work(team, threadid())
+        if threadid():
+            hand_in_flags(team)
+    set_flags(team.flags)
 
 
 cdef void work_with_new_threads(Team* team) noexcept nogil:

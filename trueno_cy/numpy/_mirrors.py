@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from types import MethodType, ModuleType, NoneType
 from typing import Any
@@ -10,7 +11,13 @@ import numpy as np
 
 from trueno_cy import _dispatch, _namesakes, _neighbours
 from trueno_cy._core import error_log, kernels
-from trueno_cy._core.mirror import Fallback, MirrorOperation, call_prepared, numpy_acts_on_errors
+from trueno_cy._core.mirror import (
+    Fallback,
+    MirrorOperation,
+    call_prepared,
+    has_rare_dtype,
+    numpy_acts_on_errors,
+)
 
 _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
 # pandas turns these into its operators, which ignore floating-point errors.
@@ -30,7 +37,8 @@ class Mirror(MirrorOperation):
     _diagnose = _dispatch.Fallible._diagnose
 
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
-        super().__init__(ours)
+        # NumPy deprecates an `out` by position for these two, which is easily taken for an input.
+        super().__init__(ours, 2 if theirs in (np.maximum, np.minimum) else sys.maxsize)
         self._attempt: Callable[..., Any] = getattr(ours, "_attempt", None) or _plain_only(ours)
         self._ours, self._twin, self.__wrapped__ = ours, theirs, theirs
         self.__name__ = self.__qualname__ = theirs.__name__
@@ -40,6 +48,14 @@ class Mirror(MirrorOperation):
         """Decline a call about which NumPy has something to say."""
         if kernels.current().is_gpu and numpy_acts_on_errors():
             raise _dispatch.NoKernel("np.errstate asks for errors, which a GPU does not record")
+        if len(arguments) > self._most_positional:
+            raise _dispatch.NoKernel("out by position, which NumPy warns about")
+        dtype = keywords.get("dtype")
+        for value in (*arguments, *keywords.values(), isinstance(dtype, str) and np.dtype(dtype)):
+            if has_rare_dtype(value):
+                raise _dispatch.NoKernel("longlong, or a dtype with metadata")
+            if _neighbours.is_index(value) and not isinstance(value.dtype, np.dtype):
+                raise _dispatch.NoKernel(f"an index of dtype {value.dtype}")
 
     def _try(self, /, *arguments: Any, **keywords: Any) -> Any:
         try:
@@ -56,25 +72,25 @@ class Mirror(MirrorOperation):
         )
 
     def __getattr__(self, name: str) -> Any:
-        if name == "__wrapped__":
+        if name == "_twin":
             raise AttributeError(name)
         if name == "__signature__":
-            return inspect.signature(self.__wrapped__)
-        return getattr(self.__wrapped__, name)
+            return inspect.signature(self._twin)
+        return getattr(self._twin, name)
 
     # Programs test `isinstance(f, np.ufunc)`, and key their `__array_ufunc__` tables by function.
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
-        return type(self.__wrapped__)
+        return type(self._twin)
 
     def __eq__(self, other: object) -> bool:
-        return self.__wrapped__ is (other.__wrapped__ if isinstance(other, Mirror) else other)
+        return self._twin is (other._twin if isinstance(other, Mirror) else other)
 
     def __hash__(self) -> int:
-        return hash(self.__wrapped__)
+        return hash(self._twin)
 
     def __repr__(self) -> str:
-        return repr(self.__wrapped__)
+        return repr(self._twin)
 
     def __reduce__(self) -> str:
         return self.__qualname__
@@ -86,7 +102,11 @@ class UfuncMirror(Mirror):
         for name in _UFUNC_METHODS:
             method = getattr(theirs, name)
             door = functools.partial(
-                call_prepared, _dispatch.prepare_fallback, self.__name__, f"the {name} method", method
+                call_prepared,
+                _dispatch.prepare_fallback,
+                self.__name__,
+                f"the {name} method",
+                method,
             )
             vars(door)["__self__"] = self
             setattr(self, name, functools.update_wrapper(door, method))
@@ -97,13 +117,36 @@ class UfuncMirror(Mirror):
         for argument in arguments:
             if isinstance(argument, _TYPED) and argument.dtype.kind not in "biuf":
                 raise _dispatch.NoKernel(f"no kernel for {argument.dtype.type.__name__}")
-            if self._twin in _SILENT_IN_PANDAS and _neighbours.is_of_pandas(argument):
+            is_pandas = _neighbours.library_of(argument) == "pandas" or _neighbours.is_index(
+                argument
+            )
+            if is_pandas and self._twin in _SILENT_IN_PANDAS:
                 error_log.note_fallback()
         if "where" in keywords and "out" not in keywords and len(arguments) == self.nin:
             raise _dispatch.NoKernel("where without out, which NumPy warns about")
 
 
+class _Inspectable(functools.partial[Any]):
+    """NumPy's function, for code that unwraps once and then asks for the arguments, as Dask does.
+
+    NumPy's own is a wrapper too, and `inspect.getfullargspec` refuses it.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        return inspect.signature(self.func) if name == "__signature__" else getattr(self.func, name)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(other == self.func)
+
+    def __hash__(self) -> int:
+        return hash(self.func)
+
+
 class FunctionMirror(Mirror):
+    def __init__(self, ours: Any, theirs: Any, module: str) -> None:
+        super().__init__(ours, theirs, module)
+        self.__wrapped__ = _Inspectable(theirs)
+
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         # `class Table: sum = np.sum` makes a method.
         return self if instance is None else MethodType(self, instance)
