@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._arguments import NUMERIC_NEEDED, is_numeric
+from trueno_cy._core import fp_errors
 from trueno_cy._core.executor import Loop
 from trueno_cy._ops import OPS, ROWS, WORD, Op
 
@@ -18,6 +19,8 @@ Choice = tuple[DType, DType | None]
 
 _ROWS = {op.name: row for row, op in enumerate(ROWS)}
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+fp_errors.enter_rules(ROWS)
 
 
 def twin_of(op: Op) -> np.ufunc | None:

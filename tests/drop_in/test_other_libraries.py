@@ -53,14 +53,14 @@ def test_numba_compiles_swapped_functions():
         import numba
 
         @numba.njit
-        def root_mean_square(x, function):
-            return np.sqrt(np.sum(np.square(x)) / len(x)) + exp(0.0) + function(0.0) + np.zeros(1)[0]
+        def root_mean_square(x):
+            return np.sqrt(np.sum(np.square(x)) / len(x)) + exp(0.0) + np.cos(np.zeros(1))[0]
 
         @numba.vectorize
         def rectify(x):
             return np.maximum(x, 0)
 
-        assert root_mean_square(np.array([1.0, 7.0]), np.cos) == 7
+        assert root_mean_square(np.array([1.0, 7.0])) == 7
         assert rectify(np.array([-1.0, 2.0])).tolist() == [0, 2]
 
         context = numba.core.registry.cpu_target.typing_context

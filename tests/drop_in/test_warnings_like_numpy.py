@@ -132,10 +132,8 @@ def test_reductions(name, cpu_backend, threads):
             arrays = [numpy.where(numpy.abs(x - 1) < 0.2, 1, x) for x in arrays]
         arrays.append(numpy.full(shape, numpy.inf, dtype))
         if name.startswith("nanarg"):  # for which a slice of NaN is an error
-            arrays = [
-                x for x in arrays if not numpy.isnan(x).any() or (x.ndim > 1 and shape[1] > 2)
-            ]
-        if not name.startswith("nanarg"):
+            arrays = [x for x in arrays if not numpy.isnan(x).any() or shape[-1] > 2]
+        else:
             arrays.append(sprinkled(rng, dtype, shape, ()))
             arrays[-1][..., 0] = numpy.nan
             arrays.append(numpy.full(shape, numpy.nan, dtype))

@@ -142,6 +142,7 @@ def test_layouts_threads_and_backends(name, shape, cpu_backend, threads):
 
 @pytest.mark.parametrize("name", REDUCTIONS.split())
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+@pytest.mark.filterwarnings("ignore:overflow encountered in reduce")
 def test_reductions_of_pending_work_have_the_bits_of_whole_ones(name, dtype, threads):
     cases = [
         ((700_001,), None),

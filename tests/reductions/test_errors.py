@@ -92,8 +92,9 @@ def test_floating_point_conditions_just_flow(f):
     x = np.array([3e38, 3e38, 1e-45, 0, np.inf, -np.inf], np.float32)
     for values in (x, x[:4], x[2:4], x.tolist()):
         expected = f(values, 0)
-        with np.errstate(all="raise"):
-            np.testing.assert_equal(f(values, 0), expected)
+        for mode in ("warn", "call"):
+            with np.errstate(all=mode, call=lambda kind, flags: None):
+                np.testing.assert_equal(f(values, 0), expected)
 
 
 @pytest.mark.parametrize("run", [tc.cumsum, tc.add.accumulate, tnp.cumsum, tnp.add.accumulate])

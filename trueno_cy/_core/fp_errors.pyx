@@ -6,8 +6,6 @@ a block, NumPy's own inner loop runs on the doubtful elements, and its flags are
 
 import numpy as np
 
-from trueno_cy._ops import ROWS
-
 cimport numpy as cnp
 from cpython.contextvars cimport get_value
 from libc.float cimport DBL_MIN, FLT_MIN
@@ -214,16 +212,14 @@ cdef int enter_rule(int row, op, str name) except -1:
     return 0
 
 
-cdef int enter_rules() except -1:
-    if len(ROWS) > MOST_ROWS:
+def enter_rules(rows):
+    """Learn the errors of each row of the operation table."""
+    if len(rows) > MOST_ROWS:
         raise ImportError("the operation table has outgrown MOST_ROWS")
-    for row, op in enumerate(ROWS):
+    for row, op in enumerate(rows):
         for name in op.dtypes:
             enter_rule(row, op, name)
-    return 0
 
-
-enter_rules()
 
 BITS = {"divide": DIVIDE, "over": OVERFLOW, "under": UNDERFLOW, "invalid": INVALID}
 

@@ -50,8 +50,9 @@ class Mirror(MirrorOperation):
             raise _dispatch.NoKernel("np.errstate asks for errors, which a GPU does not record")
         if len(arguments) > self._most_positional:
             raise _dispatch.NoKernel("out by position, which NumPy warns about")
-        dtype = keywords.get("dtype")
-        for value in (*arguments, *keywords.values(), isinstance(dtype, str) and np.dtype(dtype)):
+        if isinstance(keywords.get("dtype"), str):
+            keywords = keywords | {"dtype": np.dtype(keywords["dtype"])}
+        for value in (*arguments, *keywords.values()):
             if has_rare_dtype(value):
                 raise _dispatch.NoKernel("longlong, or a dtype with metadata")
             if _neighbours.is_index(value) and not isinstance(value.dtype, np.dtype):
