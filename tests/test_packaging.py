@@ -1,4 +1,4 @@
-"""The package installs from a wheel, an sdist and a git URL, and works away from the checkout."""
+"""The package goes from a git clone to an sdist to a wheel, and works away from the checkout."""
 
 import os
 import platform
@@ -12,28 +12,19 @@ import pytest
 from tests.support.programs import ROOT, require, run
 
 CHECK = """
-import math, pathlib, shutil, numpy as np, trueno_cy as tc, trueno_cy.numpy
+import importlib.metadata, math, pathlib, shutil, numpy as np, trueno_cy as tc, trueno_cy.numpy
 assert "site-packages" in pathlib.Path(tc.__file__).parts
 assert abs(tc.sum(tc.exp(np.ones(10**6))) / 1e6 - math.e) < 1e-14
 assert "ld.global" in tc.gpu.kernels.RopeKernel(2, 8).emit_ptx() if shutil.which("nvcc") else True
+assert importlib.metadata.entry_points(group="numba_extensions")
 print(*tc.available_backends())
 """
-
-
-def without_recompiling():
-    """Each of these builds is from scratch. With ccache, a kernel is compiled for only one."""
-    if not shutil.which("ccache"):
-        return {}
-    return {
-        "CC": f"ccache {os.environ.get('CC', 'gcc').removeprefix('ccache ')}",
-        "CCACHE_BASEDIR": "/",
-    }
 
 
 def install_and_check(requirement, folder):
     run(sys.executable, "-m", "venv", folder / "venv")
     python = folder / "venv" / "bin" / "python"
-    run(python, "-m", "pip", "install", "--quiet", requirement, cwd=folder, **without_recompiling())
+    run(python, "-m", "pip", "install", "--quiet", requirement, cwd=folder)
     assert "scalar" in run(python, "-c", CHECK, cwd=folder)
     assert "Threads" in run(python, "-m", "trueno_cy", cwd=folder)
 
@@ -55,20 +46,12 @@ def repository(tmp_path_factory):
 
 @pytest.mark.slow
 def test_sdist_and_the_wheel_made_from_it(repository, tmp_path):
-    run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, repository)
+    # A clone is what `pip install git+URL` builds from, and its sdist has no file that it lacks.
+    run("git", "clone", repository.as_uri(), tmp_path / "clone")
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, tmp_path / "clone")
     (sdist,) = tmp_path.glob("*.tar.gz")
     # This is the first half of `pip install SDIST`, with the wheel kept.
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "wheel",
-        "--no-deps",
-        "--wheel-dir",
-        tmp_path,
-        sdist,
-        **without_recompiling(),
-    )
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, sdist)
     (wheel,) = tmp_path.glob("*.whl")
     if sys.platform == "linux":
         tools = {"PATH": f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"}
@@ -77,16 +60,11 @@ def test_sdist_and_the_wheel_made_from_it(repository, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
     assert {"trueno_cy/py.typed", "trueno_cy/elementwise.pyi", "trueno_cy/_core/door.pyi"} <= names
-    sources = [*ROOT.glob("cuda_src/*"), *ROOT.glob("trueno_cy/csrc/*/*.h")]
+    sources = [*ROOT.glob("cuda_src/*"), *ROOT.glob("trueno_cy/csrc/**/*.h")]
     packed = {name.removeprefix("trueno_cy/") for name in names}
     assert {str(path.relative_to(ROOT)).removeprefix("trueno_cy/") for path in sources} <= packed
     assert all(name.startswith("trueno_cy") for name in names)
     install_and_check(wheel, tmp_path)
-
-
-@pytest.mark.slow
-def test_git_url(repository, tmp_path):
-    install_and_check(f"git+{repository.as_uri()}", tmp_path)
 
 
 @pytest.mark.slow
@@ -110,6 +88,6 @@ def test_stubs_follow_the_table():
 
 
 def test_every_compiled_module_has_a_stub():
-    sources = list(ROOT.glob("trueno_cy/_core/*.pyx"))
+    sources = list(ROOT.glob("trueno_cy/**/*.pyx"))
     assert sources
     assert [path.name for path in sources if not path.with_suffix(".pyi").exists()] == []
