@@ -65,10 +65,14 @@ def openmp_runtimes() -> list[tuple[str, range]]:
     return [(f[5], range(*(int(end, 16) for end in f[0].split("-")))) for f in fields]
 
 
+def _binds_threads() -> bool:
+    return hasattr(os, "sched_setaffinity") and any(map(os.environ.get, _BINDING_VARIABLES))
+
+
 def _cores_of_openmp_places() -> set[int]:
-    """Return the cores that OpenMP binds threads to. It has then pinned this thread to a few."""
+    """Return the cores that OpenMP binds threads to. This thread may be pinned to fewer."""
     cores: set[int] = set()
-    if not any(map(os.environ.get, _BINDING_VARIABLES)):
+    if not _binds_threads():
         return cores
     for path in {path for path, _ in openmp_runtimes()}:
         with contextlib.suppress(OSError, AttributeError):  # a replaced file, or an old runtime
@@ -85,15 +89,19 @@ def _cores_of_openmp_places() -> set[int]:
 
 @contextlib.contextmanager
 def unpinned() -> Iterator[None]:
-    """Let a runtime that loads in this block see the cores that an earlier one hid by pinning."""
-    if cores := _cores_of_openmp_places():
-        pinned = os.sched_getaffinity(0)
-        os.sched_setaffinity(0, pinned | cores)
+    """Let a runtime that loads in this block see every core, and undo its pinning of this thread.
+
+    Child processes and the libraries that load later would otherwise get one core between them.
+    """
+    if not _binds_threads():
+        yield
+        return
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, before | _cores_of_openmp_places())
     try:
         yield
     finally:
-        if cores:
-            os.sched_setaffinity(0, pinned)
+        os.sched_setaffinity(0, before)
 
 
 def usable_cores(root: str = "") -> int:

@@ -123,6 +123,13 @@ def test_bound_threads_use_every_allowed_core(variable, first):
 
 @linux
 @gnu_openmp
+def test_binding_leaves_a_child_process_every_core():
+    code = f"import subprocess, sys, trueno_cy; subprocess.run([sys.executable, '-c', {COUNT!r}])"
+    assert python(code, OMP_PROC_BIND="true") == python(COUNT)
+
+
+@linux
+@gnu_openmp
 def test_binding_to_one_core_gives_one_thread():
     assert python(COUNT, GOMP_CPU_AFFINITY=str(min(os.sched_getaffinity(0)))) == "1"
     assert python(COUNT, OMP_PROC_BIND="master", OMP_PLACES="threads") == "1"
