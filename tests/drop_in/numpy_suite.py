@@ -1,8 +1,7 @@
 """Run NumPy's installed tests on `trueno_cy.numpy`: ``python -m tests.drop_in.numpy_suite``.
 
-There are three runs: on plain NumPy; swapped; and, for the tests that this breaks, swapped with
-NumPy's floating-point warnings added to our results. A test that passes in the third run failed
-for want of such a warning and for nothing else.
+They run on plain NumPy and then swapped. Only those in `KNOWN_FAILURES` may pass the first run and
+fail the second.
 """
 
 import json
@@ -27,6 +26,22 @@ FILES = (
     "lib/tests/test_function_base.py",
     "linalg/tests/test_linalg.py",
 )
+LAST_BITS = "it wants equal bits from a kernel and a fallback"
+IDENTITY = "it needs the very object that NumPy has"
+KNOWN_FAILURES = {
+    f"_core/tests/test_{test}": reason
+    for test, reason in {
+        "numeric.py::TestNonarrayArgs::test_std_with_mean_keyword_keepdims_false": LAST_BITS,
+        "numeric.py::TestNonarrayArgs::test_var_with_mean_keyword_keepdims_false": LAST_BITS,
+        "umath.py::test_memoverlap_accumulate_symmetric[hypot-d]": LAST_BITS,
+        "umath.py::test_memoverlap_accumulate_symmetric[hypot-f]": LAST_BITS,
+        "umath.py::test_memoverlap_accumulate_symmetric[logaddexp-f]": LAST_BITS,
+        "ufunc.py::TestUfunc::test_pickle_withstring": IDENTITY,
+        "umath.py::TestAdd_newdoc_ufunc::test_ufunc_arg": IDENTITY,
+        "umath.py::TestSpecialMethods::test_ufunc_override_with_super": IDENTITY,
+        "umath.py::TestSpecialMethods::test_ufunc_docstring": "it edits a ufunc's `__dict__`",
+    }.items()
+}
 # NumPy's tests expect any warning to be an error, but for those about the tests themselves.
 SETTINGS = """
 [pytest]
@@ -42,7 +57,6 @@ class Outcome:
     """Of the tests that pass on plain NumPy."""
 
     passed: set[str]
-    want_warning: set[str]
     failed: dict[str, str]  # with the message
     kernel_calls: dict[str, int]
 
@@ -50,23 +64,30 @@ class Outcome:
     def rate(self):
         return len(self.passed) / (len(self.passed) + len(self.failed))
 
+    @property
+    def unexpected(self):
+        return {test: text for test, text in self.failed.items() if test not in KNOWN_FAILURES}
+
     def __str__(self):
-        columns = (self.kernel_calls, self.passed, self.want_warning, self.failed)
+        columns = (self.kernel_calls, self.passed, self.failed)
         columns += ([test for test, calls in self.kernel_calls.items() if calls],)
         row = "{:<22}" + "{:>16}" * len(columns)
-        titles = ("pass on NumPy", "pass swapped", "want a warning", "fail", "ran a kernel")
-        lines = [f"{test}\n    {message[:200]!r}" for test, message in sorted(self.failed.items())]
+        titles = ("pass on NumPy", "pass swapped", "fail", "ran a kernel")
+        lines = [
+            f"{test}\n    {KNOWN_FAILURES.get(test) or 'UNEXPECTED: ' + repr(message[:200])}"
+            for test, message in sorted(self.failed.items())
+        ]
         lines += ["", row.format(f"NumPy {numpy.__version__}", *titles)]
         for file in sorted({test.partition("::")[0] for test in self.kernel_calls}):
             counts = (sum(test.startswith(file) for test in column) for column in columns)
             lines.append(row.format(Path(file).stem, *counts))
         lines.append(row.format("total", *map(len, columns)))
-        lines.append(f"{self.rate:.2%} pass, apart from those that want a floating-point warning.")
+        lines.append(f"{self.rate:.2%} pass.")
         lines.append(f"Our kernels ran {sum(self.kernel_calls.values()):,} calls.")
         return "\n".join(lines)
 
 
-def run(mode, root, files, only=None):
+def run(mode, root, files):
     """Return a record of each test, from a process of its own."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -75,9 +96,6 @@ def run(mode, root, files, only=None):
         command += ["-p", "no:cacheprovider", "-p", "tests.drop_in.numpy_plugin"]
         command += [f"--rootdir={root}", f"--confcutdir={root}", "-m", "not slow"]
         command += [f"--mode={mode}", "--report=report.json", *(root / file for file in files)]
-        if only is not None:
-            (folder / "only.json").write_text(json.dumps(sorted(only)))
-            command.append("--only=only.json")
         # Some tests are named in the order of a set.
         path = os.pathsep.join(filter(None, (str(ROOT), os.environ.get("PYTHONPATH"))))
         environment = os.environ | {"PYTHONPATH": path, "PYTHONHASHSEED": "0"}
@@ -96,14 +114,12 @@ def compare(root=NUMPY, files=FILES):
     expected = passing(run("numpy", root, files))
     swapped = run("swapped", root, files)
     broken = expected - passing(swapped)
-    warned = run("warning", root, files, broken) if broken & swapped.keys() else {}
-    # Passing the second time is not enough, or a test that fails at random would be excused.
-    excused = {test for test in passing(warned) if warned[test]["lent"]}
     records = {test: {"failure": "not collected", "kernels": 0} for test in expected} | swapped
-    failed = {test: records[test]["failure"] for test in broken - excused}
+    failed = {test: records[test]["failure"] for test in broken}
     calls = {test: records[test]["kernels"] for test in expected}
-    return Outcome(expected - broken, excused, failed, calls)
+    return Outcome(expected - broken, failed, calls)
 
 
 if __name__ == "__main__":
-    print(compare())
+    print(outcome := compare())
+    sys.exit(bool(outcome.unexpected))

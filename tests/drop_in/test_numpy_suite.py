@@ -30,18 +30,17 @@ def test_fails_anyway():
 
 
 @pytest.mark.slow
-def test_the_harness_excuses_only_a_missing_warning(tmp_path):
+def test_the_harness_excuses_nothing_that_is_not_named(tmp_path):
     (tmp_path / "test_sample.py").write_text(SAMPLE)
     outcome = numpy_suite.compare(tmp_path, ["test_sample.py"])
 
     def names(tests):
         return {test.partition("::test_")[2] for test in tests}
 
-    assert names(outcome.passed) == {"swapped_by_name"}
-    assert names(outcome.want_warning) == {"wants_a_warning"}
-    assert names(outcome.failed) == {"wants_a_warning_and_an_overflow", "wants_numpys_rounding"}
+    assert names(outcome.passed) == {"swapped_by_name", "wants_a_warning"}
+    assert names(outcome.unexpected) == {"wants_a_warning_and_an_overflow", "wants_numpys_rounding"}
     assert outcome.kernel_calls["test_sample.py::test_swapped_by_name"] == 2
-    assert outcome.rate == 1 / 3
+    assert outcome.rate == 2 / 4
 
 
 @pytest.mark.slow
@@ -51,4 +50,4 @@ def test_numpys_own_tests_pass(capsys):
         print(f"\n{outcome}")
     for file in numpy_suite.FILES:
         assert any(outcome.kernel_calls[test] for test in outcome.passed if test.startswith(file))
-    assert outcome.rate >= 0.995
+    assert outcome.unexpected == {}

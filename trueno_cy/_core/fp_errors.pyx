@@ -14,7 +14,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from .arrays cimport code_of_dtype, size_of, type_number_of
-from .kernels cimport TC_DTYPES, TC_MAX_INPUTS, TC_float16, TC_float32, TC_float64
+from .kernels cimport TC_DTYPES, TC_MAX_INPUTS, TC_float16, TC_float32
 
 cdef extern from "numpy/ufuncobject.h":
     ctypedef void (*InnerLoop "PyUFuncGenericFunction")(char** operands, const cnp.npy_intp* count,
