@@ -126,8 +126,8 @@ def _run(compute: Callable[[list[Any]], Any], groups: list[_Array]) -> Any:
     return compute(list(map(to_device, groups))).get()
 
 
-def _finish(result: Any, freedom: int) -> Any:
-    if freedom <= 0 and not isinstance(result, _placement.Resident):
+def _finish(result: Any, is_degenerate: bool) -> Any:
+    if is_degenerate and not isinstance(result, _placement.Resident):
         raise Degenerate(lambda: result)
     return result
 
@@ -147,13 +147,17 @@ def covariance(groups: list[_Array], dtype: np.dtype[Any], ddof: int) -> Any:
         return sums
 
     result = _run(compute, groups)
-    return _finish(result[0, 0, ...] if len(result) == 1 else result, freedom)
+    return _finish(result[0, 0, ...] if len(result) == 1 else result, freedom <= 0)
 
 
 def correlation(groups: list[_Array], dtype: np.dtype[Any]) -> Any:
+    is_degenerate = groups[0].shape[1] < 2
+
     def compute(groups: list[_Array]) -> Any:
+        nonlocal is_degenerate
         sums = _moments(groups, dtype).sums
         squares = sums.reshape(-1)[:: len(sums) + 1].copy()
+        is_degenerate |= isinstance(squares, np.ndarray) and not squares.all()  # a constant
         # One root of the product keeps the result symmetric, and its diagonal 1.
         for rows, block in _row_blocks(sums):
             each.divide(block, each.sqrt(each.multiply(squares[rows, None], squares)), out=block)
@@ -161,4 +165,4 @@ def correlation(groups: list[_Array], dtype: np.dtype[Any]) -> Any:
         return sums
 
     result = _run(compute, groups)
-    return _finish(result[0, 0] if len(result) == 1 else result, groups[0].shape[1] - 1)
+    return _finish(result[0, 0] if len(result) == 1 else result, is_degenerate)

@@ -75,9 +75,9 @@ def _has_infinity(x: NDArray[Any]) -> bool:
     return x.size > 0 and any(map(np.isinf, ends))
 
 
-def _has_constant_line(x: NDArray[Any]) -> bool:
-    ends = (_namesakes.find("minmax")(x, axis) for axis in range(x.ndim))
-    return x.size > 0 and any(np.any(low == high) for low, high in ends)
+def _may_hold_infinity(x: NDArray[Any]) -> bool:
+    """Take one pass, for an answer that errs only if the elements are huge."""
+    return not np.isfinite(_namesakes.find("nansum")(x))
 
 
 def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
@@ -85,16 +85,12 @@ def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
     if flags & wanted & UNDER:
         return True
     results = _floats_among(call.results())
-    has_nan = any(map(_has_nan, results))
-    if flags & OVER and (has_nan or any(map(_has_infinity, results))):
+    if flags & OVER and any(map(_has_infinity, results)):
         return True
-    if not (flags & wanted & INVALID and has_nan):
+    if not flags & (OVER | INVALID) or not any(map(_has_nan, results)):
         return False
-    if call.name == "corrcoef":
-        given = [x for x in (*call.arguments[:2], *call.keywords.values()) if np.ndim(x)]
-        if any(_has_constant_line(np.asarray(x)) for x in given):
-            return True
-    return any(map(_has_infinity, call.inputs()))
+    inputs = call.inputs()
+    return any(map(_may_hold_infinity, inputs)) or not any(map(_has_nan, inputs))
 
 
 def _errors_by_value(call: FinishedCall, flags: int) -> int:
@@ -151,11 +147,11 @@ def _of_degenerate(call: FinishedCall, flags: int, wanted: int) -> Diagnosis:
     if a.dtype.kind != "f":
         # With no degrees of freedom we give NaN. NumPy does so for floats, but gives inf for these.
         return Diagnosis([], _repetition(call), functools.partial(_adopt, call))
-    if (
-        a.size == 0
-        or flags & wanted & (OVER | UNDER)
-        or (flags & wanted & INVALID and _has_infinity(a))
-    ):
+    # The empty slices set flags and give NaN by themselves.
+    overflowed = flags & wanted & OVER and _has_infinity(np.asarray(call.result))
+    if a.size == 0 or overflowed or flags & wanted & UNDER:
+        return Diagnosis([], _repetition(call))
+    if flags & wanted & INVALID and _may_hold_infinity(a):
         return Diagnosis([], _repetition(call))
     # One NaN draws the same words as any number of slices. A list draws others than an array.
     sample = np.full(1, np.nan) if isinstance(call.first(), np.ndarray) else [np.nan]

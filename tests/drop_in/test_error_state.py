@@ -13,6 +13,7 @@ import trueno_cy as tc
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
+from trueno_cy import _diagnosis
 
 X = numpy.random.default_rng(0).uniform(0.1, 4, (300, 40))
 OCEAN = numpy.where(numpy.arange(40) % 7, X, numpy.nan)  # some columns are land
@@ -31,7 +32,6 @@ ERRORS = [
     "np.cumsum(np.full(9, 1e308))",
     "np.matmul(x[:4] * 1e200, x[:4].T * 1e200)",
     "np.outer([0, 1], [np.inf])",
-    "np.corrcoef(x[0], x[0] * 0)",
 ]
 STATISTICS = [
     "np.mean([])",
@@ -44,6 +44,7 @@ STATISTICS = [
     "np.var(x, axis=1, correction=41)",
     "np.nanstd(np.arange(3), ddof=5)",
     "np.cov(x[:, :1])",
+    "np.corrcoef(x[0], x[0] * 0)",
 ]
 FALLBACKS = [
     "np.log(x * 0j)",
@@ -90,7 +91,7 @@ def test_our_kernels_give_numpys_result_and_then_the_warning(source):
     numpy.testing.assert_allclose(got, outcome_of(evaluate, source, numpy)[0], rtol=1e-6)
 
 
-@pytest.mark.parametrize("source", [*ERRORS, "np.exp([-1e4])", "np.mean([])"])
+@pytest.mark.parametrize("source", [*ERRORS, "np.exp([-1e4])", "np.mean([])", STATISTICS[-1]])
 @pytest.mark.parametrize("module", [np, Namespace()], ids=["drop-in", "tc"])
 @pytest.mark.filterwarnings("ignore:Mean of empty")
 def test_raise(source, module):
@@ -180,6 +181,15 @@ def test_steps_on_the_way_raise_nothing(source):
     with numpy.errstate(all="raise"):
         strict = eval(source, names)
     numpy.testing.assert_array_equal(strict, eval(source, names))
+
+
+@pytest.mark.parametrize("name", ["nanmean", "nanstd", "nanmax", "sum", "std", "cumsum", "cov"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_nan_in_the_data_does_not_make_numpy_repeat_the_call(name, dtype, cpu_backend, monkeypatch):
+    monkeypatch.setattr(_diagnosis, "_repetition", lambda call: pytest.fail("repeated"))
+    result = getattr(np, name)(OCEAN.astype(dtype), **({} if name == "cov" else {"axis": 0}))
+    assert numpy.isnan(result).any()
 
 
 def test_the_operators_of_pandas_stay_silent():

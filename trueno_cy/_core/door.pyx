@@ -9,10 +9,12 @@ from numpy import errstate, floating
 
 from .error_log import for_fallback
 
-from libc.math cimport isfinite
+cimport numpy as cnp
+from cpython.long cimport PyLong_Check
+from libc.math cimport isfinite, isinf
 
 from .error_log cimport ErrorLog, current_log, note_fallback
-from .fp_errors cimport ALL_ERRORS, UNDERFLOW, errors_acted_on, errors_not_ignored, report, take_flags
+from .fp_errors cimport ALL_ERRORS, INVALID, UNDERFLOW, errors_acted_on, errors_not_ignored, report, take_flags
 from .kernels cimport gpu_is_chosen
 
 cdef extern from *:
@@ -27,6 +29,10 @@ cdef extern from *:
     Py_ssize_t PyVectorcall_NARGS(size_t count)
     object PyVectorcall_Call(object function, tuple arguments, dict keywords)
     object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
+
+cnp.import_array()
+
+cdef Py_ssize_t SHORT = 8192  # elements that take less time to look at than a diagnosis in Python
 
 cdef object _observer = None
 
@@ -82,7 +88,7 @@ cdef object run(Operation operation, PyObject** arguments, size_t count, PyObjec
         log[0] = outer
     if not operation.is_elementwise:
         seen.flags |= take_flags()
-        if is_doubtful(operation, &seen, result):
+        if is_doubtful(operation, &seen, arguments, PyVectorcall_NARGS(count) + (0 if keywords == NULL else len(<tuple>keywords)), result):
             return diagnose(operation, &seen, waiting_call(operation, arguments, count, keywords), result)
     elif (seen.errors | seen.cast_errors) & seen.wanted:
         report("cast", seen.cast_errors & seen.wanted)
@@ -102,12 +108,36 @@ cdef object run_nested(ErrorLog* log, Operation operation, PyObject** arguments,
         log.flags |= take_flags()
 
 
-cdef bint is_doubtful(Operation operation, const ErrorLog* log, object result) except -1:
+cdef bint is_doubtful(Operation operation, const ErrorLog* log, PyObject** arguments, Py_ssize_t count,
+                      object result) except -1:
     # Only the functions that stand in for NumPy must be quick here, and theirs set a flag for each error.
     cdef int suspected = log.wanted & operation.possible_errors & (log.flags if operation.warns else ALL_ERRORS)
     if suspected and not suspected & log.flags & UNDERFLOW and isinstance(result, floating) and isfinite(result):
         suspected = 0
+    # A NaN in the data often sets this flag, but a real "invalid" takes an infinity.
+    if suspected == INVALID and operation.warns and are_short_without_infinity(arguments, count):
+        suspected = 0
     return suspected or operation.warns and log.degenerate
+
+
+cdef bint are_short_without_infinity(PyObject** arguments, Py_ssize_t count) noexcept:
+    """Return False also where that is not quick to tell."""
+    cdef Py_ssize_t i, index
+    cdef cnp.ndarray array
+    cdef int kind
+    for i in range(count):
+        if PyLong_Check(<object>arguments[i]) or <object>arguments[i] is None:
+            continue
+        if not cnp.PyArray_CheckExact(<object>arguments[i]):
+            return False
+        array = <cnp.ndarray>arguments[i]
+        kind = cnp.PyArray_TYPE(array)
+        if kind not in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64) or not cnp.PyArray_ISCARRAY_RO(array) or cnp.PyArray_SIZE(array) > SHORT:
+            return False
+        for index in range(cnp.PyArray_SIZE(array)):
+            if isinf((<float*>array.data)[index] if kind == cnp.NPY_FLOAT32 else (<double*>array.data)[index]):
+                return False
+    return True
 
 
 cdef object diagnose(Operation operation, const ErrorLog* log, Call call, object result):

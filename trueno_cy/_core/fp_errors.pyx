@@ -28,8 +28,8 @@ cdef extern from "numpy/ufuncobject.h":
     int PyUFunc_GiveFloatingpointErrors(const char* name, int errors) except -1
 
 cdef extern from "host/non_finite.h" nogil:
-    ptrdiff_t tc_find_non_finite_float(const char* a, const char* b, const char* out, ptrdiff_t first, ptrdiff_t count)
-    ptrdiff_t tc_find_non_finite_double(const char* a, const char* b, const char* out, ptrdiff_t first, ptrdiff_t count)
+    ptrdiff_t tc_find_non_finite_float(const char* a, const char* b, const char* out, const char* mask, ptrdiff_t first, ptrdiff_t count)
+    ptrdiff_t tc_find_non_finite_double(const char* a, const char* b, const char* out, const char* mask, ptrdiff_t first, ptrdiff_t count)
 
 cdef extern from "kernels/float16_errors.h" nogil:
     int float16_errors(float x)
@@ -114,12 +114,13 @@ cdef int errors_by_numpy(const Rule* rule, int dtype, const char** inputs, unsig
     cdef bint searches = dtype >= TC_float32 and not rule.minds_nan and uniform != (1u << rule.arity) - 1
     cdef const char* a = inputs[last if uniform & 1 else 0]
     cdef const char* b = inputs[0 if uniform >> last & 1 else last]
+    cdef int unseen = UNDERFLOW | (OVERFLOW if rule.minds_nan else 0)  # these need not show in the result
     while suspected & ~errors:
-        if not suspected & ~errors & (OVERFLOW | UNDERFLOW):
+        if not suspected & ~errors & unseen:
             if searches and dtype == TC_float32:
-                index = tc_find_non_finite_float(a, b, out, index, count)
+                index = tc_find_non_finite_float(a, b, out, mask, index, count)
             elif searches:
-                index = tc_find_non_finite_double(a, b, out, index, count)
+                index = tc_find_non_finite_double(a, b, out, mask, index, count)
             elif rule.minds_nan:
                 while index < count and not isnan(real_at(out, index, dtype)):
                     index += 1

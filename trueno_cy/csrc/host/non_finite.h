@@ -5,13 +5,14 @@
 #include <string.h>
 
 // Returns the first such index from `i` on, or `count`. `a` and `b` may be the same array.
+// With a `mask`, only the elements that it selects count.
 #define TC_FIND_NON_FINITE(real)                                                                             \
     static inline ptrdiff_t tc_find_non_finite_##real(const char *a, const char *b, const char *out,         \
-                                                      ptrdiff_t i, ptrdiff_t count) {                        \
+                                                      const char *mask, ptrdiff_t i, ptrdiff_t count) {      \
         typedef real reals __attribute__((vector_size(16)));                                                 \
         typedef uint64_t words __attribute__((vector_size(16)));                                             \
         const ptrdiff_t size = sizeof(real), step = 64 / size;                                               \
-        for (; i + step <= count; i += step) {                                                               \
+        for (; !mask && i + step <= count; i += step) {                                                      \
             words found = {0};                                                                               \
             _Pragma("GCC unroll 4") for (int part = 0; part < 4; part++) {                                   \
                 const ptrdiff_t at = i * size + 16 * part;                                                   \
@@ -24,7 +25,7 @@
         for (; i < count; i++) {                                                                             \
             real x, y, z;                                                                                    \
             memcpy(&x, a + i * size, size), memcpy(&y, b + i * size, size), memcpy(&z, out + i * size, size); \
-            if ((z - z != 0) & (x == x) & (y == y)) break;                                                   \
+            if ((z - z != 0) & (x == x) & (y == y) & (!mask || mask[i])) break;                              \
         }                                                                                                    \
         return i;                                                                                            \
     }

@@ -21,8 +21,9 @@ typedef __mmask8 nm;
 
 TC_INLINE nf n_fma(nf a, nf b, nf c) { return ZMM(fmadd)(a, b, c); }
 TC_INLINE nf n_sqrt(nf x) { return ZMM(sqrt)(x); }
-TC_INLINE nf n_min(nf a, nf b) { return ZMM(min)(a, b); }
-TC_INLINE nf n_max(nf a, nf b) { return ZMM(max)(a, b); }
+// Or each NaN in the data would set the "invalid" flag, and start a search for errors.
+TC_INLINE nf n_min(nf a, nf b) { return ZMM(min_round)(a, b, _MM_FROUND_NO_EXC); }
+TC_INLINE nf n_max(nf a, nf b) { return ZMM(max_round)(a, b, _MM_FROUND_NO_EXC); }
 TC_INLINE nf n_rint(nf x) { return ZMM(roundscale)(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
 TC_INLINE nf n_floor(nf x) { return ZMM(roundscale)(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
 TC_INLINE nf n_ceil(nf x) { return ZMM(roundscale)(x, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC); }
