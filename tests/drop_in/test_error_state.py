@@ -29,6 +29,7 @@ ERRORS = [
     "np.add(x.astype('f'), 1e300)",
     "np.sum(np.full(9, 1e308))",
     "np.mean(x * [[np.inf]] * (-1) ** np.arange(40), 1, out=x[:, 0].copy())",
+    "np.sum(np.full(9, 6e4, 'e'))",
     "np.cumsum(np.full(9, 1e308))",
     "np.matmul(x[:4] * 1e200, x[:4].T * 1e200)",
     "np.outer([0, 1], [np.inf])",
@@ -54,6 +55,7 @@ FALLBACKS = [
     "np.log(x, where=x > 1)",
     "np.nanmean(ocean, 0, where=x > 1)",
     "np.clip(x.astype('e'), 0, 1e10)",
+    "np.ascontiguousarray([1e300], 'f')",
 ]
 LABELLED = [
     "np.log(pd.Series([0.0]))",

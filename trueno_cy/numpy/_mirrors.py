@@ -148,6 +148,12 @@ class FunctionMirror(Mirror):
         super().__init__(ours, theirs, module)
         self.__wrapped__ = _Inspectable(theirs)
 
+    def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        super()._check(arguments, keywords)
+        first = arguments[0] if arguments else keywords.get("a")
+        if self._twin is np.ascontiguousarray and isinstance(first, list | tuple | float):
+            raise _dispatch.NoKernel("Python's numbers, which only NumPy converts")
+
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         # `class Table: sum = np.sum` makes a method.
         return self if instance is None else MethodType(self, instance)
