@@ -1,0 +1,294 @@
+"""Elementwise operations on the machine's values, with NumPy's dtypes, shapes and layouts.
+
+Like the machine's other helpers, these return False, having changed nothing, for whatever is
+unusual or wrong. NumPy then does the operation, or words the error.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from libc.float cimport DBL_MAX, DBL_MIN
+from libc.math cimport fabs
+from libc.stdint cimport INT64_MIN, int64_t
+from libc.string cimport memcpy
+
+from trueno_cy._core cimport fp_errors, layout
+from trueno_cy._core.arrays cimport Array, size_of, type_number_of
+from trueno_cy._core.executor cimport Loop as MapLoop
+from trueno_cy._core.kernels cimport (TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int64, Target,
+                                      current_target)
+from trueno_cy._core.layout cimport Space
+
+from .graph cimport use
+from .short cimport Argument, load_short, map_short, store_short
+from .values cimport (CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, constant_node, convert,
+                      describe_node, dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_c_strides,
+                      set_node, set_strides, shape_like)
+
+cdef extern from *:
+    bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* result)
+    bint subtract_overflows "__builtin_sub_overflow"(int64_t a, int64_t b, int64_t* result)
+    bint multiply_overflows "__builtin_mul_overflow"(int64_t a, int64_t b, int64_t* result)
+
+cnp.import_array()
+
+cdef enum:
+    PYTHON_INT = TC_DTYPES
+    PYTHON_FLOAT
+    CODE_BITS = 4
+    SCALAR_GAIN_NS = 25
+    SHORT_GAIN_NS = 250
+
+cdef int64_t EXACT_IN_DOUBLE = 1LL << 53
+
+
+@cython.final
+cdef class Elementwise:
+    """`resolve` gives the loop for a tuple of dtypes, or None. `name` is NumPy's, for warnings."""
+
+    def __init__(self, str name not None, int arity, resolve, *, bint is_silent=False, bint takes_scalars=True):
+        self.name, self.arity, self.resolve = name, arity, resolve
+        self.is_silent, self.takes_scalars, self.is_power = is_silent, takes_scalars, name == "power"
+
+
+cdef MapLoop loop_for(Elementwise operation, int key):
+    cdef int i, code
+    if operation.loops is None:
+        operation.loops = [False] * (1 << CODE_BITS * operation.arity)
+    if operation.loops[key] is False:
+        kinds = []
+        for i in range(operation.arity):
+            code = key >> CODE_BITS * i & (1 << CODE_BITS) - 1
+            kinds.append(int if code == PYTHON_INT else float if code == PYTHON_FLOAT else cnp.PyArray_DescrFromType(type_number_of(code)))
+        loop = operation.resolve(tuple(kinds))
+        operation.loops[key] = loop if loop is not None and (<MapLoop?>loop).result_dtype == (<MapLoop>loop).produced else None
+    return <MapLoop>operation.loops[key]
+
+
+cdef inline bint compare(int operator, double a, double b) noexcept:
+    if operator == EQUAL or operator == NOT_EQUAL:
+        return (a == b) == (operator == EQUAL)
+    if operator == LESS or operator == LESS_EQUAL:
+        return a < b if operator == LESS else a <= b
+    return a > b if operator == GREATER else a >= b
+
+
+cdef inline bint apply_to_integers(int operator, int64_t a, int64_t b, int64_t* result) noexcept:
+    if operator == ADD:
+        return not add_overflows(a, b, result)
+    if operator == SUBTRACT:
+        return not subtract_overflows(a, b, result)
+    if operator == MULTIPLY:
+        return not multiply_overflows(a, b, result)
+    if operator == NEGATIVE:
+        return not subtract_overflows(0, a, result)
+    if b <= 0 or operator != FLOOR_DIVIDE and operator != REMAINDER:
+        return False
+    result[0] = a // b - (a % b < 0) if operator == FLOOR_DIVIDE else a % b + (b if a % b < 0 else 0)
+    return True
+
+
+cdef bint apply_to_numbers(Graph graph, int operator, const Value* arguments, Value* result) noexcept:
+    """The commonest operators on Python's numbers, float64 and int64, where nothing can go wrong."""
+    cdef const Value* a = arguments
+    cdef const Value* b = arguments + (operator < NEGATIVE)
+    cdef bint is_numpys = a.kind == SCALAR or b.kind == SCALAR
+    cdef bint a_is_integer = a.kind == INT or a.kind == SCALAR and a.dtype == TC_int64
+    cdef bint b_is_integer = b.kind == INT or b.kind == SCALAR and b.dtype == TC_int64
+    if not (a_is_integer or a.kind == FLOAT or a.kind == SCALAR and a.dtype == TC_float64):
+        return False
+    if not (b_is_integer or b.kind == FLOAT or b.kind == SCALAR and b.dtype == TC_float64):
+        return False
+    graph.gain_ns += SCALAR_GAIN_NS if is_numpys else 0
+    if a_is_integer and b_is_integer and operator != DIVIDE and not LESS <= operator <= GREATER_EQUAL:
+        if not apply_to_integers(operator, a.number.integer, b.number.integer, &result.number.integer):
+            return False
+        result.kind, result.dtype = SCALAR if is_numpys else INT, TC_int64
+        return True
+
+    if a_is_integer and not -EXACT_IN_DOUBLE <= a.number.integer <= EXACT_IN_DOUBLE:
+        return False
+    if b_is_integer and not -EXACT_IN_DOUBLE <= b.number.integer <= EXACT_IN_DOUBLE:
+        return False
+    cdef double x = <double>a.number.integer if a_is_integer else a.number.real
+    cdef double y = <double>b.number.integer if b_is_integer else b.number.real
+    cdef double z
+    if LESS <= operator <= GREATER_EQUAL:
+        if is_numpys:
+            result.kind, result.dtype, result.number.integer = SCALAR, TC_bool, compare(operator, x, y)
+        else:
+            set_bool(result, compare(operator, x, y))
+        return True
+    if operator == ADD or operator == SUBTRACT:
+        z = x + y if operator == ADD else x - y
+    elif operator == MULTIPLY or operator == DIVIDE:
+        z = x * y if operator == MULTIPLY else x / y
+    elif operator == NEGATIVE or operator == POWER and y == 2 and is_numpys:
+        z = -x if operator == NEGATIVE else x * x
+    else:
+        return False
+    if not fabs(z) <= DBL_MAX or fabs(z) < DBL_MIN and operator >= MULTIPLY and x != 0 and y != 0:
+        return False
+    result.kind, result.dtype, result.number.real = SCALAR if is_numpys else FLOAT, TC_float64, z
+    return True
+
+
+cdef inline bint as_scalar(const Value* value, Value* scalar) noexcept:
+    """Read a bool or an array without axes, which count as NumPy's scalars."""
+    if value.object == <PyObject*>True or value.object == <PyObject*>False:
+        scalar.dtype, scalar.number.integer = TC_bool, value.object == <PyObject*>True
+    elif is_array(value) and dtype_of(value.object) >= 0:
+        scalar.dtype = dtype_of(value.object)
+        memcpy(scalar.number.bytes, cnp.PyArray_DATA(<cnp.ndarray>value.object), size_of(scalar.dtype))
+    else:
+        return False
+    scalar.kind = SCALAR
+    return True
+
+
+cdef bint lay_out(Node result, const Argument* arguments, int arity) noexcept:
+    """Give the result the shape that the arguments broadcast to, and NumPy's order of axes."""
+    cdef Array[TC_MAX_INPUTS] arrays
+    cdef Space space
+    cdef int i, count = 0
+    cdef bint is_simple = True
+    cdef void* first = NULL
+    for i in range(arity):
+        if arguments[i].node != NULL:
+            first = arguments[i].node if first == NULL else first
+            is_simple &= (<Node>arguments[i].node).is_c_ordered
+            is_simple &= has_shape(<Node>arguments[i].node, (<Node>first).ndim, (<Node>first).shape)
+            arrays[count], count = describe_node(<Node>arguments[i].node), count + 1
+    if is_simple:
+        shape_like(result, <Node>first)
+    elif layout.broadcast(&space, arrays, count) and space.size < 1LL << 56:
+        set_strides(result, &space)
+    else:
+        return False
+    return result.size > 0
+
+
+cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result) except -1:
+    cdef Argument[TC_MAX_INPUTS] arguments
+    cdef Value[TC_MAX_INPUTS] numbers
+    cdef int i, key = 0, widest = 1, last = operation.arity - 1
+    cdef bint has_arrays = False, waits = graph.observer is not None
+    cdef Node node
+    for i in range(operation.arity):
+        node = node_of(&values[i]) if values[i].kind > SCALAR else None
+        arguments[i].node, numbers[i] = NULL if node is None else <void*>node, values[i]
+        if node is not None:
+            has_arrays, waits = True, waits or is_pending(node)
+        elif values[i].kind > SCALAR and not (values[i].kind == OBJECT and as_scalar(&values[i], &numbers[i])):
+            return False
+        key |= (node.dtype if node is not None else PYTHON_INT if numbers[i].kind == INT
+                else PYTHON_FLOAT if numbers[i].kind == FLOAT else numbers[i].dtype) << CODE_BITS * i
+    cdef MapLoop loop = loop_for(operation, key)
+    if loop is None or operation.is_silent and fp_errors.errors_acted_on():
+        return False
+    cdef Target target = current_target()
+    for i in range(operation.arity):
+        widest = max(widest, size_of(loop.wanted[i]))
+        if arguments[i].node == NULL:
+            if not convert(&numbers[i], loop.wanted[i], &arguments[i].number):
+                return False
+        elif (<Node>arguments[i].node).dtype != loop.wanted[i]:
+            if target.kernels.movers.convert[(<Node>arguments[i].node).dtype][loop.wanted[i]] == NULL:
+                return False
+    if operation.is_power and loop.kernel_dtype < TC_float32 and not (values[1].kind == INT and values[1].number.integer >= 0):
+        return False
+    if loop.uniform is not None and arguments[last].node == NULL:
+        loop = loop.uniform
+    if not has_arrays:
+        return operation.takes_scalars and apply_to_scalars(graph, operation, loop, arguments, result)
+
+    node = new_node(MAP, loop.produced)
+    if not lay_out(node, arguments, operation.arity):
+        return False
+    if not waits and node.is_c_ordered and node.size * widest <= SHORT_BYTES:
+        if map_short(loop, arguments, node, node.inside, operation.is_silent):
+            node.kind, node.data, node.epoch = STORED, node.inside, graph.epoch
+            graph.gain_ns += SHORT_GAIN_NS
+            set_node(result, node)
+            return True
+    node.loop, node.is_checked = loop, operation.is_silent
+    for i in range(operation.arity):
+        if arguments[i].node == NULL:
+            use(node, i, constant_node(&arguments[i].number, loop.wanted[i]))
+        else:
+            use(node, i, operand_for(graph, <Node>arguments[i].node, loop.wanted[i], node))
+    graph.add(node, operation.name)
+    set_node(result, node)
+    return True
+
+
+cdef bint apply_to_scalars(Graph graph, Elementwise operation, MapLoop loop, const Argument* arguments, Value* result) except -1:
+    # NumPy's scalars warn of an integer that wraps, and their power has other rules for zeros than an array's.
+    if TC_bool < loop.produced < TC_float32:
+        return False
+    cdef char[SHORT_BYTES] out
+    if not map_short(loop, arguments, None, out, operation.is_silent):
+        return False
+    memcpy(result.number.bytes, out, 8)
+    if operation.is_power and (result.number.real if loop.produced == TC_float64 else result.number.single) == 0:
+        return False
+    result.kind, result.dtype = SCALAR, loop.produced
+    graph.gain_ns += 2 * SCALAR_GAIN_NS
+    return True
+
+
+cdef Node operand_for(Graph graph, Node source, int dtype, Node user):
+    """Convert an argument, and store it if it is broadcast, so that no element is computed twice."""
+    cdef Node converted
+    if source.dtype != dtype:
+        converted = new_node(CAST, dtype)
+        shape_like(converted, source if 4 * source.size <= user.size else user)
+        source = cast(graph, source, converted, "cast")
+    if not has_shape(source, user.ndim, user.shape):
+        graph.store(source)
+    return source
+
+
+cdef Node cast(Graph graph, Node source, Node node, str name):
+    """Make a new node, which has its dtype and layout, a copy of a source that fits it."""
+    if node.size * size_of(node.dtype) <= SHORT_BYTES and node.is_c_ordered and graph.observer is None:
+        if not is_pending(source) and load_short(source, node, node.dtype, node.inside):
+            node.kind, node.data, node.epoch = STORED, node.inside, graph.epoch
+            graph.gain_ns += SHORT_GAIN_NS // 2
+            return node
+    if not has_shape(source, node.ndim, node.shape):
+        graph.store(source)
+    node.is_checked = not fp_errors.narrows(source.dtype, node.dtype)
+    use(node, 0, source)
+    graph.add(node, name if not node.is_checked or source.dtype != node.dtype else "copy")
+    return node
+
+
+cdef bint fits(Node source, Node target) noexcept:
+    """Whether we can convert the source to the target's dtype, and broadcast it to its shape."""
+    cdef int axis
+    if source.ndim > target.ndim:
+        return False
+    for axis in range(source.ndim):
+        if source.shape[axis] != 1 and source.shape[axis] != target.shape[axis + target.ndim - source.ndim]:
+            return False
+    return source.dtype == target.dtype or current_target().kernels.movers.convert[source.dtype][target.dtype] != NULL
+
+
+cdef bint assign(Graph graph, Node target, Node source) except -1:
+    """Copy a source that fits into a stored target. See `Graph.write`."""
+    cdef char[SHORT_BYTES] elements
+    cdef Node node
+    if not is_pending(source) and target.size * size_of(target.dtype) <= SHORT_BYTES and graph.observer is None:
+        if target.epoch != graph.epoch and graph.has_fatal_errors():
+            return False
+        if load_short(source, target, target.dtype, elements):
+            store_short(elements, target)
+            graph.gain_ns += SHORT_GAIN_NS // 2
+            return True
+    if not is_pending(source) or source.dtype != target.dtype or not has_shape(source, target.ndim, target.shape):
+        node = new_node(CAST, target.dtype)
+        shape_like(node, target)
+        node.is_c_ordered = False  # which keeps it from being computed at once
+        source = cast(graph, source, node, "cast")
+    return graph.write(target, source)

@@ -1,0 +1,31 @@
+from cpython.object cimport PyObject
+
+from .graph cimport Graph
+from .values cimport Value
+
+
+# The arguments of a call, where they lie on the stack.
+cdef struct Arguments:
+    Value* values
+    int count  # with the keywords, which come last
+    PyObject* keywords  # a tuple, or None
+    bint is_method
+
+
+cdef class Function:
+    cdef public object substitute
+    cdef tuple parameters
+    cdef int most_positional
+
+    cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1
+    cdef bint bind(self, Arguments* arguments, Value** given) except -1
+
+
+cdef class Model(Function):
+    cdef object load
+
+
+cdef object call(Graph graph, callee, Arguments* arguments)
+cdef bint are_plain(Arguments* arguments) except -1
+cdef bint call_purely(Graph graph, callee, Arguments* arguments, Value* result) except -1
+cdef bint suits_substitute(Arguments* arguments) except -1

@@ -1,0 +1,12 @@
+cdef class Follower:
+    cdef object translate
+    cdef dict translations
+
+    cpdef object code_for(self, code)
+
+
+cdef class FusedFunction:
+    cdef object function
+    cdef Follower follower
+    cdef dict __dict__
+    cdef object __weakref__

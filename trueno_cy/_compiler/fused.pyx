@@ -1,0 +1,79 @@
+"""Calls a function, and the helpers that it calls, through copies whose code has sites."""
+
+import functools
+import weakref
+
+from cpython.function cimport PyFunction_Check, PyFunction_GetCode, PyFunction_GetGlobals, PyFunction_New
+from cpython.method cimport PyMethod_Check
+from cpython.object cimport PyObject, PyObject_Call
+
+from .site cimport revive
+
+cdef extern from *:
+    """
+    static void tc_share_cells_and_defaults(PyObject *copy, PyObject *function) {
+        PyFunctionObject *to = (PyFunctionObject *)copy, *from = (PyFunctionObject *)function;
+        Py_XSETREF(to->func_closure, Py_XNewRef(from->func_closure));
+        Py_XSETREF(to->func_defaults, Py_XNewRef(from->func_defaults));
+        Py_XSETREF(to->func_kwdefaults, Py_XNewRef(from->func_kwdefaults));
+        Py_XSETREF(to->func_name, Py_NewRef(from->func_name));
+        Py_XSETREF(to->func_qualname, Py_NewRef(from->func_qualname));
+    }
+    """
+    void tc_share_cells_and_defaults(object copy, object function)
+    object PyMethod_New(object function, object owner)
+
+
+cdef class Follower:
+    """`translate(code, follower)` gives the code with sites, or None to leave a function as it is."""
+
+    def __init__(self, translate):
+        self.translate, self.translations = translate, {}
+
+    def remember(self, code, translated):
+        key, translations = id(code), self.translations
+        reference = weakref.ref(code, functools.partial(translations.pop, key))
+        translations[key] = None if translated is code else translated, reference
+
+    cpdef object code_for(self, code):
+        key = <size_t><PyObject*>code
+        if key not in self.translations:
+            self.remember(code, self.translate(code, self))
+        translated = self.translations[key][0]
+        return code if translated is None else translated
+
+    def __getitem__(self, callee):
+        if PyMethod_Check(callee):
+            function = self[callee.__func__]
+            return callee if function is callee.__func__ else PyMethod_New(function, callee.__self__)
+        if isinstance(callee, FusedFunction):
+            return self[(<FusedFunction>callee).function]
+        if not PyFunction_Check(callee):
+            return callee
+        code = self.code_for(<object>PyFunction_GetCode(callee))
+        if <PyObject*>code == PyFunction_GetCode(callee):
+            return callee
+        copy = PyFunction_New(code, <object>PyFunction_GetGlobals(callee))
+        tc_share_cells_and_defaults(copy, callee)
+        return copy
+
+    def __reduce__(self):
+        return Unfollowed, ()
+
+
+class Unfollowed:
+    """Stands for a follower in the pickle of a function that a fused one made."""
+
+    def __getitem__(self, callee):
+        return callee
+
+
+cdef class FusedFunction:
+    def __init__(self, function, Follower follower not None):
+        self.function, self.follower = function, follower
+
+    def __call__(self, *arguments, **keywords):
+        if self.follower is None:
+            raise TypeError("the fused function was not initialised")
+        revive(True)
+        return PyObject_Call(self.follower[self.function], arguments, keywords)

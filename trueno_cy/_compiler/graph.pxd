@@ -1,0 +1,48 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from trueno_cy._core.programs cimport Program
+
+from .passes cimport Pass
+from .values cimport Node, Origin, Value
+
+cdef enum:
+    MOST_PENDING = 400  # operations, and so the most in a pass
+    MOST_PINNED_BYTES = 12 << 20  # that we keep alive where NumPy would have freed them
+    LARGE_BYTES = 256 << 10  # from here on NumPy computes into a temporary operand, to spare a new array
+
+
+@cython.final
+cdef class Graph:
+    cdef list pending, flagged
+    cdef Pass current
+    cdef Origin origin
+    cdef int64_t epoch, serial, marks
+    cdef Py_ssize_t pinned_bytes
+    cdef double gain_ns
+    cdef bint was_wasted  # an operation was computed, and then declined
+    cdef object observer  # hears of each pass, or is None
+    cdef str name
+
+    cdef int add(self, Node node, str name) except -1
+    cdef int store(self, Node node) except -1
+    cdef int store_value(self, Value* value) except -1
+    cdef int flush(self, Node spared=*) except -1
+    cdef bint write(self, Node target, Node source) except -1
+    cdef object reduce(self, Node source, Program program, tuple outline, double ddof)
+    cdef bint has_fatal_errors(self) except -1
+    cdef int forget(self, int64_t since) except -1
+    cdef int mark(self, Node node) except -1
+    cdef int prune(self) except -1
+    cdef object execute(self, tuple reduction=*)
+    cdef object run(self, tuple reduction)
+
+
+cdef inline void use(Node user, int place, Node operand) noexcept:
+    operand.users += 1
+    if place == 0:
+        user.first = operand
+    elif place == 1:
+        user.second = operand
+    else:
+        user.third = operand

@@ -1,0 +1,14 @@
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from trueno_cy._compiler.calls import Function
+
+def set_tables(
+    by_id: dict[int, Function],
+    by_method_name: dict[str, Function],
+    identify_ufunc: Callable[[Any], Function],
+    foreign_arrays: ModuleType,
+    observing: ModuleType,
+) -> None: ...
+def set_listening(on: bool) -> None: ...

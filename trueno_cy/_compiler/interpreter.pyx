@@ -1,0 +1,601 @@
+# cython: wraparound=True
+"""Runs the instructions of a site.
+
+Array work waits in a graph, and assignments in a namespace, for as long as no code of the program's
+can run. Before an instruction that only Python can do, and after a write that the program could
+see, the machine commits. In between it can always go back to its checkpoint.
+"""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.function cimport PyFunction_Check, PyFunction_GetClosure, PyFunction_GetCode, PyFunction_GetGlobals
+from cpython.method cimport PyMethod_Check
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+
+from trueno_cy._core.door cimport is_watched
+from trueno_cy._core.kernels cimport TC_bool, TC_float64, gpu_is_chosen
+
+from . cimport arithmetic, eager, operators
+from .body cimport (ATTRIBUTE, BINARY, CALL, CONST, CONTAINS, DUPLICATE, GAP, IN_PLACE, INDEX, IS, JUMP, JUMP_IF_FALSE, JUMP_IF_TRUE, LIST,
+                    LOAD, LOCAL, LOCAL_OR_GLOBAL, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_ATTRIBUTE, STORE_INDEX,
+                    TUPLE, UNARY, UNPACK, UNSUPPORTED, Body, Instruction, Variable, tc_calls_are_traced, tc_frame, tc_frame_builtins,
+                    tc_frame_globals, tc_get_position, tc_lines_are_traced, tc_set_position)
+from .calls cimport Arguments, Function, Model, are_plain, call_purely
+from .fused cimport Follower, FusedFunction
+from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
+from .indexing cimport take_item
+from .machine cimport (DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, Machine, Status, abandon, commit, drop, forget_checkpoint,
+                       make_room, point_at, replace, restore_checkpoint, set_checkpoint)
+from .scopes cimport Scope, unbound_error
+from .site cimport Outcome, Site, body_of, set_runner
+from .values cimport (BARE_LOOP, DEAD, EMPTY, ENUMERATE_LOOP, FLOAT, GROUP, INT, LIST_GROUP, METHOD_NAME, NODE, OBJECT, REVERSED_LOOP,
+                      SCALAR, TUPLE_GROUP, ZIP_LOOP, Group, GroupKind, Node, Number, Origin, Value, can_add, clear, convert, copy, is_array,
+                      is_ndarray, is_number, is_plain, length_of, move, new_group, node_of, object_of, set_bool, set_group, set_int,
+                      set_object)
+
+cdef extern from *:
+    """
+    #define tc_builtins_of(function) (((PyFunctionObject *)(function))->func_builtins)
+    #define tc_flags_of(code) (((PyCodeObject *)(code))->co_flags)
+    enum { TC_NOT_INLINED = CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR };
+    """
+    PyObject* tc_builtins_of(object function)
+    int tc_flags_of(object code)
+    enum:
+        TC_NOT_INLINED
+
+cnp.import_array()
+
+cdef enum:
+    LONGEST_LOOP = 128  # iterations; Python runs a longer one, with sites inside it
+    DEEPEST_HELPER = 8
+    MOST_INLINED = 100_000  # instructions for one call
+    MOST_IDLE_MACHINES = 4
+    INSTRUCTION_NS = 3  # more than Python takes
+    COMMIT_NS = 30
+
+cdef dict functions, methods
+cdef object identify, foreign, observer
+cdef bint is_listening = False
+cdef list idle = []
+
+
+def set_tables(dict by_id, dict by_method_name, identify_ufunc, foreign_arrays, observing):
+    """`identify_ufunc` may add a ufunc to `by_id`. The last two are the modules of those jobs."""
+    global functions, methods, identify, foreign, observer
+    functions, methods, identify, foreign, observer = by_id, by_method_name, identify_ufunc, foreign_arrays, observing
+    set_runner(run_site)
+
+
+def set_listening(bint on):
+    """Tell the observer of every pass and break, and not only of passes under a profiler."""
+    global is_listening
+    is_listening = on
+
+
+cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
+    cdef Machine machine = idle.pop() if idle else Machine()
+    cdef void* position = tc_get_position(frame)
+    cdef Scope scope = Scope(<PyObject*>site.body, tc_frame_globals(frame), tc_frame_builtins(frame), NULL, NULL, 0, False)
+    cdef int region, promised = 0
+    make_room(machine, site.body)
+    scope.variables, machine.names.frame, machine.site, machine.regions = machine.values, frame, site, 0
+    machine.is_fused, machine.on_gpu, machine.is_eager = site.body.follow is not None, gpu_is_chosen(), False
+    machine.graph.gain_ns, machine.graph.name = 0, site.body.name
+    machine.graph.observer = observer if is_listening or is_watched() else None
+    machine.graph.origin = Origin(scope.body, scope.globals, site.start, False)
+    set_checkpoint(machine, site.start)
+    try:
+        run_regions(machine, &scope, outcome, &promised)
+        tc_set_position(frame, position)
+        outcome.regions, outcome.gain_ns = machine.regions, machine.graph.gain_ns
+    finally:
+        for region in range(1, promised + 1):
+            site = site.next
+            site.promised -= region >= outcome.regions  # begun, and not done
+        if machine.top != machine.bottom or machine.names.count or machine.graph.pending:
+            abandon(machine)
+        forget_checkpoint(machine)
+        machine.site = machine.saved_site = None
+        if len(idle) < MOST_IDLE_MACHINES:
+            idle.append(machine)
+    return 0
+
+
+cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promised) except -1:
+    """Run the site's region, and those after it for as long as that pays."""
+    cdef Status status
+    cdef int pc = machine.site.start
+    cdef Site following
+    cdef long long serial
+    while True:
+        machine.in_loop_header, serial = machine.site.is_loop and pc == machine.site.start, machine.graph.serial
+        try:
+            status = interpret(machine, scope, pc, machine.site.end)
+            if status == DECLINED:  # Python must run this loop
+                drop(machine, machine.top - machine.bottom)
+                machine.graph.forget(serial)
+            elif status == DONE:
+                machine.regions += 1
+                following = machine.site.next
+                if following is not None and should_run_on(machine, following):
+                    following.promised += machine.regions > promised[0]
+                    promised[0] = max(promised[0], machine.regions)
+                    machine.site, pc = following, following.start
+                    continue
+            if status <= DONE and commit(machine):
+                break
+        except MemoryError:
+            if machine.saved_site is None:  # the program's own
+                raise
+            status = FATAL
+        machine.is_eager = status != RESTART
+        pc = restore_checkpoint(machine)
+        if machine.is_eager and pc == machine.site.start:
+            machine.graph.gain_ns = -1000
+            return 0
+    if machine.top != machine.bottom:
+        value = object_of(machine.bottom)
+        Py_INCREF(value)
+        outcome.value = <PyObject*>value
+        drop(machine, 1)
+    return 0
+
+
+cdef inline bint should_run_on(Machine machine, Site following) noexcept:
+    if not following.is_on or machine.is_eager or tc_lines_are_traced(machine.names.frame):
+        return False
+    return len(machine.graph.pending) or machine.has_deferred or machine.graph.gain_ns > 0 and not following.is_loop
+
+
+cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FATAL:
+    """Run to `end` or to a return, whose value stays on the stack."""
+    cdef Instruction* instructions = (<Body>scope.body).instructions
+    cdef Instruction* instruction
+    cdef Graph graph = machine.graph
+    cdef Value* top
+    cdef Value result
+    cdef Status status
+    cdef int i, truth
+    while pc != end:
+        instruction, top, status = &instructions[pc], machine.top, DONE
+        pc += 1
+        graph.gain_ns -= INSTRUCTION_NS
+        if instruction.op == LOAD:
+            if not load(machine, scope, instruction):
+                status = DECLINED
+        elif instruction.op == CONST:
+            set_object(top, instruction.constant)
+            machine.top += 1
+        elif instruction.op == STORE:
+            status = store(machine, scope, instruction)
+        elif instruction.op == GAP:
+            machine.top += 1
+        elif instruction.op == POP:
+            drop(machine, 1)
+        elif instruction.op == DUPLICATE:
+            for i in range(instruction.argument):
+                copy(&top[i], &top[i - instruction.argument])
+            machine.top += instruction.argument
+        elif instruction.op == RAISE_TO_TOP:
+            result = top[-1 - instruction.argument]
+            for i in range(-instruction.argument, 0):
+                top[i - 1] = top[i]
+            top[-1] = result
+        elif instruction.op == TUPLE or instruction.op == LIST:
+            machine.top -= instruction.argument
+            set_group(machine.top, new_group(TUPLE_GROUP if instruction.op == TUPLE else LIST_GROUP, machine.top, instruction.argument))
+            machine.top += 1
+        elif instruction.op == IS:
+            result.object = NULL
+            set_bool(&result, top[-1].object == instruction.constant)
+            replace(machine, 1, &result)
+        elif instruction.op == JUMP:
+            pc = instruction.argument
+            if scope.depth == 0:
+                PyErr_CheckSignals()
+            elif (status := spend(machine, &instructions[pc], instruction)) != DONE:
+                return status
+        elif instruction.op == RETURN:
+            return DONE
+        elif instruction.op == NOT or instruction.op == JUMP_IF_FALSE or instruction.op == JUMP_IF_TRUE:
+            truth = truth_of(top - 1)
+            if truth < 0:
+                status = DECLINED
+            elif instruction.op == NOT:
+                clear(top - 1)
+                set_bool(top - 1, not truth)
+            else:
+                drop(machine, 1)
+                pc = instruction.argument if truth == (instruction.op == JUMP_IF_TRUE) else pc
+        elif instruction.op == NEXT:
+            if not advance(machine):
+                pc = instruction.argument
+        elif machine.is_eager:
+            status = DECLINED
+        elif UNARY <= instruction.op <= IN_PLACE and arithmetic.apply_to_numbers(
+                graph, instruction.argument, top - 1 - (instruction.op != UNARY), blank(&result)):
+            replace(machine, 1 + (instruction.op != UNARY), &result)
+        else:
+            if not scope.is_model:
+                graph.origin = Origin(scope.body, scope.globals, pc - 1, scope.depth > 0)
+            if len(graph.pending) >= MOST_PENDING:
+                graph.flush()
+            status = attempt(machine, scope, instruction)
+            if graph.was_wasted:
+                instruction.is_slow, graph.was_wasted = True, False
+            if status == DONE and graph.pinned_bytes > MOST_PINNED_BYTES and graph.pending:
+                graph.flush()
+                status = DONE if scope.depth or machine.in_loop_header else WROTE
+
+        if status == DONE:
+            continue
+        if status > WROTE or scope.depth or machine.in_loop_header:
+            if status == DECLINED and is_listening and not scope.is_model:
+                observer.note_refusal(<Body>scope.body, pc - 1, scope.depth > 0)
+            return status
+        if not commit(machine):
+            return FATAL
+        graph.gain_ns -= COMMIT_NS
+        if status == DECLINED:
+            perform(machine, scope, instruction, pc - 1)
+            pc -= instruction.op == NOT or instruction.op == JUMP_IF_FALSE or instruction.op == JUMP_IF_TRUE
+        set_checkpoint(machine, pc)
+    return DONE
+
+
+cdef inline Value* blank(Value* value) noexcept:
+    value.kind, value.object = EMPTY, NULL
+    return value
+
+
+cdef inline Status spend(Machine machine, const Instruction* target, const Instruction* jump) noexcept:
+    """A long loop in a helper is Python's to run: it answers signals, and has sites inside."""
+    machine.budget -= max(jump - target, 0)
+    return DONE if machine.budget > 0 else DECLINED
+
+
+cdef int perform(Machine machine, const Scope* scope, Instruction* instruction, int pc) except -1:
+    cdef Body body = <Body>scope.body
+    cdef Function function = function_for(machine, instruction) if instruction.op == CALL else None
+    cdef Value* callee = machine.top - instruction.argument - 2
+    machine.saved_site = None
+    point_at(machine, pc)
+    if instruction.op == LOAD:
+        raise unbound_error(&body.variables[instruction.argument], body.first_free_slot)
+    if is_listening:
+        observer.note_break(body, pc, *eager.as_call(machine, instruction))
+    if instruction.op == CALL and body.follow is not None and function is None and callee.kind == OBJECT:
+        followed = body.follow[<object>callee.object]
+        clear(callee)
+        set_object(callee, <PyObject*>followed)
+    return eager.perform(machine, instruction, None if function is None or machine.on_gpu else function.substitute)
+
+
+cdef inline bint load(Machine machine, const Scope* scope, const Instruction* instruction) noexcept:
+    cdef Value* variable = &scope.variables[instruction.argument]
+    if variable.kind == EMPTY:
+        if not machine.names.load(scope, &(<Body>scope.body).variables[instruction.argument], machine.top):
+            return False
+    elif variable.kind == DEAD:
+        return False
+    elif instruction.is_last_use and not machine.in_loop_header and (
+            variable.kind == NODE and (<Node>variable.object).epoch == machine.graph.epoch
+            or variable.kind == NODE and (<Node>variable.object).array is None
+            or machine.has_deferred and variable.kind == OBJECT and isinstance(<object>variable.object, Deferred)):
+        move(machine.top, variable)  # so that it need not be stored
+        variable.kind = DEAD
+    else:
+        copy(machine.top, variable)
+    machine.top += 1
+    return True
+
+
+cdef Status store(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    cdef Value* value = &scope.variables[instruction.argument]
+    cdef const Variable* variable = &(<Body>scope.body).variables[instruction.argument]
+    cdef PyObject* old = value.object if value.kind == OBJECT else NULL
+    cdef Status status = DONE
+    if scope.depth and variable.storage != LOCAL:
+        return DECLINED
+    if value.kind == EMPTY and scope.depth == 0:
+        machine.names.assigned[machine.names.count] = instruction.argument
+        machine.names.count += 1
+        old = machine.names.in_frame(variable)
+        if old != NULL and old.ob_refcnt == 1 and not can_add(old):
+            status = WROTE  # its end may have effects, as a file's has
+    elif value.kind == NODE:
+        old = <PyObject*>(<Node>value.object).owner
+    if old != NULL and is_ndarray(old) and old != machine.top[-1].object and cnp.PyArray_NBYTES(<cnp.ndarray>old) >= LARGE_BYTES:
+        machine.graph.pinned_bytes += cnp.PyArray_NBYTES(<cnp.ndarray>old)
+    clear(value)
+    machine.top -= 1
+    move(value, machine.top)
+    if value.kind == NODE:
+        (<Node>value.object).is_named = True
+    if machine.graph.pinned_bytes > MOST_PINNED_BYTES:
+        machine.graph.flush()
+        status = DONE if scope.depth else WROTE
+    return status
+
+
+cdef int truth_of(Value* value) except -2:
+    """Return -1 if only Python can tell."""
+    cdef Number number
+    if is_number(value) and convert(value, TC_float64, &number):
+        return number.real != 0
+    if value.kind == GROUP:
+        return length_of(value) > 0
+    if value.kind == OBJECT and (type(<object>value.object) in (list, tuple, dict) or is_plain(value, False)):
+        return bool(<object>value.object)
+    return -1
+
+
+cdef Status attempt(Machine machine, Scope* scope, Instruction* instruction) except? FATAL:
+    cdef Status status = DECLINED
+    cdef Value result
+    cdef Arguments arguments
+    if instruction.op == INDEX:
+        status = operators.get_item(machine, instruction)
+    elif UNARY <= instruction.op <= IN_PLACE:
+        if not (instruction.is_slow and instruction.op == BINARY):
+            status = operators.operate(machine, scope, instruction)
+    elif instruction.op == ATTRIBUTE or instruction.op == METHOD:
+        status = get_attribute(machine, instruction)
+    elif instruction.op == CALL:
+        status = call_function(machine, scope, instruction)
+    elif instruction.op == STORE_INDEX:
+        return operators.set_item(machine, scope, instruction)
+    elif instruction.op == UNPACK:
+        return unpack(machine, instruction.argument)
+    elif instruction.op == LOOP:
+        return begin_loop(machine, instruction.argument)
+    elif instruction.op == CONTAINS and is_plain(machine.top - 1, False) and is_plain(machine.top - 2, False):
+        arguments = Arguments(machine.top - 2, 2, <PyObject*>None, False)
+        if call_purely(machine.graph, is_in, &arguments, blank(&result)):
+            replace(machine, 2, &result)
+            return DONE
+    if status == DECLINED and instruction.op in (INDEX, UNARY, BINARY, IN_PLACE, ATTRIBUTE, METHOD, CALL):
+        return defer(machine, instruction)
+    return status
+
+
+def is_in(item, container):
+    return item in container
+
+
+cdef Status defer(Machine machine, const Instruction* instruction) except? FATAL:
+    """Offer an operation on another library's array to `foreign`."""
+    cdef int i, count = eager.count_operands(instruction)
+    cdef Value* operand
+    cdef Value result
+    cdef bint is_foreign = False
+    for i in range(count):
+        operand = machine.top - 1 - i
+        if machine.on_gpu and machine.is_fused and is_array(operand):
+            is_foreign = True
+        elif operand.kind == OBJECT and not is_foreign:
+            is_foreign = foreign.takes(type(<object>operand.object), machine.is_fused)
+    if not is_foreign:
+        return DECLINED
+    machine.graph.gain_ns += 1000
+    if instruction.op == METHOD:  # the call will be offered, with its arguments
+        return push_method_name(machine, instruction) if foreign.has_method(object_of(machine.top - 1), <object>instruction.constant) else DECLINED
+    found = foreign.defer(<Body>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name, *eager.as_call(machine, instruction))
+    if found is NotImplemented:
+        return DECLINED
+    machine.has_deferred |= isinstance(found, Deferred)
+    set_object(blank(&result), <PyObject*>found)
+    replace(machine, count, &result)
+    return DONE
+
+
+cdef Status push_method_name(Machine machine, const Instruction* instruction) noexcept:
+    move(machine.top, machine.top - 1)
+    set_object(machine.top - 1, instruction.constant)
+    machine.top[-1].kind = METHOD_NAME
+    machine.top += 1
+    return DONE
+
+
+cdef Status get_attribute(Machine machine, const Instruction* instruction) except? FATAL:
+    cdef Value* owner = machine.top - 1
+    cdef Value result
+    name = <object>instruction.constant
+    if is_array(owner):
+        if instruction.op == METHOD:
+            return push_method_name(machine, instruction) if name in methods else DECLINED
+        if not operators.get_array_attribute(machine, name, blank(&result)):
+            return DECLINED
+    elif owner.kind != OBJECT or not machine.names.read_attribute(owner, name, blank(&result)):
+        return DECLINED
+    replace(machine, 1, &result)
+    machine.top += instruction.op == METHOD
+    return DONE
+
+
+cdef Status unpack(Machine machine, int count) except? FATAL:
+    cdef Value* sequence = machine.top - 1
+    cdef int i
+    if length_of(sequence) != count:
+        return DECLINED
+    for i in range(count - 1, -1, -1):
+        if not take_item(machine.graph, sequence, i, machine.top):
+            drop(machine, machine.top - sequence - 1)
+            return DECLINED
+        machine.top += 1
+    clear(sequence)
+    for i in range(count):
+        move(&sequence[i], &sequence[i + 1])
+    machine.top -= 1
+    return DONE
+
+
+cdef Status begin_loop(Machine machine, int count) except? FATAL:
+    """Leave the loop's sequences in a group, and an index."""
+    cdef Value* first = machine.top - max(count, 1)
+    cdef GroupKind kind = BARE_LOOP
+    cdef Py_ssize_t length = LONGEST_LOOP + 1, own
+    cdef Value result
+    cdef Arguments arguments = Arguments(first, count, <PyObject*>None, False)
+    cdef int i
+    callee = None if count == 0 or first[-1].kind != OBJECT else <object>first[-1].object
+    if callee is range:
+        if not (are_plain(&arguments) and call_purely(machine.graph, range, &arguments, blank(&result))):
+            return DECLINED
+        replace(machine, count + 1, &result)
+        return begin_loop(machine, 0)
+    if count:
+        kind = ZIP_LOOP if callee is zip else ENUMERATE_LOOP if callee is enumerate else REVERSED_LOOP
+        if not (callee is zip or count == 1 and (callee is enumerate or callee is reversed)):
+            return DECLINED
+    for i in range(max(count, 1)):
+        own = length_of(&first[i])
+        if own < 0 or first[i].kind == NODE and not take_item(machine.graph, &first[i], 0, blank(&result)):
+            return DECLINED
+        if first[i].kind == NODE:
+            clear(&result)
+        length = min(length, own)
+    if length > LONGEST_LOOP:
+        return DECLINED
+    cdef Group loop = new_group(kind, first, max(count, 1))
+    loop.length, machine.top = length, first
+    drop(machine, count > 0)
+    set_group(machine.top, loop)
+    set_int(machine.top + 1, 0)
+    machine.top += 2
+    machine.in_loop_header = False
+    return DONE
+
+
+cdef bint advance(Machine machine) except -1:
+    """Push the next item of a loop, or drop the loop."""
+    cdef Group loop = <Group>machine.top[-2].object
+    cdef Value* first = machine.top
+    cdef Py_ssize_t index = first[-1].number.integer
+    cdef int i
+    first[-1].number.integer += 1
+    if loop.kind == ENUMERATE_LOOP:
+        set_int(machine.top, index)
+        machine.top += 1
+    elif loop.kind == REVERSED_LOOP:
+        index = loop.length - 1 - index
+    for i in range(loop.count):
+        if not 0 <= index < length_of(&loop.items[i]):
+            drop(machine, machine.top - first + 2)
+            return False
+        take_item(machine.graph, &loop.items[i], index, machine.top)
+        machine.top += 1
+    if loop.kind == ENUMERATE_LOOP or loop.kind == ZIP_LOOP:
+        set_group(first, new_group(TUPLE_GROUP, first, machine.top - first))
+        machine.top = first + 1
+    return True
+
+
+cdef Function function_for(Machine machine, const Instruction* instruction):
+    cdef Value* callee = machine.top - instruction.argument - 2
+    if callee.kind == METHOD_NAME:
+        return methods.get(<object>callee.object) if is_array(callee + 1) else None
+    function = functions.get(<size_t>callee.object)
+    if function is None and callee.kind == OBJECT and isinstance(<object>callee.object, cnp.ufunc):
+        return identify(<object>callee.object)
+    return <Function>function
+
+
+cdef Status call_function(Machine machine, Scope* scope, Instruction* instruction) except? FATAL:
+    cdef Arguments arguments = eager.arguments_of(machine, instruction)
+    cdef Function function = function_for(machine, instruction)
+    cdef Value* callee = machine.top - instruction.argument - 2
+    cdef Value result
+    cdef int i
+    if instruction.is_slow:
+        return DECLINED
+    if function is None:
+        if callee.kind != OBJECT or tc_calls_are_traced(machine.names.frame):
+            return DECLINED
+        return inline_call(machine, scope, instruction, <object>callee.object, False)
+    for i in range(arguments.count if machine.on_gpu else 0):
+        if is_array(&arguments.values[i]):
+            return DECLINED
+    if type(function) is Model:
+        if not (arguments.count and node_of(arguments.values) is not None and are_plain(&arguments)):
+            return DECLINED
+        return inline_call(machine, scope, instruction, (<Model>function).load(), True)
+    if not function.apply(machine.graph, &arguments, blank(&result)):
+        return DECLINED
+    replace(machine, instruction.argument + 2, &result)
+    return DONE
+
+
+cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction, function, bint is_model) except? FATAL:
+    """Run a helper's instructions in place of calling it."""
+    cdef Arguments arguments = eager.arguments_of(machine, instruction)
+    cdef Value* base = machine.top - instruction.argument - 2
+    cdef Value result
+    cdef Follower follower = (<Body>caller.body).follow
+    owner = None
+    if PyMethod_Check(function):
+        owner, function = function.__self__, function.__func__
+    if isinstance(function, FusedFunction):
+        follower, function = follower or (<FusedFunction>function).follower, (<FusedFunction>function).function
+    if not PyFunction_Check(function) or caller.depth == DEEPEST_HELPER or machine.in_loop_header:
+        return DECLINED
+    code = <object>PyFunction_GetCode(function)
+    if follower is not None and not is_model:
+        code = follower.code_for(code)
+    cdef Body body = body_of(code)
+    if body is None or tc_flags_of(code) & TC_NOT_INLINED:
+        return DECLINED
+    if body.instructions == NULL:
+        body.link(code)
+    if body.has_cells or machine.top + body.variable_count + 2 * body.length > machine.values + machine.capacity:
+        return DECLINED
+    if type(<object>PyFunction_GetGlobals(function)) is not dict or type(<object>tc_builtins_of(function)) is not dict:
+        return DECLINED
+    cdef Scope scope = Scope(<PyObject*>body, PyFunction_GetGlobals(function), tc_builtins_of(function),
+                             PyFunction_GetClosure(function), machine.top, caller.depth + 1, is_model or caller.is_model)
+    machine.top += body.variable_count + 1  # the last is for parameters that the body never names
+    if not bind_parameters(body, code, function, owner, &arguments, scope.variables):
+        drop(machine, machine.top - scope.variables)
+        return DECLINED
+    for i in range(scope.variables - base):
+        clear(&base[i])
+
+    machine.budget = (machine.budget if caller.depth else MOST_INLINED) - body.length
+    machine.graph.gain_ns += 40
+    cdef Status status = interpret(machine, &scope, 0, -1) if machine.budget > 0 else DECLINED
+    if status != DONE:
+        instruction.is_slow |= status == DECLINED and caller.depth == 0
+        return RESTART if status == DECLINED and caller.depth == 0 else status
+    machine.top -= 1
+    move(&result, machine.top)
+    replace(machine, machine.top - base, &result)
+    return DONE
+
+
+cdef bint bind_parameters(Body body, code, function, owner, Arguments* arguments, Value* variables) except -1:
+    keywords = <object>arguments.keywords or ()
+    cdef Py_ssize_t first = owner is not None, positional = arguments.count - len(keywords) + first
+    cdef Py_ssize_t i, used = 0, count = body.positional_count
+    cdef Value* variable
+    cdef int number
+    if positional > count:
+        return False
+    for i, (name, number) in enumerate(body.parameters):
+        variable = &variables[number if number >= 0 else body.variable_count]
+        clear(variable)
+        if i < first:
+            set_object(variable, <PyObject*>owner)
+        elif i < positional:
+            copy(variable, &arguments.values[i - first])
+        elif name in keywords and i >= code.co_posonlyargcount:
+            copy(variable, &arguments.values[positional - first + keywords.index(name)])
+            used += 1
+        else:
+            defaults = (function.__defaults__ or ()) if i < count else function.__kwdefaults__ or {}
+            if (count - i > len(defaults)) if i < count else name not in defaults:
+                return False
+            default = defaults[len(defaults) - count + i if i < count else name]
+            set_object(variable, <PyObject*>default)
+    return used == len(keywords)

@@ -1,0 +1,88 @@
+from libc.stddef cimport ptrdiff_t
+
+from trueno_cy._core.arrays cimport Array
+from trueno_cy._core.blocks cimport Stream
+from trueno_cy._core.kernels cimport TC_MAX_INPUTS, tc_convert, tc_map_kernel, tc_movers
+from trueno_cy._core.layout cimport Space
+from trueno_cy._core.panels cimport Producer
+
+cdef extern from "kernels/map.h" nogil:
+    enum:
+        TC_MAX_VECTOR_BYTES
+    void tc_map_whole(const tc_map_kernel* kernel, const char** inputs, const ptrdiff_t* advances, char* out,
+                      ptrdiff_t count)
+
+cdef enum:
+    MOST_AXES = 8
+    ONE_BLOCK = 256  # elements; a loop this short reads everything before it writes anything
+
+
+# One call of an elementwise kernel. A slot holds a block of an input, a constant, or a value on the way.
+cdef struct Call:
+    const tc_map_kernel* kernel
+    int sources[TC_MAX_INPUTS]
+    ptrdiff_t advances[TC_MAX_INPUTS]
+
+
+cdef struct Step:
+    Call call  # with no kernel, the step converts, copies or fills
+    Call paired  # if it has a kernel, that does the work of this step and the next
+    tc_convert convert
+    unsigned uniform  # a bit for each source that is a constant
+    int target, size
+    int row, dtype, result_dtype
+    bint is_final  # no step reads its target
+
+
+cdef struct Kernel:
+    Step* steps
+    int step_count, slots
+    int grain, widest  # the most elements in a step's vector, and the most bytes in an element
+    double element_ns
+
+
+cdef enum Writing:  # of an output
+    STAGED  # it may overlap an input, so it is stored after all steps have run
+    WHOLE_VECTORS  # its step may write straight into it, if the block ends with a vector
+    EXACT  # its step writes no element beyond the block
+
+
+cdef struct Operand:
+    Array array  # a constant has no axes
+    const Py_ssize_t* shifts  # of `np.roll`, or NULL
+    int slot
+    Writing writing
+    # Set when the loop is bound:
+    Stream* stream  # NULL if the elements lie one after another in the loop's order
+    char* end
+
+
+cdef struct Loop:
+    const Kernel* kernel
+    Space space
+    Operand* inputs
+    Operand* outputs
+    int input_count, output_count
+    int wanted_errors
+    int* errors  # for each step
+    # Set when it is bound:
+    const tc_movers* movers
+    char** constants  # by slot; NULL for the others
+    int stream_count
+    bint prefetches
+    Py_ssize_t block, register_bytes, worker_bytes, task_size
+    double element_ns
+    char* workers
+
+
+cdef class Workspace:
+    cdef char* memory[2]
+    cdef size_t sizes[2]
+
+    cdef char* reserve(self, int which, size_t size) except NULL
+    cdef int bind(self, Loop* loop, const tc_movers* movers) except -1
+    cdef int run(self, Loop* loop) except -1
+
+
+cdef Producer producer_of(const Loop* loop) noexcept
+cdef void pad(char* elements, Py_ssize_t count, Py_ssize_t padded, int size) noexcept nogil

@@ -1,0 +1,339 @@
+# cython: wraparound=True
+"""Operators, subscripts and attributes of the values on top of the stack, and writes into arrays."""
+
+import operator as python_operators
+import sys
+
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from libc.string cimport memcpy
+
+from trueno_cy._core cimport layout
+from trueno_cy._core.arrays cimport Array, size_of
+from trueno_cy._core.kernels cimport TC_bool, TC_float32, TC_float64
+
+from . cimport arithmetic, indexing
+from .arithmetic cimport ADD, AND, DIVIDE, LESS, MATMUL, MULTIPLY, NEGATIVE, OR, POWER, XOR, Elementwise
+from .body cimport IN_PLACE, ITEM, STORE, UNARY
+from .calls cimport Arguments, are_plain, call_purely
+from .graph cimport LARGE_BYTES, MOST_PINNED_BYTES, Graph
+from .indexing cimport Selection
+from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, other_references, replace
+from .values cimport (CAST, EMPTY, FLOAT, GROUP, INT, LIST_GROUP, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, Node, Number, clear,
+                      constant_node, convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number,
+                      is_pending, is_plain, length_of, new_node, node_of, object_of, set_int, set_node, set_object,
+                      shape_like)
+
+from .body import OPERATORS
+
+cnp.import_array()
+
+cdef tuple PYTHONS = tuple([getattr(python_operators, f"__{name}__") for name in OPERATORS])
+cdef tuple PYTHONS_IN_PLACE = tuple([getattr(python_operators, f"__i{name}__") for name in OPERATORS[:LESS]])
+cdef object GET_ITEM = python_operators.getitem
+
+cdef list operations
+cdef dict shortcuts
+cdef Elementwise where
+cdef Function matmul
+
+
+def set_operations(list of_operators, dict of_powers, Elementwise of_where, Function of_matmul):
+    """`of_powers` has the functions that NumPy takes for a float array to some exponents."""
+    global operations, shortcuts, where, matmul
+    operations, shortcuts, where, matmul = of_operators, of_powers, of_where, of_matmul
+
+
+cdef object python_operator(int operator, bint in_place):
+    return PYTHONS_IN_PLACE[operator] if in_place else PYTHONS[operator]
+
+
+cdef bint is_temporary(Machine machine, Value* value, Py_ssize_t least_bytes) noexcept:
+    """Whether a large array is in the middle of an expression, so that NumPy would compute into it."""
+    if value.kind == OBJECT:
+        return (is_array(value) and other_references(machine, value.object) == 0
+                and cnp.PyArray_NBYTES(<cnp.ndarray>value.object) >= least_bytes
+                and cnp.PyArray_CHKFLAGS(<cnp.ndarray>value.object, cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE))
+    if value.kind != NODE or (<Node>value.object).is_named or (<Node>value.object).is_view:
+        return False
+    if (<Node>value.object).size * size_of((<Node>value.object).dtype) < least_bytes or (<Node>value.object).handles > 1:
+        return False
+    return is_pending(<Node>value.object) or (<Node>value.object).epoch == machine.graph.epoch and (
+        (<PyObject*>(<Node>value.object).owner).ob_refcnt == 2)
+
+
+cdef bint is_writable(Machine machine, const Scope* scope, Node target) noexcept:
+    cdef Array array = describe_node(target)
+    if target.epoch == machine.graph.epoch or is_pending(target):
+        return target.size > 0 and not (target.is_view and layout.overlaps_itself(&array))
+    return (scope.depth == 0 and not machine.in_loop_header and target.size > 0 and not layout.overlaps_itself(&array)
+            and (target.owner is None or cnp.PyArray_ISWRITEABLE(<cnp.ndarray>target.owner)))
+
+
+cdef Status write(Machine machine, Node target, Value* source, int count) except? FATAL:
+    """Write a node into a writable target, and drop it and the `count` values on top of the stack."""
+    cdef Node node = <Node>source.object
+    if machine.has_deferred:  # that work may read the target too
+        compute_deferred(machine)
+    node.handles += 1
+    try:
+        clear(source)
+        drop(machine, count)
+        machine.graph.store(target)
+        if machine.graph.pending:
+            machine.graph.flush(node)
+    finally:
+        node.handles -= 1
+    if not arithmetic.assign(machine.graph, target, node):
+        return FATAL
+    return DONE if target.epoch == machine.graph.epoch else WROTE
+
+
+cdef bint compute(Graph graph, int operator, Value* operands, Value* result) except -1:
+    cdef Arguments arguments = Arguments(operands, 2, <PyObject*>None, False)
+    cdef Node base
+    if operator == MATMUL:
+        return matmul.apply(graph, &arguments, result)
+    if operator == POWER and (base := node_of(operands)) is not None and operands[1].kind in (INT, FLOAT):
+        exponent = object_of(&operands[1])
+        if exponent in shortcuts and (type(exponent) is float) == (exponent == 0.5) and (base.dtype >= TC_float32 or exponent == 2):
+            return arithmetic.apply(graph, shortcuts[exponent], operands, result)
+    return operations[operator] is not None and arithmetic.apply(graph, <Elementwise>operations[operator], operands, result)
+
+
+cdef inline bint can_take(Node target, Node result) noexcept:
+    return has_shape(result, target.ndim, target.shape) and (
+        result.dtype == target.dtype or result.dtype == TC_float64 and target.dtype == TC_float32)
+
+
+cdef Status operate(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    cdef int which = instruction.argument, count = 1 if instruction.op == UNARY else 2, i, reused = -1
+    cdef Value* operands = machine.top - count
+    cdef Value result
+    cdef Arguments arguments = Arguments(operands, count, <PyObject*>None, False)
+    cdef Node node, target
+    result.kind, result.object = EMPTY, NULL
+    if is_plain(operands, False) and is_plain(machine.top - 1, False):
+        if instruction.op == IN_PLACE and (operands.kind == GROUP or type(object_of(operands)) is list):
+            return DECLINED
+        if not call_purely(machine.graph, PYTHONS[which], &arguments, &result):
+            return DECLINED
+        replace(machine, count, &result)
+        return DONE
+    if machine.on_gpu:
+        return DECLINED
+    if instruction.op == IN_PLACE and not is_number(operands):
+        return update(machine, scope, instruction)
+
+    if count == 2 and which <= DIVIDE or AND <= which <= XOR or which == NEGATIVE:
+        for i in range(count if which in (ADD, MULTIPLY, AND, OR, XOR) else 1):
+            if reused < 0 and is_temporary(machine, &operands[i], LARGE_BYTES):
+                reused = i
+    if not compute(machine.graph, which, operands, &result):
+        return DECLINED
+    if reused >= 0 and result.kind == NODE:
+        node, target = <Node>result.object, <Node>operands[reused].object
+        if node.dtype == target.dtype and has_shape(node, target.ndim, target.shape) and (
+                not is_array(&operands[count - 1 - reused]) or has_shape(<Node>operands[count - 1 - reused].object, node.ndim, node.shape)):
+            shape_like(node, target)
+            # Keeping so large a temporary beside the result would take more memory than NumPy does.
+            if not is_pending(target) and target.size * size_of(target.dtype) > MOST_PINNED_BYTES and is_writable(machine, scope, target):
+                return write_and_push(machine, target, &result, count)
+    replace(machine, count, &result)
+    return DONE
+
+
+cdef Status write_and_push(Machine machine, Node target, Value* source, int count) except? FATAL:
+    target.handles += 1
+    try:
+        status = write(machine, target, source, count)
+        set_node(machine.top, target)
+        machine.top += 1
+        return status
+    finally:
+        target.handles -= 1
+
+
+cdef Status update(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    """`target += value`, and the like."""
+    cdef Value* operands = machine.top - 2
+    cdef Node node, converted, target = node_of(operands)
+    cdef Value result
+    cdef long long serial = machine.graph.serial
+    result.kind, result.object = EMPTY, NULL
+    if target is None or instruction.argument == MATMUL or not is_writable(machine, scope, target):
+        return DECLINED
+    cdef bint is_assigned_back = instruction[1].op == STORE and scope.variables[instruction[1].argument].object == operands.object
+    cdef bint is_alone = target.owner is None and target.handles == 1 + is_assigned_back
+    if not compute(machine.graph, instruction.argument, operands, &result):
+        return DECLINED
+    node = <Node>result.object
+    if not can_take(target, node):
+        clear(&result)
+        machine.graph.forget(serial)
+        return DECLINED
+    if node.dtype != target.dtype:
+        converted = new_node(CAST, target.dtype)
+        shape_like(converted, target)
+        arithmetic.cast(machine.graph, node, converted, (<Elementwise>operations[instruction.argument]).name)
+        clear(&result)
+        set_node(&result, node := converted)
+    if not is_alone:  # else nothing could tell a new array from the old one
+        return write_and_push(machine, target, &result, 2)
+    if is_pending(node):
+        shape_like(node, target)
+    replace(machine, 2, &result)
+    return DONE
+
+
+cdef Status get_item(Machine machine, const Instruction* instruction) except? FATAL:
+    cdef Value* operands = machine.top - instruction.count - 1
+    cdef Value result
+    cdef Selection selection
+    cdef Py_ssize_t index, length
+    cdef Arguments arguments = Arguments(operands, instruction.count + 1, <PyObject*>None, False)
+    cdef bint is_item = not instruction.is_tuple and (<bytes>instruction.constant)[0] == ITEM
+    cdef int i
+    result.kind, result.object = EMPTY, NULL
+    if is_array(operands) and indexing.select(machine.graph, operands, instruction, &selection):
+        indexing.take(machine.graph, operands, &selection, &result)
+    elif is_item and not is_array(operands) and integer_of(&operands[1], &index) and (length := length_of(operands)) >= 0:
+        if not -length <= index < length or length == 1 << 30:
+            return DECLINED
+        indexing.take_item(machine.graph, operands, index + length * (index < 0), &result)
+    elif is_item and operands.kind == OBJECT and type(<object>operands.object) is dict:
+        key = object_of(&operands[1]) if is_plain(&operands[1], False) else None
+        if type(key) not in (str, int) or not machine.names.look_up(
+                operands.object, <PyObject*>(key := sys.intern(key) if type(key) is str else key), &result):
+            return DECLINED
+    elif are_plain(&arguments):
+        for i in range(arguments.count):
+            machine.graph.store_value(&operands[i])
+        key = indexing.key_of(instruction, operands + 1)
+        if not call_on(machine, GET_ITEM, operands, key, &result):
+            return DECLINED
+    else:
+        return DECLINED
+    replace(machine, instruction.count + 1, &result)
+    return DONE
+
+
+cdef bint call_on(Machine machine, function, Value* first, second, Value* result) except -1:
+    cdef Value[2] pair
+    cdef Arguments arguments = Arguments(&pair[0], 2, <PyObject*>None, False)
+    copy(&pair[0], first)
+    set_object(&pair[1], <PyObject*>second)
+    try:
+        return call_purely(machine.graph, function, &arguments, result)
+    finally:
+        clear(&pair[0])
+        clear(&pair[1])
+
+
+cdef bint read_number(Value* value, int dtype, Number* number) noexcept:
+    cdef Value truth
+    if value.object == <PyObject*>True or value.object == <PyObject*>False:
+        truth.kind, truth.dtype, truth.number.integer = SCALAR, TC_bool, value.object == <PyObject*>True
+        return convert(&truth, dtype, number)
+    return is_number(value) and convert(value, dtype, number)
+
+
+cdef Status set_item(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    """The stack has the value, the array and the indices."""
+    cdef Value* array = machine.top - instruction.count - 1
+    cdef Value* value = array - 1
+    cdef Value source
+    cdef Selection selection
+    cdef Number number
+    cdef Node node, target
+    if not is_array(array) or machine.on_gpu:
+        return DECLINED
+    if not indexing.select(machine.graph, array, instruction, &selection):
+        return set_where(machine, scope, instruction)
+    if selection.ndim == 0:
+        return set_element(machine, scope, &selection, array, instruction.count + 2)
+    target = indexing.view_of(machine.graph, array, &selection)
+    node = constant_node(&number, target.dtype) if read_number(value, target.dtype, &number) else node_of(value)
+    if node is None or not arithmetic.fits(node, target):
+        return DECLINED
+    if node.data == target.data and has_shape(node, target.ndim, target.shape) and is_same_view(node, target):
+        drop(machine, instruction.count + 2)  # as at the end of `a[1:] += b`
+        return DONE
+    if not is_writable(machine, scope, target):
+        return DECLINED
+    set_node(&source, node)
+    return write(machine, target, &source, instruction.count + 2)
+
+
+cdef bint is_same_view(Node one, Node other) noexcept:
+    cdef int axis
+    for axis in range(one.ndim):
+        if one.strides[axis] != other.strides[axis]:
+            return False
+    return one.dtype == other.dtype and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>other.owner)
+
+
+cdef Status set_element(Machine machine, const Scope* scope, const Selection* selection, Value* array, int count) except? FATAL:
+    cdef Graph graph = machine.graph
+    cdef Number number
+    cdef bint is_private = array.kind == NODE and (<Node>array.object).epoch == graph.epoch
+    owner = (<Node>array.object).owner if array.kind == NODE else <object>array.object
+    if not is_private and (scope.depth or owner is not None and not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>owner)):
+        return DECLINED
+    if not read_number(array - 1, selection.dtype, &number):
+        return DECLINED
+    if machine.has_deferred:
+        compute_deferred(machine)
+    if graph.pending:
+        graph.flush()
+    if graph.flagged and not is_private and graph.has_fatal_errors():
+        return FATAL
+    memcpy(selection.data, number.bytes, 8 if size_of(selection.dtype) == 8 else size_of(selection.dtype))
+    graph.gain_ns += 25
+    drop(machine, count)
+    return DONE if is_private else WROTE
+
+
+cdef Status set_where(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    """`a[mask] = number`, with a mask that is still to compute, is `a[...] = where(mask, number, a)`."""
+    cdef Value* mask = machine.top - 1
+    cdef Value[3] arguments
+    cdef Value result
+    cdef Node target = node_of(mask - 1) if instruction.count == 1 and not instruction.is_tuple else None
+    if target is None or (<bytes>instruction.constant)[0] != ITEM or mask.kind != NODE or not is_pending(<Node>mask.object):
+        return DECLINED
+    if (<Node>mask.object).dtype != TC_bool or not has_shape(<Node>mask.object, target.ndim, target.shape):
+        return DECLINED
+    if not is_writable(machine, scope, target) or not read_number(mask - 2, target.dtype, &arguments[1].number):
+        return DECLINED
+    arguments[0], arguments[2], arguments[1].kind, arguments[1].dtype = mask[0], mask[-1], SCALAR, target.dtype
+    result.kind, result.object, arguments[1].object = EMPTY, NULL, NULL
+    machine.graph.store(target)
+    if not arithmetic.apply(machine.graph, where, arguments, &result):
+        return DECLINED
+    return write(machine, target, &result, 3)
+
+
+cdef bint get_array_attribute(Machine machine, name, Value* result) except -1:
+    cdef Node node = node_of(machine.top - 1)
+    cdef Selection selection
+    cdef int axis
+    if node is None:
+        return False
+    if name == "T":
+        machine.graph.store(node)
+        selection.data, selection.ndim, selection.dtype = node.data, node.ndim, node.dtype
+        for axis in range(node.ndim):
+            selection.shape[axis], selection.strides[axis] = node.shape[node.ndim - 1 - axis], node.strides[node.ndim - 1 - axis]
+        return indexing.take(machine.graph, machine.top - 1, &selection, result)
+    if name == "ndim" or name == "size":
+        set_int(result, node.ndim if name == "ndim" else node.size)
+        return True
+    if name == "shape":
+        found = tuple([node.shape[axis] for axis in range(node.ndim)])
+    elif name == "dtype":
+        found = dtype_object(node.dtype) if node.owner is None else node.owner.dtype
+    else:
+        return False
+    set_object(result, <PyObject*>found)
+    return True

@@ -1,0 +1,47 @@
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t
+
+from trueno_cy._core.kernels cimport TC_MAX_INPUTS, Target
+
+from .loop cimport Kernel, Loop, Operand, Workspace
+from .values cimport Node
+
+
+# A value that the pass reads or computes. Nodes that do the same to the same values share one.
+cdef struct Entry:
+    PyObject* node
+    int sources[TC_MAX_INPUTS]
+    int arity, uses, slot, step, paired_row, paired_place
+    bint is_kept, is_deferred, is_written
+
+
+@cython.final
+cdef class Pass:
+    cdef Workspace workspace
+    cdef Target target
+    cdef Kernel kernel
+    cdef Loop loop
+    cdef Entry* entries
+    cdef int* free_slots
+    cdef int* kept  # the value of each output
+    cdef int entry_count, free_count
+    cdef list visited  # the nodes that it computes
+    cdef list outputs  # the nodes that it writes
+    cdef int64_t stamp
+    cdef bint may_fail, is_compiled
+
+    cdef int begin(self, Node like) except -1
+    cdef int visit(self, Node node) except -1
+    cdef int enter(self, Node node, int arity, const int* sources) except -1
+    cdef int keep_what_is_needed(self) except -1
+    cdef int keep(self, Node node, Node place) except -1
+    cdef int compile(self) except -1
+    cdef int emit(self, int number) except -1
+    cdef int take_slot(self) noexcept
+    cdef int bind(self) except -1
+    cdef int run(self) except -1
+    cdef int rehearse(self) except -1
+    cdef int end(self) except -1
+    cdef int collect_errors(self, list flagged) except -1
+    cdef tuple describe(self)

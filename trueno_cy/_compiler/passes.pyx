@@ -1,0 +1,312 @@
+# cython: wraparound=True
+"""Compiles nodes of one shape into a kernel of the fused loop: each value once, in few registers."""
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.string cimport memcmp, memset
+
+from trueno_cy._core cimport fp_errors, layout
+from trueno_cy._core.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
+from trueno_cy._core.kernels cimport TC_bool, current_target
+
+cimport numpy as cnp
+
+from .loop cimport EXACT, STAGED, WHOLE_VECTORS, Call, Step
+from .values cimport CAST, CONSTANT, MAP, ROLL, STORED, array_of, describe_node, has_shape, is_pending
+
+cnp.import_array()
+
+cdef enum:
+    CAPACITY = 2048  # entries; more than three for each operation that may wait
+    WORTH_SEARCHING = 2048  # elements, for a common subexpression
+
+cdef dict pairs = {}
+cdef int64_t stamps = 0
+
+
+def set_pairs(rows):
+    """`rows` maps two operations' rows, and the first's place among the second's arguments, to a row for both."""
+    pairs.update({(first * 256 + second) * 2 + place: row for (first, second, place), row in rows.items()})
+
+
+cdef void* zeroed(size_t size) except NULL:
+    cdef void* memory = PyMem_Calloc(CAPACITY, size)
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
+cdef inline bint is_same_input(Node one, Node other) noexcept:
+    if one.kind != other.kind or one.dtype != other.dtype:
+        return False
+    if one.kind == CONSTANT:
+        return memcmp(one.inside, other.inside, size_of(one.dtype)) == 0
+    return (one.data == other.data and one.kind != ROLL and has_shape(one, other.ndim, other.shape)
+            and memcmp(one.strides, other.strides, one.ndim * sizeof(Py_ssize_t)) == 0)
+
+
+@cython.final
+cdef class Pass:
+    """One is built and run at a time: `begin`, `visit` and `keep`, `compile`, `bind`, `run`."""
+
+    def __cinit__(self):
+        self.workspace, self.visited, self.outputs = Workspace(), [], []
+        self.entries, self.free_slots = <Entry*>zeroed(sizeof(Entry)), <int*>zeroed(sizeof(int))
+        self.kernel.steps, self.loop.errors = <Step*>zeroed(sizeof(Step)), <int*>zeroed(sizeof(int))
+        self.loop.inputs, self.loop.outputs = <Operand*>zeroed(sizeof(Operand)), <Operand*>zeroed(sizeof(Operand))
+        self.kept, self.loop.kernel = <int*>zeroed(sizeof(int)), &self.kernel
+
+    def __dealloc__(self):
+        PyMem_Free(self.entries)
+        PyMem_Free(self.free_slots)
+        PyMem_Free(self.kept)
+        PyMem_Free(self.kernel.steps)
+        PyMem_Free(self.loop.errors)
+        PyMem_Free(self.loop.inputs)
+        PyMem_Free(self.loop.outputs)
+
+    cdef int begin(self, Node like) except -1:
+        """The pass has the shape of `like`, and walks it in the order of its memory."""
+        global stamps
+        cdef Array array = describe_node(like)
+        cdef int axis
+        stamps += 1
+        self.stamp, self.target, self.may_fail, self.is_compiled = stamps, current_target(), False, False
+        self.entry_count = self.loop.output_count = 0
+        self.end()
+        if not like.is_c_ordered:
+            layout.broadcast(&self.loop.space, &array, 1)
+            return 0
+        self.loop.space.ndim, self.loop.space.size = like.ndim, like.size
+        for axis in range(like.ndim):
+            self.loop.space.shape[axis], self.loop.space.order[axis] = like.shape[axis], like.ndim - 1 - axis
+        return 0
+
+    cdef int visit(self, Node node) except -1:
+        """Return the number of the node's value."""
+        if node.visited == self.stamp:
+            return node.number
+        cdef int[TC_MAX_INPUTS] sources
+        cdef int arity = 0
+        cdef Node operand
+        node.visited, node.uses = self.stamp, 0
+        if node.kind == MAP or node.kind == CAST:
+            for operand in (node.first, node.second, node.third):
+                if operand is not None:
+                    sources[arity] = self.visit(operand)
+                    operand.uses += 1
+                    arity += 1
+            self.may_fail |= not node.is_checked
+        if is_pending(node):
+            self.visited.append(node)
+        node.number = self.enter(node, arity, sources)
+        if node.kind == ROLL:  # its slot is an input's, so a step must copy it if it is to be stored
+            self.entries[node.number].is_written = True
+        return node.number
+
+    cdef int enter(self, Node node, int arity, const int* sources) except -1:
+        cdef Entry* entry
+        cdef int i, number
+        for number in range(self.entry_count if self.loop.space.size >= WORTH_SEARCHING else 0):
+            entry = &self.entries[number]
+            if entry.arity != arity or arity and entry.sources[0] != sources[0]:
+                continue
+            if arity == 0 and is_same_input(node, <Node>entry.node):
+                return number
+            if (arity and node.loop is (<Node>entry.node).loop and node.dtype == (<Node>entry.node).dtype
+                    and memcmp(entry.sources, sources, arity * sizeof(int)) == 0):
+                return number
+        entry = &self.entries[self.entry_count]
+        memset(entry, 0, sizeof(Entry))
+        entry.node, entry.arity, entry.step = <PyObject*>node, arity, -1
+        for i in range(TC_MAX_INPUTS if arity else 0):
+            entry.sources[i] = sources[min(i, arity - 1)]
+            self.entries[entry.sources[i]].uses += i < arity
+        self.entry_count += 1
+        return self.entry_count - 1
+
+    cdef int keep_what_is_needed(self) except -1:
+        """Store the nodes that a variable, or a node outside the pass, refers to."""
+        cdef Node node
+        for node in self.visited:
+            if node.handles or node.users > node.uses:
+                self.keep(node, node)
+        return 0
+
+    cdef int keep(self, Node node, Node place) except -1:
+        """Write the value of a visited node to `place`, which has its memory by the time of `bind`, or is None."""
+        cdef Operand* output = &self.loop.outputs[self.loop.output_count]
+        cdef Entry* entry = &self.entries[node.number]
+        output.shifts, self.kept[self.loop.output_count] = NULL, node.number
+        output.writing = STAGED if entry.is_written else WHOLE_VECTORS
+        if not entry.is_written and not entry.uses and node.kind == CAST:
+            output.writing = EXACT
+        entry.is_kept = entry.is_written = True
+        self.loop.output_count += 1
+        self.outputs.append(place)
+        return 0
+
+    cdef int compile(self) except -1:
+        cdef Entry* entry
+        cdef Entry* source
+        cdef Operand* operand
+        cdef Node node
+        cdef int number, place
+        if self.is_compiled:
+            return 0
+        self.is_compiled = True
+        self.kernel.step_count = self.kernel.slots = self.free_count = self.loop.input_count = 0
+        self.kernel.grain, self.kernel.widest, self.kernel.element_ns = 1, 1, 0
+        for number in range(self.entry_count):
+            entry = &self.entries[number]
+            node = <Node>entry.node
+            self.kernel.widest = max(self.kernel.widest, size_of(node.dtype))
+            if entry.arity == 0:
+                operand = &self.loop.inputs[self.loop.input_count]
+                self.loop.input_count += 1
+                operand.slot = entry.slot = self.take_slot()
+                operand.array = describe_node(node.first if node.kind == ROLL else node)
+                operand.shifts = <Py_ssize_t*>node.inside if node.kind == ROLL else NULL
+            # An operation that has one use may share a kernel with that use, which saves a store and a load.
+            for place in range(2 if entry.arity == 2 and node.dtype > TC_bool and self.loop.space.size >= WORTH_SEARCHING else 0):
+                source = &self.entries[entry.sources[place]]
+                if source.uses == 1 and not source.is_kept and not source.paired_row and (<Node>source.node).kind == MAP:
+                    key = ((<Node>source.node).loop.row * 256 + node.loop.row) * 2 + place
+                    entry.paired_row, entry.paired_place = pairs.get(key, 0) if node.loop.result.kind == "f" else 0, place
+                    if entry.paired_row:
+                        source.is_deferred = True
+                        break
+        for number in range(self.entry_count):
+            entry = &self.entries[number]
+            if entry.paired_row:
+                self.emit(entry.sources[entry.paired_place])
+            if entry.arity and not entry.is_deferred:
+                self.emit(number)
+        for number in range(self.loop.output_count):
+            self.loop.outputs[number].slot = self.entries[self.kept[number]].slot
+        return 0
+
+    cdef int take_slot(self) noexcept:
+        if self.free_count:
+            self.free_count -= 1
+            return self.free_slots[self.free_count]
+        self.kernel.slots += 1
+        return self.kernel.slots - 1
+
+    cdef int emit(self, int number) except -1:
+        cdef Entry* entry = &self.entries[number]
+        cdef Entry* source
+        cdef Node node = <Node>entry.node
+        cdef Step* step = &self.kernel.steps[self.kernel.step_count]
+        cdef int i, size, freed = 0
+        cdef int[TC_MAX_INPUTS] dying
+        cdef bint keeps_size = node.kind == MAP
+        entry.step = self.kernel.step_count
+        self.kernel.step_count += 1
+        step.call.kernel = step.paired.kernel = NULL
+        step.uniform, step.size, step.result_dtype, step.is_final = 0, size_of(node.dtype), node.dtype, entry.uses == 0
+        if node.kind == MAP:
+            step.row, step.dtype = node.loop.row, node.loop.kernel_dtype
+            step.call.kernel = &self.target.kernels.map[step.dtype][step.row]
+            if step.dtype != TC_bool:  # those kernels take far more elements, and do not mind stray ones
+                self.kernel.grain = max(self.kernel.grain, step.call.kernel.width)
+            self.kernel.element_ns += node.loop.cost_ns * self.target.slowness * 0.7
+        else:
+            step.dtype = node.first.dtype
+            step.convert = self.target.kernels.movers.convert[step.dtype][node.dtype]
+            self.kernel.element_ns += 0.05
+
+        for i in range(TC_MAX_INPUTS):
+            source = &self.entries[entry.sources[i]]
+            size = size_of((<Node>source.node).dtype)
+            step.call.sources[i], step.call.advances[i] = source.slot, 0
+            if (<Node>source.node).kind == CONSTANT:
+                step.uniform |= 1 << i
+            elif node.kind == MAP:
+                step.call.advances[i] = step.call.kernel.width * size
+            if i < entry.arity:
+                keeps_size &= size == step.size
+                source.uses -= 1
+                if source.uses == 0 and source.arity and not source.is_kept:
+                    dying[freed], freed = source.slot, freed + 1
+
+        # A kernel may write over an argument of the result's size. An output has a slot to itself.
+        if entry.is_kept:
+            entry.slot, self.kernel.slots = self.kernel.slots, self.kernel.slots + 1
+        elif not keeps_size:
+            entry.slot = self.take_slot()
+        for i in range(freed):
+            self.free_slots[self.free_count], self.free_count = dying[i], self.free_count + 1
+        if keeps_size and not entry.is_kept:
+            entry.slot = self.take_slot()
+        step.target = entry.slot
+
+        cdef Call* paired = &step[-1].paired
+        if entry.paired_row:
+            paired[0] = step[-1].call
+            paired.kernel = &self.target.kernels.map[step.dtype][entry.paired_row]
+            paired.sources[2], paired.advances[2] = step.call.sources[1 - entry.paired_place], step.call.advances[1 - entry.paired_place]
+        return 0
+
+    cdef int bind(self) except -1:
+        cdef int i
+        for i in range(self.loop.output_count):
+            place = self.outputs[i]  # None for what a reduction takes, which is the last node visited
+            self.loop.outputs[i].array = describe_node(<Node>(self.visited[len(self.visited) - 1] if place is None else place))
+            if place is None:
+                self.loop.outputs[i].array.data = NULL
+        memset(self.loop.errors, 0, self.kernel.step_count * sizeof(int))
+        self.loop.wanted_errors = fp_errors.errors_not_ignored() if self.may_fail else 0
+        return self.workspace.bind(&self.loop, self.target.kernels.movers)
+
+    cdef int run(self) except -1:
+        return self.workspace.run(&self.loop)
+
+    cdef int rehearse(self) except -1:
+        """Run for the errors alone, with no output."""
+        cdef int count = self.loop.output_count
+        self.loop.output_count = 0
+        try:
+            self.bind()
+            return self.run()
+        finally:
+            self.loop.output_count = count
+
+    cdef int end(self) except -1:
+        del self.visited[:]
+        del self.outputs[:]
+        return 0
+
+    cdef int collect_errors(self, list flagged) except -1:
+        """Add the nodes that NumPy would have warned about, unless an earlier pass did."""
+        cdef Node node
+        for node in self.visited:
+            if not node.is_checked:
+                node.is_checked, node.errors = True, self.loop.errors[self.entries[node.number].step]
+                if node.errors:
+                    flagged.append(node)
+        return 0
+
+    cdef tuple describe(self):
+        """Return the fields of an `observing.PassDescription`."""
+        cdef Entry* entry
+        cdef Node node
+        cdef int i
+        values = []
+        for number in range(self.entry_count):
+            entry = &self.entries[<int>number]
+            node = <Node>entry.node
+            dtype = cnp.PyArray_DescrFromType(type_number_of(node.dtype))
+            if node.kind == CONSTANT:
+                values.append((None, PyArray_Scalar(node.inside, dtype, NULL), (), dtype, "", 0))
+                continue
+            if node.kind == STORED:
+                values.append((None, array_of(node), (), dtype, "", 0))
+                continue
+            sources = tuple([entry.sources[i] for i in range(entry.arity)])
+            detail = node.loop
+            if node.kind == ROLL:
+                detail = array_of(node.first), tuple([(<Py_ssize_t*>node.inside)[i] for i in range(node.ndim)])
+            values.append((node.name, detail, sources, dtype, node.body.filename, node.body.line_of(node.pc)))
+        shape = tuple([self.loop.space.shape[i] for i in range(self.loop.space.ndim)])
+        return shape, values, tuple([self.kept[i] for i in range(self.loop.output_count)])

@@ -1,0 +1,13 @@
+from trueno_cy._core.executor cimport Loop as MapLoop
+
+from .values cimport Node, Number
+
+
+# An argument of a short operation.
+cdef struct Argument:
+    void* node  # NULL for a number
+    Number number
+
+cdef bint map_short(MapLoop loop, const Argument* arguments, Node like, char* out, bint is_silent) except -1
+cdef bint load_short(Node source, Node like, int dtype, char* out) noexcept
+cdef void store_short(const char* elements, Node target) noexcept

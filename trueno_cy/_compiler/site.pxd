@@ -1,0 +1,32 @@
+from cpython.object cimport PyObject
+
+from .body cimport Body, tc_frame
+
+
+cdef class Site:
+    cdef readonly Body body
+    cdef public Site next
+    cdef readonly int index  # among the constants
+    cdef readonly int start, end
+    cdef readonly bint is_expression, is_loop, is_on
+    cdef int promised  # runs of earlier sites that have done this one's work, or are doing it
+    cdef double credit_ns
+    cdef object code
+    cdef list guards
+
+    cdef int switch(self, bint on) except -1
+
+
+# What a run of the machine did.
+cdef struct Outcome:
+    int regions  # that it completed
+    PyObject* value  # of an expression or a return statement; the caller owns it
+    double gain_ns
+
+
+ctypedef int (*Runner)(Site site, tc_frame* frame, Outcome* outcome) except -1
+
+cdef void set_runner(Runner function) noexcept
+cdef int note_work(Py_ssize_t elements) except -1
+cdef int revive(bint fused) except -1
+cpdef Body body_of(code)

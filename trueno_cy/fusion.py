@@ -1,0 +1,91 @@
+"""`fuse`: ordinary NumPy code in one pass over memory."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+
+from trueno_cy._compiler.fused import Follower, FusedFunction
+from trueno_cy._compiler.source import NoSource, is_installed, translate_helper, with_sites
+
+__all__ = ["fuse"]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R", covariant=True)
+
+_follower = Follower(translate_helper)
+
+
+class _Fused(FusedFunction, Generic[_P, _R]):
+    __wrapped__: Callable[_P, _R]
+
+    def __init__(self, function: Callable[_P, _R]) -> None:
+        super().__init__(function, _follower)
+        if type(function) is FunctionType and is_installed(function.__code__.co_filename):
+            with contextlib.suppress(NoSource):  # unlike a helper, it was asked for
+                _follower.remember(function.__code__, with_sites(function.__code__, _follower))
+        functools.update_wrapper(self, function)
+        vars(self).pop("_original", None)  # of a function that was fused already
+
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *arguments: _P.args, **keywords: _P.kwargs) -> _R: ...
+
+    def explain(self, /, *arguments: _P.args, **keywords: _P.kwargs) -> str:
+        """Call the function on copies of the arrays, and return a list of its passes and breaks."""
+        raise NotImplementedError
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<fused {self.__wrapped__!r}>"
+
+    @functools.cached_property
+    def _original(self) -> Any:
+        """The function, under a name that leads to it although the decorator took its own.
+
+        So pickle stores it by name, and cloudpickle by value if it is a script's.
+        """
+        function = self.__wrapped__
+        if type(function) is not FunctionType or _named_like(function) is not self:
+            return function
+        parts = (function.__globals__, None, function.__defaults__, function.__closure__)
+        copy: Any = functools.update_wrapper(FunctionType(function.__code__, *parts), function)
+        copy.__kwdefaults__ = function.__kwdefaults__
+        copy.__qualname__ += "._original"
+        del copy.__wrapped__
+        return copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self._original,)
+
+
+def _named_like(function: Any) -> Any:
+    """Return what the function's module has under its name."""
+    found: Any = sys.modules.get(function.__module__)
+    for name in function.__qualname__.removesuffix("._original").split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def _restored(function: Any) -> Any:
+    found = _named_like(function) if type(function) is FunctionType else None
+    return found if type(found) is _Fused and found._original is function else _Fused(function)
+
+
+def fuse(function: Callable[_P, _R]) -> _Fused[_P, _R]:
+    """Run a NumPy function in cache-sized blocks, threaded, with no temporaries and no compiler.
+
+    The function, and the helpers that it calls, run as under ``python -m trueno_cy run``: whatever
+    cannot be fused computes what is pending, and goes on. Every name holds a real array, with the
+    bits of trueno_cy's functions called one by one. Dask arrays stay lazy, and pandas and
+    xarray objects keep their labels.
+
+    ``f.explain(*args)`` returns text that lists the passes, and the line and reason of each break.
+    """
+    if not callable(function):
+        raise TypeError(f"fuse: function must be callable, got {type(function).__name__}")
+    return _Fused(function)
