@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _placement
-from trueno_cy._core import scan
+from trueno_cy._core import error_log, scan
 from trueno_cy._core.layout import memory_order
 from trueno_cy._core.recycling import new_result
 from trueno_cy._operands import deliver
@@ -35,7 +35,9 @@ def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     check_reduction_out("cumsum", REDUCERS["sum"], out, shape, program.result)
     if total != program.result:
         with np.errstate(all="ignore"):
-            return deliver(cumulative_sum(a, axis, total, None).astype(program.result), out)
+            rounded = cumulative_sum(a, axis, total, None).astype(program.result)
+        error_log.note_flags()
+        return deliver(rounded, out)
     if _placement.runs_on_gpu(a):
         from trueno_cy.gpu import _scan
 

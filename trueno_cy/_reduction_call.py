@@ -68,12 +68,10 @@ def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) ->
     """Return the dtype that the elements are taken as."""
     if dtype is None:
         # NumPy accumulates in the wider dtype of `out`.
-        widens = (
-            reducer.dtypes in ("total", "statistic")
-            and hasattr(out, "dtype")
-            and out.dtype.char == "d"
-        )
-        return _REAL[1] if widens and is_numeric(a.dtype) else a.dtype
+        wider = out.dtype.char if hasattr(out, "dtype") else None
+        widens = wider == "d" or (wider, a.dtype.char) == ("f", "e")
+        adds = reducer.dtypes in ("total", "statistic") and is_numeric(a.dtype)
+        return np.dtype(wider) if widens and adds else a.dtype
     asked: np.dtype[Any] = np.dtype(dtype)
     sums_integers = (
         reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)

@@ -101,7 +101,7 @@ def logsumexp(
     if b is None and not return_sign:
         results = [reduce("logsumexp", array, axis, None, keepdims)]
     else:
-        size, sign = signed_logsumexp(array, weights, axis, keepdims)
+        size, sign = signed_logsumexp(array, weights, dtype, axis, keepdims)
         results = [size, sign] if return_sign else [where(sign < 0, np.nan, size)]
     with np.errstate(all="ignore"):
         results = [_placement.as_array(result).astype(dtype, copy=False) for result in results]

@@ -47,6 +47,19 @@ def test_huge_terms_that_cancel(backend, name, shape, axis, dtype):
 
 
 @each_dtype()
+@pytest.mark.parametrize("pairs", [3, 500, 150_000])
+def test_an_inner_product_whose_products_cancel(backend, pairs, dtype):
+    huge = 2.0 ** (np.finfo(dtype).maxexp - 1)
+    x = np.array([huge] * pairs + [-huge] * (pairs - 1), dtype)
+    y = np.full_like(x, 4)
+    y[0] = 1
+    assert tc.dot(x[1:], y[1:]) == 0
+    assert tc.dot(x, y) == tc.dot(y, x) == huge
+    assert on_dask(tc.dot, x, y) == huge
+    assert tc.dot(x, x) == np.inf
+
+
+@each_dtype()
 @each_total
 def test_a_rescued_sum_has_the_same_bits_everywhere_and_leaves_the_others_alone(
     backend, threads, name, dtype
@@ -124,7 +137,18 @@ def test_float16_is_rounded_once(backend, run):
     assert_same_bits(run(tc.prod, np.float16([512] * 3 + [1 / 512] * 3 + [3] * 3)), np.float16(27))
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f8"])
+@pytest.mark.parametrize("name", ["sum", "cumsum", "prod"])
+def test_only_an_overflow_of_the_result_is_reported(name):
+    x = np.float16([6e4, 6e4])
+    with pytest.warns(RuntimeWarning, match="overflow"):
+        getattr(tnp, name)(x)
+    with np.errstate(over="raise"):
+        assert tc.sum(np.float32([3e38, 3e38, -3e38])) == np.float32(3e38)
+        with pytest.raises(FloatingPointError, match="overflow"):
+            getattr(tc, name)(x)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_float16_into_an_out(dtype):
     for function, expected in ((tc.std, 10), (tc.nanmean, 280), (tc.var, 100)):
         assert function(HALVES, out=np.zeros((), dtype)) == expected

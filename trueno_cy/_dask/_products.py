@@ -1,13 +1,14 @@
 """Matrix products and distances, for each pair of chunks."""
 
+from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
 from trueno_cy import reductions
-from trueno_cy._dask import _reductions
-from trueno_cy._dask._summaries import Array
+from trueno_cy._dask import _reductions, _summaries, _tree
+from trueno_cy._dask._summaries import Array, Method
 from trueno_cy._dask._tasks import (
     Task,
     are_known,
@@ -38,6 +39,21 @@ def _differ(*lengths: Any) -> bool:
     return are_known(lengths) and len(set(lengths)) > 1
 
 
+def _inner_product(a: Any, b: Any, dtype: np.dtype[Any]) -> Any:
+    _, (a, b) = da.unify_chunks(a, "k", b, "k")
+    return _tree.reduced(
+        "dot",
+        a,
+        (0,),
+        Method(_summaries.inner_products, _summaries.merge_totals),
+        _summaries.total_of,
+        of_nothing=partial(reductions.sum, keepdims=True),
+        keepdims=False,
+        dtype=dtype,
+        by_axis=[b],
+    )
+
+
 def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
     dtype = rehearse(function, sample_of(a), sample_of(b)).dtype
     if dtype == np.float16:  # which may not hold the product of two chunks
@@ -46,6 +62,8 @@ def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
     # Unknown chunks cannot be cut to match, but those of one selection match already.
     if len(inner[0]) != len(inner[1]) or any(map(are_known, inner)):
         known(inner[0] + inner[1])
+    if function is reductions.dot and a.ndim == b.ndim == 1 and dtype.kind == "f":
+        return _inner_product(a, b, dtype)
     of_a, of_b = (*_stack(a.ndim), *"ik"[-a.ndim :]), (*_stack(b.ndim), *"kj"[: b.ndim])
     index = (*_stack(max(a.ndim, b.ndim)), *"i" * (a.ndim > 1), *"j" * (b.ndim > 1), "k")
     terms = da.blockwise(

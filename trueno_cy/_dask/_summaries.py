@@ -100,14 +100,22 @@ def merge_ends(lows: Array, highs: Array) -> Summary:
 # Sums of floats: (total, total over 2**_HEADROOM), and for a mean the count.
 
 
-def totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:
-    add_up = partial(reductions.nansum if skips_nan else reductions.sum, keepdims=True)
-    total = add_up(chunk, axes, dtype)
+def _with_headroom(add_up: Callable[[Array], Array], chunk: Array) -> Summary:
+    total = add_up(chunk)
     small = np.ldexp(total, -_HEADROOM)
     if np.isinf(total).any():
-        again = add_up(multiply(chunk, 2.0**-_HEADROOM, dtype=dtype), axes)
+        again = add_up(multiply(chunk, 2.0**-_HEADROOM, dtype=total.dtype))
         small = np.where(np.isinf(total), again, small)
     return total, small
+
+
+def totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:
+    add_up = reductions.nansum if skips_nan else reductions.sum
+    return _with_headroom(partial(add_up, axis=axes, dtype=dtype, keepdims=True), chunk)
+
+
+def inner_products(chunk: Array, axes: Along, other: Array) -> Summary:
+    return _with_headroom(lambda x: np.reshape(reductions.dot(x, other), 1), chunk)
 
 
 def counted_totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:

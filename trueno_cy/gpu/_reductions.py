@@ -24,7 +24,7 @@ _ANY_DTYPE = (
     {name: name for name in ("min", "max", "minmax", "argmin", "argmax")},
 )
 _REAL_ONLY = (
-    {"mean": "sum moments", "nansum": "nansum nanmoments", "nanmean": "nansum nanmoments"},
+    {"mean": "sum", "nansum": "nansum", "nanmean": "nansum"},
     {
         "nanmin": "nanmin",
         "nanmax": "nanmax",
@@ -65,9 +65,10 @@ _BOOL, _INT32 = np.dtype(bool), np.dtype(np.int32)
 
 
 def _passes_of(name: str, dtype: np.dtype[Any]) -> list[str]:
-    """A sum of reals, unlike one of integers, is redone if it overflows."""
-    like = "mean" if name == "sum" and dtype.kind == "f" else name
-    return _GROUPS[like][like].split()
+    """A plain sum of reals is redone on scaled terms if it overflows."""
+    passes = _GROUPS[name][name]
+    may_overflow = dtype.kind == "f" and passes in ("sum", "nansum", "dot")
+    return [passes, f"scaled_{passes}"] if may_overflow else passes.split()
 
 
 def _instantiation(name: str, dtype: np.dtype[Any]) -> str:

@@ -21,6 +21,7 @@ typedef enum {
     TC_PASS_nanmax, TC_PASS_nanargmin, TC_PASS_nanargmax, TC_PASS_moments, TC_PASS_nanmoments,
     TC_PASS_magnitudes, TC_PASS_squares, TC_PASS_peak, TC_PASS_largest, TC_PASS_exponentials,
     TC_PASS_exact_exponentials, TC_PASS_stored_exponentials, TC_PASS_rescale, TC_PASS_affine,
+    TC_PASS_scaled_sum, TC_PASS_scaled_nansum, TC_PASS_scaled_dot,
     TC_PASSES, TC_DONE = TC_PASSES
 } tc_pass_name;
 

@@ -4,6 +4,7 @@
 
 #include "number_programs.h"
 ONE_PASS(sum, sum)
+ONE_PASS(dot, dot)
 ONE_PASS(prod, product)
 
 // argmin and argmax of bools, which arrive as 0 and 1.

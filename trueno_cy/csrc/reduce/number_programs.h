@@ -1,5 +1,4 @@
 // The reductions that are one pass for integers and reals alike.
-ONE_PASS(dot, dot)
 ONE_PASS(min, min)
 ONE_PASS(max, max)
 ONE_PASS(minmax, minmax)

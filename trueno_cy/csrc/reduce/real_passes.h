@@ -4,6 +4,7 @@
 // Name, fields, parameters, and the use of the second array.
 #define EACH_PASS(X)                                                                              \
     X(sum, 1, 0, 0) X(product, 2, 0, 0) X(dot, 1, 0, TC_READS_SECOND) X(nansum, 2, 0, 0)          \
+    X(scaled_sum, 1, 1, 0) X(scaled_dot, 1, 1, TC_READS_SECOND) X(scaled_nansum, 2, 1, 0)         \
     X(min, 1, 0, 0) X(max, 1, 0, 0) X(minmax, 2, 0, 0) X(nanmin, 1, 0, 0) X(nanmax, 1, 0, 0)      \
     X(argmin, 2, 0, 0) X(argmax, 2, 0, 0) X(nanargmin, 2, 0, 0) X(nanargmax, 2, 0, 0)             \
     X(moments, 2, 2, 0) X(nanmoments, 3, 2, 0)                                                    \
@@ -57,6 +58,17 @@ SUMS(nansum) {
     vm missing = v_isnan(it->x);
     return two_fields(v_add(s.a, zero_where(missing, it->x)), v_add(s.b, zero_where(missing, K(1))));
 }
+
+TC_INLINE item scaled_item(const item *it) {
+    item scaled = *it;
+    scaled.x = v_mul(it->x, it->parameter[SCALE]);
+    return scaled;
+}
+
+#define SCALED(name) SUMS(scaled_##name) { item scaled = scaled_item(it); return name##_step(s, &scaled); }
+SCALED(sum)
+SCALED(dot)
+SCALED(nansum)
 
 SUMS(moments) {
     vf d = deviation(it);

@@ -1,4 +1,4 @@
-// Sums and means. One that overflows on the way is redone on terms scaled by a power of two.
+// Sums, inner products and means. One that overflows on the way is redone on terms scaled by a power of two.
 
 // No array has enough terms to overflow after this.
 #define TERM_SCALE 0x1p-64
@@ -14,25 +14,21 @@ TC_INLINE vm may_have_overflowed(vf sum) {
 }
 
 TC_INLINE int wants_scaling(tc_tile *tile) {
+    vf zeros = K(0);  // or NaN, once a sum is not finite
+    EACH_OUTPUT(at) zeros = v_muladd(v_load(FIELD(0)), K(0), zeros);
+    if (!RARELY(m_any(v_isnan(zeros)))) return 0;
     int wanted = 0;
-    EACH_OUTPUT(at) {
-        const vf sum = v_load(FIELD(0));
-        if (RARELY(!m_all(v_isfinite(sum)))) wanted |= holds_for_some(tile, at, may_have_overflowed(sum));
-    }
-    if (wanted) EACH_OUTPUT(at) {
-        v_store(PARAMETER(SCALE), v_select(v_isfinite(v_load(FIELD(0))), K(1), K(TERM_SCALE)));
-        v_store(PARAMETER(CENTRE), K(0));
-    }
+    EACH_OUTPUT(at) wanted |= holds_for_some(tile, at, may_have_overflowed(v_load(FIELD(0))));
+    if (wanted) EACH_OUTPUT(at) v_store(PARAMETER(SCALE), v_select(v_isfinite(v_load(FIELD(0))), K(1), K(TERM_SCALE)));
     return wanted;
 }
 
-// The first moment about zero is the scaled sum.
-TC_INLINE tc_pass_name total(tc_tile *tile, int averages, int skips_nan) {
-    if (tile->stage == 0) return skips_nan ? TC_PASS_nansum : TC_PASS_sum;
-    const int scaled = tile->stage == 2;
-    if (!scaled && wants_scaling(tile)) return skips_nan ? TC_PASS_nanmoments : TC_PASS_moments;
+TC_INLINE tc_pass_name total(tc_tile *tile, tc_pass_name name, tc_pass_name scaled_name, int averages) {
+    if (tile->stage == 0) return name;
+    const int scaled = tile->stage == 2, skips_nan = name == TC_PASS_nansum;
+    if (!scaled && wants_scaling(tile)) return scaled_name;
     if (averages) EACH_OUTPUT(at) {
-        const vf count = skips_nan ? v_load(FIELD(1 + scaled)) : K(tile->length);
+        const vf count = skips_nan ? v_load(FIELD(1)) : K(tile->length);
         if (skips_nan) tile->degenerate |= holds_for_some(tile, at, v_eq(count, K(0)));
         v_store(FIELD(0), v_div(v_load(FIELD(0)), count));
     }
@@ -45,7 +41,8 @@ TC_INLINE tc_pass_name total(tc_tile *tile, int averages, int skips_nan) {
     return TC_DONE;
 }
 
-TC_INLINE tc_pass_name sum_program(tc_tile *tile) { return total(tile, 0, 0); }
-TC_INLINE tc_pass_name mean_program(tc_tile *tile) { return total(tile, 1, 0); }
-TC_INLINE tc_pass_name nansum_program(tc_tile *tile) { return total(tile, 0, 1); }
-TC_INLINE tc_pass_name nanmean_program(tc_tile *tile) { return total(tile, 1, 1); }
+TC_INLINE tc_pass_name sum_program(tc_tile *tile) { return total(tile, TC_PASS_sum, TC_PASS_scaled_sum, 0); }
+TC_INLINE tc_pass_name dot_program(tc_tile *tile) { return total(tile, TC_PASS_dot, TC_PASS_scaled_dot, 0); }
+TC_INLINE tc_pass_name mean_program(tc_tile *tile) { return total(tile, TC_PASS_sum, TC_PASS_scaled_sum, 1); }
+TC_INLINE tc_pass_name nansum_program(tc_tile *tile) { return total(tile, TC_PASS_nansum, TC_PASS_scaled_nansum, 0); }
+TC_INLINE tc_pass_name nanmean_program(tc_tile *tile) { return total(tile, TC_PASS_nansum, TC_PASS_scaled_nansum, 1); }
