@@ -1,13 +1,13 @@
 """Brings the arguments of `cumsum` into the contiguous form that its kernel takes."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy import _arguments, _placement
-from trueno_cy._core import error_log, scan
+from trueno_cy._core import scan
 from trueno_cy._core.layout import memory_order
 from trueno_cy._core.recycling import new_result
 from trueno_cy._operands import deliver
@@ -15,6 +15,7 @@ from trueno_cy._operation import PythonOperation
 from trueno_cy._reducers import REDUCERS
 from trueno_cy._reduction_call import check_reduction_out, choose_program
 from trueno_cy._view import compact_strides
+from trueno_cy.elementwise import multiply
 
 
 class Cumsum(scan.CumsumOperation, PythonOperation):
@@ -23,6 +24,13 @@ class Cumsum(scan.CumsumOperation, PythonOperation):
 
 def _is_dense(array: NDArray[Any]) -> bool:
     return array.flags.c_contiguous and array.flags.aligned
+
+
+def _rounded(sums: Any, dtype: np.dtype[Any]) -> Any:
+    """Cast with our own kernel, which unlike NumPy's leaves the flag of an overflow set."""
+    if isinstance(sums, _placement.Resident):
+        return cast(Any, sums).astype(dtype)
+    return multiply(sums, 1, out=np.empty_like(sums, dtype))
 
 
 def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
@@ -34,10 +42,7 @@ def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     shape = (a.size,) if axis is None else a.shape
     check_reduction_out("cumsum", REDUCERS["sum"], out, shape, program.result)
     if total != program.result:
-        with np.errstate(all="ignore"):
-            rounded = cumulative_sum(a, axis, total, None).astype(program.result)
-        error_log.note_flags()
-        return deliver(rounded, out)
+        return deliver(_rounded(cumulative_sum(a, axis, total, None), program.result), out)
     if _placement.runs_on_gpu(a):
         from trueno_cy.gpu import _scan
 

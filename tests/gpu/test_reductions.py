@@ -54,6 +54,22 @@ def test_long_axes(f, dtype):
             compare(f, 1 + data.ordinary(shape, dtype) / 1024, axis)
 
 
+@each(named("sum mean nanmean std cumsum max argmax dot"))
+def test_float16(f):
+    compare(f, data.ordinary(20_001, "float32").astype(np.float16), 0)
+
+
+@each_dtype()
+def test_weighted_logsumexp_stays_on_the_device(dtype):
+    a = np.array([[1e-10, 2e-10], [3, 4], [1, 1]], dtype)
+    b = np.array([[0.5, 0.5], [1, 2], [1, -2]], dtype)
+    on_device = asarray(a), 1, asarray(b)
+    with no_transfers():
+        got = tc.logsumexp(*on_device, return_sign=True)
+    for ours, cpus in zip(got, tc.logsumexp(a, 1, b, return_sign=True), strict=True):
+        assert_same_bits(ours.get(), cpus)
+
+
 @each(named("var zscore"))
 def test_more_repeats_than_the_launcher_foresees(f):
     # The squares overflow, and once they are scaled down the first centre is far off.
