@@ -85,12 +85,16 @@ def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
     if flags & wanted & UNDER:
         return True
     results = _floats_among(call.results())
+    inputs = call.inputs()
     if flags & OVER and any(map(_has_infinity, results)):
         return True
-    if not flags & (OVER | INVALID) or not any(map(_has_nan, results)):
-        return False
-    inputs = call.inputs()
-    return any(map(_may_hold_infinity, inputs)) or not any(map(_has_nan, inputs))
+    if flags & OVER and any(map(_has_nan, results)) and not any(map(_has_nan, inputs)):
+        return True
+    # Without an overflow, it takes an infinity among the inputs to make a NaN.
+    tests = [(results, _has_nan), (inputs, _may_hold_infinity)]
+    if sum(x.size for x in results) >= sum(x.size for x in inputs):
+        tests.reverse()  # the cheaper one first
+    return bool(flags & INVALID) and all(any(map(test, arrays)) for arrays, test in tests)
 
 
 def _errors_by_value(call: FinishedCall, flags: int) -> int:

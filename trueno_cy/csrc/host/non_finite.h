@@ -25,7 +25,8 @@
         for (; i < count; i++) {                                                                             \
             real x, y, z;                                                                                    \
             memcpy(&x, a + i * size, size), memcpy(&y, b + i * size, size), memcpy(&z, out + i * size, size); \
-            if ((z - z != 0) & (x == x) & (y == y) & (!mask || mask[i])) break;                              \
+            int selected = mask ? mask[i] != 0 : 1;                                                          \
+            if (((z - z != 0) & (x == x) & (y == y)) + selected == 2) break; /* one predictable branch */    \
         }                                                                                                    \
         return i;                                                                                            \
     }

@@ -10,7 +10,7 @@ TC_INLINE void flag_where(vm lanes, int flags) {
 
 // The first test is that of the logarithms' own rare path, so compilers make it once.
 TC_INLINE vf flag_logarithm(vf x) {
-    if (RARELY(!m_all(is_positive_normal(x)))) {
+    if (RARELY(!m_all(is_positive_normal(x))) && m_any(v_le(x, K(0)))) {
         flag_where(v_eq(x, K(0)), TC_DIVIDE);
         flag_where(v_lt(x, K(0)), TC_INVALID);
     }
@@ -43,9 +43,9 @@ TC_INLINE vf flagged_power(vf x, vf y) { return flag_power(x, y), op_power(x, y)
 
 // The commonest exponents take plain products, which raise their own flags.
 TC_INLINE vf flagged_power_uniform(vf x, vf y) {
-    real exponent = v_first(y);
-    if (exponent != 2 && exponent != 3) flag_power(x, y);
-    return op_power_uniform(x, y);
+    if (v_first(y) == 2) return op_power_uniform(x, K(2));
+    if (v_first(y) == 3) return op_power_uniform(x, K(3));
+    return flag_power(x, y), op_power_uniform(x, y);
 }
 
 #define op_log(...) op_log(flag_logarithm(__VA_ARGS__))
