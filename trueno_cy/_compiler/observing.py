@@ -1,13 +1,19 @@
-"""Shows the machine's passes to the profiler and the trace."""
+"""Shows what the machine does to the profiler, the trace, `explain`, the report and the check."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from trueno_cy._compiler import interpreter
 from trueno_cy._compiler.body import Body
+from trueno_cy._core import door
 from trueno_cy._operation import PythonOperation
+
+Place = tuple[str, int]  # a file's name and a line
 
 
 class Value(NamedTuple):
@@ -19,6 +25,70 @@ class Value(NamedTuple):
     dtype: np.dtype[Any]
     filename: str
     line: int
+
+
+class Pass(NamedTuple):
+    shape: tuple[int, ...]
+    values: list[Value]
+    written: tuple[int, ...]  # places in the list of values; what is reduced comes first
+    reduction: Any  # None, or a program, an array of the shape (groups, length, width), and ddof
+
+
+class Step(NamedTuple):
+    """An instruction that Python does, as a call."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+
+
+class Listener:
+    """Hears of every thread's work. It must keep no array alive."""
+
+    is_paused = False  # it may still hear what another listener asked for
+
+    def run_pass(self, described: Pass, work: Callable[[], Any]) -> Any:
+        """`work` returns the arrays that were written, or the result of the reduction."""
+        return work()
+
+    def note_kernel(self, place: Place) -> None:
+        """The machine is about to compute a product or a reduction."""
+
+    def note_break(self, place: Place, step: Step) -> None:
+        """Python is about to do an instruction."""
+
+    def note_refusal(self, body: Body, pc: int, is_helper: bool) -> None:
+        """An instruction keeps a helper from being inlined, or a loop from being unrolled."""
+
+    def note_deferred_pass(self, place: Place, operations: list[str], inputs: str) -> None:
+        """A pass over another library's arrays is being made."""
+
+
+_listeners: tuple[Listener, ...] = ()
+_lock = threading.RLock()
+
+
+def _tell_machine() -> None:
+    interpreter.set_listening(not all(listener.is_paused for listener in _listeners))
+
+
+def pause(listener: Listener, is_paused: bool) -> None:
+    listener.is_paused = is_paused
+    _tell_machine()
+
+
+@contextlib.contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    global _listeners
+    try:
+        with _lock:
+            _listeners = (*_listeners, listener)
+            _tell_machine()
+        yield
+    finally:
+        with _lock:
+            _listeners = tuple(other for other in _listeners if other is not listener)
+            _tell_machine()
 
 
 @functools.lru_cache(maxsize=256)
@@ -33,16 +103,21 @@ def _operation(name: str) -> PythonOperation:
 def run_pass(
     name: str, description: tuple[Any, ...], reduction: Any, work: Callable[[], Any]
 ) -> Any:
-    """Run a pass as a call of its own.
-
-    `description` has its shape, its values, and the places of those that it writes. `reduction`
-    is None, or a program, an array of the shape (groups, length, width), and ``ddof``. `work`
-    returns the arrays that were written, or the result of the reduction.
-    """
+    """Run a pass as a call of its own. `description` has the first three fields of a `Pass`."""
     values = [Value(*fields) for fields in description[1]]
-    inputs = [x.detail[0] if x.name else x.detail for x in values if not x.sources]
-    operations = " ".join(x.name for x in values if x.name)
-    return _operation(name)(*inputs, work=work, operations=operations)
+    if door.get_observer() is not None:
+        inputs = [x.detail[0] if x.name else x.detail for x in values if not x.sources]
+        operations = " ".join(x.name for x in values if x.name)
+        work = functools.partial(_operation(name), *inputs, work=work, operations=operations)
+    for listener in _listeners:
+        described = Pass(description[0], values, description[2], reduction)
+        work = functools.partial(listener.run_pass, described, work)
+    return work()
+
+
+def note_kernel(body: Body, pc: int) -> None:
+    for listener in _listeners:
+        listener.note_kernel((body.filename, body.line_of(pc)))
 
 
 def note_break(
@@ -52,8 +127,18 @@ def note_break(
     arguments: tuple[Any, ...],
     keywords: dict[str, Any],
 ) -> None:
-    """Python is about to do an instruction, as this call."""
+    for listener in _listeners:
+        listener.note_break((body.filename, body.line_of(pc)), Step(function, arguments, keywords))
 
 
 def note_refusal(body: Body, pc: int, is_helper: bool) -> None:
-    """An instruction keeps a helper from being inlined, or a loop from being unrolled."""
+    for listener in _listeners:
+        listener.note_refusal(body, pc, is_helper)
+
+
+def note_deferred_pass(
+    name: str, operations: list[str], text_for_inputs: str, filename: str, line: int
+) -> None:
+    """`text_for_inputs` is such as "2 dask arrays"."""
+    for listener in _listeners:
+        listener.note_deferred_pass((filename, line), operations, text_for_inputs)
