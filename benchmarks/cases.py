@@ -56,6 +56,7 @@ class Case:
     # Peers promise other bounds than ours; this only catches a spelling that does different work.
     peer_tolerance: float = 1e-2
     program: Path | None = None  # if given, its `make()` gives the one operand, `inputs`
+    fresh: tuple[str, ...] = ()  # the loaders with which it also runs in a new process
 
     @property
     def itemsize(self) -> int:

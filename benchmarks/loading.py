@@ -1,21 +1,35 @@
 """The ways to load a file of `programs`, each of which has ``make()`` and ``run(*inputs)``."""
 
+import importlib
 import re
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.py"))
+PURE_PYTHON = sorted(Path(__file__).with_name("pure_python").glob("*.py"))
+REWRITES = Path(__file__).with_name("numba_rewrites")
 
 
-def _execute(source: str, path: Path) -> ModuleType:
+def _execute(source: str, path: Path, compiler: Callable[..., CodeType] = compile) -> ModuleType:
     module = ModuleType(path.stem)
-    exec(compile(source, path, "exec"), vars(module))
+    exec(compiler(source, str(path), "exec"), vars(module))
     return module
 
 
 def plain(path: Path) -> ModuleType:
     return _execute(path.read_text(), path)
+
+
+def accelerated(path: Path) -> ModuleType:
+    # Imported here, so that NumPy's processes never load it.
+    bytecode = importlib.import_module("trueno_cy._compiler.bytecode")
+    return _execute(path.read_text(), path, bytecode.compile_with_sites)
+
+
+def numba_rewrite(path: Path) -> ModuleType:
+    """Load the program's rewrite, which has only ``run``."""
+    return plain(REWRITES / path.name)
 
 
 def drop_in(path: Path) -> ModuleType:
@@ -27,4 +41,6 @@ def drop_in(path: Path) -> ModuleType:
 
 
 # In a case's spelling, each of these names stands for the case's program, loaded that way.
-LOADERS: dict[str, Callable[[Path], ModuleType]] = {"plain": plain, "drop_in": drop_in}
+LOADERS: dict[str, Callable[[Path], ModuleType]] = {
+    x.__name__: x for x in (plain, accelerated, numba_rewrite, drop_in)
+}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from benchmarks import accuracy
+from benchmarks import accuracy, fresh
 from benchmarks.cases import LIMIT, OURS, Array, Case, Group
 from benchmarks.process import WorkerError, WorkerProcess
 from benchmarks.results import CaseResult
@@ -40,9 +40,20 @@ class Race:
             for _ in range(self.rounds):
                 for name in entrants:
                     self._take_turn(name, result)
+            self._run_fresh(case, result)
         except WorkerError as error:
             result.problem = str(error)
         return result
+
+    def _run_fresh(self, case: Case, result: CaseResult) -> None:
+        for loader in case.fresh:
+            assert case.program
+            try:
+                result.fresh[loader] = fresh.measure(loader, case.program, self.avx2)
+            except WorkerError as error:
+                if loader != "numba_rewrite":
+                    raise
+                result.absent["numba"] = str(error)
 
     def _enter(self, group: Group, case: Case, result: CaseResult) -> list[str]:
         """Load the case everywhere, and return those who can run it."""

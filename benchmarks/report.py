@@ -10,6 +10,7 @@ from benchmarks.contenders import CONTENDERS
 from benchmarks.results import CaseResult, GroupResult, RaceResult
 
 ROW = "{:<50} {:>9}  {:<13}{:>9} {:>7} {:>8}  {}"
+SPARE_MEGABYTES = 32  # how far a program's peak memory may exceed NumPy's
 
 
 def title(contender: str) -> str:
@@ -55,6 +56,20 @@ def print_case(case: CaseResult, floor: float | None) -> None:
         f"FAILED: {case.problem}" if case.problem else remark,
     )
     print(row.rstrip(), flush=True)
+    _print_fresh(case)
+
+
+def _print_fresh(case: CaseResult) -> None:
+    for loader, run in case.fresh.items():
+        plain = case.fresh["plain"]
+        is_over = run.peak_bytes - plain.peak_bytes > SPARE_MEGABYTES * 1e6
+        remark = f", over NumPy's plus {SPARE_MEGABYTES} MB" if is_over else ""
+        print(
+            f"    new process, {loader:<14} first call {_duration(run.first_seconds):>9},",
+            f"later {_duration(run.later_seconds):>9}",
+            f"({plain.later_seconds / run.later_seconds:.2f}x),",
+            f"peak {run.peak_bytes / 1e6:.0f} MB{remark if loader == 'accelerated' else ''}",
+        )
 
 
 def _against(value: float, kind: str, target: float | None) -> str:
@@ -82,6 +97,12 @@ def print_summary(group: GroupResult, against_numpy: bool) -> None:
             f"{group.name}{' (in part)' if group.partial or failures else ''}:",
             f"geometric mean {_against(group.mean, 'goal', None if group.quorum else group.goal)},",
             f"worst {_against(worst, 'floor', group.floor)} on {case}",
+        )
+    if runs := [each.fresh for each in group.cases if "accelerated" in each.fresh]:
+        gains = [run["plain"].later_seconds / run["accelerated"].later_seconds for run in runs]
+        print(
+            f"{group.name}: in new processes, on the allocator's default settings,",
+            f"geometric mean {geometric_mean(gains):.2f}x, worst {min(gains):.2f}x",
         )
     if group.quorum and group.goal:
         reached = sum(ratio >= group.goal for ratio in group.ratios().values())

@@ -13,6 +13,15 @@ RESULTS_FOLDER = Path(__file__).parent / "results"
 
 
 @dataclass
+class FreshRun:
+    """A program in a process of its own."""
+
+    first_seconds: float  # with the imports and any compiling
+    later_seconds: float
+    peak_bytes: int
+
+
+@dataclass
 class CaseResult:
     name: str
     share_goal: float | None = None
@@ -22,6 +31,7 @@ class CaseResult:
     absent: dict[str, str] = field(default_factory=dict)  # who sat out, and why
     error_eps: float | None = None
     problem: str | None = None  # our call failed, or its result is wrong
+    fresh: dict[str, FreshRun] = field(default_factory=dict)  # by loader
 
     def seconds(self, contender: str) -> float:
         return min(self.rounds[contender])

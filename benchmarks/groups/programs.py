@@ -1,17 +1,35 @@
-"""Every program in `benchmarks/programs`, with only its import of NumPy changed."""
+"""Every program in `benchmarks/programs`, unedited, through the accelerator."""
+
+from collections.abc import Iterable
+from pathlib import Path
 
 from benchmarks.cases import OURS, Case, Group
-from benchmarks.loading import PROGRAMS
+from benchmarks.loading import PROGRAMS, REWRITES
 
 # Steps feed each other, so this only shows that both sides computed the same thing.
 TOLERANCE = 1e6
+GOALS = {"shallow_water": 4.0, "lattice_boltzmann": 4.0, "kalman": 2.0}
 
 
-def group(name: str, run: str) -> Group:
-    """Time the function that `run` spells, such as ``drop_in.run``, against plain NumPy."""
-    spellings = {OURS: f"{run}(*inputs)", "numpy": "plain.run(*inputs)"}
-    cases = tuple(Case(path.stem, {}, spellings, TOLERANCE, program=path) for path in PROGRAMS)
-    return Group(name, ("numpy",), cases, goal=1.0, floor=0.9, bandwidth_limit=False)
+def spellings(loader: str) -> dict[str, str]:
+    return {OURS: f"{loader}.run(*inputs)", "numpy": "plain.run(*inputs)"}
 
 
-GROUP = group("programs", "drop_in.run")
+def accelerated_cases(paths: Iterable[Path]) -> tuple[Case, ...]:
+    return tuple(
+        Case(
+            path.stem,
+            {},
+            spellings("accelerated"),
+            TOLERANCE,
+            goal=GOALS.get(path.stem),
+            program=path,
+            fresh=("plain", "accelerated", *["numba_rewrite"] * (REWRITES / path.name).exists()),
+        )
+        for path in paths
+    )
+
+
+GROUP = Group(
+    "programs", ("numpy",), accelerated_cases(PROGRAMS), goal=3.0, floor=0.95, bandwidth_limit=False
+)
