@@ -5,10 +5,12 @@ import math
 import shlex
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
-import trueno_cy as tc
-from trueno_cy import _quick_bench
+from trueno_cy._cli import running
+from trueno_cy._compiler.first_import import release_bare_package
+from trueno_cy.errors import TruenoError
 
 _PROGRAM = "python -m trueno_cy"
 
@@ -24,22 +26,20 @@ def _positive_seconds(text: str) -> float:
 
 
 def _show_config(options: argparse.Namespace) -> int:
-    tc.show_config()
+    import_module("trueno_cy").show_config()
     return 0
 
 
 def _bench(options: argparse.Namespace) -> int:
+    from trueno_cy import _quick_bench
+
     return 0 if _quick_bench.compare_with_numpy(options.seconds) else 1
 
 
 def _inspect(options: argparse.Namespace) -> int:
-    from trueno_cy.profiling import _commands
+    from trueno_cy._cli import inspecting
 
-    try:
-        status: int = getattr(_commands, options.command)(options)
-    except (tc.TruenoError, OSError, ImportError) as error:
-        print(f"{_PROGRAM} {options.command}: error: {error}", file=sys.stderr)
-        return 2
+    status: int = getattr(inspecting, options.command)(options)
     return status
 
 
@@ -56,9 +56,25 @@ def _add_script_command(commands: Any, name: str, about: str) -> argparse.Argume
     command.add_argument(
         "-m", dest="is_module", action="store_true", help="run a module, as python -m does"
     )
-    command.add_argument("--backend", metavar="B", help="run on this backend")
-    command.set_defaults(run=_inspect)
     return command
+
+
+def _add_run_command(commands: Any) -> None:
+    run = _add_script_command(commands, "run", "run an unedited NumPy program faster")
+    run.add_argument(
+        "--include",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="accelerate this installed package too; may be repeated",
+    )
+    run.add_argument(
+        "--report", action="store_true", help="list the lines by time, and what held each back"
+    )
+    run.add_argument(
+        "--check", action="store_true", help="compare each accelerated line with NumPy's result"
+    )
+    run.set_defaults(run=running.run)
 
 
 def _add_inspecting_commands(commands: Any) -> None:
@@ -72,6 +88,10 @@ def _add_inspecting_commands(commands: Any) -> None:
     trace = _add_script_command(commands, "trace", "run a script and save a hash of every result")
     trace.add_argument("-o", "--output", metavar="FILE", help="where to save; required")
     trace.add_argument("--keep", action="store_true", help="save the results themselves too")
+
+    for command in (profile, trace):
+        command.add_argument("--backend", metavar="B", help="run on this backend")
+        command.set_defaults(run=_inspect)
 
     diff = commands.add_parser(
         "diff",
@@ -123,6 +143,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.set_defaults(run=_show_config)
     commands = parser.add_subparsers(title="commands", dest="command")
 
+    _add_run_command(commands)
     bench = commands.add_parser("bench", help="compare the speed with NumPy's on this machine")
     bench.add_argument(
         "--seconds", type=_positive_seconds, default=10.0, help="about how long (default: 10)"
@@ -131,7 +152,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _add_inspecting_commands(commands)
 
     options = _parse(parser, commands, list(sys.argv[1:] if arguments is None else arguments))
-    status: int = options.run(options)
+    release_bare_package()
+    try:
+        status: int = options.run(options)
+    except (TruenoError, OSError, ImportError) as error:
+        command = " ".join(filter(None, (_PROGRAM, options.command)))
+        print(f"{command}: error: {error}", file=sys.stderr)
+        return 2
     return status
 
 

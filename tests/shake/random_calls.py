@@ -22,7 +22,7 @@ from tests.support.layouts import LAYOUTS
 from trueno_cy._core import threads, tracing
 
 CLEAR = (TypeError, ValueError, IndexError, OverflowError, MemoryError, np.linalg.LinAlgError)
-NOT_COMPUTATIONS = {*tc.backends.__all__, "fuse", "profile", "trace"}
+NOT_COMPUTATIONS = {*tc.backends.__all__, "accelerate", "fuse", "profile", "trace"}
 LENGTHS = [0, 1, 1, 2, 2, 3, 4, 5, 7, 8, 16, 17, 31, 32, 33, 64, 65, 100, 256]
 DTYPES = ["f4"] * 8 + ["f8"] * 5 + ["i4", "i4", "u4", "i8", "u8", "i1", "u2", "?", "f2", "c8"]
 VALUES = [0, -1, np.nan, np.inf, -np.inf, 1e30, 1e-40]

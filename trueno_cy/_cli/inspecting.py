@@ -7,22 +7,27 @@ import sys
 from collections.abc import Callable
 from typing import TextIO
 
+from trueno_cy._cli import script
+from trueno_cy._cli.settings import read_at_first_import
 from trueno_cy._text import counted, one_line
 from trueno_cy.errors import InvalidInputError, TruenoError
-from trueno_cy.profiling import _profiler, _report, _roofline, _script, _trace
+from trueno_cy.profiling import _profiler, _report, _roofline, _trace
 from trueno_cy.profiling._files import write_text
 
 
-def _program(options: argparse.Namespace) -> _script.Program:
-    return _script.Program(options.script, options.is_module, options.arguments)
+def _run(options: argparse.Namespace) -> script.Ending:
+    program = script.Program(options.script, options.is_module, options.arguments)
+    script.set_path(program)
+    with read_at_first_import(options.backend):
+        return script.run(program)
 
 
-def _destination(path: str, script: str) -> str:
+def _destination(path: str, program: str) -> str:
     """Refuse a hopeless path before a long run, and fix it against a change of directory."""
     folder = os.path.dirname(os.path.abspath(path))
     if os.path.isdir(path) or not path:
         raise InvalidInputError(f"cannot write {path!r}: it is a directory")
-    if os.path.realpath(path) == os.path.realpath(script):
+    if os.path.realpath(path) == os.path.realpath(program):
         raise InvalidInputError(f"cannot write {path!r}: it is the script")
     if path.endswith(".py"):  # the option's value was forgotten, and the script took its place
         raise InvalidInputError(f"cannot write {path!r}: it names a Python source file")
@@ -72,22 +77,22 @@ def profile(options: argparse.Namespace) -> int:
         _roofline.picture_format(options.roofline)
     stdout = sys.stdout
     with _profiler.profile(tiles=options.tiles) as profiler:
-        ending = _script.run(_program(options), options.backend)
+        ending = _run(options)
     try:
         _save(asked)
     finally:
         _print(profiler.summary(), stdout)
-    return _script.exit_status(ending)
+    return script.exit_status(ending)
 
 
 def trace(options: argparse.Namespace) -> int:
     path, stderr = _destination(options.output, options.script), sys.stderr
     with _trace.trace(options.keep, max_bytes=options.max_bytes) as recorded:
-        ending = _script.run(_program(options), options.backend)
+        ending = _run(options)
     recorded._calls.machine.update(_report.machine())  # the script may have chosen its own
     _save({path: recorded.save})
     _print(f"saved {counted(len(recorded), 'call')} in {options.output}", stderr)
-    return _script.exit_status(ending)
+    return script.exit_status(ending)
 
 
 def diff(options: argparse.Namespace) -> int:
