@@ -137,7 +137,8 @@ cdef class WrappingOperation(Operation):
         if not cnp.PyArray_CheckExact(first) or cnp.PyArray_NDIM(<cnp.ndarray>first) == 0:
             return None
         # `clip` drops a Python int beyond an integer dtype, which shows if the other limit is wider.
-        if cnp.PyArray_ISINTEGER(<cnp.ndarray>first) and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1]):
+        if (cnp.PyArray_ISINTEGER(<cnp.ndarray>first)
+                and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1])):
             return None
         return self.inner.run_plain(arguments, positional, None, careful)
 

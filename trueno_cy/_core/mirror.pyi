@@ -3,7 +3,6 @@ from typing import Any
 
 from trueno_cy._core.door import Operation
 
-def numpy_acts_on_errors() -> bool: ...
 def has_rare_dtype(value: object) -> bool: ...
 def call_prepared(
     prepare: Callable[..., Callable[[], Any]], /, *arguments: Any, **keywords: Any

@@ -4,18 +4,12 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from .door cimport Operation
-from .fp_errors cimport errors_acted_on
 
 cdef extern from "numpy/arrayobject.h":
     PyObject* PyDataType_METADATA(cnp.dtype dtype)
     char PyLongLongArrType_Type, PyULongLongArrType_Type
 
 cnp.import_array()
-
-
-cpdef bint numpy_acts_on_errors() except -1:
-    """Whether `np.errstate` asks for more than a warning."""
-    return errors_acted_on() != 0
 
 
 cpdef bint has_rare_dtype(object value) except -1:

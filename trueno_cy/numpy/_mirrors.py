@@ -10,14 +10,8 @@ from typing import Any
 import numpy as np
 
 from trueno_cy import _dispatch, _namesakes, _neighbours
-from trueno_cy._core import error_log, kernels
-from trueno_cy._core.mirror import (
-    Fallback,
-    MirrorOperation,
-    call_prepared,
-    has_rare_dtype,
-    numpy_acts_on_errors,
-)
+from trueno_cy._core import error_log, fp_errors, kernels
+from trueno_cy._core.mirror import Fallback, MirrorOperation, call_prepared, has_rare_dtype
 
 _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
 # pandas turns these into its operators, which ignore floating-point errors.
@@ -46,7 +40,7 @@ class Mirror(MirrorOperation):
 
     def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         """Decline a call about which NumPy has something to say."""
-        if kernels.current().is_gpu and numpy_acts_on_errors():
+        if kernels.current().is_gpu and fp_errors.errors_acted_on():
             raise _dispatch.NoKernel("np.errstate asks for errors, which a GPU does not record")
         if len(arguments) > self._most_positional:
             raise _dispatch.NoKernel("out by position, which NumPy warns about")

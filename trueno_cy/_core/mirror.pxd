@@ -1,1 +1,0 @@
-cpdef bint numpy_acts_on_errors() except -1
