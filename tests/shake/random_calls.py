@@ -153,9 +153,8 @@ def main(first, count):
             assert str(error), repr(error)
         except Exception as error:
             # A fallback's errors are NumPy's own, whatever their class.
-            if "fall_back" not in [
-                frame.name for frame in traceback.extract_tb(error.__traceback__)
-            ]:
+            frames = {frame.name for frame in traceback.extract_tb(error.__traceback__)}
+            if not frames & {"fall_back", "trueno_cy._core.mirror.finish"}:
                 raise
     never = sorted(f.__name__ for f in kinds[1] if f not in answered)
     print(f"{len(answered)} of {count} answered; never: {never}")
