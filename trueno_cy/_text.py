@@ -1,6 +1,8 @@
 """Other people's text, and numbers, made fit to show."""
 
+import contextlib
 import linecache
+from typing import TextIO
 
 _LONGEST_SOURCE = 200
 
@@ -8,6 +10,14 @@ _LONGEST_SOURCE = 200
 def one_line(text: str) -> str:
     """Spell out newlines, a terminal's control codes and whatever else would not print."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def print_text(text: str, stream: TextIO | None) -> None:
+    """Print in whatever encoding the stream has, unless the script closed it."""
+    if stream is not None and not stream.closed:
+        encoding = stream.encoding or "utf-8"
+        with contextlib.suppress(BrokenPipeError):
+            print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 def source_at(filename: str, lineno: int) -> str:

@@ -34,11 +34,13 @@ class _Fused(FusedFunction, Generic[_P, _R]):
         def __call__(self, /, *arguments: _P.args, **keywords: _P.kwargs) -> _R: ...
 
     def explain(self, /, *arguments: _P.args, **keywords: _P.kwargs) -> str:
-        """Call the function on copies of the arrays, and return a list of its passes and breaks."""
-        raise NotImplementedError
+        """Call the function, undo what it changed, and return a list of its passes and breaks."""
+        from trueno_cy._compiler.explain import explain
+
+        return explain(self.__wrapped__, _follower, arguments, keywords)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
+        return self if instance is None else _Method(self, instance)
 
     def __repr__(self) -> str:
         return f"<fused {self.__wrapped__!r}>"
@@ -61,6 +63,35 @@ class _Fused(FusedFunction, Generic[_P, _R]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (self._original,)
+
+
+class _Method(functools.partial[Any]):
+    # Like a bound method, but a real one would hand out the function's `explain` unbound.
+    __class__ = MethodType  # type: ignore[assignment]
+    __func__ = property(lambda self: self.func)
+    __self__ = property(lambda self: self.args[0])
+    __doc__ = property(lambda self: self.func.__doc__)
+
+    def explain(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self.__func__.explain(self.__self__, *arguments, **keywords)
+
+    def _real(self) -> MethodType:
+        return MethodType(self.func, self.__self__)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.func, name)
+
+    def __eq__(self, other: object) -> bool:
+        return self._real() == (other._real() if type(other) is _Method else other)
+
+    def __hash__(self) -> int:
+        return hash(self._real())
+
+    def __repr__(self) -> str:
+        return repr(self._real())
+
+    def __reduce__(self) -> Any:
+        return self._real().__reduce__()
 
 
 def _named_like(function: Any) -> Any:

@@ -54,6 +54,12 @@ class Listener:
     def note_kernel(self, place: Place) -> None:
         """The machine is about to compute a product or a reduction."""
 
+    def note_call(self, place: Place, callee: Any) -> None:
+        """The machine is about to call a function that changes nothing, ours or NumPy's."""
+
+    def note_return(self) -> None:
+        """That call has returned."""
+
     def note_break(self, place: Place, step: Step) -> None:
         """Python is about to do an instruction."""
 
@@ -118,6 +124,16 @@ def run_pass(
 def note_kernel(body: Body, pc: int) -> None:
     for listener in _listeners:
         listener.note_kernel((body.filename, body.line_of(pc)))
+
+
+def note_call(body: Body, pc: int, callee: Any) -> None:
+    for listener in _listeners:
+        listener.note_call((body.filename, body.line_of(pc)), callee)
+
+
+def note_return() -> None:
+    for listener in _listeners:
+        listener.note_return()
 
 
 def note_break(

@@ -7,10 +7,11 @@ import functools
 import linecache
 import os
 import site
+import sys
 import sysconfig
 import warnings
 from collections.abc import Iterator
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 from trueno_cy._compiler.bytecode import bind
@@ -33,6 +34,7 @@ def _installed_folders() -> tuple[str, ...]:
     return tuple(os.path.join(os.path.realpath(folder), "") for folder in folders if folder)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_installed(filename: str) -> bool:
     """Whether a file belongs to the standard library or to an installed package."""
     return filename.startswith("<frozen ") or os.path.realpath(filename).startswith(
@@ -40,11 +42,31 @@ def is_installed(filename: str) -> bool:
     )
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def is_installed_module(name: str) -> bool:
+    filename = getattr(sys.modules.get(name), "__file__", None)
+    if type(filename) is str:
+        return is_installed(filename)
+    return name.partition(".")[0] in sys.stdlib_module_names or name.startswith("_cython")
+
+
+def users_frame(frame: FrameType | None) -> FrameType | None:
+    """Return the innermost frame of the user's code, or of a package that was given sites."""
+    generated = None
+    while frame is not None:
+        filename = frame.f_code.co_filename
+        if filename == "<string>":  # the methods of a dataclass, or all that there is
+            generated = generated or frame
+        elif body_of(frame.f_code) is not None or not is_installed(filename):
+            return frame
+        frame = frame.f_back
+    return generated
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if type(constant) is CodeType:
             yield constant
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 def _first_line(statement: Any) -> int:
@@ -74,7 +96,7 @@ def _translate(code: CodeType, follower: Follower) -> CodeType:
     # Python compiles calls into an imported module differently, unless a shell gave it one
     # statement at a time.
     for context in (imports, []):
-        candidates = list(_nested(_compiled([*context, *around], code)))
+        candidates = list(nested_code(_compiled([*context, *around], code)))
         if code in candidates:
             break
     else:
@@ -84,7 +106,7 @@ def _translate(code: CodeType, follower: Follower) -> CodeType:
     tree = ast.parse("\n" * (first - 1) + "".join(lines[first - 1 : last]))
     table = insert_sites(tree, numpy_names(module), follows_calls=True)
     translated = bind(_compiled([*context, *tree.body], code), table, follower)
-    return list(_nested(translated))[candidates.index(code)]
+    return list(nested_code(translated))[candidates.index(code)]
 
 
 def with_sites(code: CodeType, follower: Follower) -> CodeType:

@@ -112,6 +112,7 @@ class BrickProfiler:
             self._pending: list[tuple[int, str, int, int]] = []
             self._checksums: list[KernelChecksum] = []
             self._epoch = now_ns()
+            self._closed: int | None = None  # when the block of `profile` ended
 
     def sync_mode(self) -> SyncMode:
         """Return when the time of GPU work is read; deferred at first."""
@@ -306,7 +307,8 @@ class BrickProfiler:
 
     def _report(self) -> _report.Report:
         tiles = [self.tile_stats(level) for level in TileLevel]
-        return _report.report(self._rows(), tiles, self._calls, self.get_checksums())
+        wall_ns = (self._closed or now_ns()) - self._epoch
+        return _report.report(self._rows(), tiles, self._calls, self.get_checksums(), wall_ns)
 
     def summary(self) -> str:
         """Return tables of where the time went, and of fallbacks, conversions and transfers.
@@ -374,5 +376,5 @@ def profile(
         with _listening.listening(profiler._calls):
             yield profiler
     finally:
-        profiler._is_listening = False
+        profiler._is_listening, profiler._closed = False, now_ns()
         profiler._switch_tiles(profiler._tiles_enabled)

@@ -35,20 +35,29 @@ def _times(totals: Report) -> list[str]:
     return [f"{totals['count']:,}", duration(totals["total_ns"]), duration(totals["avg_us"] * 1000)]
 
 
-def _speeds(bricks: list[Report], kind: str, title: str, heading: str) -> Table:
-    chosen = [brick for brick in bricks if brick["kind"] == kind]
+def _calls_ns(report: Report) -> int:
+    return sum(brick["total_ns"] for brick in report["bricks"] if brick["kind"] == "call")
+
+
+def _speeds(report: Report, kind: str, title: str, heading: str) -> Table:
+    """A call's share is of the wall time, unless several threads' calls add up to more."""
+    chosen = [brick for brick in report["bricks"] if brick["kind"] == kind]
+    scale = min(ratio(_calls_ns(report), report["wall_ns"]), 1) if kind == "call" else 1
     rows = [[heading, "share", "count", "total", "each", "GB/s", "GFLOP/s", "of limit", "bound"]]
     for brick in chosen:
         rates = [_rate(brick["gb_per_s"]), _rate(brick["gflops"])]
         verdict = [_percent(brick["share_of_limit"]), brick["bound"]] if brick["bound"] else "--"
-        rows.append(
-            [display_name(brick), _percent(brick["share"]), *_times(brick), *rates, *verdict]
-        )
+        share = _percent(scale * brick["share"])
+        rows.append([display_name(brick), share, *_times(brick), *rates, *verdict])
     if not any(brick["bound"] for brick in chosen):
         rows = [row[:5] for row in rows]
     total = duration(sum(brick["total_ns"] for brick in chosen))
     count = counted(sum(brick["count"] for brick in chosen), "call" if kind == "call" else "sample")
-    return Table(f"{title}: {total} in {count}", "<>>>>>>><", rows)
+    title = f"{title}: {total} in {count}"
+    if kind == "call":
+        share = _percent(ratio(_calls_ns(report), report["wall_ns"]))
+        title += f", {share} of {duration(report['wall_ns'])} of wall time"
+    return Table(title, "<>>>>>>><", rows)
 
 
 def _categories(categories: list[Report]) -> Table:
@@ -91,8 +100,8 @@ def _notes(notes: list[Report], title: str, subject: str, detail: str, sized: bo
 
 def _tables(report: Report) -> list[Table]:
     tables = [
-        _speeds(report["bricks"], "call", "Functions", "function"),
-        _speeds(report["bricks"], "brick", "Bricks", "brick"),
+        _speeds(report, "call", "Functions", "function"),
+        _speeds(report, "brick", "Bricks", "brick"),
         _categories(report["categories"]),
         _tiles(report["tiles"]),
         _notes(report["fallbacks"], "Fallbacks to NumPy", "function", "reason", False),
@@ -107,6 +116,8 @@ def _tables(report: Report) -> list[Table]:
 
 
 def _footnotes(report: Report) -> Iterator[str]:
+    if 0 < 2 * _calls_ns(report) < report["wall_ns"]:
+        yield "Most time went elsewhere: python -m trueno_cy run --report ranks a script's lines."
     if report["unlisted_notes"]:
         yield f"{report['unlisted_notes']:,} more fallbacks, conversions or transfers occurred."
     for device, limits in report["limits"].items():

@@ -127,6 +127,7 @@ def report(
     tiles: list[TileStats],
     calls: Recorder,
     checksums: list[KernelChecksum],
+    wall_ns: int,
 ) -> Report:
     limits = _Limits()
     totals = merged("", [stats for _, stats in rows])
@@ -136,6 +137,7 @@ def report(
         "version": VERSION,
         "machine": machine(),
         "total_ns": totals.total_ns,
+        "wall_ns": wall_ns,
         "total_tokens": totals.total_elements,
         "bricks": _bricks(rows, limits),
         "limits": dict(limits.used),
