@@ -22,7 +22,7 @@ _DIVISIONS = frozenset({"floor_divide", "remainder"})
 _ARITHMETIC = _DIVISIONS | {"add", "subtract", "multiply", "divide", "power", "negative", "abs"}
 _COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
 _BITWISE = frozenset({"bitwise_and", "bitwise_or", "bitwise_xor"})
-_OPERATORS = _ARITHMETIC | _COMPARISONS | _BITWISE
+OPERATORS = _ARITHMETIC | _COMPARISONS | _BITWISE
 _FLOAT64 = np.dtype(np.float64)
 
 
@@ -260,10 +260,10 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
             if name == "where":
                 return _where(function, *arguments, **keywords)
             return _clip(function, *arguments)
-        is_operator = name in _OPERATORS and len(arguments) == function.nin
+        is_operator = name in OPERATORS and len(arguments) == function.nin
         if is_operator and not any(library_of(x) == "xarray" for x in arguments):
             return _operate(function, arguments)
     except NoKernel as declined:
-        if name in _OPERATORS and (observer := door.get_observer()) is not None:
+        if name in OPERATORS and (observer := door.get_observer()) is not None:
             observer.fallback(name, str(declined))
     return NotImplemented

@@ -21,25 +21,16 @@ _COMMONEST = frozenset({np.ndarray, int, float, str, bool, type(None)})
 _PRECEDENCE = list(_ARRAYS.values())  # each can hold or take those after it
 
 
-class Deputy:
-    """Stands for a neighbour's array, as a proxy of `fuse` does, and takes every call on it."""
-
-    __slots__ = ()
-
-    def _take(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        raise NotImplementedError
-
-
 @functools.lru_cache(maxsize=256)
 def _kind_of(array_type: Any) -> str | None:
     for base in array_type.__mro__:
         if kind := _ARRAYS.get((str(base.__module__).partition(".")[0], base.__name__)):
             return kind
-    return "deputy" if issubclass(array_type, Deputy) else None
+    return None
 
 
 def library_of(value: object) -> str | None:
-    """Return the name of a neighbour for its arrays, and "deputy" for a `Deputy`.
+    """Return the name of a neighbour for its arrays.
 
     An index of pandas has no labels of its own, and does not count.
     """
@@ -88,8 +79,6 @@ def through_neighbours(
         if array_type not in _COMMONEST and (kind := _kind_of(array_type)):
             if as_numpy and kind not in ("dask", "index") and function.__name__ == "where":
                 return NotImplemented
-            if kind == "deputy":
-                return value._take(function, arguments, keywords)
             found = min(kind, found or kind, key=_PRECEDENCE.index)
     if found is None or (found == "torch" and as_numpy):
         return NotImplemented

@@ -1,14 +1,18 @@
 """Fused passes on the GPU."""
 
+import inspect
+import linecache
+
 import numpy as np
 import pytest
+import scipy.special
 from hypothesis import given, settings
 
 import trueno_cy as tc
 from tests.fusion.programs import EXACT, ROUNDED, programs
-from tests.fusion.test_passes import options
 from tests.gpu.transfers import no_transfers
 from tests.support.bits import assert_same_bits
+from trueno_cy._compiler.bytecode import compile_with_sites
 from trueno_cy.gpu import _kernel, asarray
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -18,11 +22,45 @@ ON_DEVICE = [text for text in EXACT | ROUNDED if not any(word in text for word i
 FEW = settings(max_examples=settings.default.max_examples // 5)  # each pass is compiled
 
 
+def with_source(program):
+    """Return a decorator that fuses a program, whose text `exec` does not keep."""
+    text = program.source() + "\n"
+    filename = f"<program {hash(text)}>"
+    linecache.cache[filename] = len(text), None, text.splitlines(keepends=True), filename
+
+    def fuse(function):
+        exec(compile(text, filename, "exec"), function.__globals__)
+        return tc.fuse(function.__globals__["program"])
+
+    return fuse
+
+
+@pytest.fixture
+def launched(monkeypatch):
+    kernels, launch = [], _kernel.Kernel.launch
+    monkeypatch.setattr(
+        _kernel.Kernel,
+        "launch",
+        lambda self, *a, **k: kernels.append(self) or launch(self, *a, **k),
+    )
+    return kernels
+
+
+def options(spot, strike, years, rate):
+    def discounted(x):
+        return x * np.exp(-rate * years)
+
+    spread = 0.2 * np.sqrt(years)
+    d = np.log(spot / discounted(strike)) / spread + spread / 2
+    call = spot * scipy.special.ndtr(d) - discounted(strike) * scipy.special.ndtr(d - spread)
+    return np.where(years > 0.1, call, 0), call - spot + discounted(strike)
+
+
 @FEW
 @given(programs(ON_DEVICE, longest=8))
 def test_resident_programs_have_the_cpus_bits(program):
     for got, expected in zip(
-        program.run(tc.fuse, place=asarray), program.run(in_tc=True), strict=True
+        program.run(with_source(program), place=asarray), program.run(in_tc=True), strict=True
     ):
         assert type(got) is tc.gpu.DeviceArray
         assert_same_bits(got.get(), expected)
@@ -32,26 +70,52 @@ def test_resident_programs_have_the_cpus_bits(program):
 @given(programs([text for text in EXACT | ROUNDED if "asarray" not in text], longest=8))
 def test_programs_on_the_cuda_backend_have_the_cpus_bits(program):
     with tc.use_backend("cuda"):
-        results = program.run(tc.fuse)
+        results = program.run(with_source(program))
     for got, expected in zip(results, program.run(in_tc=True), strict=True):
         assert_same_bits(got, expected)
 
 
-def test_one_kernel_for_a_pass_whatever_its_constants_and_names(monkeypatch):
-    launched, launch = [], _kernel.Kernel.launch
-    monkeypatch.setattr(
-        _kernel.Kernel,
-        "launch",
-        lambda self, *a, **k: launched.append(self) or launch(self, *a, **k),
-    )
+def test_one_kernel_for_a_pass_whatever_its_constants_and_names(launched):
     x = np.linspace(0.05, 2, 999, dtype=np.float32)
     resident, fused = asarray(x), tc.fuse(options)
     with no_transfers():
         results = [fused(resident, resident[::-1], resident, rate) for rate in (0.0123, 0.0456)]
     assert len(launched) == 2 and launched[0] is launched[1]
     assert not any(text in launched[0].source for text in ("0123", "options", "spot", __file__))
-    for key, expected in fused(x, x[::-1], x, 0.0456).items():
+    for key, expected in enumerate(fused(x, x[::-1], x, 0.0456)):
         assert_same_bits(results[1][key].get(), expected)
+
+
+def stencil(u, w):
+    mean = (u[1:] + u[:-1]).astype(np.float64) / u.shape[0]
+    mean += (w * 2).clip(0.5, None) ** 0.5
+    return np.where(mean > 1, mean, -w), np.clip(mean, 1.2, 1.5)
+
+
+@pytest.mark.parametrize("way", ["fuse", "run", "backend"])
+def test_slices_broadcasts_casts_and_choices_are_one_kernel(launched, way):
+    rng = np.random.default_rng(0)
+    u, w = rng.random((9, 5), np.float32), rng.random(5)
+    if way == "backend":
+        with tc.use_backend("cuda"):
+            results = tc.fuse(stencil)(u, w)
+    else:
+        names = {"np": np, "stencil": tc.fuse(stencil)}
+        if way == "run":
+            exec(compile_with_sites(inspect.getsource(stencil), "script.py"), names)
+        results = [x.get() for x in names["stencil"](asarray(u), asarray(w))]
+    assert len(launched) == 1
+    for got, expected in zip(results, stencil(u, w), strict=True):
+        assert_same_bits(got, expected)
+
+
+def test_a_reduction_is_a_kernel_of_its_own_and_a_pass_is_traced():
+    x = np.linspace(-3, 3, 999)
+    fused, resident = tc.fuse(lambda x: np.sum(np.exp(x) * x)), asarray(x)
+    with tc.trace() as trace:
+        got = fused(resident)
+    assert [call[0] for call in trace] == ["fuse:<lambda>", "sum"]
+    assert_same_bits(got.get()[()], fused(x))
 
 
 def test_a_pass_with_too_many_operands_is_split():

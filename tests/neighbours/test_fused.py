@@ -1,6 +1,7 @@
 """Fused functions on Dask, pandas and xarray objects, against the same functions undecorated."""
 
 import copy
+import warnings
 
 import dask
 import dask.array as da
@@ -175,19 +176,87 @@ def test_reductions_of_dask_arrays_are_ours():
     assert got == pytest.approx((50**0.5 * 1e20, 5e20))
 
 
-@pytest.mark.parametrize("x", [SERIES, ARRAY.chunk(t=5)], ids=type)
-def test_numpy_where_does_not_lose_the_labels_of_a_result(x):
-    got = lazily(tc.fuse(lambda x: np.where(x > 1, x, 0) * 2), x)
-    assert type(got) is type(x)
-    np.testing.assert_array_equal(got == x.where(x > 1, 0) * 2, True)
+def chooses(frame):
+    chosen = np.where(frame.a > 1, frame.a, 0)
+    first, spread = chosen[0], chosen.std()
+    chosen += frame.b.to_numpy()[::-1]
+    other = frame.iloc[::-1].copy()
+    other["e"] = np.where(frame.a > 1, frame.b, 0) * 2
+    return first, spread, chosen, other
 
 
-def test_a_proxy_that_escapes_is_computed_and_acts_as_its_array():
+def test_numpy_where_gives_an_ndarray():
+    check(chooses, FRAME)
+    for x in (SERIES, FRAME, ARRAY):
+        check(lambda x: np.where(x > 1, x, 0) * 2, x)
+
+
+def relabels(x):
+    before = x * 2
+    x.coords["c"] = list("wxyz")
+    x.name, x.attrs["unit"] = "later", "km"
+    return before, x * 2
+
+
+@pytest.mark.parametrize("x", [ARRAY, ARRAY.chunk(t=5)], ids=["numpy", "dask"])
+def test_coordinates_are_those_of_the_moment(x):
+    check(relabels, x)
+    check(lambda a: (a[1] - a[0]) / a[0], x)
+    check(lambda a: a.assign_coords(k=1) * 2 + a.assign_coords(k=2) + a.assign_coords(n=3), x)
+
+
+def queries(frame):
+    limit = (frame.a * 2).median() / 2  # noqa: F841
+    doubled = frame.b * 2  # noqa: F841
+    return frame.query("a > @limit"), frame.query("c < @doubled - 1")
+
+
+def test_a_query_sees_the_variables():
+    assert all(0 < len(rows) < len(FRAME) for rows in queries(FRAME))
+    check(queries, FRAME)
+
+
+def test_the_function_only_ever_has_real_arrays():
+    def keeps(x, kept):
+        kept.append(x * 2)
+        return type(x + 1), max([x * 3])
+
     kept, x = [], ARRAY.copy()
-    tc.fuse(lambda x: kept.append(x * 2))(x)
+    kind, listed = tc.fuse(keeps)(x, kept)
     x[:] = 0
-    same(kept[0] + 1, ARRAY * 2 + 1)
-    assert isinstance(kept[0], xr.DataArray)
+    assert kind is xr.DataArray
+    same((kept[0], listed), (ARRAY * 2, ARRAY * 3))
+
+
+@pytest.mark.parametrize("x", [SERIES, FRAME, ARRAY, LAZY.rechunk(-1)], ids=type)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.log(x - 1) / 0,
+        lambda x: np.exp(x / 0) * 0,
+        lambda x: np.divide(x, 0) + np.exp(x * 1000),
+        lambda x: np.where(x > 1, x, 0) / 0,
+    ],
+)
+def test_warnings_are_those_of_the_undecorated_function(function, x):
+    def texts(function):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            return np.asarray(function(x)), sorted(str(each.message) for each in caught)
+
+    (got, ours), (expected, theirs) = texts(tc.fuse(function)), texts(function)
+    same(got, expected)
+    assert ours == theirs
+
+
+def test_errstate_raises_as_undecorated():
+    with np.errstate(all="raise"), pytest.raises(FloatingPointError, match="in log"):
+        tc.fuse(lambda x: np.log(x - 1) + 1)(SERIES)
+
+
+def test_several_results_share_a_pass():
+    with kernels() as seen:
+        check(lambda f: (np.exp(f["a"]) + f.b, f.a * f.c), FRAME)
+    assert seen.names == ["fuse:<lambda>"]
 
 
 def test_errors_are_the_librarys():

@@ -1,19 +1,254 @@
 """Operations on the arrays of other libraries, which the machine offers before Python does them."""
 
+import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+import trueno_cy as tc
+from trueno_cy import numpy as drop_in
+from trueno_cy._compiler import on_device, on_neighbours
 from trueno_cy._compiler.body import Body
+from trueno_cy._compiler.eager import call_method
+from trueno_cy._compiler.on_device import DevicePending
+from trueno_cy._compiler.on_neighbours import NeighbourPending
+from trueno_cy._compiler.steps import Call, Origin, Pending, compute_steps
+from trueno_cy._core.fp_errors import errors_acted_on
+from trueno_cy._function import Function
+from trueno_cy._namesakes import OTHER_NAMES
+from trueno_cy._neighbours import library_of
+from trueno_cy._placement import Resident
+
+UFUNCS_OF_OPERATORS = {
+    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "mod": "remainder",
+    "floordiv": "floor_divide", "pow": "power", "and": "bitwise_and", "or": "bitwise_or",
+    "xor": "bitwise_xor", "lshift": "left_shift", "rshift": "right_shift", "lt": "less",
+    "le": "less_equal", "eq": "equal", "ne": "not_equal", "gt": "greater", "ge": "greater_equal",
+    "neg": "negative", "invert": "invert",
+}  # fmt: skip
+# A subclass could run the program's code.
+_NEIGHBOURS = {
+    "pandas": ("Series", "DataFrame"),
+    "xarray": ("DataArray",),
+    "dask.array": ("Array",),
+}
+_SCALARS = (bool, int, float, str, type(None), type(...))
+_REDUCTION_KEYWORDS = frozenset({"axis", "keepdims", "ddof"})
+
+_OPERATORS = {
+    getattr(operator, f"__{name}__"): getattr(tc, ours)
+    for name, ours in UFUNCS_OF_OPERATORS.items()
+} | {abs: tc.abs}
+_IN_PLACE = {
+    getattr(operator, f"__i{name}__"): getattr(operator, f"__{name}__")
+    for name in UFUNCS_OF_OPERATORS
+    if hasattr(operator, f"__i{name}__")
+}
+_REDUCTIONS = {
+    name: getattr(drop_in, name)
+    for name in {*tc.reductions.__all__, *OTHER_NAMES} - {"cumsum", "dot"}
+    if hasattr(np, name)
+}
+
+
+def _elementwise_functions() -> dict[int, tuple[Any, Any]]:
+    """Return, by the id of a function, what it is to another library and our own for it."""
+    found = {id(tc.gelu): (tc.gelu, tc.gelu)}
+    for module in (tc.elementwise, tc.integer, tc.nn):
+        for name, ours in vars(module).items():
+            if isinstance(ours, Function):
+                found[id(ours)] = ours, ours
+                if isinstance(twin := getattr(np, name, None), np.ufunc):
+                    found[id(twin)] = found[id(getattr(drop_in, name))] = twin, ours
+    for name in ("clip", "where"):
+        ours, twin = getattr(tc, name), getattr(np, name)
+        found[id(ours)] = ours, ours
+        found[id(twin)] = found[id(getattr(drop_in, name))] = twin, ours
+    return found
+
+
+_ELEMENTWISE = _elementwise_functions()
+_ARITIES = {"clip": 3, "where": 3, "gelu": 1}
+_WHOLE = {id(getattr(np, name)): ours for name, ours in _REDUCTIONS.items()}
+_WHOLE[id(np.linalg.norm)] = drop_in.linalg.norm
+
+
+def _is_neighbour(kind: type) -> bool:
+    return any(
+        kind is getattr(sys.modules.get(module), name, None)
+        for module, names in _NEIGHBOURS.items()
+        for name in names
+    )
 
 
 def takes(kind: type, is_fused: bool) -> bool:
     """Whether an operation with an operand of this type should be offered to `defer`."""
-    return False
+    if type(kind) is type and issubclass(kind, Resident | Pending):
+        return True
+    return is_fused and _is_neighbour(kind)
 
 
 def has_method(array: Any, name: str) -> bool:
     """Whether a call of this method should be offered, as `eager.call_method`."""
-    return False
+    if name in _REDUCTIONS:
+        return _reduces_with_ours(array)
+    is_devices = isinstance(array, Resident | DevicePending)
+    return name == "clip" or (is_devices and name in ("astype", "reshape", "transpose"))
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it is a number, a name or a basic index."""
+    if type(value) is slice:
+        value = value.start, value.stop, value.step
+    if type(value) is tuple:
+        return all(map(_is_plain, value))
+    return type(value) in _SCALARS or isinstance(value, np.integer)
+
+
+def _is_operand(value: Any) -> bool:
+    kind = type(value)
+    return (
+        kind in (bool, int, float, np.ndarray) or issubclass(kind, np.generic) or takes(kind, True)
+    )
+
+
+def _as_call(function: Any, arguments: tuple[Any, ...]) -> Call | None:
+    is_operator = type(function) is type(abs) and function in _OPERATORS
+    if is_operator:
+        ours = _OPERATORS[function]
+    elif id(function) in _ELEMENTWISE:
+        function, ours = _ELEMENTWISE[id(function)]
+    elif type(function) is np.ufunc:  # SciPy may be imported at any time, or never
+        name = function.__name__
+        ours, scipys = (
+            getattr(tc, name, None),
+            getattr(sys.modules.get("scipy.special"), name, None),
+        )
+        if (
+            function is not scipys
+            or not isinstance(ours, Function)
+            or ours._op.promotion != "scipy"
+        ):
+            return None
+    else:
+        return None
+    if len(arguments) != (_ARITIES.get(ours.__name__) or ours.nin):
+        return None
+    operands = arguments
+    if ours is tc.clip and (arguments[1] is None) != (arguments[2] is None):
+        ours = tc.minimum if arguments[1] is None else tc.maximum
+        operands = arguments[0], arguments[2 if arguments[1] is None else 1]
+    if not all(map(_is_operand, operands)):
+        return None
+    return Call(function, arguments, ours, operands, is_operator and function is not abs)
+
+
+def _apply(call: Call, origin: Origin) -> Pending | None:
+    kinds = set(map(type, call.operands))
+    if NeighbourPending not in kinds and not any(map(_is_neighbour, kinds)):
+        return on_device.apply(call, origin)
+    return on_neighbours.apply(call, origin)
+
+
+def _update(call: Call, origin: Origin) -> Pending | None:
+    """Work that waits has no views, so a write changes only what it stands for."""
+    target = call.operands[0]
+    is_lazy = library_of(target) == "dask" or _is_bare_and_lazy(target)
+    if not is_lazy and not isinstance(target, Pending):
+        return None
+    result = _apply(call, origin)
+    if result is None or is_lazy:  # Dask has no in-place operators
+        return result
+    if type(target) is DevicePending and type(result) is DevicePending:
+        return target if on_device.update(target, result, origin) else None
+    if type(target) is NeighbourPending and type(result) is NeighbourPending:
+        return target if on_neighbours.update(target, result) else None
+    return None
+
+
+def _is_bare_and_lazy(array: Any) -> bool:
+    return (
+        type(array) is NeighbourPending
+        and array.like is None
+        and on_neighbours.waits_lazily(array.step)
+    )
+
+
+def _reduces_with_ours(array: Any) -> bool:
+    """A device array does so itself, and pandas and xarray skip NaN."""
+    if type(array) is DevicePending:
+        return not on_device.is_resident(array.step)
+    return type(array) is np.ndarray or library_of(array) == "dask" or _is_bare_and_lazy(array)
+
+
+def _reduce(ours: Any, array: Any, rest: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    are_usual = len(rest) <= 1 and keywords.keys() <= _REDUCTION_KEYWORDS
+    if not (are_usual and _is_plain((*rest, *keywords.values())) and _reduces_with_ours(array)):
+        return None
+    if isinstance(array, Pending):
+        compute_steps([array.step])
+        array = array.step.value
+    return ours(array, *rest, **keywords)
+
+
+def _look(function: Any, array: Any, rest: tuple[Any, ...]) -> Any:
+    """Return a view, a column or a fact that needs no work, so that the pass can go on."""
+    if function is getattr and type(array) is DevicePending:
+        step = array.step
+        return {"shape": step.shape, "dtype": step.dtype, "ndim": len(step.shape)}.get(rest[0])
+    if function is len and type(array) is DevicePending:
+        return array.step.shape[0]
+    if isinstance(array, Pending) or not takes(type(array), True) or not _is_plain(rest):
+        return None
+    if function is len or (function is getattr and rest[0] in ("shape", "ndim", "size")):
+        return function(array, *rest)
+    if isinstance(array, Resident) or library_of(array) == "dask":
+        is_view = function is operator.getitem or rest in (("T",), ("dtype",))
+        return function(array, *rest) if is_view else None
+    is_frame = library_of(array) == "pandas" and array.ndim == 2
+    if is_frame and type(rest[0]) is str and rest[0] in array.columns:
+        is_column = function is not getattr or not hasattr(type(array), rest[0])
+        return function(array, *rest) if is_column else None
+    return None
+
+
+def clip(array: Any, *limits: Any) -> Any:
+    """Unlike `np.clip`, the method keeps the attributes of an xarray object."""
+    return array.clip(*limits)
+
+
+def _call_method(origin: Origin, array: Any, name: str, *rest: Any, **keywords: Any) -> Any:
+    if name in _REDUCTIONS:
+        return _reduce(_REDUCTIONS[name], array, rest, keywords)
+    if keywords:
+        return None
+    if name == "clip" and (call := _as_call(np.clip, (array, *rest))):
+        return _apply(call._replace(original=clip), origin)
+    if name == "astype" and len(rest) == 1 and type(rest[0]) is not tuple:
+        is_dtype = type(rest[0]) in (str, type) or isinstance(rest[0], np.dtype)
+        return on_device.astype(array, np.dtype(rest[0]), origin) if is_dtype else None
+    if name in ("reshape", "transpose") and isinstance(array, Resident) and _is_plain(rest):
+        return getattr(array, name)(*rest)
+    return None
+
+
+def _try(
+    origin: Origin, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    if function is call_method:
+        return _call_method(origin, *arguments, **keywords)
+    if id(function) in _WHOLE and arguments:
+        return _reduce(_WHOLE[id(function)], arguments[0], arguments[1:], keywords)
+    if keywords or not arguments:
+        return None
+    if function is getattr or function is len or function is operator.getitem:
+        return _look(function, arguments[0], arguments[1:])
+    plain = _IN_PLACE.get(function) if type(function) is type(abs) else None
+    if (call := _as_call(plain or function, arguments)) is None:
+        return None
+    return _update(call, origin) if plain else _apply(call, origin)
 
 
 def defer(
@@ -25,4 +260,10 @@ def defer(
     keywords: dict[str, Any],
 ) -> Any:
     """Return the result of a call, a `Deferred` for it, or NotImplemented. Nothing may change."""
-    return NotImplemented
+    if errors_acted_on():
+        return NotImplemented
+    try:
+        found = _try(Origin(name, body.filename, body.line_of(pc)), function, arguments, keywords)
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        return NotImplemented  # Python raises it again, with the program's traceback
+    return NotImplemented if found is None else found

@@ -17,7 +17,7 @@ from trueno_cy.gpu._walk import PACK_BYTES, walk
 _PARAMETER_WORDS = 4096 // 8
 
 DTypes = tuple[np.dtype[Any], ...]
-Steps = tuple[tuple[Any, tuple[int, ...], int], ...]  # as `fusion._plan` has them
+Steps = tuple[tuple[Any, tuple[int, ...], int], ...]  # a loop or two dtypes, sources and a slot
 
 
 def _statements(leaves: DTypes, steps: Steps, results: DTypes) -> Iterator[str]:
