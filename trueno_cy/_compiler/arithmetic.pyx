@@ -19,11 +19,10 @@ from trueno_cy._core.kernels cimport (TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_floa
                                       current_target)
 from trueno_cy._core.layout cimport Space
 
-from .graph cimport use
 from .short cimport Argument, load_short, map_short, store_short
 from .values cimport (CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, constant_node, convert,
                       describe_node, dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_c_strides,
-                      set_node, set_strides, shape_like)
+                      set_node, set_strides, shape_like, use)
 
 cdef extern from *:
     bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* result)
@@ -186,14 +185,13 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
     cdef MapLoop loop = loop_for(operation, key)
     if loop is None or operation.is_silent and fp_errors.errors_acted_on():
         return False
-    cdef Target target = current_target()
     for i in range(operation.arity):
         widest = max(widest, size_of(loop.wanted[i]))
         if arguments[i].node == NULL:
             if not convert(&numbers[i], loop.wanted[i], &arguments[i].number):
                 return False
         elif (<Node>arguments[i].node).dtype != loop.wanted[i]:
-            if target.kernels.movers.convert[(<Node>arguments[i].node).dtype][loop.wanted[i]] == NULL:
+            if graph.target.kernels.movers.convert[(<Node>arguments[i].node).dtype][loop.wanted[i]] == NULL:
                 return False
     if operation.is_power and loop.kernel_dtype < TC_float32 and not (values[1].kind == INT and values[1].number.integer >= 0):
         return False
@@ -206,17 +204,17 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
     if not lay_out(node, arguments, operation.arity):
         return False
     if not waits and node.is_c_ordered and node.size * widest <= SHORT_BYTES:
-        if map_short(loop, arguments, node, node.inside, operation.is_silent):
+        if map_short(graph.target, loop, arguments, node, node.inside, operation.is_silent):
             node.kind, node.data, node.epoch = STORED, node.inside, graph.epoch
             graph.gain_ns += SHORT_GAIN_NS
             set_node(result, node)
             return True
-    node.loop, node.is_checked = loop, operation.is_silent
+    node.loop, node.is_checked = <PyObject*>loop, operation.is_silent
     for i in range(operation.arity):
         if arguments[i].node == NULL:
-            use(node, i, constant_node(&arguments[i].number, loop.wanted[i]))
+            use(node, constant_node(&arguments[i].number, loop.wanted[i]))
         else:
-            use(node, i, operand_for(graph, <Node>arguments[i].node, loop.wanted[i], node))
+            use(node, operand_for(graph, <Node>arguments[i].node, loop.wanted[i], node))
     graph.add(node, operation.name)
     set_node(result, node)
     return True
@@ -227,7 +225,7 @@ cdef bint apply_to_scalars(Graph graph, Elementwise operation, MapLoop loop, con
     if TC_bool < loop.produced < TC_float32:
         return False
     cdef char[SHORT_BYTES] out
-    if not map_short(loop, arguments, None, out, operation.is_silent):
+    if not map_short(graph.target, loop, arguments, None, out, operation.is_silent):
         return False
     memcpy(result.number.bytes, out, 8)
     if operation.is_power and (result.number.real if loop.produced == TC_float64 else result.number.single) == 0:
@@ -259,7 +257,7 @@ cdef Node cast(Graph graph, Node source, Node node, str name):
     if not has_shape(source, node.ndim, node.shape):
         graph.store(source)
     node.is_checked = not fp_errors.narrows(source.dtype, node.dtype)
-    use(node, 0, source)
+    use(node, source)
     graph.add(node, name if not node.is_checked or source.dtype != node.dtype else "copy")
     return node
 

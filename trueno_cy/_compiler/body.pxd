@@ -69,7 +69,7 @@ cdef struct Instruction:
     int argument  # a count, a target, an operator or a variable
     int count  # of the values that an index takes
     bint is_last_use  # LOAD: nothing reads this value again.  STORE: nothing reads it at all.
-    bint is_tuple
+    bint is_tuple, has_only_items
     bint is_slow  # an attempt without Python failed, at some cost
     PyObject* constant  # also a name, the keywords or the pattern of an index
 

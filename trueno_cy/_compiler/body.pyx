@@ -36,6 +36,7 @@ cdef class Body:
             if instruction.op in (INDEX, STORE_INDEX):
                 argument, instruction.is_tuple = argument
                 instruction.count = sum([1 if part == ITEM else part.bit_count() for part in argument])
+                instruction.has_only_items = argument.count(ITEM) == len(argument)
             elif instruction.op == CALL:
                 instruction.argument, argument = argument
                 argument = argument and tuple([sys.intern(name) for name in argument])

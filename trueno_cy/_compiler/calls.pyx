@@ -12,13 +12,12 @@ from trueno_cy._core.programs cimport INDEX, Program
 from . cimport arithmetic
 from .arithmetic cimport Elementwise
 from .body cimport LONGEST_LIST
-from .graph cimport use
 from .indexing cimport Selection, take_item, view_of
 from .loop cimport MOST_AXES
 from .values cimport (CAST, FLOAT, GROUP, INT, NODE, OBJECT, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, allocate, clear,
                       code_of_argument, constant_node, convert, copy, dtype_object, dtype_of, integer_of, is_array, is_ndarray,
                       is_none, is_number, is_pending, is_plain, length_of, new_node, node_of, object_of, set_c_strides, set_int,
-                      set_node, set_object, shape_like)
+                      set_node, set_object, shape_like, use)
 
 cdef extern from "Python.h":
     object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
@@ -419,7 +418,7 @@ cdef class Roll(Function):
             total[axis] = (total[axis] + shifts[i % shift_count] % length + length) % length
         graph.store(source)
         node.is_checked = True
-        use(node, 0, source)
+        use(node, source)
         graph.add(node, "roll")
         graph.gain_ns += 3000
         set_node(result, node)

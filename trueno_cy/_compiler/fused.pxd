@@ -8,5 +8,6 @@ cdef class Follower:
 cdef class FusedFunction:
     cdef object function
     cdef Follower follower
+    cdef object copy, copied_code
     cdef dict __dict__
     cdef object __weakref__

@@ -19,7 +19,12 @@ cdef extern from *:
         Py_XSETREF(to->func_name, Py_NewRef(from->func_name));
         Py_XSETREF(to->func_qualname, Py_NewRef(from->func_qualname));
     }
+    static int tc_has_same_defaults(PyObject *copy, PyObject *function) {
+        return PyFunction_GET_DEFAULTS(copy) == PyFunction_GET_DEFAULTS(function) &&
+               PyFunction_GET_KW_DEFAULTS(copy) == PyFunction_GET_KW_DEFAULTS(function);
+    }
     """
+    bint tc_has_same_defaults(object copy, object function)
     void tc_share_cells_and_defaults(object copy, object function)
     object PyMethod_New(object function, object owner)
 
@@ -72,8 +77,12 @@ cdef class FusedFunction:
     def __init__(self, function, Follower follower not None):
         self.function, self.follower = function, follower
 
-    def __call__(self, *arguments, **keywords):
+    def __call__(self, /, *arguments, **keywords):
         if self.follower is None:
             raise TypeError("the fused function was not initialised")
         revive(True)
-        return PyObject_Call(self.follower[self.function], arguments, keywords)
+        if not PyFunction_Check(self.function):
+            return PyObject_Call(self.follower[self.function], arguments, keywords)
+        if PyFunction_GetCode(self.function) != <PyObject*>self.copied_code or not tc_has_same_defaults(self.copy, self.function):
+            self.copy, self.copied_code = self.follower[self.function], self.function.__code__
+        return PyObject_Call(self.copy, arguments, keywords)

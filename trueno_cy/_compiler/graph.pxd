@@ -1,6 +1,8 @@
 cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
+from trueno_cy._core.kernels cimport Target
 from trueno_cy._core.programs cimport Program
 
 from .passes cimport Pass
@@ -14,7 +16,11 @@ cdef enum:
 
 @cython.final
 cdef class Graph:
-    cdef list pending, flagged
+    cdef PyObject* pending[MOST_PENDING + 100]  # owned
+    cdef int pending_count
+    cdef list flagged
+    cdef list helpers  # keeps the origins of the nodes alive
+    cdef Target target
     cdef Pass current
     cdef Origin origin
     cdef int64_t epoch, serial, marks
@@ -36,13 +42,3 @@ cdef class Graph:
     cdef int prune(self) except -1
     cdef object execute(self, tuple reduction=*)
     cdef object run(self, tuple reduction)
-
-
-cdef inline void use(Node user, int place, Node operand) noexcept:
-    operand.users += 1
-    if place == 0:
-        user.first = operand
-    elif place == 1:
-        user.second = operand
-    else:
-        user.third = operand

@@ -7,6 +7,7 @@ import numpy as np
 
 cimport cython
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdlib cimport labs
 
 from trueno_cy._core cimport fp_errors, layout
@@ -17,11 +18,10 @@ from trueno_cy._core.programs cimport execute as execute_program
 
 cimport numpy as cnp
 
-from .body cimport Body
 from .loop cimport ONE_BLOCK, STAGED, producer_of
 from .site cimport note_work
 from .values cimport (CAST, CONSTANT, GROUP, MOST_AXES, NODE, ROLL, SPENT, STORED, Group, allocate, array_of,
-                      describe_node, has_shape, is_pending, new_node, shape_like)
+                      describe_node, has_shape, is_pending, new_node, release_operands, shape_like, use)
 
 cnp.import_array()
 
@@ -60,16 +60,20 @@ cdef bint interleave(const Space* space, const Array* target, const Array* sourc
     return not meet(source.data - target.data, shape, strides, ndim, max(size_of(target.dtype), size_of(source.dtype)))
 
 
-cdef inline void release_operands(Node node) noexcept:
-    for operand in (node.first, node.second, node.third):
-        if operand is not None:
-            (<Node>operand).users -= 1
-    node.first = node.second = node.third = None
-
-
 cdef inline bint is_zeros(Node node) noexcept:
-    return (node.kind == CAST and node.first.kind == CONSTANT and node.is_c_ordered
-            and (<int64_t*>node.first.inside)[0] == 0)
+    return (node.kind == CAST and (<Node>node.operands[0]).kind == CONSTANT and node.is_c_ordered
+            and (<int64_t*>(<Node>node.operands[0]).inside)[0] == 0)
+
+
+cdef inline bint is_alike(Node one, Node other) noexcept:
+    return has_shape(one, other.ndim, other.shape) and one.is_c_ordered == other.is_c_ordered
+
+
+cdef inline Py_ssize_t bytes_pinned_by(Node operand) noexcept:
+    """The last three references to a temporary are two of its node's and the checkpoint's."""
+    if operand.owner is None or operand.users > 1 or operand.handles > 1 or (<PyObject*>operand.owner).ob_refcnt > 3:
+        return 0
+    return operand.size * size_of(operand.dtype) if operand.size >= LARGE_BYTES // 8 else 0
 
 
 @cython.final
@@ -77,34 +81,35 @@ cdef class Graph:
     """`pending` is in the program's order. A node there has the shape of any pending operand."""
 
     def __cinit__(self):
-        self.pending, self.flagged, self.current = [], [], Pass()
+        self.flagged, self.helpers, self.current = [], [], Pass()
 
     cdef int add(self, Node node, str name) except -1:
-        cdef Node operand
+        cdef int i
         self.serial += 1
-        node.name, node.serial, node.pc = name, self.serial, self.origin.pc
-        node.body, node.globals = <Body>self.origin.body, <object>self.origin.globals if self.origin.is_inlined else None
-        self.pending.append(node)
+        node.name, node.serial, node.origin = <PyObject*>name, self.serial, self.origin
+        Py_INCREF(node)
+        self.pending[self.pending_count] = <PyObject*>node
+        self.pending_count += 1
         self.gain_ns += 300 + node.size / 4.0
-        for operand in (node.first, node.second, node.third):
-            if operand is not None and operand.owner is not None and operand.users == 1 and operand.handles <= 1:
-                if (<PyObject*>operand.owner).ob_refcnt <= 3:  # the node twice, and the machine's checkpoint
-                    self.pinned_bytes += cnp.PyArray_NBYTES(<cnp.ndarray>operand.owner)
+        for i in range(node.arity):
+            self.pinned_bytes += bytes_pinned_by(<Node>node.operands[i])
         return 0
 
     cdef int prune(self) except -1:
         """Drop the nodes that are stored, and those that nothing needs."""
-        cdef Py_ssize_t i, count = 0
-        cdef Node node
-        for i in range(len(self.pending) - 1, -1, -1):
-            node = <Node>self.pending[i]
-            if node.data != NULL or node.is_checked and not node.handles and not node.users:
-                node.kind = SPENT if node.data == NULL else STORED
-                release_operands(node)
-        for i in range(len(self.pending)):
+        cdef int i, count = 0
+        cdef PyObject* node
+        for i in range(self.pending_count - 1, -1, -1):
+            node = self.pending[i]
+            if (<Node>node).data != NULL or (<Node>node).is_checked and not (<Node>node).handles and not (<Node>node).users:
+                (<Node>node).kind = SPENT if (<Node>node).data == NULL else STORED
+                release_operands(<Node>node)
+        for i in range(self.pending_count):
             if is_pending(<Node>self.pending[i]):
                 self.pending[count], count = self.pending[i], count + 1
-        del self.pending[count:]
+            else:
+                Py_XDECREF(self.pending[i])
+        self.pending_count = count
         return 0
 
     cdef int store(self, Node node) except -1:
@@ -117,7 +122,7 @@ cdef class Graph:
                 allocate(node, True)
                 node.epoch = self.epoch
                 return self.prune()
-            self.current.begin(node)
+            self.current.begin(node, self.target)
             self.current.visit(node)
             self.current.keep_what_is_needed()
             self.execute()
@@ -134,41 +139,45 @@ cdef class Graph:
         return 0
 
     cdef int mark(self, Node node) except -1:
-        if node is not None and is_pending(node) and node.marked != self.marks:
+        cdef int i, count = is_pending(node) and node.marked != self.marks
+        if count:
             node.marked = self.marks
-            return 1 + self.mark(node.first) + self.mark(node.second) + self.mark(node.third)
-        return 0
+            for i in range(node.arity):
+                count += self.mark(<Node>node.operands[i])
+        return count
 
     cdef int flush(self, Node spared=None) except -1:
         """Compute every node but `spared` and its operands. Even one that nothing needs may have to warn."""
-        cdef Node node, first
+        cdef PyObject* node
+        cdef PyObject* first
+        cdef int i
         self.pinned_bytes = 0
         self.marks += 1
-        if self.mark(spared) == len(self.pending):
+        if spared is not None and self.mark(spared) == self.pending_count:
             return 0
         self.prune()
-        while True:
-            first = None
-            for node in self.pending:
-                if node.marked == self.marks or node.users:
+        while self.pending_count:
+            first = NULL
+            for i in range(self.pending_count):
+                node = self.pending[i]
+                if (<Node>node).marked == self.marks or (<Node>node).users:
                     continue
-                if is_zeros(node):
-                    if first is None:
-                        first = node
-                        break
-                    continue
-                if first is None:
+                if first == NULL:
                     first = node
-                    self.current.begin(first)
-                if has_shape(node, first.ndim, first.shape) and node.is_c_ordered == first.is_c_ordered:
-                    self.current.visit(node)
-            if first is None:
-                return 0
-            if is_zeros(first):
-                self.store(first)
+                    if is_zeros(<Node>first):
+                        break
+                    self.current.begin(<Node>first, self.target)
+                elif is_zeros(<Node>node) or not is_alike(<Node>node, <Node>first):
+                    continue
+                self.current.visit(<Node>node)
+            if first == NULL:
+                break
+            if is_zeros(<Node>first):
+                self.store(<Node>first)
             else:
                 self.current.keep_what_is_needed()
                 self.execute()
+        return 0
 
     cdef bint write(self, Node target, Node source) except -1:
         """Compute `source`, a pending node of the target's shape and dtype, into the target.
@@ -182,29 +191,29 @@ cdef class Graph:
         cdef bint overlaps = False, clobbers = False
         cdef int i
         cdef Node copy
-        current.begin(target)
+        current.begin(target, self.target)
         current.visit(source)
         current.keep(source, target)
         current.keep_what_is_needed()
         current.compile()
         for i in range(current.loop.input_count):
-            read = &current.loop.inputs[i].array
+            read = &current.loop.operands[i].array
             if read.ndim and layout.overlap(&place, read):
-                if current.loop.inputs[i].shifts != NULL or layout.may_clobber(&current.loop.space, &place, read):
-                    if current.loop.inputs[i].shifts == NULL and interleave(&current.loop.space, &place, read):
+                if current.loop.operands[i].shifts != NULL or layout.may_clobber(&current.loop.space, &place, read):
+                    if current.loop.operands[i].shifts == NULL and interleave(&current.loop.space, &place, read):
                         continue
                     clobbers = True
                 overlaps = True
         if clobbers and (target.size > ONE_BLOCK or source.kind == ROLL):
             copy = new_node(CAST, source.dtype)
             shape_like(copy, source)
-            use(copy, 0, source)
+            use(copy, source)
             copy.is_checked = True
             self.store(source)
             self.add(copy, "copy")
             return self.write(target, copy)
         if overlaps:
-            current.loop.outputs[0].writing = STAGED
+            current.loop.operands[current.loop.input_count].writing, current.loop.updates = STAGED, True
 
         if target.epoch != self.epoch and (self.flagged or current.may_fail) and fatal_errors():
             if current.may_fail:
@@ -218,7 +227,7 @@ cdef class Graph:
     cdef object reduce(self, Node source, Program program, tuple outline, double ddof):
         """Take a C-ordered pending node as (groups, length, width), and reduce the middle axis without storing it."""
         self.prune()
-        self.current.begin(source)
+        self.current.begin(source, self.target)
         self.current.visit(source)
         self.current.keep(source, None)
         if source.size * size_of(source.dtype) < KEPT_BELOW_BYTES and program.result.kind != "b":
@@ -229,11 +238,13 @@ cdef class Graph:
         return self.execute((program, np.ndarray(outline, dtype, bytes(8), 0, (0, 0, 0)), ddof))
 
     cdef object execute(self, tuple reduction=None):
-        cdef Node node
-        for node in self.current.outputs:
-            if node is not None and node.data == NULL:
-                allocate(node)
-                node.epoch = self.epoch
+        cdef PyObject* node
+        cdef int i
+        for i in range(self.current.loop.output_count):
+            node = self.current.outputs[i].place
+            if node != NULL and (<Node>node).data == NULL:
+                allocate(<Node>node)
+                (<Node>node).epoch = self.epoch
         self.current.compile()
         if self.observer is None:
             result = self.run(reduction)
@@ -242,7 +253,6 @@ cdef class Graph:
             result = self.observer.run_pass(self.name, self.current.describe(), reduction, work)
         self.current.collect_errors(self.flagged)
         note_work(self.current.loop.space.size)
-        self.current.end()
         self.prune()
         return result
 
@@ -251,7 +261,8 @@ cdef class Graph:
         cdef bint degenerate
         self.current.bind()
         if reduction is None:
-            return self.current.run()
+            self.current.run()
+            return None
         producer = producer_of(&self.current.loop)
         program, outline, ddof = reduction
         return execute_program(program, outline, None, 1 << 1, False, ddof, None, &degenerate, &producer)
@@ -267,8 +278,9 @@ cdef class Graph:
     cdef int forget(self, int64_t since) except -1:
         """Drop the errors and the work of the nodes after a serial number, which no value refers to."""
         cdef Node node
-        self.current.end()
-        for node in self.pending:
+        cdef int i
+        for i in range(self.pending_count):
+            node = <Node>self.pending[i]
             node.is_checked |= node.serial > since
         if self.flagged:
             self.flagged = [node for node in self.flagged if node.serial <= since]
@@ -277,5 +289,8 @@ cdef class Graph:
 
 def run_observed(Graph graph, tuple reduction):
     """Return what the pass computed."""
+    cdef int i
     result = graph.run(reduction)
-    return tuple([array_of(node) for node in graph.current.outputs]) if reduction is None else result
+    if reduction is not None:
+        return result
+    return tuple([array_of(<Node>graph.current.outputs[i].place) for i in range(graph.current.loop.output_count)])

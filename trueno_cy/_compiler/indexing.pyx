@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from cpython.pyport cimport PY_SSIZE_T_MAX, PY_SSIZE_T_MIN
 from libc.string cimport memcpy
 
-from trueno_cy._core.arrays cimport size_of
+from trueno_cy._core.arrays cimport Array, size_of
 from trueno_cy._core.kernels cimport TC_float16
 
 from .body cimport ITEM
@@ -20,7 +20,6 @@ cnp.import_array()
 cdef enum:
     MOST_INDICES = 2 * MOST_AXES
     VIEW_GAIN_NS = 80
-    ELEMENT_GAIN_NS = 35
 
 cdef enum IndexKind:
     INTEGER, SLICE, NEW_AXIS, ELLIPSIS

@@ -12,19 +12,20 @@ from cpython.function cimport PyFunction_Check, PyFunction_GetClosure, PyFunctio
 from cpython.method cimport PyMethod_Check
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
+from libc.string cimport memcpy
 
 from trueno_cy._core.door cimport is_watched
-from trueno_cy._core.kernels cimport TC_bool, TC_float64, gpu_is_chosen
+from trueno_cy._core.kernels cimport TC_float64
 
 from . cimport arithmetic, eager, operators
 from .body cimport (ATTRIBUTE, BINARY, CALL, CONST, CONTAINS, DUPLICATE, GAP, IN_PLACE, INDEX, IS, JUMP, JUMP_IF_FALSE, JUMP_IF_TRUE, LIST,
                     LOAD, LOCAL, LOCAL_OR_GLOBAL, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_ATTRIBUTE, STORE_INDEX,
                     TUPLE, UNARY, UNPACK, UNSUPPORTED, Body, Instruction, Variable, tc_calls_are_traced, tc_frame, tc_frame_builtins,
-                    tc_frame_globals, tc_get_position, tc_lines_are_traced, tc_set_position)
+                    tc_frame_globals, tc_get_local, tc_get_position, tc_lines_are_traced, tc_set_position)
 from .calls cimport Arguments, Function, Model, are_plain, call_purely
 from .fused cimport Follower, FusedFunction
 from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
-from .indexing cimport take_item
+from .indexing cimport ELEMENT_GAIN_NS, element_at, take_item
 from .machine cimport (DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, Machine, Status, abandon, commit, drop, forget_checkpoint,
                        make_room, point_at, replace, restore_checkpoint, set_checkpoint)
 from .scopes cimport Scope, unbound_error
@@ -51,14 +52,13 @@ cdef enum:
     LONGEST_LOOP = 128  # iterations; Python runs a longer one, with sites inside it
     DEEPEST_HELPER = 8
     MOST_INLINED = 100_000  # instructions for one call
-    MOST_IDLE_MACHINES = 4
     INSTRUCTION_NS = 3  # more than Python takes
     COMMIT_NS = 30
 
 cdef dict functions, methods
 cdef object identify, foreign, observer
 cdef bint is_listening = False
-cdef list idle = []
+cdef Machine idle = None
 
 
 def set_tables(dict by_id, dict by_method_name, identify_ufunc, foreign_arrays, observing):
@@ -75,13 +75,15 @@ def set_listening(bint on):
 
 
 cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
-    cdef Machine machine = idle.pop() if idle else Machine()
+    global idle
+    cdef Machine machine = Machine() if idle is None else idle
+    idle = machine.next_idle if machine is idle else idle
     cdef void* position = tc_get_position(frame)
     cdef Scope scope = Scope(<PyObject*>site.body, tc_frame_globals(frame), tc_frame_builtins(frame), NULL, NULL, 0, False)
     cdef int region, promised = 0
     make_room(machine, site.body)
     scope.variables, machine.names.frame, machine.site, machine.regions = machine.values, frame, site, 0
-    machine.is_fused, machine.on_gpu, machine.is_eager = site.body.follow is not None, gpu_is_chosen(), False
+    machine.is_fused, machine.is_eager = site.body.follow is not None, False
     machine.graph.gain_ns, machine.graph.name = 0, site.body.name
     machine.graph.observer = observer if is_listening or is_watched() else None
     machine.graph.origin = Origin(scope.body, scope.globals, site.start, False)
@@ -94,12 +96,11 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
         for region in range(1, promised + 1):
             site = site.next
             site.promised -= region >= outcome.regions  # begun, and not done
-        if machine.top != machine.bottom or machine.names.count or machine.graph.pending:
+        if machine.top != machine.bottom or machine.names.count or machine.graph.pending_count:
             abandon(machine)
         forget_checkpoint(machine)
         machine.site = machine.saved_site = None
-        if len(idle) < MOST_IDLE_MACHINES:
-            idle.append(machine)
+        machine.next_idle, idle = idle, machine
     return 0
 
 
@@ -146,7 +147,7 @@ cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promi
 cdef inline bint should_run_on(Machine machine, Site following) noexcept:
     if not following.is_on or machine.is_eager or tc_lines_are_traced(machine.names.frame):
         return False
-    return len(machine.graph.pending) or machine.has_deferred or machine.graph.gain_ns > 0 and not following.is_loop
+    return machine.graph.pending_count or machine.has_deferred or machine.graph.gain_ns > 0 and not following.is_loop
 
 
 cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FATAL:
@@ -158,6 +159,7 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
     cdef Value result
     cdef Status status
     cdef int i, truth
+    cdef char* place
     while pc != end:
         instruction, top, status = &instructions[pc], machine.top, DONE
         pc += 1
@@ -165,6 +167,12 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
         if instruction.op == LOAD:
             if not load(machine, scope, instruction):
                 status = DECLINED
+        elif instruction.op == INDEX and instruction.has_only_items and not machine.is_eager and (
+                place := element_at(top - instruction.count - 1, instruction.count)) != NULL:
+            result.kind, result.dtype, result.object = SCALAR, TC_float64, NULL
+            memcpy(result.number.bytes, place, 8)
+            replace(machine, instruction.count + 1, &result)
+            graph.gain_ns += ELEMENT_GAIN_NS
         elif instruction.op == CONST:
             set_object(top, instruction.constant)
             machine.top += 1
@@ -220,12 +228,12 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
         else:
             if not scope.is_model:
                 graph.origin = Origin(scope.body, scope.globals, pc - 1, scope.depth > 0)
-            if len(graph.pending) >= MOST_PENDING:
+            if graph.pending_count >= MOST_PENDING:
                 graph.flush()
             status = attempt(machine, scope, instruction)
             if graph.was_wasted:
                 instruction.is_slow, graph.was_wasted = True, False
-            if status == DONE and graph.pinned_bytes > MOST_PINNED_BYTES and graph.pending:
+            if status == DONE and graph.pinned_bytes > MOST_PINNED_BYTES and graph.pending_count:
                 graph.flush()
                 status = DONE if scope.depth or machine.in_loop_header else WROTE
 
@@ -235,6 +243,8 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
             if status == DECLINED and is_listening and not scope.is_model:
                 observer.note_refusal(<Body>scope.body, pc - 1, scope.depth > 0)
             return status
+        if status == WROTE and pc == end and machine.site.next is None:
+            return DONE
         if not commit(machine):
             return FATAL
         graph.gain_ns -= COMMIT_NS
@@ -275,8 +285,13 @@ cdef int perform(Machine machine, const Scope* scope, Instruction* instruction, 
 
 cdef inline bint load(Machine machine, const Scope* scope, const Instruction* instruction) noexcept:
     cdef Value* variable = &scope.variables[instruction.argument]
-    if variable.kind == EMPTY:
-        if not machine.names.load(scope, &(<Body>scope.body).variables[instruction.argument], machine.top):
+    cdef const Variable* named = &(<Body>scope.body).variables[instruction.argument]
+    if variable.kind == EMPTY and named.storage == LOCAL and scope.depth == 0:
+        if tc_get_local(machine.names.frame, named.slot) == NULL:
+            return False
+        set_object(machine.top, tc_get_local(machine.names.frame, named.slot))
+    elif variable.kind == EMPTY:
+        if not machine.names.load(scope, named, machine.top):
             return False
     elif variable.kind == DEAD:
         return False
@@ -327,7 +342,7 @@ cdef int truth_of(Value* value) except -2:
         return number.real != 0
     if value.kind == GROUP:
         return length_of(value) > 0
-    if value.kind == OBJECT and (type(<object>value.object) in (list, tuple, dict) or is_plain(value, False)):
+    if value.kind == OBJECT and not is_array(value) and (type(<object>value.object) is dict or length_of(value) >= 0 or is_plain(value, False)):
         return bool(<object>value.object)
     return -1
 
@@ -564,6 +579,7 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
 
     machine.budget = (machine.budget if caller.depth else MOST_INLINED) - body.length
     machine.graph.gain_ns += 40
+    machine.graph.helpers.append((function, body))
     cdef Status status = interpret(machine, &scope, 0, -1) if machine.budget > 0 else DECLINED
     if status != DONE:
         instruction.is_slow |= status == DECLINED and caller.depth == 0

@@ -1,7 +1,6 @@
 from libc.stddef cimport ptrdiff_t
 
 from trueno_cy._core.arrays cimport Array
-from trueno_cy._core.blocks cimport Stream
 from trueno_cy._core.kernels cimport TC_MAX_INPUTS, tc_convert, tc_map_kernel, tc_movers
 from trueno_cy._core.layout cimport Space
 from trueno_cy._core.panels cimport Producer
@@ -53,23 +52,27 @@ cdef struct Operand:
     int slot
     Writing writing
     # Set when the loop is bound:
-    Stream* stream  # NULL if the elements lie one after another in the loop's order
+    int size
+    bint is_flat  # the elements lie one after another in the loop's order
+    Py_ssize_t strides[MOST_AXES]  # these two go with the loop's `shape`
+    Py_ssize_t lags[MOST_AXES]
     char* end
 
 
 cdef struct Loop:
     const Kernel* kernel
     Space space
-    Operand* inputs
-    Operand* outputs
+    Operand* operands  # the inputs, and then the outputs
     int input_count, output_count
+    bint updates  # an output is also an input, so no element may be computed twice
     int wanted_errors
     int* errors  # for each step
     # Set when it is bound:
     const tc_movers* movers
     char** constants  # by slot; NULL for the others
-    int stream_count
-    bint prefetches
+    int ndim
+    Py_ssize_t shape[MOST_AXES]  # with merged axes, the fastest first
+    bint has_long_rows, prefetches
     Py_ssize_t block, register_bytes, worker_bytes, task_size
     double element_ns
     char* workers

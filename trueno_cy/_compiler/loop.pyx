@@ -7,9 +7,9 @@ from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from trueno_cy._core cimport blocks, fp_errors, layout
+from trueno_cy._core cimport fp_errors, layout
 from trueno_cy._core.arrays cimport size_of
-from trueno_cy._core.blocks cimport BLOCK, PACKING_PS, Cursor
+from trueno_cy._core.blocks cimport PACKING_PS
 from trueno_cy._core.kernels cimport tc_patch
 from trueno_cy._core.panels cimport aligned
 from trueno_cy._core.threads cimport items_per_task, parts_of, run_tasks, workers_for
@@ -21,6 +21,7 @@ cdef enum:
     CACHE_BYTES = 28 * 1024  # for the blocks of a loop, in the first-level cache
     LONG_ROW = 48  # elements; shorter rows are packed side by side, and longer ones read where they lie
     PREFETCHED_FROM = 4 << 20  # bytes
+    LONGEST_BLOCK = 1024
     LINE = 64
     SHARED = 0
     PRIVATE = 1
@@ -45,52 +46,37 @@ cdef class Workspace:
     cdef int bind(self, Loop* loop, const tc_movers* movers) except -1:
         """Choose how each operand is read or written, and the size of a block."""
         cdef const Kernel* kernel = loop.kernel
-        cdef int i, count = loop.input_count + loop.output_count, arrays = 0, constants = 0
-        cdef Py_ssize_t table_bytes = aligned(kernel.slots * sizeof(char*), LINE), traffic = 0, short_row = 1
-        cdef char* spare = self.reserve(SHARED, table_bytes + count * aligned(sizeof(Stream), LINE))
+        cdef int i, registers = kernel.slots + 1, strided = 0
+        cdef Py_ssize_t table_bytes = aligned(kernel.slots * sizeof(char*), LINE), traffic = 0
+        cdef char* spare = self.reserve(SHARED, table_bytes + loop.input_count * TC_MAX_VECTOR_BYTES)
         cdef Operand* operand
-        loop.movers, loop.constants, loop.stream_count, loop.element_ns = movers, <char**>spare, 0, kernel.element_ns
+        loop.movers, loop.constants = movers, <char**>spare
         memset(spare, 0, table_bytes)
         spare += table_bytes
-        for i in range(count):
-            operand = &loop.inputs[i] if i < loop.input_count else &loop.outputs[i - loop.input_count]
-            operand.stream = NULL
+        for i in range(loop.input_count + loop.output_count):
+            operand = &loop.operands[i]
+            operand.size = size_of(operand.array.dtype)
+            operand.is_flat = operand.array.ndim == 0 or operand.shifts == NULL and is_flat(&loop.space, &operand.array)
             if operand.array.ndim == 0:
-                memcpy(spare, operand.array.data, size_of(operand.array.dtype))
-                pad(spare, 1, TC_MAX_VECTOR_BYTES // size_of(operand.array.dtype), size_of(operand.array.dtype))
-                loop.constants[operand.slot] = spare
-                spare += TC_MAX_VECTOR_BYTES
-                constants += 1
+                memcpy(spare, operand.array.data, 8)
+                pad(spare, 1, TC_MAX_VECTOR_BYTES // operand.size, operand.size)
+                loop.constants[operand.slot], spare, registers = spare, spare + TC_MAX_VECTOR_BYTES, registers - 1
                 continue
-            arrays += 1
-            traffic += size_of(operand.array.dtype)
-            loop.element_ns += 0.01 * size_of(operand.array.dtype)
-            if operand.shifts == NULL and is_flat(&loop.space, &operand.array):
-                operand.end = operand.array.data + loop.space.size * size_of(operand.array.dtype)
-                continue
-            operand.stream, operand.end = <Stream*>spare, layout.end_of(&operand.array)
-            spare += aligned(sizeof(Stream), LINE)
-            loop.stream_count += 1
-            if operand.shifts == NULL:
-                blocks.open_stream(operand.stream, &operand.array, &loop.space, loop.space.order, loop.space.ndim, NULL, movers)
-            else:
-                open_rolled(operand, &loop.space)
-            if operand.stream.shape[0] < LONG_ROW:
-                short_row = max(short_row, operand.stream.shape[0])
-            if operand.stream.shape[0] < LONG_ROW or not operand.stream.direct:
-                loop.element_ns += PACKING_PS * 1e-3
+            traffic, strided = traffic + operand.size, strided + (not operand.is_flat)
+            operand.end = operand.array.data + loop.space.size * operand.size if operand.is_flat else layout.end_of(&operand.array)
+        loop.element_ns, loop.ndim, loop.has_long_rows = kernel.element_ns + 0.01 * traffic, 0, False
+        if strided:
+            merge_axes(loop)
 
-        loop.block = BLOCK if loop.space.size > ONE_BLOCK else ONE_BLOCK
+        loop.block = ONE_BLOCK
         if loop.space.size > ONE_BLOCK:
-            loop.block = CACHE_BYTES // (kernel.widest * (kernel.slots - constants + 1))
-            loop.block = max(<Py_ssize_t>ONE_BLOCK, min(loop.block, <Py_ssize_t>BLOCK) & -64)
-            if short_row * kernel.grain <= loop.block:  # whole rows, so that a broadcast one is packed only once
-                loop.block -= loop.block % (short_row * kernel.grain)
-        loop.prefetches = traffic * loop.space.size >= PREFETCHED_FROM
+            loop.block = max(loop.block, min(CACHE_BYTES // (kernel.widest * registers), <Py_ssize_t>LONGEST_BLOCK) & -64)
+            if strided and not loop.has_long_rows and loop.shape[0] * kernel.grain <= loop.block:
+                loop.block -= loop.block % (loop.shape[0] * kernel.grain)  # so that a broadcast row is packed only once
+        loop.prefetches = traffic * loop.space.size >= PREFETCHED_FROM and kernel.step_count > 1
         # The extra line keeps the registers from sharing the low bits of their addresses.
         loop.register_bytes = aligned(aligned(loop.block, 64) * kernel.widest, TC_MAX_VECTOR_BYTES) + LINE
-        loop.worker_bytes = aligned(loop.stream_count * sizeof(Cursor) + 2 * table_bytes
-                                    + (kernel.slots - constants + 1) * loop.register_bytes, 2 * LINE)
+        loop.worker_bytes = aligned(2 * table_bytes + aligned(loop.input_count * sizeof(Held), LINE) + registers * loop.register_bytes, 2 * LINE)
         return 0
 
     cdef int run(self, Loop* loop) except -1:
@@ -118,44 +104,79 @@ cdef bint is_flat(const Space* space, const Array* array) noexcept:
     return True
 
 
-cdef void open_rolled(Operand* operand, const Space* space) noexcept:
-    """Describe the axes in the loop's order. The stream's `offsets` hold their shifts."""
-    cdef Stream* stream = operand.stream
-    cdef int i, axis, last = -1
-    stream.size = size_of(operand.array.dtype)
-    for i in range(space.ndim):
-        axis = space.order[i]
-        if space.shape[axis] == 1:
+cdef void merge_axes(Loop* loop) noexcept:
+    """Describe the operands that are not flat, with as few axes as suit them all."""
+    cdef int place, axis, i, last, count = loop.input_count + loop.output_count
+    cdef Operand* operand
+    cdef bint merges
+    for place in range(loop.space.ndim):
+        axis, last = loop.space.order[place], loop.ndim - 1
+        if loop.space.shape[axis] == 1:
             continue
-        if last >= 0 and stream.offsets[last] == 0 and operand.array.strides[axis] == stream.strides[last] * stream.shape[last]:
-            stream.offsets[last] = operand.shifts[axis] * stream.shape[last]
-            stream.shape[last] *= space.shape[axis]
-        else:
-            last += 1
-            stream.shape[last], stream.strides[last] = space.shape[axis], operand.array.strides[axis]
-            stream.offsets[last] = operand.shifts[axis]
-    stream.ndim, stream.direct = last + 1, stream.strides[0] == stream.size
+        merges = last >= 0
+        for i in range(count):
+            operand = &loop.operands[i]
+            if not operand.is_flat:
+                operand.strides[last + 1] = layout.stride_in(&loop.space, &operand.array, axis)
+                operand.lags[last + 1] = 0 if operand.shifts == NULL else operand.shifts[axis]
+                merges = merges and not operand.lags[last] and operand.strides[last + 1] == operand.strides[last] * loop.shape[last]
+        if not merges:
+            loop.shape[last + 1], loop.ndim = loop.space.shape[axis], last + 2
+            continue
+        for i in range(count):
+            loop.operands[i].lags[last] = loop.operands[i].lags[last + 1] * loop.shape[last]
+        loop.shape[last] *= loop.space.shape[axis]
+    for i in range(count):
+        operand = &loop.operands[i]
+        if not operand.is_flat and loop.shape[0] >= LONG_ROW and operand.strides[0] == operand.size:
+            loop.has_long_rows = loop.space.size > ONE_BLOCK
+        elif not operand.is_flat:
+            loop.element_ns += PACKING_PS * 1e-3
 
 
-cdef const char* read_rolled(const Loop* loop, const Operand* operand, Py_ssize_t first, Py_ssize_t count,
-                             char* buffer) noexcept nogil:
-    cdef const Stream* stream = operand.stream
-    cdef Py_ssize_t done = 0, rest, index, source
-    cdef tc_patch patch = tc_patch(NULL, 1, 0, 0, stream.strides[0], NULL)
+cdef inline char* address_of(const Loop* loop, const Operand* operand, const Py_ssize_t* index) noexcept nogil:
+    cdef char* place = operand.array.data
     cdef int axis
+    for axis in range(loop.ndim):
+        place += index[axis] * operand.strides[axis]
+    for axis in range(loop.ndim if operand.shifts != NULL else 0):
+        place += (loop.shape[axis] * (index[axis] < operand.lags[axis]) - operand.lags[axis]) * operand.strides[axis]
+    return place
+
+
+cdef inline Py_ssize_t left_in_row(const Loop* loop, const Operand* operand, const Py_ssize_t* index) noexcept nogil:
+    return (operand.lags[0] if index[0] < operand.lags[0] else loop.shape[0]) - index[0]
+
+
+cdef inline void advance(const Loop* loop, Py_ssize_t* index, Py_ssize_t count) noexcept nogil:
+    cdef int axis
+    for axis in range(loop.ndim):
+        index[axis] += count
+        if index[axis] < loop.shape[axis]:
+            return
+        count = 1 if index[axis] == loop.shape[axis] else index[axis] // loop.shape[axis]
+        index[axis] -= count * loop.shape[axis]
+
+
+cdef bint transfer(const Loop* loop, const Operand* operand, const Py_ssize_t* start, Py_ssize_t count, char* packed,
+                   bint inward) noexcept nogil:
+    """Gather or scatter elements, a rectangle at a time. Return whether one was enough."""
+    cdef Py_ssize_t[MOST_AXES] index
+    cdef Py_ssize_t done = 0, rectangles = 0
+    cdef tc_patch patch = tc_patch(NULL, 1, operand.strides[1], 0, operand.strides[0], NULL)
+    memcpy(index, start, sizeof(index))
     while done < count:
-        patch.data, rest = operand.array.data, first + done
-        for axis in range(stream.ndim):
-            index, rest = rest % stream.shape[axis], rest // stream.shape[axis]
-            source = index - stream.offsets[axis] + (stream.shape[axis] if index < stream.offsets[axis] else 0)
-            patch.data += source * stream.strides[axis]
-            if axis == 0:
-                patch.columns = min(count - done, stream.shape[0] - max(index, source))
-        if patch.columns == count and stream.direct:
-            return patch.data
-        loop.movers.gather(buffer + done * stream.size, &patch, stream.size)
-        done += patch.columns
-    return buffer
+        patch.data, patch.rows = address_of(loop, operand, index), 1
+        patch.columns = min(count - done, left_in_row(loop, operand, index))
+        if patch.columns == loop.shape[0] and loop.ndim > 1 and not operand.lags[1]:
+            patch.rows = min((count - done) // patch.columns, loop.shape[1] - index[1])
+        if inward:
+            loop.movers.gather(packed + done * operand.size, &patch, operand.size)
+        else:
+            loop.movers.scatter(packed + done * operand.size, &patch, operand.size)
+        done, rectangles = done + patch.rows * patch.columns, rectangles + 1
+        advance(loop, index, patch.rows * patch.columns)
+    return rectangles == 1
 
 
 cdef void pad(char* elements, Py_ssize_t count, Py_ssize_t padded, int size) noexcept nogil:
@@ -186,15 +207,22 @@ cdef void pad(char* elements, Py_ssize_t count, Py_ssize_t padded, int size) noe
         memcpy(start, patterns, place - start)
 
 
+# What an input's register holds from the last block. A broadcast row comes up again and again.
+cdef struct Held:
+    const char* place
+    Py_ssize_t column, count
+
+
 # One thread's state.
 cdef struct Worker:
     const Loop* loop
-    Cursor* cursors
     char** slots
     char** registers  # the memory of each slot, where that is not in an array
+    Held* held
     char* spare
-    char* produced  # where the output's first element would be, if a reduction takes it
+    char* produced  # where the first output's first element would be, if a reduction takes it
     Py_ssize_t first, count, padded  # the block
+    Py_ssize_t index[MOST_AXES]  # of its first element
     bint pads  # the elements beyond a row's end have set flags, so they are not read any more
 
 
@@ -206,112 +234,99 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
 
 cdef void produce(const void* context, char* scratch, Py_ssize_t first, Py_ssize_t count, char* out) noexcept nogil:
     cdef const Loop* loop = <const Loop*>context
-    compute(loop, scratch, first, first + count, out - first * size_of(loop.outputs[0].array.dtype))
+    compute(loop, scratch, first, first + count, out - first * loop.operands[loop.input_count].size)
 
 
-cdef void start(Worker* worker, const Loop* loop, char* scratch, Py_ssize_t first) noexcept nogil:
+cdef inline void start(Worker* worker, const Loop* loop, char* scratch, Py_ssize_t first) noexcept nogil:
     cdef Py_ssize_t table_bytes = aligned(loop.kernel.slots * sizeof(char*), LINE)
-    cdef Cursor* cursor = <Cursor*>scratch
-    cdef const Operand* operand
     cdef int i
-    worker.loop, worker.cursors, worker.first, worker.pads = loop, cursor, first, False
-    scratch += loop.stream_count * sizeof(Cursor)
-    worker.slots, worker.registers = <char**>scratch, <char**>(scratch + table_bytes)
-    scratch += 2 * table_bytes
+    worker.loop, worker.first, worker.pads = loop, first, False
+    worker.slots, worker.registers, worker.held = <char**>scratch, <char**>(scratch + table_bytes), <Held*>(scratch + 2 * table_bytes)
+    scratch += 2 * table_bytes + aligned(loop.input_count * sizeof(Held), LINE)
     for i in range(loop.kernel.slots):
         worker.slots[i] = worker.registers[i] = loop.constants[i] if loop.constants[i] != NULL else scratch
         scratch += loop.register_bytes if loop.constants[i] == NULL else 0
     worker.spare = scratch
-    for i in range(loop.input_count + loop.output_count if loop.stream_count else 0):
-        operand = &loop.inputs[i] if i < loop.input_count else &loop.outputs[i - loop.input_count]
-        if operand.stream != NULL:
-            blocks.start(cursor, operand.stream)
-            if operand.shifts == NULL:
-                blocks.seek(cursor, operand.array.data, first)
-            else:
-                cursor.index[0] = first % operand.stream.shape[0]
-            cursor += 1
+    if loop.ndim:
+        memset(worker.held, 0, loop.input_count * sizeof(Held))
+        memset(worker.index, 0, sizeof(worker.index))
+        advance(loop, worker.index, first)
 
 
-cdef inline void choose_block(Worker* worker, Py_ssize_t end) noexcept nogil:
+cdef inline void choose_block(Worker* worker, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
     cdef const Loop* loop = worker.loop
-    cdef Py_ssize_t left, count = min(loop.block, end - worker.first)
-    cdef int i
-    for i in range(loop.stream_count if loop.space.size > ONE_BLOCK else 0):
-        if worker.cursors[i].stream.shape[0] >= LONG_ROW and worker.cursors[i].stream.direct:
-            left = blocks.left_in_row(&worker.cursors[i])
-            count = min(count, left)
-    worker.count, worker.padded = count, aligned(count, loop.kernel.grain)
+    cdef Py_ssize_t count = min(loop.block, end - worker.first), grain = loop.kernel.grain
+    if loop.has_long_rows:
+        count = min(count, loop.shape[0] - worker.index[0])
+    elif loop.ndim == 0 and count & grain - 1:  # the end of flat arrays, where padding would take copies
+        if not loop.updates and count < grain <= end - begin:
+            worker.first, count = end - grain, grain
+        elif count > grain and (loop.space.size > ONE_BLOCK or not loop.updates):
+            count &= -grain
+    worker.count, worker.padded = count, aligned(count, grain)
 
 
-cdef inline Cursor* load(Worker* worker) noexcept nogil:
-    """Point the inputs' slots at whole vectors, and return the cursor of the first output."""
+cdef inline char* place_of(const Worker* worker, const Operand* operand) noexcept nogil:
+    """Return where the block of an operand lies, or NULL if that is not in one piece."""
+    if operand.is_flat:
+        return (worker.produced if operand.array.data == NULL else operand.array.data) + worker.first * operand.size
+    if operand.strides[0] != operand.size or worker.count > left_in_row(worker.loop, operand, worker.index):
+        return NULL
+    return address_of(worker.loop, operand, worker.index)
+
+
+cdef inline void pack(Worker* worker, const Operand* operand, Held* held, char* own) noexcept nogil:
+    cdef const char* place = address_of(worker.loop, operand, worker.index)
+    cdef Py_ssize_t column = worker.index[0] if operand.strides[0] or not worker.loop.has_long_rows else 0
+    if held.place == place and held.column == column and held.count == worker.count and (
+            worker.count <= left_in_row(worker.loop, operand, worker.index) or operand.strides[1] == 0 and worker.loop.ndim == 2):
+        return
+    held.place, held.column, held.count = place, column, worker.count
+    if not transfer(worker.loop, operand, worker.index, worker.count, own, True) and worker.loop.ndim > 2:
+        held.place = NULL
+    pad(own, worker.count, worker.padded, operand.size)
+
+
+cdef inline void load(Worker* worker) noexcept nogil:
+    """Point the inputs' slots at whole vectors, and the outputs' into their arrays where whole vectors fit."""
     cdef const Loop* loop = worker.loop
-    cdef Cursor* cursor = worker.cursors
     cdef const Operand* operand
-    cdef char* elements
+    cdef char* place
     cdef char* own
-    cdef int i, size
+    cdef int i
     for i in range(loop.input_count):
-        operand = &loop.inputs[i]
+        operand = &loop.operands[i]
         if operand.array.ndim == 0:
             continue
-        size, own = size_of(operand.array.dtype), worker.registers[operand.slot]
-        if operand.stream == NULL:
-            elements = operand.array.data + worker.first * size
-        elif operand.shifts == NULL:
-            elements = <char*>blocks.read(cursor, worker.count)
-            own = elements if elements == cursor.block.bytes else own
-            cursor += 1
-        else:
-            elements = <char*>read_rolled(loop, operand, worker.first, worker.count, own)
-            cursor.index[0] = (worker.first + worker.count) % operand.stream.shape[0]
-            cursor += 1
-        if elements != own and (worker.pads or operand.end - elements < aligned(worker.padded * size, TC_MAX_VECTOR_BYTES)):
-            elements = <char*>memcpy(own, elements, worker.count * size)
-        if elements == own and worker.padded != worker.count:
-            pad(elements, worker.count, worker.padded, size)
-        worker.slots[operand.slot] = elements
-    return cursor
-
-
-cdef inline char* place_of(const Worker* worker, const Operand* output, const Cursor* cursor) noexcept nogil:
-    """Return where the block of an output lies, or NULL if that is not in one piece."""
-    if output.stream != NULL:
-        return blocks.place(cursor) if blocks.is_direct(cursor, worker.count) else NULL
-    return (worker.produced if output.array.data == NULL else output.array.data) + worker.first * size_of(output.array.dtype)
-
-
-cdef inline void aim(Worker* worker, const Cursor* cursor) noexcept nogil:
-    """Point the outputs' slots into the arrays, where whole vectors fit there."""
-    cdef const Operand* output
-    cdef char* place
-    cdef int i
-    for i in range(worker.loop.output_count):
-        output = &worker.loop.outputs[i]
-        if output.writing != STAGED:
-            place = place_of(worker, output, cursor)
-            if worker.padded != worker.count or worker.count * size_of(output.array.dtype) % TC_MAX_VECTOR_BYTES:
-                place = place if output.writing == EXACT else NULL
-            worker.slots[output.slot] = worker.registers[output.slot] if place == NULL else place
-        cursor += output.stream != NULL
-
-
-cdef inline void store(Worker* worker, Cursor* cursor) noexcept nogil:
-    cdef const Operand* output
-    cdef char* place
-    cdef int i
-    for i in range(worker.loop.output_count):
-        output = &worker.loop.outputs[i]
-        place = place_of(worker, output, cursor)
+        place, own = place_of(worker, operand), worker.registers[operand.slot]
         if place == NULL:
-            blocks.write(cursor, worker.slots[output.slot], worker.count)
-        else:
-            if place != worker.slots[output.slot]:
-                memcpy(place, worker.slots[output.slot], worker.count * size_of(output.array.dtype))
-            if output.stream != NULL:
-                blocks.skip(cursor, worker.count)
-        cursor += output.stream != NULL
+            place = own
+            pack(worker, operand, &worker.held[i], own)
+        elif (worker.pads and worker.padded != worker.count
+              or operand.end - place < aligned(worker.padded * operand.size, TC_MAX_VECTOR_BYTES)):
+            place, worker.held[i].place = <char*>memcpy(own, place, worker.count * operand.size), NULL
+            pad(own, worker.count, worker.padded, operand.size)
+        worker.slots[operand.slot] = place
+    for i in range(loop.input_count, loop.input_count + loop.output_count):
+        operand = &loop.operands[i]
+        if operand.writing != STAGED:
+            place = NULL
+            if operand.writing == EXACT or worker.padded == worker.count and not worker.count * operand.size % TC_MAX_VECTOR_BYTES:
+                place = place_of(worker, operand)
+            worker.slots[operand.slot] = worker.registers[operand.slot] if place == NULL else place
+
+
+cdef inline void store(Worker* worker) noexcept nogil:
+    cdef const Operand* output
+    cdef char* place
+    cdef int i
+    for i in range(worker.loop.output_count):
+        output = &worker.loop.operands[worker.loop.input_count + i]
+        place = place_of(worker, output)
+        if place == NULL:
+            transfer(worker.loop, output, worker.index, worker.count, worker.slots[output.slot], False)
+        elif place != worker.slots[output.slot]:
+            memcpy(place, worker.slots[output.slot], worker.count * output.size)
 
 
 cdef inline void run_call(const Call* call, const Worker* worker, char* out) noexcept nogil:
@@ -339,12 +354,11 @@ cdef inline void fetch_ahead(const Worker* worker, Py_ssize_t begin, Py_ssize_t 
     cdef const Operand* operand
     cdef const char* place
     cdef const char* last
-    cdef int i, size
+    cdef int i
     for i in range(loop.input_count + loop.output_count):
-        operand = &loop.inputs[i] if i < loop.input_count else &loop.outputs[i - loop.input_count]
-        if operand.array.ndim and operand.stream == NULL and operand.array.data != NULL:
-            size = size_of(operand.array.dtype)
-            place, last = operand.array.data + begin * size, operand.array.data + end * size
+        operand = &loop.operands[i]
+        if operand.array.ndim and operand.is_flat and operand.array.data != NULL:
+            place, last = operand.array.data + begin * operand.size, operand.array.data + end * operand.size
             while place < last:
                 prefetch(place)
                 place += LINE
@@ -355,7 +369,7 @@ cdef inline void run_steps(const Worker* worker) noexcept nogil:
     cdef const Step* end = step + worker.loop.kernel.step_count
     # Each step asks for its share of the next block, so that memory works while the steps do.
     cdef Py_ssize_t ahead = worker.first + worker.count, horizon = ahead, share = 0
-    if worker.loop.prefetches and step != end:
+    if worker.loop.prefetches:
         horizon, share = ahead + worker.count, aligned(worker.count // (end - step) + 1, 16)
     while step < end:
         if ahead < horizon:
@@ -394,16 +408,15 @@ cdef void find_errors(Worker* worker) noexcept nogil:
 
 cdef void compute(const Loop* loop, char* scratch, Py_ssize_t first, Py_ssize_t end, char* produced) noexcept nogil:
     cdef Worker worker
-    cdef Cursor* outputs
     start(&worker, loop, scratch, first)
     worker.produced = produced
     fp_errors.take_flags()
     while worker.first < end:
-        choose_block(&worker, end)
-        outputs = load(&worker)
-        aim(&worker, outputs)
+        choose_block(&worker, first, end)
+        load(&worker)
         run_steps(&worker)
         if loop.wanted_errors and fp_errors.take_flags() & loop.wanted_errors:
             find_errors(&worker)
-        store(&worker, outputs)
+        store(&worker)
         worker.first += worker.count
+        advance(loop, worker.index, worker.count)

@@ -34,6 +34,7 @@ cdef class Machine:
     cdef bint has_deferred, on_gpu, is_fused, is_eager, in_loop_header
     cdef Site site
     cdef int regions
+    cdef Machine next_idle
 
     # The checkpoint.
     cdef Value* saved

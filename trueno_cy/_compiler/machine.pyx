@@ -8,6 +8,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
 
 from trueno_cy._core cimport fp_errors
+from trueno_cy._core.kernels cimport current_target
 
 from .body cimport Body, tc_bytecode, tc_frame_code, tc_set_position
 from .values cimport GROUP, NODE, OBJECT, Group, Node, copy, set_object
@@ -88,22 +89,23 @@ cdef int give_warnings(Machine machine) except -1:
     cdef list flagged = machine.graph.flagged
     machine.graph.flagged = []
     for _, node in sorted([(node.serial, node) for node in flagged]):
-        if node.globals is None:
-            point_at(machine, node.pc)
-            fp_errors.report(node.name, node.errors)
+        if not node.origin.is_inlined:
+            point_at(machine, node.origin.pc)
+            fp_errors.report(<str>node.name, node.errors)
             continue
+        body, names = <Body>node.origin.body, <dict>node.origin.globals
         for error, text in WARNING_TEXTS:  # the helper has no frame to warn at
             if node.errors & error:
-                warnings.warn_explicit(f"{text} encountered in {node.name}", RuntimeWarning, node.body.filename,
-                                       node.body.line_of(node.pc), node.globals.get("__name__", "<string>"),
-                                       node.globals.setdefault("__warningregistry__", {}))
+                warnings.warn_explicit(f"{text} encountered in {<str>node.name}", RuntimeWarning, body.filename,
+                                       body.line_of(node.origin.pc), names.get("__name__", "<string>"),
+                                       names.setdefault("__warningregistry__", {}))
     return 0
 
 
 cdef bint commit(Machine machine) except -1:
     """Compute what waits, assign the variables and warn. False, with nothing assigned, if NumPy would raise."""
     cdef Value* value = machine.bottom
-    if machine.graph.pending:
+    if machine.graph.pending_count:
         machine.graph.flush()
     if machine.graph.flagged and machine.graph.has_fatal_errors():
         return False
@@ -119,6 +121,8 @@ cdef bint commit(Machine machine) except -1:
     machine.names.commit()
     if machine.graph.flagged:
         give_warnings(machine)
+    if machine.graph.helpers:
+        machine.graph.helpers = []
     return True
 
 
@@ -134,6 +138,8 @@ cdef void set_checkpoint(Machine machine, int pc) noexcept:
     cdef int i
     epochs += 1
     machine.graph.epoch, machine.saved_serial = epochs, machine.graph.serial
+    machine.graph.target = current_target()
+    machine.on_gpu = machine.graph.target.is_gpu
     machine.saved_pc, machine.saved_site, machine.saved_regions = pc, machine.site, machine.regions
     machine.saved_count = machine.top - machine.bottom
     for i in range(machine.saved_count):

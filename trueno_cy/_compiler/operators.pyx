@@ -51,7 +51,7 @@ cdef object python_operator(int operator, bint in_place):
 cdef bint is_temporary(Machine machine, Value* value, Py_ssize_t least_bytes) noexcept:
     """Whether a large array is in the middle of an expression, so that NumPy would compute into it."""
     if value.kind == OBJECT:
-        return (is_array(value) and other_references(machine, value.object) == 0
+        return (is_array(value) and value.object.ob_refcnt <= 2 and other_references(machine, value.object) == 0
                 and cnp.PyArray_NBYTES(<cnp.ndarray>value.object) >= least_bytes
                 and cnp.PyArray_CHKFLAGS(<cnp.ndarray>value.object, cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE))
     if value.kind != NODE or (<Node>value.object).is_named or (<Node>value.object).is_view:
@@ -80,7 +80,7 @@ cdef Status write(Machine machine, Node target, Value* source, int count) except
         clear(source)
         drop(machine, count)
         machine.graph.store(target)
-        if machine.graph.pending:
+        if machine.graph.pending_count:
             machine.graph.flush(node)
     finally:
         node.handles -= 1
@@ -113,7 +113,7 @@ cdef Status operate(Machine machine, const Scope* scope, const Instruction* inst
     cdef Arguments arguments = Arguments(operands, count, <PyObject*>None, False)
     cdef Node node, target
     result.kind, result.object = EMPTY, NULL
-    if is_plain(operands, False) and is_plain(machine.top - 1, False):
+    if not is_array(operands) and not is_array(machine.top - 1) and is_plain(operands, False) and is_plain(machine.top - 1, False):
         if instruction.op == IN_PLACE and (operands.kind == GROUP or type(object_of(operands)) is list):
             return DECLINED
         if not call_purely(machine.graph, PYTHONS[which], &arguments, &result):
@@ -248,7 +248,10 @@ cdef Status set_item(Machine machine, const Scope* scope, const Instruction* ins
     cdef Node node, target
     if not is_array(array) or machine.on_gpu:
         return DECLINED
-    if not indexing.select(machine.graph, array, instruction, &selection):
+    selection.data = indexing.element_at(array, instruction.count) if instruction.has_only_items else NULL
+    selection.ndim, selection.dtype = 0, TC_float64
+    if (selection.data == NULL or cnp.PyArray_FLAGS(<cnp.ndarray>array.object) < 0) and not indexing.select(
+            machine.graph, array, instruction, &selection):
         return set_where(machine, scope, instruction)
     if selection.ndim == 0:
         return set_element(machine, scope, &selection, array, instruction.count + 2)
@@ -284,11 +287,14 @@ cdef Status set_element(Machine machine, const Scope* scope, const Selection* se
         return DECLINED
     if machine.has_deferred:
         compute_deferred(machine)
-    if graph.pending:
+    if graph.pending_count:
         graph.flush()
     if graph.flagged and not is_private and graph.has_fatal_errors():
         return FATAL
-    memcpy(selection.data, number.bytes, 8 if size_of(selection.dtype) == 8 else size_of(selection.dtype))
+    if size_of(selection.dtype) == 8:
+        memcpy(selection.data, number.bytes, 8)
+    else:
+        memcpy(selection.data, number.bytes, size_of(selection.dtype))
     graph.gain_ns += 25
     drop(machine, count)
     return DONE if is_private else WROTE

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from trueno_cy._core.kernels cimport TC_MAX_INPUTS, Target
 
-from .loop cimport Kernel, Loop, Operand, Workspace
+from .loop cimport Kernel, Loop, Operand, Workspace, Writing
 from .values cimport Node
 
 
@@ -16,6 +16,12 @@ cdef struct Entry:
     bint is_kept, is_deferred, is_written
 
 
+cdef struct Output:
+    PyObject* place  # a node, or NULL if a reduction takes the value
+    int number
+    Writing writing
+
+
 @cython.final
 cdef class Pass:
     cdef Workspace workspace
@@ -24,14 +30,13 @@ cdef class Pass:
     cdef Loop loop
     cdef Entry* entries
     cdef int* free_slots
-    cdef int* kept  # the value of each output
-    cdef int entry_count, free_count
-    cdef list visited  # the nodes that it computes
-    cdef list outputs  # the nodes that it writes
+    cdef int entry_count, free_count, visited_count
+    cdef PyObject** visited  # the nodes that it computes
+    cdef Output* outputs
     cdef int64_t stamp
     cdef bint may_fail, is_compiled
 
-    cdef int begin(self, Node like) except -1
+    cdef int begin(self, Node like, Target target) except -1
     cdef int visit(self, Node node) except -1
     cdef int enter(self, Node node, int arity, const int* sources) except -1
     cdef int keep_what_is_needed(self) except -1
@@ -42,6 +47,5 @@ cdef class Pass:
     cdef int bind(self) except -1
     cdef int run(self) except -1
     cdef int rehearse(self) except -1
-    cdef int end(self) except -1
     cdef int collect_errors(self, list flagged) except -1
     cdef tuple describe(self)

@@ -7,10 +7,12 @@ from libc.string cimport memcmp, memset
 
 from trueno_cy._core cimport fp_errors, layout
 from trueno_cy._core.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
-from trueno_cy._core.kernels cimport TC_bool, current_target
+from trueno_cy._core.executor cimport Loop as MapLoop
+from trueno_cy._core.kernels cimport TC_bool, TC_float32
 
 cimport numpy as cnp
 
+from .body cimport Body
 from .loop cimport EXACT, STAGED, WHOLE_VECTORS, Call, Step
 from .values cimport CAST, CONSTANT, MAP, ROLL, STORED, array_of, describe_node, has_shape, is_pending
 
@@ -50,30 +52,28 @@ cdef class Pass:
     """One is built and run at a time: `begin`, `visit` and `keep`, `compile`, `bind`, `run`."""
 
     def __cinit__(self):
-        self.workspace, self.visited, self.outputs = Workspace(), [], []
+        self.workspace, self.visited, self.outputs = Workspace(), <PyObject**>zeroed(sizeof(PyObject*)), <Output*>zeroed(sizeof(Output))
         self.entries, self.free_slots = <Entry*>zeroed(sizeof(Entry)), <int*>zeroed(sizeof(int))
         self.kernel.steps, self.loop.errors = <Step*>zeroed(sizeof(Step)), <int*>zeroed(sizeof(int))
-        self.loop.inputs, self.loop.outputs = <Operand*>zeroed(sizeof(Operand)), <Operand*>zeroed(sizeof(Operand))
-        self.kept, self.loop.kernel = <int*>zeroed(sizeof(int)), &self.kernel
+        self.loop.operands, self.loop.kernel = <Operand*>zeroed(sizeof(Operand)), &self.kernel
 
     def __dealloc__(self):
         PyMem_Free(self.entries)
         PyMem_Free(self.free_slots)
-        PyMem_Free(self.kept)
+        PyMem_Free(self.visited)
         PyMem_Free(self.kernel.steps)
         PyMem_Free(self.loop.errors)
-        PyMem_Free(self.loop.inputs)
-        PyMem_Free(self.loop.outputs)
+        PyMem_Free(self.loop.operands)
+        PyMem_Free(self.outputs)
 
-    cdef int begin(self, Node like) except -1:
+    cdef int begin(self, Node like, Target target) except -1:
         """The pass has the shape of `like`, and walks it in the order of its memory."""
         global stamps
         cdef Array array = describe_node(like)
         cdef int axis
         stamps += 1
-        self.stamp, self.target, self.may_fail, self.is_compiled = stamps, current_target(), False, False
-        self.entry_count = self.loop.output_count = 0
-        self.end()
+        self.stamp, self.target, self.may_fail, self.is_compiled = stamps, target, False, False
+        self.entry_count = self.visited_count = self.loop.output_count = self.loop.updates = 0
         if not like.is_c_ordered:
             layout.broadcast(&self.loop.space, &array, 1)
             return 0
@@ -87,18 +87,15 @@ cdef class Pass:
         if node.visited == self.stamp:
             return node.number
         cdef int[TC_MAX_INPUTS] sources
-        cdef int arity = 0
-        cdef Node operand
+        cdef int i, arity = 0 if node.kind == ROLL else node.arity
         node.visited, node.uses = self.stamp, 0
-        if node.kind == MAP or node.kind == CAST:
-            for operand in (node.first, node.second, node.third):
-                if operand is not None:
-                    sources[arity] = self.visit(operand)
-                    operand.uses += 1
-                    arity += 1
-            self.may_fail |= not node.is_checked
+        for i in range(arity):
+            sources[i] = self.visit(<Node>node.operands[i])
+            (<Node>node.operands[i]).uses += 1
         if is_pending(node):
-            self.visited.append(node)
+            self.may_fail |= not node.is_checked
+            self.visited[self.visited_count] = <PyObject*>node
+            self.visited_count += 1
         node.number = self.enter(node, arity, sources)
         if node.kind == ROLL:  # its slot is an input's, so a step must copy it if it is to be stored
             self.entries[node.number].is_written = True
@@ -113,7 +110,7 @@ cdef class Pass:
                 continue
             if arity == 0 and is_same_input(node, <Node>entry.node):
                 return number
-            if (arity and node.loop is (<Node>entry.node).loop and node.dtype == (<Node>entry.node).dtype
+            if (arity and node.loop == (<Node>entry.node).loop and node.dtype == (<Node>entry.node).dtype
                     and memcmp(entry.sources, sources, arity * sizeof(int)) == 0):
                 return number
         entry = &self.entries[self.entry_count]
@@ -127,23 +124,24 @@ cdef class Pass:
 
     cdef int keep_what_is_needed(self) except -1:
         """Store the nodes that a variable, or a node outside the pass, refers to."""
-        cdef Node node
-        for node in self.visited:
-            if node.handles or node.users > node.uses:
-                self.keep(node, node)
+        cdef PyObject* node
+        cdef int i
+        for i in range(self.visited_count):
+            node = self.visited[i]
+            if (<Node>node).handles or (<Node>node).users > (<Node>node).uses:
+                self.keep(<Node>node, <Node>node)
         return 0
 
     cdef int keep(self, Node node, Node place) except -1:
         """Write the value of a visited node to `place`, which has its memory by the time of `bind`, or is None."""
-        cdef Operand* output = &self.loop.outputs[self.loop.output_count]
+        cdef Output* output = &self.outputs[self.loop.output_count]
         cdef Entry* entry = &self.entries[node.number]
-        output.shifts, self.kept[self.loop.output_count] = NULL, node.number
+        output.place, output.number = NULL if place is None else <PyObject*>place, node.number
         output.writing = STAGED if entry.is_written else WHOLE_VECTORS
         if not entry.is_written and not entry.uses and node.kind == CAST:
             output.writing = EXACT
         entry.is_kept = entry.is_written = True
         self.loop.output_count += 1
-        self.outputs.append(place)
         return 0
 
     cdef int compile(self) except -1:
@@ -162,17 +160,17 @@ cdef class Pass:
             node = <Node>entry.node
             self.kernel.widest = max(self.kernel.widest, size_of(node.dtype))
             if entry.arity == 0:
-                operand = &self.loop.inputs[self.loop.input_count]
+                operand = &self.loop.operands[self.loop.input_count]
                 self.loop.input_count += 1
                 operand.slot = entry.slot = self.take_slot()
-                operand.array = describe_node(node.first if node.kind == ROLL else node)
+                operand.array = describe_node(<Node>node.operands[0] if node.kind == ROLL else node)
                 operand.shifts = <Py_ssize_t*>node.inside if node.kind == ROLL else NULL
             # An operation that has one use may share a kernel with that use, which saves a store and a load.
-            for place in range(2 if entry.arity == 2 and node.dtype > TC_bool and self.loop.space.size >= WORTH_SEARCHING else 0):
+            for place in range(2 if entry.arity == 2 and node.dtype >= TC_float32 and self.loop.space.size >= WORTH_SEARCHING else 0):
                 source = &self.entries[entry.sources[place]]
                 if source.uses == 1 and not source.is_kept and not source.paired_row and (<Node>source.node).kind == MAP:
-                    key = ((<Node>source.node).loop.row * 256 + node.loop.row) * 2 + place
-                    entry.paired_row, entry.paired_place = pairs.get(key, 0) if node.loop.result.kind == "f" else 0, place
+                    key = ((<MapLoop>(<Node>source.node).loop).row * 256 + (<MapLoop>node.loop).row) * 2 + place
+                    entry.paired_row, entry.paired_place = pairs.get(key, 0), place
                     if entry.paired_row:
                         source.is_deferred = True
                         break
@@ -183,7 +181,9 @@ cdef class Pass:
             if entry.arity and not entry.is_deferred:
                 self.emit(number)
         for number in range(self.loop.output_count):
-            self.loop.outputs[number].slot = self.entries[self.kept[number]].slot
+            operand = &self.loop.operands[self.loop.input_count + number]
+            operand.slot, operand.writing = self.entries[self.outputs[number].number].slot, self.outputs[number].writing
+            operand.shifts = NULL
         return 0
 
     cdef int take_slot(self) noexcept:
@@ -206,13 +206,13 @@ cdef class Pass:
         step.call.kernel = step.paired.kernel = NULL
         step.uniform, step.size, step.result_dtype, step.is_final = 0, size_of(node.dtype), node.dtype, entry.uses == 0
         if node.kind == MAP:
-            step.row, step.dtype = node.loop.row, node.loop.kernel_dtype
+            step.row, step.dtype = (<MapLoop>node.loop).row, (<MapLoop>node.loop).kernel_dtype
             step.call.kernel = &self.target.kernels.map[step.dtype][step.row]
             if step.dtype != TC_bool:  # those kernels take far more elements, and do not mind stray ones
                 self.kernel.grain = max(self.kernel.grain, step.call.kernel.width)
-            self.kernel.element_ns += node.loop.cost_ns * self.target.slowness * 0.7
+            self.kernel.element_ns += (<MapLoop>node.loop).cost_ns * self.target.slowness * 0.7
         else:
-            step.dtype = node.first.dtype
+            step.dtype = (<Node>node.operands[0]).dtype
             step.convert = self.target.kernels.movers.convert[step.dtype][node.dtype]
             self.kernel.element_ns += 0.05
 
@@ -250,11 +250,14 @@ cdef class Pass:
 
     cdef int bind(self) except -1:
         cdef int i
+        cdef Array* array
         for i in range(self.loop.output_count):
-            place = self.outputs[i]  # None for what a reduction takes, which is the last node visited
-            self.loop.outputs[i].array = describe_node(<Node>(self.visited[len(self.visited) - 1] if place is None else place))
-            if place is None:
-                self.loop.outputs[i].array.data = NULL
+            array = &self.loop.operands[self.loop.input_count + i].array
+            if self.outputs[i].place != NULL:
+                array[0] = describe_node(<Node>self.outputs[i].place)
+            else:
+                array[0] = describe_node(<Node>self.visited[self.visited_count - 1])
+                array.data = NULL
         memset(self.loop.errors, 0, self.kernel.step_count * sizeof(int))
         self.loop.wanted_errors = fp_errors.errors_not_ignored() if self.may_fail else 0
         return self.workspace.bind(&self.loop, self.target.kernels.movers)
@@ -272,19 +275,16 @@ cdef class Pass:
         finally:
             self.loop.output_count = count
 
-    cdef int end(self) except -1:
-        del self.visited[:]
-        del self.outputs[:]
-        return 0
-
     cdef int collect_errors(self, list flagged) except -1:
         """Add the nodes that NumPy would have warned about, unless an earlier pass did."""
-        cdef Node node
-        for node in self.visited:
-            if not node.is_checked:
-                node.is_checked, node.errors = True, self.loop.errors[self.entries[node.number].step]
-                if node.errors:
-                    flagged.append(node)
+        cdef PyObject* node
+        cdef int i
+        for i in range(self.visited_count):
+            node = self.visited[i]
+            if not (<Node>node).is_checked:
+                (<Node>node).is_checked, (<Node>node).errors = True, self.loop.errors[self.entries[(<Node>node).number].step]
+                if (<Node>node).errors:
+                    flagged.append(<Node>node)
         return 0
 
     cdef tuple describe(self):
@@ -304,9 +304,9 @@ cdef class Pass:
                 values.append((None, array_of(node), (), dtype, "", 0))
                 continue
             sources = tuple([entry.sources[i] for i in range(entry.arity)])
-            detail = node.loop
+            detail, body = <object>node.loop if node.kind == MAP else None, <Body>node.origin.body
             if node.kind == ROLL:
-                detail = array_of(node.first), tuple([(<Py_ssize_t*>node.inside)[i] for i in range(node.ndim)])
-            values.append((node.name, detail, sources, dtype, node.body.filename, node.body.line_of(node.pc)))
+                detail = array_of(<Node>node.operands[0]), tuple([(<Py_ssize_t*>node.inside)[i] for i in range(node.ndim)])
+            values.append((<object>node.name, detail, sources, dtype, body.filename, body.line_of(node.origin.pc)))
         shape = tuple([self.loop.space.shape[i] for i in range(self.loop.space.ndim)])
-        return shape, values, tuple([self.kept[i] for i in range(self.loop.output_count)])
+        return shape, values, tuple([self.outputs[i].number for i in range(self.loop.output_count)])

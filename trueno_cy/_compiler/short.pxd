@@ -1,4 +1,5 @@
 from trueno_cy._core.executor cimport Loop as MapLoop
+from trueno_cy._core.kernels cimport Target
 
 from .values cimport Node, Number
 
@@ -8,6 +9,6 @@ cdef struct Argument:
     void* node  # NULL for a number
     Number number
 
-cdef bint map_short(MapLoop loop, const Argument* arguments, Node like, char* out, bint is_silent) except -1
+cdef bint map_short(Target target, MapLoop loop, const Argument* arguments, Node like, char* out, bint is_silent) except -1
 cdef bint load_short(Node source, Node like, int dtype, char* out) noexcept
 cdef void store_short(const char* elements, Node target) noexcept

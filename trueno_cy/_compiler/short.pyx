@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 from trueno_cy._core cimport fp_errors
 from trueno_cy._core.arrays cimport size_of
-from trueno_cy._core.kernels cimport TC_MAX_INPUTS, Target, current_target, tc_convert, tc_map_kernel
+from trueno_cy._core.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, tc_map_kernel
 from trueno_cy._core.panels cimport aligned
 from trueno_cy._core.threads cimport tc_enter_default_mode, tc_restore_mode
 
@@ -55,9 +55,8 @@ cdef void store_short(const char* elements, Node target) noexcept:
     move_elements(<char*>elements, target.data, target.shape, target.strides, target.ndim, size_of(target.dtype), False)
 
 
-cdef bint map_short(MapLoop loop, const Argument* arguments, Node like, char* out, bint is_silent) except -1:
+cdef bint map_short(Target target, MapLoop loop, const Argument* arguments, Node like, char* out, bint is_silent) except -1:
     """Fill whole vectors of `out`, for the shape of `like` or for one element. False if a flag calls for a closer look."""
-    cdef Target target = current_target()
     cdef const tc_map_kernel* kernel = &target.kernels.map[loop.kernel_dtype][loop.row]
     cdef Py_ssize_t count = 1 if like is None else like.size, padded = aligned(count, kernel.width)
     cdef char[TC_MAX_INPUTS][SHORT_BYTES] buffers

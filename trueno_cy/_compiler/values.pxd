@@ -7,11 +7,9 @@ from cpython.ref cimport Py_XDECREF, Py_XINCREF
 from libc.stdint cimport int64_t
 
 from trueno_cy._core.arrays cimport Array
-from trueno_cy._core.executor cimport Loop as MapLoop
-from trueno_cy._core.kernels cimport TC_float64
+from trueno_cy._core.kernels cimport TC_MAX_INPUTS, TC_float64
 from trueno_cy._core.layout cimport Space
 
-from .body cimport Body
 from .loop cimport MOST_AXES
 
 cdef extern from "numpy/arrayscalars.h":
@@ -20,7 +18,16 @@ cdef extern from "numpy/arrayscalars.h":
     #define tc_is_float64(object) Py_IS_TYPE(object, &PyDoubleArrType_Type)
     #define tc_is_float(object) Py_IS_TYPE(object, &PyFloat_Type)
     #define tc_is_number(object) (Py_TYPE(object)->tp_as_number && Py_TYPE(object)->tp_as_number->nb_add)
+    #if PY_VERSION_HEX >= 0x030C0000
+    #define tc_is_small_int(object) (PyLong_CheckExact(object) && PyUnstable_Long_IsCompact((PyLongObject *)(object)))
+    #define tc_small_int_value(object) PyUnstable_Long_CompactValue((PyLongObject *)(object))
+    #else
+    #define tc_is_small_int(object) (PyLong_CheckExact(object) && (size_t)(Py_SIZE(object) + 1) <= 2)
+    #define tc_small_int_value(object) (Py_SIZE(object) * (Py_ssize_t)((PyLongObject *)(object))->ob_digit[0])
+    #endif
     """
+    bint is_small_int "tc_is_small_int"(PyObject* held)
+    Py_ssize_t small_int_value "tc_small_int_value"(PyObject* held)
     PyObject* new_bool "PyBool_FromLong"(long truth)
     bint can_add "tc_is_number"(PyObject* held)
     bint is_ndarray "tc_is_array"(PyObject* held)
@@ -83,13 +90,12 @@ cdef class Node:
     cdef int64_t epoch  # in which its memory was allocated
     cdef bint is_view, is_named, is_c_ordered
 
-    cdef MapLoop loop
-    cdef Node first, second, third
+    cdef PyObject* loop  # this and `name` live as long as the process
+    cdef PyObject* name  # for the text of a warning
+    cdef PyObject* operands[TC_MAX_INPUTS]  # owned
     cdef bint is_checked  # its floating-point errors are known
-    cdef int errors, pc
-    cdef str name  # for the text of a warning
-    cdef Body body
-    cdef object globals
+    cdef int arity, errors
+    cdef Origin origin
     cdef int64_t serial, visited, marked
     cdef int number, uses  # in the pass that visited it
     cdef int padded  # elements of `inside` that a kernel may read
@@ -158,6 +164,8 @@ cdef inline void set_object(Value* empty, PyObject* held) noexcept:
         empty.kind, empty.number.real = FLOAT, PyFloat_AS_DOUBLE(<object>held)
     elif is_float64(held):
         empty.kind, empty.dtype, empty.number.real = SCALAR, TC_float64, PyFloat_AS_DOUBLE(<object>held)
+    elif is_small_int(held):
+        empty.kind, empty.number.integer = INT, small_int_value(held)
     elif not is_ndarray(held):
         classify(empty)
 
@@ -191,6 +199,20 @@ cdef inline bint is_array(const Value* value) noexcept:
 
 cdef inline bint is_none(const Value* value) noexcept:
     return value == NULL or value.object == <PyObject*>None
+
+
+cdef inline void use(Node user, Node operand) noexcept:
+    Py_XINCREF(<PyObject*>operand)
+    operand.users += 1
+    user.operands[user.arity] = <PyObject*>operand
+    user.arity += 1
+
+
+cdef inline void release_operands(Node node) noexcept:
+    while node.arity:
+        node.arity -= 1
+        (<Node>node.operands[node.arity]).users -= 1
+        Py_XDECREF(node.operands[node.arity])
 
 
 cdef inline bint is_pending(Node node) noexcept:

@@ -47,6 +47,9 @@ for code in range(TC_DTYPES):
 cdef class Node:
     """An array, or the operation that will compute it."""
 
+    def __dealloc__(self):
+        release_operands(self)
+
 
 @cython.no_gc
 @cython.final
@@ -183,11 +186,15 @@ cdef Node constant_node(const Number* number, int dtype):
     return node
 
 
+cdef inline bint is_sequence(held) noexcept:
+    return type(held) is tuple or type(held) is list
+
+
 cdef Py_ssize_t length_of(Value* value) except -2:
     """Return the length of a sequence whose items we can take, else -1."""
     if value.kind == GROUP:
         return (<Group>value.object).count if (<Group>value.object).real is None else len((<Group>value.object).real)
-    if value.kind == OBJECT and type(<object>value.object) in (tuple, list):
+    if value.kind == OBJECT and is_sequence(<object>value.object):
         return len(<object>value.object)
     if value.kind == OBJECT and type(<object>value.object) is range:
         return len((<object>value.object)[:1 << 30])
@@ -196,7 +203,9 @@ cdef Py_ssize_t length_of(Value* value) except -2:
 
 
 cdef bint is_plain_object(held, bint with_arrays, int depth) except -1:
-    if type(held) in (tuple, list):
+    if is_ndarray(<PyObject*>held):
+        return with_arrays and cnp.PyArray_ISNUMBER(<cnp.ndarray>held)
+    if is_sequence(held):
         if depth == 0 or len(held) > LONGEST_LIST:
             return False
         for item in held:
@@ -205,8 +214,6 @@ cdef bint is_plain_object(held, bint with_arrays, int depth) except -1:
         return True
     if type(held) is slice:
         return is_plain_object((held.start, held.stop, held.step), with_arrays, 1)
-    if is_ndarray(<PyObject*>held):
-        return with_arrays and cnp.PyArray_ISNUMBER(<cnp.ndarray>held)
     if type(held) is type:
         return held in PLAIN_TYPES or held in SCALAR_CODES
     return type(held) in PLAIN_TYPES or isinstance(held, cnp.dtype) or with_arrays and type(held) in SCALAR_CODES
