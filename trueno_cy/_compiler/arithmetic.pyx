@@ -20,7 +20,7 @@ from trueno_cy._core.kernels cimport (TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_floa
 from trueno_cy._core.layout cimport Space
 
 from .short cimport Argument, load_short, map_short, store_short
-from .values cimport (CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, constant_node, convert,
+from .values cimport (CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, bool_of, constant_node, convert,
                       describe_node, dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_c_strides,
                       set_node, set_strides, shape_like, use)
 
@@ -134,8 +134,8 @@ cdef bint apply_to_numbers(Graph graph, int operator, const Value* arguments, Va
 
 cdef inline bint as_scalar(const Value* value, Value* scalar) noexcept:
     """Read a bool or an array without axes, which count as NumPy's scalars."""
-    if value.object == <PyObject*>True or value.object == <PyObject*>False:
-        scalar.dtype, scalar.number.integer = TC_bool, value.object == <PyObject*>True
+    if bool_of(value) >= 0:
+        scalar.dtype, scalar.number.integer = TC_bool, bool_of(value)
     elif is_array(value) and dtype_of(value.object) >= 0:
         scalar.dtype = dtype_of(value.object)
         memcpy(scalar.number.bytes, cnp.PyArray_DATA(<cnp.ndarray>value.object), size_of(scalar.dtype))

@@ -5,17 +5,19 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from trueno_cy._core cimport fp_errors
-from trueno_cy._core.arrays cimport index_of_axis, size_of
-from trueno_cy._core.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int64
-from trueno_cy._core.programs cimport INDEX, Program
+from trueno_cy._core.arrays cimport Array, index_of_axis, size_of
+from trueno_cy._core.kernels cimport TC_DTYPES, TC_bool, TC_float16, TC_float32, TC_float64, TC_int64
+from trueno_cy._core.product cimport multiply_at_once
+from trueno_cy._core.programs cimport INDEX, Program, reduce_at_once
 
 from . cimport arithmetic
 from .arithmetic cimport Elementwise
-from .body cimport LONGEST_LIST
-from .indexing cimport Selection, take_item, view_of
+from .body cimport LONGEST_LIST, Body
+from .indexing cimport take_item
 from .loop cimport MOST_AXES
+from .short cimport load_short
 from .values cimport (CAST, FLOAT, GROUP, INT, NODE, OBJECT, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, allocate, clear,
-                      code_of_argument, constant_node, convert, copy, dtype_object, dtype_of, integer_of, is_array, is_ndarray,
+                      code_of_argument, constant_node, convert, copy, describe_node, dtype_object, integer_of, is_array, is_ndarray,
                       is_none, is_number, is_pending, is_plain, length_of, new_node, node_of, object_of, set_c_strides, set_int,
                       set_node, set_object, shape_like, use)
 
@@ -65,10 +67,15 @@ cdef int set_result(Graph graph, Value* result, held) except -1:
 
 cdef bint call_purely(Graph graph, callee, Arguments* arguments, Value* result) except -1:
     """Call a function that changes nothing, while other work still waits."""
+    if graph.observer is not None:
+        graph.observer.note_call(<Body>graph.origin.body, graph.origin.pc, callee)
     try:
         held = call(graph, callee, arguments)
     except REFUSALS:
         return False
+    finally:
+        if graph.observer is not None:
+            graph.observer.note_return()
     set_result(graph, result, held)
     return True
 
@@ -187,6 +194,13 @@ cdef bint is_beyond_suspicion(Graph graph, Value* result) except -1:
     return False
 
 
+cdef inline int note_kernel(Graph graph, double gain_ns) except -1:
+    graph.gain_ns += gain_ns
+    if graph.observer is not None:
+        graph.observer.note_kernel(<Body>graph.origin.body, graph.origin.pc)
+    return 0
+
+
 cdef class Product(Function):
     """`ours` multiplies two arrays of at most `most_axes` axes."""
 
@@ -205,19 +219,46 @@ cdef class Product(Function):
             node = node_of(&arguments.values[i])
             if node is None or node.size == 0 or node.ndim > self.most_axes or size_of(node.dtype) < 4:
                 return False
-        graph.gain_ns += 300
-        return call_purely(graph, self.ours, arguments, result) and is_beyond_suspicion(graph, result)
+        note_kernel(graph, 300)
+        if not (graph.observer is None and self.multiply_short(graph, <Node>arguments.values[0].object, node, result)):
+            if not call_purely(graph, self.ours, arguments, result):
+                return False
+        return is_beyond_suspicion(graph, result)
+
+    cdef bint multiply_short(self, Graph graph, Node a, Node b, Value* result) except -1:
+        cdef Py_ssize_t rows = a.shape[0] if a.ndim == 2 else 1, columns = b.shape[1] if b.ndim == 2 else 1
+        if a.dtype != b.dtype or a.dtype < TC_float32 or max(a.ndim, b.ndim) > 2 or a.shape[a.ndim - 1] != b.shape[0]:
+            return False
+        if rows * columns * size_of(a.dtype) > SHORT_BYTES or a.ndim + b.ndim == 2 and self.most_axes == 2:  # `dot` has another order
+            return False
+        graph.store(a)
+        graph.store(b)
+        cdef Array[2] factors
+        factors[0], factors[1] = describe_node(a), describe_node(b)
+        cdef Node node = None if a.ndim + b.ndim == 2 else new_node(STORED, a.dtype)
+        if not multiply_at_once(graph.target, factors, &result.number.bytes[0] if node is None else &node.inside[0]):
+            return False
+        if node is None:
+            result.kind, result.dtype = SCALAR, a.dtype
+            return True
+        node.ndim, node.shape[0], node.shape[1] = a.ndim + b.ndim - 2, rows if a.ndim == 2 else columns, columns
+        node.data, node.epoch = node.inside, graph.epoch
+        set_c_strides(node)
+        set_node(result, node)
+        return True
 
 
 cdef class Reduction(Function):
     """`program_for` gives the program for a dtype and a length. The parameters are some of a, axis, keepdims and ddof."""
 
     cdef object ours, program_for
+    cdef list programs
     cdef bint may_warn
 
     def __init__(self, ours, program_for, str parameters, int most_positional, bint may_warn):
         super().__init__(parameters, most_positional)
         self.ours, self.program_for, self.may_warn = ours, program_for, may_warn
+        self.programs = [None] * TC_DTYPES
 
     cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
         cdef Value* given[MOST_PARAMETERS]
@@ -228,11 +269,28 @@ cdef class Reduction(Function):
             return False
         if given[3] != NULL and not (given[3].kind == INT and 0 <= given[3].number.integer < 1 << 30):
             return False
-        graph.gain_ns += 1500 + source.size / 4.0
-        if not (is_pending(source) and self.fuse(graph, source, given, result)):
+        note_kernel(graph, 1000 + source.size / 4.0)
+        if not (self.fuse(graph, source, given, result) if is_pending(source)
+                else arguments.count == 1 and self.reduce_short(graph, source, result)):
             if not call_purely(graph, self.ours, arguments, result):
                 return False
         return not self.may_warn or is_beyond_suspicion(graph, result)
+
+    cdef bint reduce_short(self, Graph graph, Node source, Value* result) except -1:
+        cdef char[SHORT_BYTES] elements
+        if self.program_for is None or graph.observer is not None or not source.is_c_ordered:
+            return False
+        if source.dtype < TC_float32 or source.size * size_of(source.dtype) > SHORT_BYTES:
+            return False
+        if self.programs[source.dtype] is None:
+            self.programs[source.dtype] = self.program_for(dtype_object(source.dtype), False)
+        cdef Program program = self.programs[source.dtype]
+        if program.form == INDEX or program.result_dtype != source.dtype:
+            return False
+        load_short(source, source, source.dtype, elements)
+        reduce_at_once(graph.target, program, elements, source.size, result.number.bytes)
+        result.kind, result.dtype = SCALAR, source.dtype
+        return True
 
     cdef bint fuse(self, Graph graph, Node source, Value** given, Value* result) except -1:
         if self.program_for is None or not source.is_c_ordered or source.size < WORTH_FUSING and graph.observer is None:

@@ -200,7 +200,7 @@ def _enter_substitutes() -> None:
     for prefix, module in (("", drop_in), ("linalg.", drop_in.linalg)):
         theirs = vars(np.linalg if prefix else np)
         for name, value in vars(module).items():
-            is_swapped = name in theirs and getattr(value, "__wrapped__", None) is theirs[name]
+            is_swapped = name in theirs and getattr(value, "_twin", None) is theirs[name]
             if is_swapped and id(theirs[name]) not in _by_id:
                 is_method = not prefix and callable(getattr(np.ndarray, name, None))
                 _enter_numpys(prefix + name, calls.Function(), is_method=is_method)

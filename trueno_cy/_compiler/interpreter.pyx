@@ -6,6 +6,8 @@ can run. Before an instruction that only Python can do, and after a write that t
 see, the machine commits. In between it can always go back to its checkpoint.
 """
 
+from functools import partial
+
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.function cimport PyFunction_Check, PyFunction_GetClosure, PyFunction_GetCode, PyFunction_GetGlobals
@@ -270,6 +272,7 @@ cdef int perform(Machine machine, const Scope* scope, Instruction* instruction, 
     cdef Body body = <Body>scope.body
     cdef Function function = function_for(machine, instruction) if instruction.op == CALL else None
     cdef Value* callee = machine.top - instruction.argument - 2
+    cdef void* position = tc_get_position(machine.names.frame)
     machine.saved_site = None
     point_at(machine, pc)
     if instruction.op == LOAD:
@@ -280,7 +283,9 @@ cdef int perform(Machine machine, const Scope* scope, Instruction* instruction, 
         followed = body.follow[<object>callee.object]
         clear(callee)
         set_object(callee, <PyObject*>followed)
-    return eager.perform(machine, instruction, None if function is None or machine.on_gpu else function.substitute)
+    eager.perform(machine, instruction, None if function is None or machine.on_gpu and not machine.is_fused else function.substitute)
+    tc_set_position(machine.names.frame, position)
+    return 0
 
 
 cdef inline bint load(Machine machine, const Scope* scope, const Instruction* instruction) noexcept:
@@ -552,6 +557,8 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
     owner = None
     if PyMethod_Check(function):
         owner, function = function.__self__, function.__func__
+    elif isinstance(function, partial) and isinstance(function.func, FusedFunction) and len(function.args) == 1:
+        owner, function = (None, None) if function.keywords else (function.args[0], function.func)  # a fused method
     if isinstance(function, FusedFunction):
         follower, function = follower or (<FusedFunction>function).follower, (<FusedFunction>function).function
     if not PyFunction_Check(function) or caller.depth == DEEPEST_HELPER or machine.in_loop_header:

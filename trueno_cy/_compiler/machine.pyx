@@ -61,11 +61,13 @@ cdef int point_at(Machine machine, int pc) except -1:
 
 
 cdef int find_deferred(Value* value, list places) except -1:
-    cdef int i
+    cdef Py_ssize_t i, found = len(places)
     if value.kind == OBJECT and isinstance(<object>value.object, Deferred):
         places.append(<size_t>value)
     for i in range((<Group>value.object).count if value.kind == GROUP else 0):
         find_deferred(&(<Group>value.object).items[i], places)
+        if len(places) > found:
+            (<Group>value.object).real = None  # only `foreign` has seen it
     return 0
 
 

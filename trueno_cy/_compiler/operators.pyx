@@ -19,7 +19,7 @@ from .calls cimport Arguments, are_plain, call_purely
 from .graph cimport LARGE_BYTES, MOST_PINNED_BYTES, Graph
 from .indexing cimport Selection
 from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, other_references, replace
-from .values cimport (CAST, EMPTY, FLOAT, GROUP, INT, LIST_GROUP, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, Node, Number, clear,
+from .values cimport (CAST, EMPTY, FLOAT, GROUP, INT, LIST_GROUP, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, Node, Number, bool_of, clear,
                       constant_node, convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number,
                       is_pending, is_plain, length_of, new_node, node_of, object_of, set_int, set_node, set_object,
                       shape_like)
@@ -70,6 +70,11 @@ cdef bint is_writable(Machine machine, const Scope* scope, Node target) noexcept
             and (target.owner is None or cnp.PyArray_ISWRITEABLE(<cnp.ndarray>target.owner)))
 
 
+cdef inline Status wrote(Machine machine) noexcept:
+    machine.saved_site = None  # there is no way back now
+    return WROTE
+
+
 cdef Status write(Machine machine, Node target, Value* source, int count) except? FATAL:
     """Write a node into a writable target, and drop it and the `count` values on top of the stack."""
     cdef Node node = <Node>source.object
@@ -86,7 +91,7 @@ cdef Status write(Machine machine, Node target, Value* source, int count) except
         node.handles -= 1
     if not arithmetic.assign(machine.graph, target, node):
         return FATAL
-    return DONE if target.epoch == machine.graph.epoch else WROTE
+    return DONE if target.epoch == machine.graph.epoch else wrote(machine)
 
 
 cdef bint compute(Graph graph, int operator, Value* operands, Value* result) except -1:
@@ -232,8 +237,8 @@ cdef bint call_on(Machine machine, function, Value* first, second, Value* result
 
 cdef bint read_number(Value* value, int dtype, Number* number) noexcept:
     cdef Value truth
-    if value.object == <PyObject*>True or value.object == <PyObject*>False:
-        truth.kind, truth.dtype, truth.number.integer = SCALAR, TC_bool, value.object == <PyObject*>True
+    if bool_of(value) >= 0:
+        truth.kind, truth.dtype, truth.number.integer = SCALAR, TC_bool, bool_of(value)
         return convert(&truth, dtype, number)
     return is_number(value) and convert(value, dtype, number)
 
@@ -297,7 +302,7 @@ cdef Status set_element(Machine machine, const Scope* scope, const Selection* se
         memcpy(selection.data, number.bytes, size_of(selection.dtype))
     graph.gain_ns += 25
     drop(machine, count)
-    return DONE if is_private else WROTE
+    return DONE if is_private else wrote(machine)
 
 
 cdef Status set_where(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:

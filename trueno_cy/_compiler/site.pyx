@@ -53,11 +53,10 @@ cdef void set_runner(Runner function) noexcept:
 cdef bint load_machine() except -1:
     """There are no arrays until the program has imported NumPy."""
     global is_loading
-    if is_loading:
+    if is_loading or "numpy" not in sys.modules:
         return False
     for name in ("numpy", "trueno_cy"):
-        module = sys.modules.get(name)
-        if module is None or getattr(getattr(module, "__spec__", None), "_initializing", False):
+        if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):
             return False
     is_loading = True
     try:

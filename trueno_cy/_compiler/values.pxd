@@ -189,6 +189,11 @@ cdef inline void set_bool(Value* empty, bint truth) noexcept:
     empty.kind, empty.object = OBJECT, new_bool(truth)
 
 
+cdef inline int bool_of(const Value* value) noexcept:
+    """Return -1 for anything but Python's True and False."""
+    return -1 if value.kind != OBJECT or type(<object>value.object) is not bool else <object>value.object is True
+
+
 cdef inline bint is_number(const Value* value) noexcept:
     return INT <= value.kind <= SCALAR
 

@@ -13,6 +13,7 @@ from .layout cimport Space
 from .matrices cimport Form, Tools, View, tc_product
 from .plain_arguments cimport has_shape
 from .product_blocks cimport multiply_tiny
+from .product_parts cimport Plan
 from .product_plan cimport Order, Product, Stack, order_of, plan_product
 from .product_run cimport run_product
 
@@ -155,6 +156,18 @@ cdef object run(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out, cnp.ndarray a_cen
     plan_product(&p, target.slowness, kernel < TC_float32)
     run_product(&p)
     return out
+
+
+cdef bint multiply_at_once(Target target, const Array* factors, char* out) noexcept:
+    """Multiply two matrices or vectors of one real dtype into a C-ordered result, or return False unless they are tiny."""
+    cdef int kernel = factors[0].dtype, size = size_of(kernel)
+    cdef View a = factor_of(&factors[0], True), b = factor_of(&factors[1], False)
+    cdef View c = View(out, a.rows, b.rows, b.rows * size, size, NULL)
+    cdef Plan plan
+    plan.tools = Tools(<const tc_product*>target.kernels.product[kernel], target.kernels.movers, size)
+    find_form(&plan.a, &plan.tools, &factors[0], kernel, False)
+    plan.b = plan.c = plan.a
+    return multiply_tiny(&plan, &a, &b, &c, order_of(a, b).in_lanes)
 
 
 def multiply(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out=None):

@@ -1,5 +1,6 @@
 cimport numpy as cnp
 
+from .kernels cimport Target
 from .panels cimport Producer
 
 ctypedef unsigned long long Axes  # a bit for each
@@ -24,3 +25,4 @@ cdef class Program:
 cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
                     cnp.ndarray out, bint* degenerate, const Producer* producer=*)
 cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate)
+cdef int reduce_at_once(Target target, Program program, const char* elements, Py_ssize_t length, char* out) except -1

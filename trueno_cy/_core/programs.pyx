@@ -195,3 +195,13 @@ cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddo
         return PyArray_Scalar(&index, program.result, NULL)
     value = PyArray_Scalar(row.state, program.result, NULL)
     return (value, PyArray_Scalar(&row.state[TC_STEP_BYTES], program.result, NULL)) if program.form == PAIR else value
+
+
+cdef int reduce_at_once(Target target, Program program, const char* elements, Py_ssize_t length, char* out) except -1:
+    """Reduce a few packed elements of the program's dtype to one value of that dtype."""
+    cdef one_row.Row row
+    row.reducers, row.size = target.kernels.reducers[program.kernel_dtype], size_of(program.kernel_dtype)
+    row.program, row.x, row.second = row.reducers.programs[program.index].run, elements, NULL
+    one_row.reduce_row(&row, length, 0, False, 0)
+    memcpy(out, row.state, row.size)
+    return 0
