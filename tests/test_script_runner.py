@@ -161,3 +161,10 @@ def test_diff_of_traces_without_calls_is_an_error(python, tmp_path):
     assert "nothing was compared" in done.stderr
     python("-m trueno_cy trace -o t job.py", CALL)
     assert python("-m trueno_cy diff empty t").returncode == 1
+
+
+@pytest.mark.parametrize("command", ["run", "trace -o t", "profile --backend scalar"])
+def test_numpy_is_left_for_the_script_to_load(python, command):
+    script = "import sys; print({'numpy', 'trueno_cy', 'trueno_cy._core'} & set(sys.modules))"
+    done = python(f"-m trueno_cy {command} job.py", script)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "set()"), done.stderr

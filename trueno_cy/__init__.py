@@ -80,6 +80,8 @@ else:
     _MODULES = ("gpu", "nn", "profiling", "quant")
     _HOMES = {
         "accelerate": "_compiler.accelerating",
+        "load_ipython_extension": "_compiler.ipython",
+        "unload_ipython_extension": "_compiler.ipython",
         "fuse": "fusion",
         "profile": "profiling",
         "trace": "profiling",

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from trueno_cy._cli import running
+from trueno_cy._cli import inspecting, running
 from trueno_cy._compiler.first_import import release_bare_package
 from trueno_cy.errors import TruenoError
 
@@ -25,6 +25,12 @@ def _positive_seconds(text: str) -> float:
     return seconds
 
 
+def _byte_count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a number of bytes, got {text!r}")
+    return int(text)
+
+
 def _show_config(options: argparse.Namespace) -> int:
     import_module("trueno_cy").show_config()
     return 0
@@ -37,8 +43,6 @@ def _bench(options: argparse.Namespace) -> int:
 
 
 def _inspect(options: argparse.Namespace) -> int:
-    from trueno_cy._cli import inspecting
-
     status: int = getattr(inspecting, options.command)(options)
     return status
 
@@ -105,7 +109,9 @@ def _add_inspecting_commands(commands: Any) -> None:
 
     for command in (trace, diff):
         about = "the most bytes of kept results (default: 2**30)"
-        command.add_argument("--max-bytes", type=int, default=2**30, metavar="N", help=about)
+        command.add_argument(
+            "--max-bytes", type=_byte_count, default=2**30, metavar="N", help=about
+        )
     diff.set_defaults(run=_inspect)
 
 

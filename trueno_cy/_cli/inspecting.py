@@ -1,25 +1,32 @@
-"""What the commands ``profile``, ``trace`` and ``diff`` do. Each returns its exit status."""
+"""What the commands ``profile``, ``trace`` and ``diff`` do. Each returns its exit status.
+
+They import the rest of the package only once the program has had its chance to.
+"""
 
 import argparse
 import contextlib
 import os
 import sys
 from collections.abc import Callable
-from typing import TextIO
+from importlib import import_module
+from typing import Any, TextIO
 
-from trueno_cy._cli import script
-from trueno_cy._cli.settings import read_at_first_import
-from trueno_cy._text import counted, one_line
+from trueno_cy._cli import script, trial
+from trueno_cy._cli.watching import from_first_import
 from trueno_cy.errors import InvalidInputError, TruenoError
-from trueno_cy.profiling import _profiler, _report, _roofline, _trace
-from trueno_cy.profiling._files import write_text
 
 
-def _run(options: argparse.Namespace) -> script.Ending:
+def _run(options: argparse.Namespace, **keywords: Any) -> tuple[script.Ending, Any]:
+    """Run the program inside the function of `trueno_cy.profiling` that has the command's name."""
+
+    def opener() -> Any:
+        return getattr(import_module("trueno_cy.profiling"), options.command)(**keywords)
+
     program = script.Program(options.script, options.is_module, options.arguments)
     script.set_path(program)
-    with read_at_first_import(options.backend):
-        return script.run(program)
+    with from_first_import(opener, options.backend) as opened:
+        ending = script.run(program)
+    return ending, opened[0]
 
 
 def _destination(path: str, program: str) -> str:
@@ -73,11 +80,11 @@ def profile(options: argparse.Namespace) -> int:
             if os.path.realpath(path) in map(os.path.realpath, asked):
                 raise InvalidInputError(f"cannot write {given!r}: two reports would share it")
             asked[path] = write
-    if options.roofline is not None:
-        _roofline.picture_format(options.roofline)
+    trial.check(options.backend, options.roofline)
     stdout = sys.stdout
-    with _profiler.profile(tiles=options.tiles) as profiler:
-        ending = _run(options)
+    ending, profiler = _run(options, tiles=options.tiles)
+    from trueno_cy.profiling._files import write_text
+
     try:
         _save(asked)
     finally:
@@ -87,8 +94,11 @@ def profile(options: argparse.Namespace) -> int:
 
 def trace(options: argparse.Namespace) -> int:
     path, stderr = _destination(options.output, options.script), sys.stderr
-    with _trace.trace(options.keep, max_bytes=options.max_bytes) as recorded:
-        ending = _run(options)
+    trial.check(options.backend)
+    ending, recorded = _run(options, keep=options.keep, max_bytes=options.max_bytes)
+    from trueno_cy._text import counted
+    from trueno_cy.profiling import _report
+
     recorded._calls.machine.update(_report.machine())  # the script may have chosen its own
     _save({path: recorded.save})
     _print(f"saved {counted(len(recorded), 'call')} in {options.output}", stderr)
@@ -96,8 +106,11 @@ def trace(options: argparse.Namespace) -> int:
 
 
 def diff(options: argparse.Namespace) -> int:
+    from trueno_cy._text import counted, one_line
+    from trueno_cy.profiling import Trace
+
     paths = {"expected": options.reference, "got": options.other}
-    traces = [_trace.Trace.load(path, max_bytes=options.max_bytes) for path in paths.values()]
+    traces = [Trace.load(path, max_bytes=options.max_bytes) for path in paths.values()]
     if not any(traces):
         raise InvalidInputError(
             "nothing was compared, since neither trace has a call. Only trueno_cy's functions are "

@@ -52,6 +52,18 @@ def _is_archive_or_folder(path: str) -> bool:
     return pkgutil.get_importer(path) is not None
 
 
+def _forget_namesakes(folder: str) -> None:
+    """Let the program's own modules win over those of the same name that only we have imported."""
+    names = list(sys.modules)
+    ours = names[names.index("site" if "site" in names else "__main__") + 1 :]
+    for name in sys.stdlib_module_names.intersection(ours):
+        spec = importlib.machinery.PathFinder.find_spec(name, [folder])
+        if spec and spec.origin and spec.origin != getattr(sys.modules[name], "__file__", None):
+            for loaded in ours:
+                if loaded.partition(".")[0] == name:
+                    del sys.modules[loaded]
+
+
 def set_path(program: Program) -> None:
     """Put the program's folder first in ``sys.path``."""
     if program.is_module:
@@ -63,6 +75,7 @@ def set_path(program: Program) -> None:
         sys.path.insert(0, path)
     elif not sys.flags.safe_path:
         sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    _forget_namesakes(sys.path[0])
 
 
 def _load_file(program: Program, main: ModuleType, compiler: Compiler) -> CodeType:

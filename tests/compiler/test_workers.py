@@ -1,0 +1,56 @@
+"""The workers of an accelerated program are accelerated too."""
+
+import pytest
+
+from tests.compiler.launching import FUSED, RUN, WORK, Folder
+
+POOLS = f"""\
+import multiprocessing, sys
+from concurrent.futures import ProcessPoolExecutor
+had_numpy = "numpy" in sys.modules
+import own, watch
+{WORK}
+def task():
+    return had_numpy, watch.passes(work), watch.passes(own.work)
+
+def nested(method):
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        return pool.apply(task)
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(1, multiprocessing.get_context(sys.argv[1])) as pool:
+        print(*pool.submit(nested, sys.argv[1]).result())
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = Folder(tmp_path)
+    folder.write("own.py", WORK)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("program", "method"),
+    [("job.py", "fork"), ("job.py", "spawn"), ("job.py", "forkserver"), ("-m job", "spawn")],
+)
+def test_workers_and_their_own_workers_run_fused(folder, program, method):
+    folder.write("job.py", POOLS)
+    line = f"-Wignore::DeprecationWarning {RUN} {program} {method}"
+    assert folder.output(line) == f"False {FUSED} {FUSED}"
+
+
+def test_accelerate_passes_on_its_packages_and_no_more(folder):
+    script = f"""{WORK}
+def task():
+    import own, watch
+    return watch.passes(work), watch.passes(own.work)
+
+if __name__ == "__main__":
+    import multiprocessing.spawn, trueno_cy
+    trueno_cy.accelerate("own")
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(*pool.apply(task))
+"""
+    folder.write("job.py", script)
+    assert folder.output("job.py") == f"[] {FUSED}"
