@@ -17,7 +17,7 @@ from trueno_cy.gpu import _kernel, asarray
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
-HOST_ONLY = ("asarray", "np.empty", "sort", "arange", "a[a", ".clip(-9")
+HOST_ONLY = ("asarray", "np.empty", "sort", "arange", "a[a", "a[b", ".clip(-9")
 ON_DEVICE = [text for text in EXACT | ROUNDED if not any(word in text for word in HOST_ONLY)]
 FEW = settings(max_examples=settings.default.max_examples // 5)  # each pass is compiled
 
@@ -87,7 +87,7 @@ def test_one_kernel_for_a_pass_whatever_its_constants_and_names(launched):
 
 
 def stencil(u, w):
-    mean = (u[1:] + u[:-1]).astype(np.float64) / u.shape[0]
+    mean = (u[1:].clip(0, 0.9) + u[:-1]).astype(np.float64) / u.shape[0]
     mean += (w * 2).clip(0.5, None) ** 0.5
     return np.where(mean > 1, mean, -w), np.clip(mean, 1.2, 1.5)
 

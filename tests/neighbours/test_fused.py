@@ -174,6 +174,7 @@ def test_reductions_of_dask_arrays_are_ours():
     x = da.from_array(np.array([3e20, 4e20, -3e20, -4e20], "f4"), 2)
     got = computed(lazily(tc.fuse(lambda x: ((x * 2).std(), np.linalg.norm(x[:2] + 0))), x))
     assert got == pytest.approx((50**0.5 * 1e20, 5e20))
+    assert computed(lazily(tc.fuse(lambda x: x.std()), x)) == pytest.approx(12.5**0.5 * 1e20)
 
 
 def chooses(frame):

@@ -3,6 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from trueno_cy._compiler.body import Body
 from trueno_cy._compiler.eager import call_method
 from trueno_cy._compiler.on_device import DevicePending
 from trueno_cy._compiler.on_neighbours import NeighbourPending
-from trueno_cy._compiler.steps import Call, Origin, Pending, compute_steps
+from trueno_cy._compiler.steps import Call, Origin, Pending
 from trueno_cy._core.fp_errors import errors_acted_on
 from trueno_cy._function import Function
 from trueno_cy._namesakes import OTHER_NAMES
@@ -85,6 +86,12 @@ def _is_neighbour(kind: type) -> bool:
 
 def takes(kind: type, is_fused: bool) -> bool:
     """Whether an operation with an operand of this type should be offered to `defer`."""
+    if kind is MethodType:  # it may be bound to such an array
+        return is_fused or bool(Resident.__subclasses__())
+    return _is_foreign(kind, is_fused)
+
+
+def _is_foreign(kind: type, is_fused: bool = True) -> bool:
     if type(kind) is type and issubclass(kind, Resident | Pending):
         return True
     return is_fused and _is_neighbour(kind)
@@ -110,7 +117,7 @@ def _is_plain(value: Any) -> bool:
 def _is_operand(value: Any) -> bool:
     kind = type(value)
     return (
-        kind in (bool, int, float, np.ndarray) or issubclass(kind, np.generic) or takes(kind, True)
+        kind in (bool, int, float, np.ndarray) or issubclass(kind, np.generic) or _is_foreign(kind)
     )
 
 
@@ -183,14 +190,15 @@ def _reduces_with_ours(array: Any) -> bool:
     return type(array) is np.ndarray or library_of(array) == "dask" or _is_bare_and_lazy(array)
 
 
+def _computed(pending: Pending) -> Any:
+    return Pending.compute([pending])[0]
+
+
 def _reduce(ours: Any, array: Any, rest: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     are_usual = len(rest) <= 1 and keywords.keys() <= _REDUCTION_KEYWORDS
     if not (are_usual and _is_plain((*rest, *keywords.values())) and _reduces_with_ours(array)):
         return None
-    if isinstance(array, Pending):
-        compute_steps([array.step])
-        array = array.step.value
-    return ours(array, *rest, **keywords)
+    return ours(_computed(array) if isinstance(array, Pending) else array, *rest, **keywords)
 
 
 def _look(function: Any, array: Any, rest: tuple[Any, ...]) -> Any:
@@ -200,7 +208,9 @@ def _look(function: Any, array: Any, rest: tuple[Any, ...]) -> Any:
         return {"shape": step.shape, "dtype": step.dtype, "ndim": len(step.shape)}.get(rest[0])
     if function is len and type(array) is DevicePending:
         return array.step.shape[0]
-    if isinstance(array, Pending) or not takes(type(array), True) or not _is_plain(rest):
+    if function is operator.getitem and _is_bare_and_lazy(array):  # Dask's slices are no views
+        array = _computed(array)
+    if isinstance(array, Pending) or not _is_foreign(type(array)) or not _is_plain(rest):
         return None
     if function is len or (function is getattr and rest[0] in ("shape", "ndim", "size")):
         return function(array, *rest)
@@ -219,7 +229,7 @@ def clip(array: Any, *limits: Any) -> Any:
     return array.clip(*limits)
 
 
-def _call_method(origin: Origin, array: Any, name: str, *rest: Any, **keywords: Any) -> Any:
+def _call_method(origin: Origin, array: Any, name: str, /, *rest: Any, **keywords: Any) -> Any:
     if name in _REDUCTIONS:
         return _reduce(_REDUCTIONS[name], array, rest, keywords)
     if keywords:
@@ -239,6 +249,10 @@ def _try(
 ) -> Any:
     if function is call_method:
         return _call_method(origin, *arguments, **keywords)
+    if type(function) is MethodType and _is_foreign(type(array := function.__self__)):
+        name = getattr(function, "__name__", "")
+        is_offered = has_method(array, name) and getattr(type(array), name, 0) is function.__func__
+        return _call_method(origin, array, name, *arguments, **keywords) if is_offered else None
     if id(function) in _WHOLE and arguments:
         return _reduce(_WHOLE[id(function)], arguments[0], arguments[1:], keywords)
     if keywords or not arguments:
