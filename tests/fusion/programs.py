@@ -7,6 +7,7 @@ import scipy.special
 from hypothesis import strategies as st
 
 import trueno_cy as tc
+from tests.compiler.fusing import with_source
 
 # Each statement as people write it, and as calls of ours. a, b and c are earlier arrays, all of
 # one shape; r is the new one, if the statement makes one.
@@ -106,7 +107,7 @@ class Program(NamedTuple):
             "special": scipy.special,
             "WEIGHTS": place(rng.normal(size=self.shape)),
         }
-        exec(self.source(in_tc), names)
+        exec(with_source(self.source(in_tc)), names)
         with np.errstate(all="ignore"):
             return [*wrap(names["program"])(*inputs), *inputs]
 

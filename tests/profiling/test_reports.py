@@ -204,3 +204,15 @@ def test_names_stay_text_in_the_picture(tmp_path):
     assert "--><script>\\n$\\x$名\\udcff" in [text.get_text() for text in axes.texts]
     drawing = xml.etree.ElementTree.parse(tmp_path / "roofline.svg")
     assert not [element for element in drawing.iter() if "script" in element.tag]
+
+
+@pytest.mark.usefixtures("known_limits")
+def test_a_calls_share_is_of_the_wall_time():
+    with tc.profile() as profiler:
+        tc.sum(np.ones(9))
+    report = json.loads(profiler.to_json())
+    assert report["total_ns"] <= report["wall_ns"] == json.loads(profiler.to_json())["wall_ns"]
+    profiler._closed = profiler._epoch + 100 * report["total_ns"]
+    title, _, row, *rest = profiler.summary().splitlines()
+    assert ", 1.0% of " in title and title.endswith(" of wall time")
+    assert row.split()[:2] == ["sum", "1.0%"] and "run --report" in "".join(rest)

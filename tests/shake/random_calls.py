@@ -19,7 +19,7 @@ import trueno_cy as tc
 import trueno_cy.numpy
 from tests.support.backends import CPU_BACKENDS
 from tests.support.layouts import LAYOUTS
-from trueno_cy._core import threads, tracing
+from trueno_cy._core import threads
 
 CLEAR = (TypeError, ValueError, IndexError, OverflowError, MemoryError, np.linalg.LinAlgError)
 NOT_COMPUTATIONS = {*tc.backends.__all__, "accelerate", "fuse", "profile", "trace"}
@@ -140,7 +140,6 @@ def main(first, count):
     faulthandler.enable()
     warnings.simplefilter("ignore")
     threads.insist(True)
-    tracing.set_small(0)
     kinds, answered = functions(), []
     for seed in range(first, first + count):
         call = Call(seed, kinds)

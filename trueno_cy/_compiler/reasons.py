@@ -71,8 +71,8 @@ def _of_operand(value: Any) -> Reason | None:
         )
     if value.dtype.kind == "c":
         return _COMPLEX
-    if not value.dtype.isnative or not value.flags.aligned:
-        return Reason("the array is byte-swapped or unaligned: convert it once, with astype")
+    if not value.dtype.isnative:
+        return Reason("the array is byte-swapped: convert it once, with astype")
     if value.dtype.kind not in "biuf" or value.dtype.itemsize > 8:
         return Reason(f"dtype {value.dtype} has no kernels: use float32, float64 or integers")
     return None
@@ -81,6 +81,8 @@ def _of_operand(value: Any) -> Reason | None:
 def of_library(module: str, name: str) -> Reason:
     """For a function, of an installed module, that is not ours."""
     package = module.partition(".")[0]
+    if package == "importlib":
+        return Reason("an import, which is paid for once")
     if module.startswith("numpy.random"):
         return RANDOM
     if module.startswith(("numpy.linalg", "scipy.linalg")):

@@ -26,11 +26,17 @@ from trueno_cy._text import counted, duration, one_line, print_text, source_at
 
 _MOST_LINES = 20
 _LEAST_SHARE = 0.005
-_NOTABLE_SECONDS = 1e-4  # a quicker call of NumPy's, such as `reshape`, is no reason
+_NOTABLE_SHARE = 0.1  # of a site's work; a quicker call of NumPy's, such as `reshape`, is no reason
 # Hearing of an event takes some microseconds, so the machine tells only of so many.
 _MOST_EVENTS, _EVENTS_PER_TICK, _FREE_EVENTS = 200, 1, 4
 _FUSED = Reason("", True)
 _PYTHON = Reason("Python's own work, with no operation on whole arrays")
+# Only NumPy's work on a large array lets the sampler in during one of these.
+_OF_INSTRUCTIONS = {
+    "BINARY_SUBSCR": reasons.FANCY,
+    "STORE_SUBSCR": Reason("NumPy does this write: slices and np.where are fused"),
+    "BINARY_OP": Reason("NumPy does this operator: use plain arrays of floats or integers"),
+}
 _VERDICTS = {frozenset([True]): "yes", frozenset([False]): "no", frozenset([True, False]): "partly"}
 
 
@@ -62,7 +68,7 @@ class _Notes(observing.Listener):
             for place in places:
                 place = start if place[0] == models.__file__ else place
                 self.work[start][place, reason] += seconds / len(places)
-                if reason.on_kernels or seconds > _NOTABLE_SECONDS:
+                if reason.on_kernels:
                     self.reasons[place][reason] = None
 
     def run_pass(self, described: Pass, work: Callable[[], Any]) -> Any:
@@ -118,6 +124,7 @@ class _Lines:
         self._sampler, self._notes = sampler, notes
         self.seconds: dict[Place, float] = collections.defaultdict(float)
         self._sampled: dict[Place, dict[Reason, None]] = collections.defaultdict(dict)
+        self._in_sites: set[Place] = set()
         self._loops: dict[Place, range] = {}
         self._nodes = functools.cache(self._parse)
         for sample, seconds in list(sampler.seconds.items()):
@@ -142,12 +149,16 @@ class _Lines:
         if _is_in_site(sample.code, sample.offset):
             work = self._notes.work.get(place, {})
             if total := sum(work.values()):
-                for (line, _), share in work.items():
+                for (line, reason), share in work.items():
                     self.seconds[line] += seconds * share / total
+                    if share > _NOTABLE_SHARE * total:
+                        self._notes.reasons[line][reason] = None
                 return
-            self._sampled[place][library if is_librarys else _FUSED] = None
-        elif is_librarys:
+            self._in_sites.add(place)
+        if is_librarys:
             self._sampled[place][library] = None
+        elif reason := _OF_INSTRUCTIONS.get(dis.opname[sample.code.co_code[sample.offset]]):
+            self._sampled[place][reason] = None
         elif loop := self._loop_around((place[0], _line_jumped_to(sample.code, sample.offset))):
             # Python lets the sampler in only here, wherever in the body the time went.
             place = place[0], loop.lineno
@@ -164,7 +175,8 @@ class _Lines:
         sampled = list(self._sampled.get(place, ()))
         if not (heard or sampled) and self._loop_around(place) and any(map(_is_element, nodes)):
             return [reasons.ELEMENTS]
-        return list(dict.fromkeys(heard or sampled or called or [_PYTHON]))
+        otherwise = _FUSED if place in self._in_sites and place not in self._loops else _PYTHON
+        return list(dict.fromkeys(heard or sampled or called or [otherwise]))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -40,7 +40,7 @@ class Sampler:
             return None
         called, inner = ("", ""), innermost
         while inner is not frame and inner.f_back is not None:
-            if inner.f_code.co_filename != "<string>":
+            if called[0] != "importlib._bootstrap" and inner.f_code.co_filename != "<string>":
                 called = _module_of(inner), inner.f_code.co_name
             inner = inner.f_back
         self.globals[frame.f_code.co_filename] = frame.f_globals

@@ -20,6 +20,7 @@ import scipy.stats
 
 import trueno_cy as tc
 import trueno_cy.numpy as tnp
+from tests.compiler.fusing import either_way, with_source  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("either_way")
 
@@ -96,11 +97,12 @@ USES = """
 @pytest.mark.parametrize("line", USES.strip().splitlines(), ids=lambda line: line.strip()[:30])
 def test_uses(line):
     for expression in ast.parse(line.strip(), mode="eval").body.elts:
-        use = eval(f"lambda x, y: {ast.unparse(expression)}", MODULES)
+        use = eval(with_source(f"lambda x, y: {ast.unparse(expression)}", "eval"), MODULES)
         with np.errstate(all="ignore"):
             expected = use(grid(), grid() * 2)
         try:
-            assert_alike(tc.fuse(lambda x: use(x, x * 2))(grid()), expected)  # noqa: B023
+            with np.errstate(all="ignore"):
+                assert_alike(tc.fuse(lambda x: use(x, x * 2))(grid()), expected)  # noqa: B023
         except Exception as error:
             error.add_note(ast.unparse(expression))
             raise
@@ -212,7 +214,7 @@ def test_results_in_any_container_are_real_arrays():
 
 
 @pytest.mark.parametrize("fails", [False, True])
-def test_what_escapes_is_computed_on_return_and_acts_as_its_array(fails):
+def test_what_escapes_is_a_real_array(fails):
     class Model:
         @tc.fuse
         def step(self, x):
@@ -282,7 +284,7 @@ def test_it_is_still_a_function():
         tc.fuse(3)
 
 
-def test_broadcasting_over_more_than_32_axes(either_way):
+def test_broadcasting_over_more_than_32_axes():
     x, y = np.arange(2).reshape((2,) + (1,) * 39), np.arange(3)
     with tc.profile():
         assert np.array_equal(tc.fuse(lambda x, y: (x + y) ** y)(x, y), (x + y) ** y)

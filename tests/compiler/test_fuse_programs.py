@@ -1,18 +1,22 @@
 """Random programs do the same with the decorator as without."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 
 import trueno_cy as tc
+from tests.compiler.fusing import either_way  # noqa: F401
 from tests.fusion.programs import EXACT, ROUNDED, SMOOTH, programs, sharing
 from tests.support.bits import assert_same_bits
+
+pytestmark = pytest.mark.usefixtures("either_way")
 
 EXAMPLES = settings.default.max_examples
 
 
 @settings(max_examples=4 * EXAMPLES)
 @given(programs(EXACT))
-def test_exact_programs_equal_numpys(either_way, program):
+def test_exact_programs_equal_numpys(program):
     fused, plain = program.run(tc.fuse), program.run()
     for got, expected in zip(fused, plain, strict=True):
         assert type(got) is np.ndarray and got.dtype == expected.dtype
@@ -21,7 +25,7 @@ def test_exact_programs_equal_numpys(either_way, program):
 
 
 @given(programs(SMOOTH, longest=6))
-def test_rounded_programs_are_near_numpys(either_way, program):
+def test_rounded_programs_are_near_numpys(program):
     for got, expected in zip(program.run(tc.fuse), program.run(), strict=True):
         assert got.dtype == expected.dtype
         tolerance = 200 * np.finfo(min(program.dtypes)).eps
@@ -30,11 +34,7 @@ def test_rounded_programs_are_near_numpys(either_way, program):
         )
 
 
-# An array that the tracer does not hold is NumPy's to compute with.
-HELD = [text for text in EXACT | ROUNDED if "asarray" not in text]
-
-
-@given(programs(HELD))
-def test_the_bits_are_those_of_the_functions_one_by_one(either_way, cpu_backend, program):
+@given(programs(EXACT | ROUNDED))
+def test_the_bits_are_those_of_the_functions_one_by_one(cpu_backend, program):
     for got, expected in zip(program.run(tc.fuse), program.run(in_tc=True), strict=True):
         assert_same_bits(got, expected)
