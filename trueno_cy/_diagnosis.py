@@ -114,13 +114,16 @@ def _errors_by_value(call: FinishedCall, flags: int) -> int:
     return errors
 
 
+def _spare(result: Any, x: Any) -> Any:
+    if type(x) is tuple:
+        return tuple(_spare(result, item) for item in x)
+    return np.empty_like(x) if x is result else x
+
+
 def _repetition(call: FinishedCall) -> Callable[[], Any]:
     """Return NumPy's call, in a form whose own warnings name the frame that makes it."""
 
-    def spare(x: Any) -> Any:
-        if type(x) is tuple:
-            return tuple(map(spare, x))
-        return np.empty_like(x) if x is call.result else x
+    spare = functools.partial(_spare, call.result)
 
     arguments = list(map(spare, call.arguments))
     keywords = {key: spare(x) for key, x in call.keywords.items()}
