@@ -143,8 +143,13 @@ def _parse(parser: argparse.ArgumentParser, commands: Any, words: list[str]) -> 
     return options
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status."""
+def _options(words: list[str]) -> argparse.Namespace:
+    if words[:1] == ["run"] and words[1:] and not words[1].startswith("-"):
+        # The commonest line has no options, and making the parser would delay its start.
+        defaults = {"is_module": False, "include": [], "report": False, "check": False}
+        return argparse.Namespace(
+            command="run", run=running.run, script=words[1], arguments=words[2:], **defaults
+        )
     parser = argparse.ArgumentParser(prog=_PROGRAM, description=__doc__)
     parser.set_defaults(run=_show_config)
     commands = parser.add_subparsers(title="commands", dest="command")
@@ -157,7 +162,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     bench.set_defaults(run=_bench)
     _add_inspecting_commands(commands)
 
-    options = _parse(parser, commands, list(sys.argv[1:] if arguments is None else arguments))
+    return _parse(parser, commands, words)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    options = _options(list(sys.argv[1:] if arguments is None else arguments))
     release_bare_package()
     try:
         status: int = options.run(options)
