@@ -19,6 +19,7 @@ from trueno_cy._neighbours import library_of
 class Reason(NamedTuple):
     text: str
     on_kernels: bool = False  # the work is ours, though not fused
+    is_pythons: bool = False
 
 
 ELEMENTS = Reason(
@@ -32,7 +33,7 @@ ATTRIBUTE = Reason("an assignment to an attribute stores the array: use locals f
 _LAPACK = "LAPACK does {}: factor a matrix once, or pass a stack of small ones in one call"
 _COMPLEX = Reason("a complex dtype has no kernels: keep the real and imaginary parts apart")
 _FILES = frozenset(("load", "loadtxt", "genfromtxt", "fromfile", "save", "savez", "savetxt"))
-_OPERATORS = frozenset(
+OPERATORS = frozenset(
     function
     for name, function in vars(operator).items()
     if name.startswith("__") and getattr(function, "__module__", None) == "_operator"
@@ -96,7 +97,7 @@ def of_library(module: str, name: str) -> Reason:
     if package == "numpy":
         return Reason(f"NumPy's {name} has no kernel: call it less often, or on less data")
     if package in ("", "builtins"):
-        return Reason(f"a call of {name}, which Python makes")
+        return Reason(f"a call of {name}, which Python makes", is_pythons=True)
     return Reason(f"a call of {name}, which is the work of {package.lstrip('_')}")
 
 
@@ -147,7 +148,7 @@ def of_step(step: Step) -> Reason | None:
             return None  # the call of a method is a step of its own
         return ATTRIBUTE
     is_subscript = function is operator.getitem or function is operator.setitem
-    is_operator = type(function) is type(operator.add) and function in _OPERATORS
+    is_operator = type(function) is type(operator.add) and function in OPERATORS
     if is_subscript or is_operator or function is operator.truth or function is operator.contains:
         if not arrays:
             return None
@@ -165,7 +166,7 @@ def of_step(step: Step) -> Reason | None:
         return (
             next(filter(None, map(_of_operand, arrays)), None) if function is call_method else None
         )
-    elif not arrays and not of_call.on_kernels and "which Python makes" in of_call.text:
+    elif not arrays and of_call.is_pythons:
         return None
     elif of_call is RANDOM or not (of_call.on_kernels or function is call_method):
         return of_call

@@ -82,7 +82,10 @@ class _Notes(observing.Listener):
 
     def note_call(self, place: Place, callee: Any) -> None:
         reason = reasons.FANCY if callee is operator.getitem else reasons.of_callee(callee)
-        self._calls[threading.get_ident()] = place, reason or _PYTHON, time.thread_time()
+        if reason is None or reason.is_pythons or callee in reasons.OPERATORS:
+            self._spend(place)
+        else:
+            self._calls[threading.get_ident()] = place, reason, time.thread_time()
 
     def note_return(self) -> None:
         if call := self._calls.pop(threading.get_ident(), None):
@@ -157,8 +160,8 @@ class _Lines:
             self._in_sites.add(place)
         if is_librarys:
             self._sampled[place][library] = None
-        elif reason := _OF_INSTRUCTIONS.get(dis.opname[sample.code.co_code[sample.offset]]):
-            self._sampled[place][reason] = None
+        elif found := _OF_INSTRUCTIONS.get(dis.opname[sample.code.co_code[sample.offset]]):
+            self._sampled[place][found] = None
         elif loop := self._loop_around((place[0], _line_jumped_to(sample.code, sample.offset))):
             # Python lets the sampler in only here, wherever in the body the time went.
             place = place[0], loop.lineno
