@@ -1,0 +1,36 @@
+"""Programs that once could tell that they ran on the accelerator."""
+
+import pytest
+
+from tests.compiler.fuzzer import difference
+from tests.compiler.random_programs import Program
+
+SETUP = """\
+a, b = (data(seed, (9, 9), "f8", "plain") for seed in range(2))
+c, d, m, k = a.astype("f4"), a.astype("i8"), a > 0, 1
+v, o.u = (data(seed, 2049, "f4", "special") for seed in (25, 3))
+s = np.float64(3)"""
+
+CASES = {
+    "an element from itself": "a[1, 1] = 1 - a[1, 1] * 3",
+    "an element in a loop": "for i in range(len(a)):\n    a[i, i] /= b[i, k]",
+    "an element of a new array": "t = np.zeros_like(c)\nt[k, 0] = c[0, 0]",
+    "an element of another dtype": "d[0, 1] = a[k, 0] * 9\nm[k, 0] = not m[k, 0]",
+    "a slice from a computed number": "a[1:] = 2.5 * len(a)",
+    "a bool in scalar arithmetic": "t = a[0, 0] + True, c[0, 0] * (k + 1), a[0, 0] * k - False",
+    "the order of a cast's overflow": "v /= s - o.u",
+    "a target that overlaps itself": (
+        "t = np.lib.stride_tricks.as_strided(b[0], (3, 3), (8, 8))\nt += 1"
+    ),
+    "an input after a reduction that warns": "a[0] = np.inf\nt = a.std()",
+}
+OPEN = ("the order of a cast's overflow",)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_program_cannot_tell(name, request):
+    if name in OPEN:
+        request.applymarker(pytest.mark.xfail(strict=True, reason="a known difference"))
+    returned = ("t",) * ("t =" in CASES[name])
+    for form in ("module", "function", "fuse"):
+        assert difference(Program((SETUP,) * 2, CASES[name], form, returned)) is None
