@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from trueno_cy import _array_types, _dispatch, _neighbours, _placement
 from trueno_cy._arguments import UNSET, Out, check_cast_to_out, real_scalar
-from trueno_cy._core.door import StandIn
 from trueno_cy._core.elementwise import WrappingOperation
 from trueno_cy._function import Function
 from trueno_cy._operation import F
@@ -26,7 +25,6 @@ _clip, _where, _leaky_relu, _elu, _gelu, _gelu_tanh = (
     for name in ("clip", "where", "leaky_relu", "elu", "gelu", "gelu_tanh")
 )
 _PLAIN_TYPES = (np.ndarray, float, int)
-_KEPT = (_placement.Resident, StandIn)  # the inner function takes these as they are
 
 
 class _Composite(_dispatch.Fallible, WrappingOperation):
@@ -106,7 +104,7 @@ def clip(
     elif min is not UNSET or max is not UNSET:
         raise InvalidInputError("clip: give a_min and a_max, or min and max, not both")
 
-    if type(a) is not np.ndarray and not isinstance(a, _KEPT):
+    if type(a) is not np.ndarray and not isinstance(a, _placement.Resident):
         if _array_types.ufunc_overriders((a,)) or _array_types.function_overriders((a,)):
             reason = f"{type(a).__name__} has its own clip"
             return _dispatch.fall_back("clip", reason, np.clip, a, a_min, a_max, out, **kwargs)
@@ -138,7 +136,7 @@ def where(
             raise InvalidInputError("where: either both or neither of x and y should be given")
         return _dispatch.fall_back("where", "a single argument", np.where, condition)
     inputs: Any = (condition, x, y)
-    if any(isinstance(argument, _KEPT) for argument in (*inputs, out)):
+    if any(isinstance(argument, _placement.Resident) for argument in (*inputs, out)):
         return _where(*inputs, out)
     if not all(type(argument) in _PLAIN_TYPES for argument in inputs):
         if out is None and _array_types.function_overriders(inputs):

@@ -12,10 +12,6 @@ cdef class Operation:
     cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful)
 
 
-cdef class StandIn:
-    cdef object take(self, Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords)
-
-
 cdef class Call:
     cdef readonly Operation operation
     cdef tuple values, names

@@ -183,22 +183,11 @@ cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t posit
     return result
 
 
-cdef class StandIn:
-    """An argument that takes the call over, as a placeholder of `fuse` does."""
-
-    cdef object take(self, Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords):
-        raise NotImplementedError
-
-
 cdef bint is_watched() noexcept:
     return _observer is not None
 
 
 cdef object enter(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
-    cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count)
-    for i in range(positional + (0 if keywords == NULL else len(<tuple>keywords))):
-        if isinstance(<object>arguments[i], StandIn):
-            return (<StandIn>arguments[i]).take(operation, arguments, positional, None if keywords == NULL else <tuple>keywords)
     if _observer is None:
         return run(operation, arguments, count, keywords)
     observer = _observer  # another thread may replace it during the call
