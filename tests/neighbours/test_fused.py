@@ -220,7 +220,7 @@ def test_a_query_sees_the_variables():
 def test_the_function_only_ever_has_real_arrays():
     def keeps(x, kept):
         kept.append(x * 2)
-        return type(x + 1), max([x * 3])
+        return type(x + 1), max([x * 3], default=x)
 
     kept, x = [], ARRAY.copy()
     kind, listed = tc.fuse(keeps)(x, kept)
