@@ -193,11 +193,4 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
 # fmt: on
 
 OPS: dict[str, Op] = {op.name: op for section in SECTIONS.values() for op in section}
-
-# Kernels for `fuse` alone: a product and the operation that takes it, with both roundings.
-PAIRS = (
-    Op("product_plus", "a b c", "``a * b + c``.", home="private"),
-    Op("product_minus", "a b c", "``a * b - c``.", home="private"),
-    Op("minus_product", "a b c", "``c - a * b``.", home="private"),
-)
-ROWS = (*OPS.values(), *PAIRS)  # as the kernels number them
+ROWS = tuple(OPS.values())  # as the kernels number them

@@ -10,7 +10,7 @@ from cpython.object cimport PyObject
 from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport fabs
 from libc.stdint cimport INT64_MIN, int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from trueno_cy._core cimport fp_errors, layout
 from trueno_cy._core.arrays cimport Array, size_of, type_number_of
@@ -19,7 +19,7 @@ from trueno_cy._core.kernels cimport (TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_floa
                                       current_target)
 from trueno_cy._core.layout cimport Space
 
-from .short cimport Argument, load_short, map_short, store_short
+from .short cimport Argument, is_flat, load_short, map_flat, map_short, store_short
 from .values cimport (CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, bool_of, constant_node, convert,
                       describe_node, dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_c_strides,
                       set_node, set_strides, shape_like, use)
@@ -209,6 +209,11 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
             graph.gain_ns += SHORT_GAIN_NS
             set_node(result, node)
             return True
+    elif not waits and node.size * widest <= graph.immediate_bytes and map_flat(graph.target, loop, arguments, node, operation.is_silent):
+        node.kind, node.epoch = STORED, graph.epoch
+        graph.gain_ns += SHORT_GAIN_NS // 2
+        set_node(result, node)
+        return True
     node.loop, node.is_checked = <PyObject*>loop, operation.is_silent
     for i in range(operation.arity):
         if arguments[i].node == NULL:
@@ -283,6 +288,12 @@ cdef bint assign(Graph graph, Node target, Node source) except -1:
         if load_short(source, target, target.dtype, elements):
             store_short(elements, target)
             graph.gain_ns += SHORT_GAIN_NS // 2
+            return True
+    if not is_pending(source) and target.size * size_of(target.dtype) <= graph.immediate_bytes and graph.observer is None:
+        if source.dtype == target.dtype and source.size == target.size and is_flat(source) and is_flat(target):
+            if target.epoch != graph.epoch and graph.has_fatal_errors():
+                return False
+            memmove(target.data, source.data, target.size * size_of(target.dtype))
             return True
     if not is_pending(source) or source.dtype != target.dtype or not has_shape(source, target.ndim, target.shape):
         node = new_node(CAST, target.dtype)

@@ -35,8 +35,9 @@ cpdef enum Op:
     NOT
     INDEX  # a byte for each index (ITEM, or a bit for each part that a slice has), and whether they form a tuple
     STORE_INDEX
-    TUPLE  # the number of items, here and in the next five
+    TUPLE  # the number of items, here and in the next six
     LIST
+    DICT  # keys and values in turn
     UNPACK
     DUPLICATE
     RAISE_TO_TOP  # moves the item at this depth to the top

@@ -20,6 +20,9 @@ class Map(Function):
     @property
     def operation(self) -> Elementwise: ...
 
+class Clip(Map):
+    def __init__(self, both: Elementwise, lower: Elementwise, upper: Elementwise) -> None: ...
+
 class Product(Function):
     def __init__(self, ours: Any, most_axes: int) -> None: ...
 

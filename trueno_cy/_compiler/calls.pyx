@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from trueno_cy._core cimport fp_errors
 from trueno_cy._core.arrays cimport Array, index_of_axis, size_of
@@ -44,6 +44,7 @@ cdef object call(Graph graph, callee, Arguments* arguments):
         graph.store_value(&arguments.values[i])
         held = object_of(&arguments.values[i])  # which the value owns
         objects[i] = <PyObject*>held
+    held = None
     return PyObject_Vectorcall(callee, objects, arguments.count - named, arguments.keywords if named else NULL)
 
 
@@ -84,12 +85,12 @@ cdef bint suits_substitute(Arguments* arguments) except -1:
     """Whether our function of the same name would do just what NumPy's does, and no slower."""
     cdef Py_ssize_t size = -1
     cdef int i, named = 0 if arguments.keywords == <PyObject*>None else len(<tuple>arguments.keywords)
-    cdef Node node
     for i in range(arguments.count):
         if is_array(&arguments.values[i]):
-            if (node := node_of(&arguments.values[i])) is None:
+            array = object_of(&arguments.values[i])
+            if array.dtype.kind not in "biuf":
                 return False
-            size = max(size, node.size)
+            size = max(size, array.size)
     if size <= 0 or not are_plain(arguments):
         return False
     return size >= WORTH_SLOW_PATH or arguments.count - named <= 3 and (not named or USUAL_KEYWORDS.issuperset(<tuple>arguments.keywords))
@@ -167,6 +168,27 @@ cdef class Map(Function):
         if self.of_numbers is not None and is_plain(arguments.values, False):
             return call_purely(graph, self.of_numbers, arguments, result)
         return arithmetic.apply(graph, self.operation, arguments.values, result)
+
+
+cdef class Clip(Map):
+    cdef Elementwise lower, upper
+
+    def __init__(self, both, Elementwise lower not None, Elementwise upper not None):
+        super().__init__(both)
+        Function.__init__(self, "a min max")
+        self.lower, self.upper = lower, upper
+
+    cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
+        cdef Value* given[MOST_PARAMETERS]
+        cdef Value[2] pair  # borrowed
+        if not self.bind(arguments, given) or node_of(given[0]) is None:
+            return False
+        if is_none(given[1]) == is_none(given[2]) or arguments.count < 3 and not arguments.is_method:
+            return Map.apply(self, graph, arguments, result)
+        cdef Value* limit = given[2] if is_none(given[1]) else given[1]
+        node_of(limit)
+        pair[0], pair[1] = given[0][0], limit[0]
+        return arithmetic.apply(graph, self.upper if is_none(given[1]) else self.lower, pair, result)
 
 
 cdef bint is_finite(Value* value) except -1:
@@ -466,7 +488,7 @@ cdef class Roll(Function):
         cdef Node node = new_node(ROLL, source.dtype)
         if min(shift_count, axis_count) < 1 or shift_count not in (1, axis_count) or not lay_out_like(node, source):
             return False
-        cdef Py_ssize_t* total = <Py_ssize_t*>node.inside
+        cdef Py_ssize_t* total = <Py_ssize_t*>memset(node.inside, 0, sizeof(shifts))
         cdef Py_ssize_t axis, length
         for i in range(axis_count):
             if not -source.ndim <= axes[i] < source.ndim:

@@ -8,7 +8,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from .arithmetic cimport ADD, DIVIDE, MULTIPLY
-from .body cimport (ATTRIBUTE, BINARY, CALL, CONTAINS, IN_PLACE, INDEX, METHOD, STORE_ATTRIBUTE, STORE_INDEX, UNARY, UNPACK)
+from .body cimport (ATTRIBUTE, BINARY, CALL, CONTAINS, DICT, IN_PLACE, INDEX, METHOD, STORE_ATTRIBUTE, STORE_INDEX, UNARY, UNPACK)
 from .calls cimport call, suits_substitute
 from .graph cimport LARGE_BYTES
 from .indexing cimport key_of
@@ -33,8 +33,8 @@ def call_method(owner, name, /, *arguments, **keywords):
 
 
 cdef int count_operands(const Instruction* instruction) noexcept:
-    if instruction.op == CALL:
-        return instruction.argument + 2
+    if instruction.op == CALL or instruction.op == DICT:
+        return instruction.argument + 2 * (instruction.op == CALL)
     if instruction.op == INDEX or instruction.op == STORE_INDEX:
         return instruction.count + 1 + (instruction.op == STORE_INDEX)
     return 2 if instruction.op in (BINARY, IN_PLACE, CONTAINS, STORE_ATTRIBUTE) else 1
@@ -68,6 +68,8 @@ cdef tuple as_call(Machine machine, const Instruction* instruction):
         return getattr, (given[0], <object>instruction.constant), {}
     if instruction.op == STORE_ATTRIBUTE:
         return setattr, (given[1], <object>instruction.constant, given[0]), {}
+    if instruction.op == DICT:
+        return dict, (tuple(zip(given[::2], given[1::2])),), {}
     if instruction.op == CONTAINS:
         return operator.contains, (given[1], given[0]), {}
     return unpacker(instruction.argument) if instruction.op == UNPACK else operator.truth, given, {}

@@ -13,7 +13,7 @@ import numpy as np
 import trueno_cy as tc
 from trueno_cy import _parametrised, _promotion, nn
 from trueno_cy import numpy as drop_in
-from trueno_cy._compiler import calls, foreign, interpreter, models, observing, operators, passes
+from trueno_cy._compiler import calls, chains, foreign, interpreter, models, observing, operators
 from trueno_cy._compiler.arithmetic import Elementwise
 from trueno_cy._compiler.body import OPERATORS
 from trueno_cy._compiler.fused import Follower
@@ -51,16 +51,6 @@ _PURE_MATH = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan2", "hypot", "floo
 _NEVER_WARN = ("min", "max", "argmin", "argmax", "nanargmin", "nanargmax", "any", "all")
 # An eigenvector's sign is not LAPACK's, and the program could tell.
 _NEVER_SUBSTITUTED = ("eigh",)
-
-# By an operation, the one that takes its result, and the place where it does.
-_PAIRED = {
-    (first, second, place): both
-    for first in ("multiply", "square")
-    for (second, place), both in {
-        ("add", 0): "product_plus", ("add", 1): "product_plus",
-        ("subtract", 0): "product_minus", ("subtract", 1): "minus_product",
-    }.items()
-}  # fmt: skip
 
 _by_id: dict[int, calls.Function] = {}
 _methods: dict[str, calls.Function] = {}
@@ -128,9 +118,11 @@ def _enter_elementwise() -> None:
     for op in OPS.values():
         if op.twin and op.home == "tc":
             _enter_numpys(op.name, calls.Map(_elementwise(op)))
-    for name in ("where", "clip"):
-        _enter(calls.Map(_elementwise(OPS[name], True)), getattr(tc, name))
-        _enter_numpys(name, calls.Map(_elementwise(OPS[name])), is_method=name == "clip")
+    _enter(calls.Map(_elementwise(OPS["where"], True)), tc.where)
+    _enter_numpys("where", calls.Map(_elementwise(OPS["where"])))
+    clip = calls.Clip(*(_elementwise(OPS[name]) for name in ("clip", "maximum", "minimum")))
+    _enter(clip, tc.clip)
+    _enter_numpys("clip", clip, is_method=True)
     for name in ("deg2rad", "rad2deg"):  # other objects than `radians` and `degrees`
         resolve = functools.partial(_resolve, getattr(tc, name)._op)
         _enter_numpys(name, calls.Map(Elementwise(name, 1, resolve)))
@@ -213,8 +205,7 @@ _enter_reductions()
 _enter_others()
 _enter_substitutes()
 
-_ROW = {op.name: row for row, op in enumerate(ROWS)}
-passes.set_pairs({(_ROW[a], _ROW[b], place): _ROW[both] for (a, b, place), both in _PAIRED.items()})
+chains.set_rows({op.name: row for row, op in enumerate(ROWS)})
 operators.set_operations(
     [
         _elementwise(OPS[_UFUNCS_OF_OPERATORS[x]]) if x in _UFUNCS_OF_OPERATORS else None

@@ -25,6 +25,7 @@ cdef class Graph:
     cdef Origin origin
     cdef int64_t epoch, serial, marks
     cdef Py_ssize_t pinned_bytes
+    cdef Py_ssize_t immediate_bytes  # up to here an operation does not wait, since a pass would not pay
     cdef double gain_ns
     cdef bint was_wasted  # an operation was computed, and then declined
     cdef object observer  # hears of each pass, or is None

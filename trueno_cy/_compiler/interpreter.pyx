@@ -56,6 +56,7 @@ cdef enum:
     MOST_INLINED = 100_000  # instructions for one call
     INSTRUCTION_NS = 3  # more than Python takes
     COMMIT_NS = 30
+    IMMEDIATE_BYTES = 32 << 10  # for one operation
 
 cdef dict functions, methods
 cdef object identify, foreign, observer
@@ -89,6 +90,9 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     machine.graph.gain_ns, machine.graph.name = 0, site.body.name
     machine.graph.observer = observer if is_listening or is_watched() else None
     machine.graph.origin = Origin(scope.body, scope.globals, site.start, False)
+    if site.operations < 0:
+        site.operations = count_operations(site)
+    machine.graph.immediate_bytes = IMMEDIATE_BYTES // max(1, site.operations * site.operations)
     set_checkpoint(machine, site.start)
     try:
         run_regions(machine, &scope, outcome, &promised)
@@ -104,6 +108,14 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
         machine.site = machine.saved_site = None
         machine.next_idle, idle = idle, machine
     return 0
+
+
+cdef int count_operations(Site site) noexcept:
+    """Roughly how many might share a pass."""
+    cdef int pc, count = 8 * site.is_loop
+    for pc in range(site.start, site.end):
+        count += UNARY <= site.body.instructions[pc].op <= IN_PLACE or site.body.instructions[pc].op == CALL
+    return min(count, 8)
 
 
 cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promised) except -1:

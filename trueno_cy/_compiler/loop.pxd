@@ -8,8 +8,15 @@ from trueno_cy._core.panels cimport Producer
 cdef extern from "kernels/map.h" nogil:
     enum:
         TC_MAX_VECTOR_BYTES
+    void tc_map(const tc_map_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
     void tc_map_whole(const tc_map_kernel* kernel, const char** inputs, const ptrdiff_t* advances, char* out,
                       ptrdiff_t count)
+
+cdef extern from "kernels/chain.h" nogil:
+    ctypedef struct tc_link:
+        int code, x, y
+    struct tc_chain:
+        void (*run)(const tc_link* links, char** slots, ptrdiff_t count) noexcept nogil
 
 cdef enum:
     MOST_AXES = 8
@@ -25,12 +32,15 @@ cdef struct Call:
 
 cdef struct Step:
     Call call  # with no kernel, the step converts, copies or fills
-    Call paired  # if it has a kernel, that does the work of this step and the next
     tc_convert convert
     unsigned uniform  # a bit for each source that is a constant
     int target, size
     int row, dtype, result_dtype
-    bint is_final  # no step reads its target
+    int readers  # of its result, with one more if that is an output
+    bint is_final  # no step reads its result
+    int span  # if above 1, a chain does the work of so many steps from this one on
+    const tc_chain* chain
+    const tc_link* links
 
 
 cdef struct Kernel:

@@ -73,7 +73,7 @@ cdef class Workspace:
             loop.block = max(loop.block, min(CACHE_BYTES // (kernel.widest * registers), <Py_ssize_t>LONGEST_BLOCK) & -64)
             if strided and not loop.has_long_rows and loop.shape[0] * kernel.grain <= loop.block:
                 loop.block -= loop.block % (loop.shape[0] * kernel.grain)  # so that a broadcast row is packed only once
-        loop.prefetches = traffic * loop.space.size >= PREFETCHED_FROM and kernel.step_count > 1
+        loop.prefetches = traffic * loop.space.size >= PREFETCHED_FROM and kernel.step_count > 1 and kernel.steps.span < kernel.step_count
         # The extra line keeps the registers from sharing the low bits of their addresses.
         loop.register_bytes = aligned(aligned(loop.block, 64) * kernel.widest, TC_MAX_VECTOR_BYTES) + LINE
         loop.worker_bytes = aligned(2 * table_bytes + aligned(loop.input_count * sizeof(Held), LINE) + registers * loop.register_bytes, 2 * LINE)
@@ -373,14 +373,13 @@ cdef inline void run_steps(const Worker* worker) noexcept nogil:
         horizon, share = ahead + worker.count, aligned(worker.count // (end - step) + 1, 16)
     while step < end:
         if ahead < horizon:
-            fetch_ahead(worker, ahead, min(ahead + share * (1 + (step.paired.kernel != NULL)), horizon))
-            ahead += share * (1 + (step.paired.kernel != NULL))
-        if step.paired.kernel != NULL:
-            run_call(&step.paired, worker, worker.slots[step[1].target])
-            step += 2
+            fetch_ahead(worker, ahead, min(ahead + share * step.span, horizon))
+            ahead += share * step.span
+        if step.span > 1:
+            step.chain.run(step.links, worker.slots, worker.padded)
         else:
             run_step(step, worker, worker.slots[step.target])
-            step += 1
+        step += step.span
 
 
 cdef void find_errors(Worker* worker) noexcept nogil:

@@ -243,6 +243,15 @@ class Lowering:
 
     _List = _Tuple
 
+    def _Dict(self, node: Any) -> int:
+        if 2 * len(node.keys) > LONGEST_LIST or not all(_is_constant(x, str) for x in node.keys):
+            return self._unsupported(node)
+        traits = self._expressions(
+            x for pair in zip(node.keys, node.values, strict=True) for x in pair
+        )
+        self._emit(Op.DICT, 2 * len(node.keys), node)
+        return traits | _VARIES
+
     def _indices(self, node: Any) -> tuple[tuple[bytes, bool], int]:
         """Push the array and the indices of a subscript; return their pattern and traits."""
         traits = self._expression(node.value) | _VARIES

@@ -90,7 +90,10 @@ cdef int give_warnings(Machine machine) except -1:
     cdef Node node
     cdef list flagged = machine.graph.flagged
     machine.graph.flagged = []
-    for _, node in sorted([(node.serial, node) for node in flagged]):
+    cdef dict by_serial = {}
+    for node in flagged:
+        (<Node>by_serial.setdefault(node.serial, node)).errors |= node.errors
+    for _, node in sorted(by_serial.items()):
         if not node.origin.is_inlined:
             point_at(machine, node.origin.pc)
             fp_errors.report(<str>node.name, node.errors)

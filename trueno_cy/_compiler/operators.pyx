@@ -169,7 +169,9 @@ cdef Status update(Machine machine, const Scope* scope, const Instruction* instr
     if target is None or instruction.argument == MATMUL or not is_writable(machine, scope, target):
         return DECLINED
     cdef bint is_assigned_back = instruction[1].op == STORE and scope.variables[instruction[1].argument].object == operands.object
-    cdef bint is_alone = target.owner is None and target.handles == 1 + is_assigned_back
+    cdef bint is_alone = target.handles == 1 + is_assigned_back and (target.owner is None or (
+        target.epoch == machine.graph.epoch and not target.is_view and (<PyObject*>target.owner).ob_refcnt == 2
+        and target.is_c_ordered and target.size * size_of(target.dtype) <= machine.graph.immediate_bytes))
     if not compute(machine.graph, instruction.argument, operands, &result):
         return DECLINED
     node = <Node>result.object
@@ -181,9 +183,10 @@ cdef Status update(Machine machine, const Scope* scope, const Instruction* instr
         converted = new_node(CAST, target.dtype)
         shape_like(converted, target)
         arithmetic.cast(machine.graph, node, converted, (<Elementwise>operations[instruction.argument]).name)
+        converted.serial = node.serial  # NumPy reports them as one
         clear(&result)
         set_node(&result, node := converted)
-    if not is_alone:  # else nothing could tell a new array from the old one
+    if not (is_alone and (is_pending(node) or target.is_c_ordered)):  # else nothing could tell a new array from the old one
         return write_and_push(machine, target, &result, 2)
     if is_pending(node):
         shape_like(node, target)

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from trueno_cy._core.kernels cimport TC_MAX_INPUTS, Target
 
-from .loop cimport Kernel, Loop, Operand, Workspace, Writing
+from .loop cimport Kernel, Loop, Operand, Workspace, Writing, tc_link
 from .values cimport Node
 
 
@@ -12,8 +12,8 @@ from .values cimport Node
 cdef struct Entry:
     PyObject* node
     int sources[TC_MAX_INPUTS]
-    int arity, uses, slot, step, paired_row, paired_place
-    bint is_kept, is_deferred, is_written
+    int arity, uses, slot, step
+    bint is_kept, is_written
 
 
 cdef struct Output:
@@ -29,6 +29,7 @@ cdef class Pass:
     cdef Kernel kernel
     cdef Loop loop
     cdef Entry* entries
+    cdef tc_link* links
     cdef int* free_slots
     cdef int entry_count, free_count, visited_count
     cdef PyObject** visited  # the nodes that it computes

@@ -1,4 +1,3 @@
-# cython: wraparound=True
 """Compiles nodes of one shape into a kernel of the fused loop: each value once, in few registers."""
 
 cimport cython
@@ -8,12 +7,13 @@ from libc.string cimport memcmp, memset
 from trueno_cy._core cimport fp_errors, layout
 from trueno_cy._core.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
 from trueno_cy._core.executor cimport Loop as MapLoop
-from trueno_cy._core.kernels cimport TC_bool, TC_float32
+from trueno_cy._core.kernels cimport TC_bool
 
 cimport numpy as cnp
 
 from .body cimport Body
-from .loop cimport EXACT, STAGED, WHOLE_VECTORS, Call, Step
+from .chains cimport link_chains
+from .loop cimport EXACT, STAGED, WHOLE_VECTORS, Step
 from .values cimport CAST, CONSTANT, MAP, ROLL, STORED, array_of, describe_node, has_shape, is_pending
 
 cnp.import_array()
@@ -22,13 +22,7 @@ cdef enum:
     CAPACITY = 2048  # entries; more than three for each operation that may wait
     WORTH_SEARCHING = 2048  # elements, for a common subexpression
 
-cdef dict pairs = {}
 cdef int64_t stamps = 0
-
-
-def set_pairs(rows):
-    """`rows` maps two operations' rows, and the first's place among the second's arguments, to a row for both."""
-    pairs.update({(first * 256 + second) * 2 + place: row for (first, second, place), row in rows.items()})
 
 
 cdef void* zeroed(size_t size) except NULL:
@@ -55,10 +49,12 @@ cdef class Pass:
         self.workspace, self.visited, self.outputs = Workspace(), <PyObject**>zeroed(sizeof(PyObject*)), <Output*>zeroed(sizeof(Output))
         self.entries, self.free_slots = <Entry*>zeroed(sizeof(Entry)), <int*>zeroed(sizeof(int))
         self.kernel.steps, self.loop.errors = <Step*>zeroed(sizeof(Step)), <int*>zeroed(sizeof(int))
+        self.links = <tc_link*>zeroed(sizeof(tc_link))
         self.loop.operands, self.loop.kernel = <Operand*>zeroed(sizeof(Operand)), &self.kernel
 
     def __dealloc__(self):
         PyMem_Free(self.entries)
+        PyMem_Free(self.links)
         PyMem_Free(self.free_slots)
         PyMem_Free(self.visited)
         PyMem_Free(self.kernel.steps)
@@ -146,10 +142,9 @@ cdef class Pass:
 
     cdef int compile(self) except -1:
         cdef Entry* entry
-        cdef Entry* source
         cdef Operand* operand
         cdef Node node
-        cdef int number, place
+        cdef int number
         if self.is_compiled:
             return 0
         self.is_compiled = True
@@ -165,21 +160,10 @@ cdef class Pass:
                 operand.slot = entry.slot = self.take_slot()
                 operand.array = describe_node(<Node>node.operands[0] if node.kind == ROLL else node)
                 operand.shifts = <Py_ssize_t*>node.inside if node.kind == ROLL else NULL
-            # An operation that has one use may share a kernel with that use, which saves a store and a load.
-            for place in range(2 if entry.arity == 2 and node.dtype >= TC_float32 and self.loop.space.size >= WORTH_SEARCHING else 0):
-                source = &self.entries[entry.sources[place]]
-                if source.uses == 1 and not source.is_kept and not source.paired_row and (<Node>source.node).kind == MAP:
-                    key = ((<MapLoop>(<Node>source.node).loop).row * 256 + (<MapLoop>node.loop).row) * 2 + place
-                    entry.paired_row, entry.paired_place = pairs.get(key, 0), place
-                    if entry.paired_row:
-                        source.is_deferred = True
-                        break
         for number in range(self.entry_count):
-            entry = &self.entries[number]
-            if entry.paired_row:
-                self.emit(entry.sources[entry.paired_place])
-            if entry.arity and not entry.is_deferred:
+            if self.entries[number].arity:
                 self.emit(number)
+        link_chains(&self.kernel, self.links, self.target)
         for number in range(self.loop.output_count):
             operand = &self.loop.operands[self.loop.input_count + number]
             operand.slot, operand.writing = self.entries[self.outputs[number].number].slot, self.outputs[number].writing
@@ -203,14 +187,14 @@ cdef class Pass:
         cdef bint keeps_size = node.kind == MAP
         entry.step = self.kernel.step_count
         self.kernel.step_count += 1
-        step.call.kernel = step.paired.kernel = NULL
+        step.call.kernel, step.readers = NULL, entry.uses + entry.is_kept
         step.uniform, step.size, step.result_dtype, step.is_final = 0, size_of(node.dtype), node.dtype, entry.uses == 0
         if node.kind == MAP:
             step.row, step.dtype = (<MapLoop>node.loop).row, (<MapLoop>node.loop).kernel_dtype
             step.call.kernel = &self.target.kernels.map[step.dtype][step.row]
             if step.dtype != TC_bool:  # those kernels take far more elements, and do not mind stray ones
                 self.kernel.grain = max(self.kernel.grain, step.call.kernel.width)
-            self.kernel.element_ns += (<MapLoop>node.loop).cost_ns * self.target.slowness * 0.7
+            self.kernel.element_ns += (<MapLoop>node.loop).cost_ns * self.target.slowness * 0.5
         else:
             step.dtype = (<Node>node.operands[0]).dtype
             step.convert = self.target.kernels.movers.convert[step.dtype][node.dtype]
@@ -240,12 +224,6 @@ cdef class Pass:
         if keeps_size and not entry.is_kept:
             entry.slot = self.take_slot()
         step.target = entry.slot
-
-        cdef Call* paired = &step[-1].paired
-        if entry.paired_row:
-            paired[0] = step[-1].call
-            paired.kernel = &self.target.kernels.map[step.dtype][entry.paired_row]
-            paired.sources[2], paired.advances[2] = step.call.sources[1 - entry.paired_place], step.call.advances[1 - entry.paired_place]
         return 0
 
     cdef int bind(self) except -1:

@@ -10,8 +10,8 @@ from trueno_cy._core.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, 
 from trueno_cy._core.panels cimport aligned
 from trueno_cy._core.threads cimport tc_enter_default_mode, tc_restore_mode
 
-from .loop cimport MOST_AXES, pad, tc_map_whole
-from .values cimport SHORT_BYTES
+from .loop cimport MOST_AXES, pad, tc_map, tc_map_whole
+from .values cimport SHORT_BYTES, allocate
 
 
 cdef char* move_elements(char* packed, char* place, const Py_ssize_t* shape, const Py_ssize_t* strides, int ndim, int size,
@@ -86,3 +86,39 @@ cdef bint map_short(Target target, MapLoop loop, const Argument* arguments, Node
     if like is not None:
         like.padded = padded
     return not flags or is_silent or not flags & fp_errors.errors_not_ignored()
+
+
+cdef bint is_flat(Node node) noexcept:
+    cdef Py_ssize_t stride = size_of(node.dtype)
+    cdef int axis
+    for axis in range(node.ndim - 1, -1, -1):
+        if node.shape[axis] > 1 and node.strides[axis] != stride:
+            return False
+        stride *= node.shape[axis]
+    return True
+
+
+cdef bint map_flat(Target target, MapLoop loop, const Argument* arguments, Node result, bint is_silent) except -1:
+    """Give the result an array, if the arguments are numbers, or contiguous and of its size and the loop's dtypes."""
+    cdef const char* inputs[TC_MAX_INPUTS]
+    cdef unsigned uniform = 0
+    cdef int i, flags
+    for i in range(loop.arity):
+        if arguments[i].node == NULL:
+            inputs[i], uniform = <const char*>&arguments[i].number, uniform | 1 << i
+            continue
+        inputs[i] = (<Node>arguments[i].node).data
+        if (<Node>arguments[i].node).size != result.size or (<Node>arguments[i].node).dtype != loop.wanted[i]:
+            return False
+        if not is_flat(<Node>arguments[i].node):
+            return False
+    allocate(result)
+    cdef uint64_t mode = tc_enter_default_mode()
+    fp_errors.take_flags()
+    tc_map(&target.kernels.map[loop.kernel_dtype][loop.row], inputs, uniform, result.data, result.size)
+    flags = fp_errors.take_flags()
+    tc_restore_mode(mode)
+    if not flags or is_silent or not flags & fp_errors.errors_not_ignored():
+        return True
+    result.data, result.owner, result.array = NULL, None, None
+    return False

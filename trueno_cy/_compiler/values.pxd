@@ -78,14 +78,12 @@ cdef struct Origin:
 @cython.no_gc
 @cython.final
 cdef class Node:
+    cdef object owner  # the ndarray whose memory it uses, or None if that is `inside`
+    cdef object array  # the object that the program sees, once there is one
     cdef NodeKind kind
     cdef int dtype, ndim
     cdef Py_ssize_t size
-    cdef Py_ssize_t shape[MOST_AXES]
-    cdef Py_ssize_t strides[MOST_AXES]  # those that NumPy gives it, even before it is stored
     cdef char* data
-    cdef object owner  # the ndarray whose memory it uses, or None if that is `inside`
-    cdef object array  # the object that the program sees, once there is one
     cdef int handles, users  # the values, and the nodes still to compute, that refer to it
     cdef int64_t epoch  # in which its memory was allocated
     cdef bint is_view, is_named, is_c_ordered
@@ -99,6 +97,9 @@ cdef class Node:
     cdef int64_t serial, visited, marked
     cdef int number, uses  # in the pass that visited it
     cdef int padded  # elements of `inside` that a kernel may read
+    # A new node has zeros up to here.
+    cdef Py_ssize_t shape[MOST_AXES]
+    cdef Py_ssize_t strides[MOST_AXES]  # those that NumPy gives it, even before it is stored
     cdef char inside[SHORT_BYTES]  # also a constant's value, or a roll's shifts
 
 

@@ -10,7 +10,7 @@ from cpython.ref cimport Py_INCREF
 from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport fabs, isfinite
 from libc.stdlib cimport labs
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from trueno_cy._core cimport layout
 from trueno_cy._core.arrays cimport (PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type,
@@ -29,6 +29,27 @@ cdef extern from "numpy/arrayobject.h":
     object tc_new_float64(double x)
     void PyArray_ScalarAsCtype(object scalar, void* place)
 
+cdef extern from *:
+    """
+    // Objects whose first two fields are Python objects, and are set to None.
+    static void *tc_pool[128];
+    static int tc_pool_count;
+    static void tc_free_pooled(void *object) {
+        if (tc_pool_count < 128) tc_pool[tc_pool_count++] = object;
+        else PyObject_Free(object);
+    }
+    static inline PyObject *tc_new_pooled(PyObject *type) {
+        PyObject *object = tc_pool_count ? tc_pool[--tc_pool_count] : PyObject_Malloc(((PyTypeObject *)type)->tp_basicsize);
+        if (!object) return PyErr_NoMemory();
+        PyObject **fields = (PyObject **)(object + 1);
+        fields[0] = Py_NewRef(Py_None), fields[1] = Py_NewRef(Py_None);
+        return PyObject_Init(object, (PyTypeObject *)type);
+    }
+    #define tc_use_pool(type) (((PyTypeObject *)(type))->tp_free = tc_free_pooled)
+    """
+    object tc_new_pooled(object type)
+    void tc_use_pool(object type)
+
 cnp.import_array()
 
 cdef list DTYPES = [cnp.PyArray_DescrFromType(type_number_of(code)) for code in range(TC_DTYPES)]
@@ -43,7 +64,6 @@ for code in range(TC_DTYPES):
 
 @cython.no_gc
 @cython.final
-@cython.freelist(64)
 cdef class Node:
     """An array, or the operation that will compute it."""
 
@@ -62,8 +82,15 @@ cdef class Group:
         PyMem_Free(self.items)
 
 
+tc_use_pool(Node)
+
+
 cdef Node new_node(NodeKind kind, int dtype):
-    cdef Node node = Node.__new__(Node)
+    """Cython would zero the whole node, which costs as much as a short operation."""
+    cdef Node node = <Node>tc_new_pooled(Node)
+    memset(&node.kind, 0, 64)  # in pieces, since a long one becomes a slow string instruction
+    memset(<char*>&node.kind + 64, 0, 64)
+    memset(<char*>&node.kind + 128, 0, <char*>node.shape - <char*>&node.kind - 128)
     node.kind, node.dtype = kind, dtype
     return node
 
@@ -182,6 +209,7 @@ cdef void shape_like(Node node, Node like) noexcept:
 
 cdef Node constant_node(const Number* number, int dtype):
     cdef Node node = new_node(CONSTANT, dtype)
+    memset(node.inside, 0, 8)
     node.data, node.size = <char*>memcpy(node.inside, number.bytes, size_of(dtype)), 1
     return node
 

@@ -12,8 +12,6 @@
 #                    a step whose output replaced an input must run again, into a spare block.
 #                    A step need not be asked about errors that it has already shown.
 #   with the GIL     report(name, errors) for each step, in order
-#
-# A row of two operations, such as `product_plus`, must be asked about as its two operations.
 from libc.stddef cimport ptrdiff_t
 
 cdef extern from "host/fp_flags.h" nogil:

@@ -83,6 +83,7 @@ cdef extern from "kernels/kernels.h" nogil:
         const tc_movers* movers
         # Each family's module declares its struct, and casts.
         const void* attention[TC_DTYPES]
+        const void* chain[TC_DTYPES]
         const void* convolution[TC_DTYPES]
         const void* distance[TC_DTYPES]
         const void* eigen[TC_DTYPES]

@@ -46,6 +46,7 @@ typedef struct {
     const tc_movers *movers;
     // The families, each with a header of its name. A dtype without kernels has NULL.
     const struct tc_attention *attention[TC_DTYPES];
+    const struct tc_chain *chain[TC_DTYPES];
     const struct tc_convolution *convolution[TC_DTYPES];
     const struct tc_distance *distance[TC_DTYPES];
     const struct tc_eigen *eigen[TC_DTYPES];

@@ -85,7 +85,3 @@ TC_INLINE vm op_greater_equal(vf a, vf b) { return v_ge(a, b); }
 TC_INLINE vm op_isnan(vf x) { return v_isnan(x); }
 TC_INLINE vm op_isinf(vf x) { return v_isinf(x); }
 TC_INLINE vm op_isfinite(vf x) { return v_isfinite(x); }
-
-TC_INLINE vf op_product_plus(vf a, vf b, vf c) { return op_add(op_multiply(a, b), c); }
-TC_INLINE vf op_product_minus(vf a, vf b, vf c) { return op_subtract(op_multiply(a, b), c); }
-TC_INLINE vf op_minus_product(vf a, vf b, vf c) { return op_subtract(c, op_multiply(a, b)); }

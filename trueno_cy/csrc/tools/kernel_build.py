@@ -71,6 +71,7 @@ class Family(NamedTuple):
 
 _FAMILIES = {
     "attention": Family(_REALS),
+    "chain": Family(_REALS),
     "convolution": Family([*_REALS, "int64"]),
     "distance": Family(_REALS),
     "eigen": Family(_REALS),

@@ -1,0 +1,5 @@
+from trueno_cy._core.kernels cimport Target
+
+from .loop cimport Kernel, tc_link
+
+cdef void link_chains(Kernel* kernel, tc_link* links, Target target) noexcept
