@@ -20,7 +20,7 @@ from setuptools.command.build_py import build_py
 
 PACKAGE = Path("trueno_cy")
 MODULES = sorted(PACKAGE.rglob("*.pyx"))
-WITH_KERNELS, WITH_OPENMP = "trueno_cy._core.kernels", "trueno_cy._core.threads"
+WITH_KERNELS, WITH_OPENMP = "trueno_cy._runtime.kernels", "trueno_cy._runtime.threads"
 GENERATED = Path("build/cython")
 KERNEL_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "kernel_build.py"))
 CYTHON_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "cython_build.py"))

@@ -13,11 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import chart, report
+from benchmarks.benchmark import Race
 from benchmarks.cases import LIMIT, OURS, Group
-from benchmarks.contenders import CONTENDERS
 from benchmarks.groups import load_groups
+from benchmarks.libraries import CONTENDERS
 from benchmarks.machine import describe_machine, tuning_variables
-from benchmarks.race import Race
 from benchmarks.results import GroupResult, RaceResult
 
 PEERS = [name for name in CONTENDERS if name != OURS]

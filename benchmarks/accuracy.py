@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.cases import Array, Case
-from benchmarks.contenders import NumPy
+from benchmarks.libraries import NumPy
 
 # SciPy's special functions stop at float64, so such a reference has an error of its own, in eps.
 UNWIDENED_ALLOWANCE = 32

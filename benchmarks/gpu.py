@@ -18,7 +18,7 @@ import trueno_cy as tc
 from benchmarks import report
 from benchmarks.cases import LIMIT, OURS, Case, M, Operand
 from benchmarks.results import CaseResult, GroupResult, RaceResult
-from trueno_cy.gpu._driver import device
+from trueno_cy._cuda.driver import device
 
 CALLS = 10  # queued back to back, so that the time is the kernels' and not the launches'
 COPY_GOAL = 0.85

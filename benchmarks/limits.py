@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.cases import Array
-from benchmarks.contenders import UnsupportedError
+from benchmarks.libraries import UnsupportedError
 from benchmarks.machine import core_count, has_avx512
 from benchmarks.timing import Repeat
 

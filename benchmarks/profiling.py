@@ -11,7 +11,7 @@ import numpy as np
 
 import trueno_cy as tc
 from benchmarks.timing import best_seconds
-from trueno_cy._core.hashing import hash_of
+from trueno_cy._ops.hash.cpu import hash_of
 
 TOOLS: dict[str, Callable[[], contextlib.AbstractContextManager[Any]]] = {
     "off": contextlib.nullcontext,

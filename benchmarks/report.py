@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from benchmarks import limits
 from benchmarks.cases import LIMIT, OURS
-from benchmarks.contenders import CONTENDERS
+from benchmarks.libraries import CONTENDERS
 from benchmarks.results import CaseResult, GroupResult, RaceResult
 
 ROW = "{:<50} {:>9}  {:<13}{:>9} {:>7} {:>8}  {}"

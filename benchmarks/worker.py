@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy
 from benchmarks.cases import LIMIT, Array, M
-from benchmarks.contenders import CONTENDERS, Call, UnsupportedError
 from benchmarks.groups import load_groups
+from benchmarks.libraries import CONTENDERS, Call, UnsupportedError
 from benchmarks.limits import Probe
 from benchmarks.timing import Repeat, best_seconds
 

@@ -1,12 +1,12 @@
-// Attention in the CPU's order of sums; `kernels/attention.h` explains rows, blocks, spans and summaries.
+// Attention in the CPU's order of sums; `attention/attention.h` explains rows, blocks, spans and summaries.
 //
 // Hidden keys always carry their mark here, and are left out wherever a block has any.
-#include "kernels/attention.h"
-#include "one_dtype.cuh"
+#include "attention/attention.h"
+#include "common/one_dtype.cuh"
 
 namespace tc {
 
-#include "nn/online_softmax.h"
+#include "attention/online_softmax.h"
 
 enum { THREADS = 256, KEYS = TC_KEY_BLOCK, BATCH_AXES = 4 };
 enum { Q, KEY, VALUE, MASK, INPUTS };

@@ -1,13 +1,13 @@
-// Distances between all pairs, in the order of kernels/distance.h. A block makes a square of them
+// Distances between all pairs, in the order of distance/distance.h. A block makes a square of them
 // from one chain of coordinates at a time in shared memory, and a thread keeps 4 x 4 in registers.
-#include "kernels/distance.h"
-#include "matrix.cuh"
-#include "one_dtype.cuh"
+#include "distance/distance.h"
+#include "common/matrix.cuh"
+#include "common/one_dtype.cuh"
 
 namespace tc {
 
 #include "simd/native.h"
-#include "signal/metrics.h"
+#include "distance/metrics.h"
 
 enum { EACH = 4, ACROSS = 16, SIDE = EACH * ACROSS, THREADS = ACROSS * ACROSS };
 

@@ -1,11 +1,11 @@
 // Jacobi's method on a compact stack, with a thread for each matrix.
-#include "kernels/eigen.h"
-#include "one_dtype.cuh"
+#include "eigen/eigen.h"
+#include "common/one_dtype.cuh"
 
 namespace tc {
 
 #include "simd/native.h"
-#include "signal/jacobi.h"
+#include "eigen/jacobi.h"
 
 struct Job {
     const real *matrices;

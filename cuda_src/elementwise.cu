@@ -1,7 +1,7 @@
 // The elementwise operations: the CPU's bodies, with a thread for a lane.
 // The launcher appends a MAP for each row of the operation table that it wants.
-#include "math.cuh"
-#include "walk.cuh"
+#include "common/math.cuh"
+#include "common/walk.cuh"
 
 // The types of the arguments follow that of the result.
 #define MAP(name, dtype, Out, ...)                                                                 \

@@ -1,7 +1,7 @@
 // A fused pass. The launcher appends one PASS, whose statements are those defined here. They hold
 // only names of operations and dtypes, and numbers of slots; constants are operands like any other.
-#include "math.cuh"
-#include "walk.cuh"
+#include "common/math.cuh"
+#include "common/walk.cuh"
 
 #define PASS(operands, outer_axes, length, statements)                                             \
     extern "C" __global__ void fused(const __grid_constant__ Walk<operands, outer_axes> walk) {    \

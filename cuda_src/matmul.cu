@@ -2,7 +2,7 @@
 //
 // The terms are cut into pieces, each a run or a section. With several pieces, c receives one whole
 // result for each, and `join_pieces` adds those up.
-#include "numbers.cuh"
+#include "common/numbers.cuh"
 
 using namespace tc;
 

@@ -1,5 +1,5 @@
 // Bare loops, whose speed is the GPU's limit. The launcher defines CHAINS.
-#include "dtypes.cuh"
+#include "common/dtypes.cuh"
 
 template <class Real> DEVICE void multiply_add(Real *sink, Real factor, int64_t rounds) {
     Real chains[CHAINS], total = 0;

@@ -1,6 +1,6 @@
 // Quantized weights, in the CPU's panels and with its order of sums: chains of 256 terms, added in turn.
-#include "kernels/quant.h"
-#include "one_dtype.cuh"
+#include "quant/quant.h"
+#include "common/one_dtype.cuh"
 
 namespace tc {
 

@@ -3,7 +3,7 @@
 // Every thread runs the program of its own output. A thread folds one run of one lane, the block
 // joins its runs in pairs, a stack joins successive chunks, and the lanes are folded by halves.
 // The launcher appends a REDUCTION for each program that it wants.
-#include "tiles.cuh"
+#include "common/tiles.cuh"
 
 namespace tc {
 
@@ -13,7 +13,7 @@ namespace tc {
 // A vector has one element, so no part of one is ever spliced in.
 #define ELEMENTS 1
 TC_INLINE vf splice(ptrdiff_t count, vf yes, vf no) { return count ? yes : no; }
-#include "reduce/programs.h"
+#include "reduce/kernel_base.h"
 #include TC_PROGRAMS_HEADER
 
 #define DEFINE_PASS(name, fields, parameters, second)                                              \

@@ -1,7 +1,7 @@
 // Rotary position embedding of a compact (rows, heads, head_dim) array.
 // `steps` has each pair's angle for one position, in units of 2**-64 turns.
 // The launcher defines WANT_<name> for the kernel that it wants.
-#include "one_dtype.cuh"
+#include "common/one_dtype.cuh"
 
 namespace tc {
 

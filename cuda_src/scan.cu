@@ -1,9 +1,9 @@
 // Cumulative sums in the CPU's order: runs of 32 terms, blocks of 16 runs, and a chain of carries.
-#include "tiles.cuh"
+#include "common/tiles.cuh"
 
 namespace tc {
 
-#include "reduce/carry.h"
+#include "scan/carry.h"
 
 enum { RUNS_PER_BLOCK = TC_SCAN_BLOCK / TC_RUN };
 

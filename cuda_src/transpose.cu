@@ -1,5 +1,5 @@
 // Transposition of a stack of matrices through shared memory, so that reads and writes both coalesce.
-#include "dtypes.cuh"
+#include "common/dtypes.cuh"
 
 enum { SIDE = 32, THREADS = 256 };
 

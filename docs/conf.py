@@ -4,7 +4,13 @@ import operator
 from pathlib import Path
 
 import trueno_cy as tc
-from trueno_cy._ops import SECTIONS
+from trueno_cy._ops.convolve import api as convolutions
+from trueno_cy._ops.copy import api as copying
+from trueno_cy._ops.distance import api as distances
+from trueno_cy._ops.elementwise.table import SECTIONS
+from trueno_cy._ops.matmul import api as products
+from trueno_cy._ops.reduce import api as reductions
+from trueno_cy._ops.reduce import normalization
 
 project = "trueno_cy"
 release = tc.__version__
@@ -28,10 +34,13 @@ def _sections():
     for title, ops in SECTIONS.items():
         prefixes = {op.public_name: "integer." * (op.home == "integer") for op in ops}
         yield title, [prefix + name for name, prefix in prefixes.items() if name != "swiglu"]
-    yield "Reductions", [*tc.reductions.__all__, "linalg.norm"]
-    yield "Softmax and normalisation", tc.normalization.__all__
-    yield "Matrices", [*tc.products.__all__, *_within("linalg", ["norm"]), *tc.copying.__all__]
-    yield "Signals and distances", [*tc.signal.__all__, *tc.spatial.__all__]
+    yield "Reductions", [*reductions.__all__, "linalg.norm"]
+    yield "Softmax and normalisation", normalization.__all__
+    yield (
+        "Matrices",
+        [*products.__all__, *_within("linalg", ["norm"]), *copying.__all__],
+    )
+    yield "Signals and distances", [*convolutions.__all__, *distances.__all__]
     yield "Fusion", ["fuse"]
     yield "Transformers", [*_within("nn"), *_within("quant", ["FORMATS"])]
     yield "GPU", [*_within("gpu", ["kernels"]), *_within("gpu.kernels")]

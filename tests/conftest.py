@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import trueno_cy as tc
 from tests.support.backends import CPU_BACKENDS
-from trueno_cy._core.threads import insist
+from trueno_cy._runtime.threads import insist
 
 settings.register_profile(
     "quick",

@@ -20,7 +20,7 @@ def imported_by(path):
     if path.suffix == ".pyx":
         siblings = re.findall(r"^from \.(\w+) cimport", text, re.MULTILINE)
         siblings += ", ".join(re.findall(r"^from \. cimport (.+)", text, re.MULTILINE)).split(", ")
-        yield from (f"trueno_cy._core.{name}" for name in siblings)
+        yield from (f"trueno_cy._runtime.{name}" for name in siblings)
         yield from re.findall(r"^\s*(?:from|import) (trueno_cy[\w.]*)", text, re.MULTILINE)
         return
     for node in ast.walk(ast.parse(text)):
@@ -47,9 +47,11 @@ def graph(depth):
 @pytest.mark.parametrize("depth", [2, 3], ids=["packages", "modules"])
 def test_there_is_no_cycle(depth):
     edges = graph(depth)
-    assert any(name.startswith("trueno_cy.gpu") for name in edges["trueno_cy._ufunc_call"])
+    assert any(
+        name.startswith("trueno_cy.gpu") for name in edges["trueno_cy._ops.elementwise.call"]
+    )
     graphlib.TopologicalSorter(edges).prepare()  # its error shows the cycle
 
 
 def test_the_compiled_engine_imports_no_layer_above_it():
-    assert graph(2)["trueno_cy._core"] == {"trueno_cy._machine"}
+    assert graph(2)["trueno_cy._runtime"] == {"trueno_cy._runtime.machine"}

@@ -59,8 +59,12 @@ def test_sdist_and_the_wheel_made_from_it(repository, tmp_path):
         (wheel,) = tmp_path.glob("fixed/*manylinux*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
-    assert {"trueno_cy/py.typed", "trueno_cy/elementwise.pyi", "trueno_cy/_core/door.pyi"} <= names
-    sources = [*ROOT.glob("cuda_src/*"), *ROOT.glob("trueno_cy/csrc/**/*.h")]
+    assert {
+        "trueno_cy/py.typed",
+        "trueno_cy/_ops/elementwise/api.pyi",
+        "trueno_cy/_dispatch/dispatcher.pyi",
+    } <= names
+    sources = [*ROOT.glob("cuda_src/**/*.cu*"), *ROOT.glob("trueno_cy/csrc/**/*.h")]
     packed = {name.removeprefix("trueno_cy/") for name in names}
     assert {str(path.relative_to(ROOT)).removeprefix("trueno_cy/") for path in sources} <= packed
     assert all(name.startswith("trueno_cy") for name in names)

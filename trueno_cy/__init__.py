@@ -15,65 +15,61 @@ def _is_starting_a_command() -> bool:
 
 # A command imports us again once its program needs us, so NumPy never loads before that.
 if not _is_starting_a_command():
-    from trueno_cy import (
-        _namesakes,
-        _neighbours,
-        _parametrised,
-        backends,
-        copying,
-        elementwise,
-        errors,
-        integer,
-        linalg,
-        normalization,
-        products,
-        reductions,
-        signal,
-        spatial,
-        vector,
-    )
-    from trueno_cy._parametrised import *
+    from trueno_cy import backends, errors, integer, linalg
+    from trueno_cy._dispatch import registry as _registry
+    from trueno_cy._dispatch.interop import Handler as _Handler
+    from trueno_cy._dispatch.interop import handlers as _handlers
+    from trueno_cy._interop import vector as _vector
+    from trueno_cy._interop.vector import *
+    from trueno_cy._ops.convolve import api as _signal
+    from trueno_cy._ops.convolve.api import *
+    from trueno_cy._ops.copy import api as _copying
+    from trueno_cy._ops.copy.api import *
+    from trueno_cy._ops.distance import api as _spatial
+    from trueno_cy._ops.distance.api import *
+    from trueno_cy._ops.elementwise import api as _elementwise
+    from trueno_cy._ops.elementwise import parametrised as _parametrised
+    from trueno_cy._ops.elementwise.api import *
+    from trueno_cy._ops.elementwise.parametrised import *
+    from trueno_cy._ops.matmul import api as _products
+    from trueno_cy._ops.matmul.api import *
+    from trueno_cy._ops.reduce import api as _reductions
+    from trueno_cy._ops.reduce import normalization as _normalization
+    from trueno_cy._ops.reduce.api import *
+    from trueno_cy._ops.reduce.normalization import *
     from trueno_cy._version import __version__
     from trueno_cy.backends import *
-    from trueno_cy.copying import *
-    from trueno_cy.elementwise import *
     from trueno_cy.errors import *
-    from trueno_cy.normalization import *
-    from trueno_cy.products import *
-    from trueno_cy.reductions import *
-    from trueno_cy.signal import *
-    from trueno_cy.spatial import *
-    from trueno_cy.vector import *
 
     __all__ = ["__version__", "integer", "linalg"]
     __all__ += _parametrised.__all__
     __all__ += backends.__all__
-    __all__ += copying.__all__
-    __all__ += elementwise.__all__
+    __all__ += _copying.__all__
+    __all__ += _elementwise.__all__
     __all__ += errors.__all__
-    __all__ += normalization.__all__
-    __all__ += products.__all__
-    __all__ += reductions.__all__
-    __all__ += signal.__all__
-    __all__ += spatial.__all__
-    __all__ += vector.__all__
+    __all__ += _normalization.__all__
+    __all__ += _products.__all__
+    __all__ += _reductions.__all__
+    __all__ += _signal.__all__
+    __all__ += _spatial.__all__
+    __all__ += _vector.__all__
     __all__ += ["accelerate", "fuse", "gpu", "nn", "profile", "profiling", "quant", "trace"]
 
-    _namesakes.enter("numpy", globals())
-    _namesakes.enter("numpy.linalg", {name: getattr(linalg, name) for name in linalg.__all__})
+    _registry.enter("numpy", globals())
+    _registry.enter("numpy.linalg", {name: getattr(linalg, name) for name in linalg.__all__})
 
-    def _loaded_by_its_first_call(module: str) -> _neighbours.Handler:
+    def _loaded_by_its_first_call(module: str) -> _Handler:
         return lambda *call: _import_module(f"{__name__}.{module}").call(*call)
 
-    _neighbours.handlers["dask"] = _loaded_by_its_first_call("_dask")
-    _neighbours.handlers |= dict.fromkeys(
-        ("pandas", "index", "xarray"), _loaded_by_its_first_call("_labels")
+    _handlers["dask"] = _loaded_by_its_first_call("_interop.dask")
+    _handlers |= dict.fromkeys(
+        ("pandas", "index", "xarray"), _loaded_by_its_first_call("_interop.labels")
     )
 
 if _TYPE_CHECKING:
     from trueno_cy import gpu, nn, profiling, quant
     from trueno_cy._compiler.accelerating import accelerate
-    from trueno_cy.fusion import fuse
+    from trueno_cy._compiler.fuse import fuse
     from trueno_cy.profiling import profile, trace
 else:
     # These load on first use, to keep the import quick.
@@ -82,7 +78,7 @@ else:
         "accelerate": "_compiler.accelerating",
         "load_ipython_extension": "_compiler.ipython",
         "unload_ipython_extension": "_compiler.ipython",
-        "fuse": "fusion",
+        "fuse": "_compiler.fuse",
         "profile": "profiling",
         "trace": "profiling",
     }

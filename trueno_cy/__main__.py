@@ -37,9 +37,9 @@ def _show_config(options: argparse.Namespace) -> int:
 
 
 def _bench(options: argparse.Namespace) -> int:
-    from trueno_cy import _quick_bench
+    from trueno_cy._cli import quick_bench
 
-    return 0 if _quick_bench.compare_with_numpy(options.seconds) else 1
+    return 0 if quick_bench.compare_with_numpy(options.seconds) else 1
 
 
 def _inspect(options: argparse.Namespace) -> int:

@@ -8,8 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import numpy as np
 
-from trueno_cy import _machine
-from trueno_cy._core import kernels, threads
+from trueno_cy._runtime import kernels, machine, threads
 from trueno_cy._version import __version__
 from trueno_cy.errors import BackendUnavailableError, InvalidInputError
 
@@ -43,7 +42,7 @@ def available_backends() -> list[Backend]:
 
     Where PyCUDA is installed this starts CUDA, which a process forked afterwards cannot use.
     """
-    from trueno_cy.gpu import is_available
+    from trueno_cy._cuda.driver import is_available
 
     return [*map(Backend, kernels.TARGETS), *[Backend.CUDA] * is_available()]
 
@@ -54,7 +53,7 @@ def get_backend() -> Backend:
 
 
 def _why_no_gpu() -> str | None:
-    from trueno_cy.gpu._driver import device
+    from trueno_cy._cuda.driver import device
 
     try:
         device()
@@ -116,7 +115,7 @@ def _set_count(count: int) -> None:
     threads.set_count(count)
     if threads.exceeds_openmp_default():
         with suppress(ImportError, AttributeError):  # it is absent, or older than 3.2
-            from trueno_cy import _threadpoolctl  # noqa: F401
+            from trueno_cy._runtime import threadpoolctl  # noqa: F401
 
 
 def set_num_threads(n: int) -> None:
@@ -127,7 +126,7 @@ def set_num_threads(n: int) -> None:
 
 
 def _gpu_name() -> str:
-    from trueno_cy.gpu._driver import device
+    from trueno_cy._cuda.driver import device
 
     reason = _why_no_gpu()
     return f"none ({reason})" if reason else f"{device().name} ({device().architecture})"
@@ -137,7 +136,7 @@ def show_config() -> None:
     """Print the versions, the CPU, the GPU, the backends and the number of threads."""
     note = "" if threads.HAS_OPENMP else " (built without OpenMP)"
     print(f"trueno_cy {__version__}, NumPy {np.__version__}")
-    print(f"CPU:      {_machine.cpu_name()}, {_machine.usable_cores()} usable cores")
+    print(f"CPU:      {machine.cpu_name()}, {machine.usable_cores()} usable cores")
     print(f"Backends: {', '.join(available_backends())} (using {get_backend()})")
     print(f"GPU:      {_gpu_name()}")
     print(f"Threads:  {get_num_threads()}{note}")
@@ -150,7 +149,7 @@ def _default_thread_count() -> int:
         return _checked_count(int(ours), "TRUENO_NUM_THREADS")
     # This one belongs to OpenMP, which allows a list and ignores what it cannot read.
     shared = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    count = int(shared) if shared.isdecimal() and int(shared) else _machine.usable_cores()
+    count = int(shared) if shared.isdecimal() and int(shared) else machine.usable_cores()
     return _checked_count(min(count, _MOST_THREADS), "OMP_NUM_THREADS")
 
 

@@ -1,7 +1,4 @@
 """Operations on int32 and uint32 that are defined on every input."""
 
-from trueno_cy._function import functions_of
-
-_functions = functions_of("integer", __name__)
-globals().update(_functions)
-__all__ = list(_functions)
+from trueno_cy._ops.elementwise.integer import *
+from trueno_cy._ops.elementwise.integer import __all__ as __all__

@@ -10,7 +10,7 @@ import trueno_cy as tc
 from trueno_cy._compiler import observing
 from trueno_cy._compiler.bytecode import compile_with_sites
 from trueno_cy._compiler.check import checking
-from trueno_cy._core import door
+from trueno_cy._dispatch import dispatcher
 
 START = """import numpy as np, scipy.special
 rng = np.random.default_rng(0)
@@ -46,7 +46,7 @@ def test_rounding_is_no_difference_and_the_results_stay(dtype):
     exec(compile_with_sites(START + DELICATE, "job.py"), plain := {"dtype": dtype})
     for name in ("x", "zero", "flipped", "cancelled"):
         np.testing.assert_array_equal(names[name], plain[name], strict=True)
-    assert door.get_observer() is None
+    assert dispatcher.get_observer() is None
 
 
 class Faulty(observing.Listener):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 import trueno_cy as tc
 from tests.compiler.fusing import either_way  # noqa: F401
-from tests.fusion.programs import EXACT, ROUNDED, SMOOTH, programs, sharing
+from tests.compiler.programs import EXACT, ROUNDED, SMOOTH, programs, sharing
 from tests.support.bits import assert_same_bits
 
 pytestmark = pytest.mark.usefixtures("either_way")

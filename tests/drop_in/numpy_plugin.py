@@ -13,8 +13,8 @@ import pytest
 
 import trueno_cy.numpy
 from tests.drop_in.watcher import Watcher
-from trueno_cy import _dispatch
-from trueno_cy.numpy._mirrors import Mirror
+from trueno_cy._dispatch import fallback
+from trueno_cy.numpy._wrappers import Mirror
 
 MODULES = {numpy: trueno_cy.numpy, numpy.linalg: trueno_cy.numpy.linalg}
 MIRRORS = {
@@ -54,7 +54,7 @@ class Recorder:
         numpy.random.seed(0)  # every run sees the same data
         watcher = Watcher()
         try:
-            with _dispatch.observing(watcher):
+            with fallback.observing(watcher):
                 return (yield)
         finally:
             self.tests[item.nodeid].update(kernels=watcher.kernels.total())

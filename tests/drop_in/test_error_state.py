@@ -13,7 +13,7 @@ import trueno_cy as tc
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
-from trueno_cy import _diagnosis
+from trueno_cy._dispatch import diagnosis
 
 X = numpy.random.default_rng(0).uniform(0.1, 4, (300, 40))
 OCEAN = numpy.where(numpy.arange(40) % 7, X, numpy.nan)  # some columns are land
@@ -189,7 +189,7 @@ def test_steps_on_the_way_raise_nothing(source):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_nan_in_the_data_does_not_make_numpy_repeat_the_call(name, dtype, cpu_backend, monkeypatch):
-    monkeypatch.setattr(_diagnosis, "_repetition", lambda call: pytest.fail("repeated"))
+    monkeypatch.setattr(diagnosis, "_repetition", lambda call: pytest.fail("repeated"))
     result = getattr(np, name)(OCEAN.astype(dtype), **({} if name == "cov" else {"axis": 0}))
     assert numpy.isnan(result).any()
 

@@ -12,7 +12,7 @@ import pytest
 import trueno_cy as tc
 import trueno_cy.numpy as np
 from tests.support.programs import python
-from trueno_cy.numpy._mirrors import Mirror
+from trueno_cy.numpy._wrappers import Mirror
 
 MODULES = pytest.mark.parametrize(
     ("ours", "swapped", "theirs"),

@@ -8,7 +8,7 @@ import pytest
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
-from trueno_cy.numpy._mirrors import Mirror
+from trueno_cy.numpy._wrappers import Mirror
 
 SWAPPED = {
     value.__name__: value

@@ -3,8 +3,8 @@
 import contextlib
 from collections import Counter
 
-from trueno_cy import _dispatch
-from trueno_cy.numpy._mirrors import Mirror
+from trueno_cy._dispatch import fallback as dispatch
+from trueno_cy.numpy._wrappers import Mirror
 
 
 class Watcher:
@@ -25,5 +25,5 @@ class Watcher:
 
 @contextlib.contextmanager
 def watching():
-    with _dispatch.observing(watcher := Watcher()):
+    with dispatch.observing(watcher := Watcher()):
         yield watcher

@@ -16,8 +16,9 @@ import trueno_cy as tc
 from tests.gpu.transfers import no_transfers
 from tests.support.bits import assert_same_bits
 from tests.support.layouts import LAYOUTS, steps
-from trueno_cy.gpu import _driver, asarray
-from trueno_cy.gpu._walk import DTYPES
+from trueno_cy._cuda import driver
+from trueno_cy._cuda.walk import DTYPES
+from trueno_cy.gpu import asarray
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -168,7 +169,7 @@ def test_pycudas_arrays_in_both_directions():
     from pycuda import gpuarray
 
     x = counting((4, 5))
-    with _driver.device():
+    with driver.device():
         theirs = gpuarray.to_gpu(x)
         ours = asarray(theirs)
         ours += 1

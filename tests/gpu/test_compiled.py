@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import pkgutil
 import re
 import subprocess
 
@@ -11,8 +10,9 @@ import pytest
 import trueno_cy as tc
 from tests.gpu.emulator.cache import cached
 from tests.gpu.emulator.toolkit import toolkit_root
-from tests.support.programs import python, require, run
-from trueno_cy.gpu import _compiler, kernels
+from tests.support.programs import ROOT, python, require, run
+from trueno_cy._cuda import compiler
+from trueno_cy.gpu import kernels
 
 # Class, entry, the parameter that points to the position, and whether the sine is the hardware's.
 DESCRIPTORS = [
@@ -29,8 +29,11 @@ DESCRIPTORS = [
 def modules():
     """Return the names of the kernels in each module that a launcher can make."""
     found = {}
-    for launcher in pkgutil.iter_modules(tc.gpu.__path__, "trueno_cy.gpu."):
-        for kernel in getattr(importlib.import_module(launcher.name), "all_kernels", list)():
+    for path in sorted(
+        [*ROOT.glob("trueno_cy/_cuda/[a-z]*.py"), *ROOT.glob("trueno_cy/**/gpu.py")]
+    ):
+        launcher = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        for kernel in getattr(importlib.import_module(launcher), "all_kernels", list)():
             found.setdefault(kernel.source, {})[kernel.name] = None
     return found
 
@@ -49,7 +52,7 @@ def tool(name):
 
 def test_every_source_file_has_a_launcher():
     included = {name for source in MODULES for name in re.findall(r'#include "(.*)"', source)}
-    assert {path.name for path in _compiler.INCLUDE_DIRS[0].glob("*.cu")} <= included
+    assert {path.name for path in compiler.INCLUDE_DIRS[0].glob("*.cu")} <= included
 
 
 @pytest.mark.cubins
@@ -57,19 +60,19 @@ def test_every_source_file_has_a_launcher():
 def test_every_kernel_becomes_a_cubin_without_spills(source, tmp_path):
     module, ptx, cubin = (tmp_path / f"module.{kind}" for kind in ("cu", "ptx", "cubin"))
     module.write_text(source)
-    includes = [f"-I{folder}" for folder in _compiler.INCLUDE_DIRS]
-    text = run("nvcc", "-E", "-arch=sm_75", *_compiler.OPTIONS, *includes, module)
+    includes = [f"-I{folder}" for folder in compiler.INCLUDE_DIRS]
+    text = run("nvcc", "-E", "-arch=sm_75", *compiler.OPTIONS, *includes, module)
 
     def assemble(options):
         # No source asks for its architecture, so one PTX serves both.
         if not ptx.exists():
-            ptx.write_text(_compiler.ptx_of(source, "sm_75"))
+            ptx.write_text(compiler.ptx_of(source, "sm_75"))
         run(tool("ptxas"), *options, ptx, "-o", cubin)
         return cubin.read_bytes()
 
     for architecture in ("sm_75", "sm_90"):
         options = [f"-arch={architecture}", "--warn-on-spills", "--warning-as-error"]
-        recipe = run(tool("ptxas"), "--version"), _compiler.OPTIONS, options
+        recipe = run(tool("ptxas"), "--version"), compiler.OPTIONS, options
         binary = cached(text, recipe, functools.partial(assemble, options))
         assert all(f".text.{name}\0".encode() in binary for name in MODULES[source])
 

@@ -9,11 +9,12 @@ import scipy.special
 from hypothesis import given, settings
 
 import trueno_cy as tc
-from tests.fusion.programs import EXACT, ROUNDED, programs
+from tests.compiler.programs import EXACT, ROUNDED, programs
 from tests.gpu.transfers import no_transfers
 from tests.support.bits import assert_same_bits
 from trueno_cy._compiler.bytecode import compile_with_sites
-from trueno_cy.gpu import _kernel, asarray
+from trueno_cy._cuda import launch as kernel
+from trueno_cy.gpu import asarray
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -37,9 +38,9 @@ def with_source(program):
 
 @pytest.fixture
 def launched(monkeypatch):
-    kernels, launch = [], _kernel.Kernel.launch
+    kernels, launch = [], kernel.Kernel.launch
     monkeypatch.setattr(
-        _kernel.Kernel,
+        kernel.Kernel,
         "launch",
         lambda self, *a, **k: kernels.append(self) or launch(self, *a, **k),
     )

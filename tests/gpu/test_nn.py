@@ -5,8 +5,8 @@ import pytest
 
 import trueno_cy as tc
 from tests.gpu.transfers import no_transfers
-from tests.nn.formulas import ATTENTION_SHAPES, each_dtype, heads, normal
 from tests.support.bits import assert_same_bits
+from tests.support.formulas import ATTENTION_SHAPES, each_dtype, heads, normal
 from trueno_cy import nn
 from trueno_cy.gpu import asarray
 

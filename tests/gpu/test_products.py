@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.products.oracles import KERNEL_DTYPES, PLANS, factors, random, small_integers
+from tests.ops.matmul.oracles import KERNEL_DTYPES, PLANS, factors, random, small_integers
 from tests.support.bits import assert_same_bits
 from tests.support.layouts import steps
-from trueno_cy import _dispatch
+from trueno_cy._dispatch import fallback
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -85,7 +85,7 @@ def test_padding_keeps_the_sign_of_an_underflow_and_nan_in_its_line():
 
 
 def test_partial_sums_too_large_to_hold(monkeypatch):
-    monkeypatch.setattr("trueno_cy.gpu._products._PARTIAL_BYTES", 1000)
+    monkeypatch.setattr("trueno_cy._ops.matmul.gpu._PARTIAL_BYTES", 1000)
     on_device(tc.matmul, *factors(5, 7000, 12, "float32"))
 
 
@@ -136,7 +136,7 @@ def test_nothing_is_transferred():
             self.append(direction)
 
     x = tc.gpu.asarray(random((5, 40), "d"))
-    with _dispatch.observing(transfers := Transfers()):
+    with fallback.observing(transfers := Transfers()):
         tc.corrcoef(tc.cov(tc.dot(x @ x.T, x))).get()
     assert transfers == ["to_host"]
 

@@ -9,7 +9,8 @@ import pytest
 
 import trueno_cy as tc
 from tests.support.programs import python
-from trueno_cy.gpu import _compiler, _driver, _kernel, _timing
+from trueno_cy._cuda import compiler, driver, timing
+from trueno_cy._cuda import launch as _kernel
 from trueno_cy.profiling import (
     BrickProfiler,
     SyncMode,
@@ -32,8 +33,8 @@ def x():
 @pytest.fixture
 def reads(monkeypatch):
     """Make each pair of events an hour apart, which no launch takes, and list their readings."""
-    spans, read = [], _timing.Span.ns
-    monkeypatch.setattr(_timing.Span, "ns", lambda span: spans.append(read(span)) or HOUR)
+    spans, read = [], timing.Span.ns
+    monkeypatch.setattr(timing.Span, "ns", lambda span: spans.append(read(span)) or HOUR)
     return spans
 
 
@@ -57,7 +58,7 @@ def test_calls_bricks_and_tiles_take_their_time_from_events(x, reads, mode):
 
 def test_immediate_waits_at_every_stop(monkeypatch):
     waits, profiler = [], BrickProfiler.enabled()
-    monkeypatch.setattr(_driver, "synchronize", lambda: waits.append(profiler.sync_mode()))
+    monkeypatch.setattr(driver, "synchronize", lambda: waits.append(profiler.sync_mode()))
     for mode in SyncMode:
         profiler.set_sync_mode(mode)
         profiler.stop(profiler.start("step"), 1)
@@ -65,12 +66,12 @@ def test_immediate_waits_at_every_stop(monkeypatch):
 
 
 def test_compiling_is_not_timed(x, monkeypatch):
-    load, launch = _compiler.load, _kernel.Kernel.launch
+    load, launch = compiler.load, _kernel.Kernel.launch
 
     def launch_anew(kernel, *arguments, **keywords):
         launch(_kernel.Kernel(kernel.source, kernel.name), *arguments, **keywords)
 
-    monkeypatch.setattr(_compiler, "load", lambda source: time.sleep(0.2) or load(source))
+    monkeypatch.setattr(compiler, "load", lambda source: time.sleep(0.2) or load(source))
     monkeypatch.setattr(_kernel.Kernel, "launch", launch_anew)
     with tc.profile() as profiler:
         tc.exp(x)
@@ -89,10 +90,10 @@ def test_a_brick_that_starts_the_gpu_waits_for_it():
 
 
 def test_events_are_reused_and_any_thread_may_read_them(x):
-    before = len(_driver.immortal)
+    before = len(driver.immortal)
     with tc.profile() as outer, tc.profile() as inner, ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda row: tc.exp(row) is None, [x[0, :1]] * 2500))
-    assert len(_driver.immortal) - before < 2100
+    assert len(driver.immortal) - before < 2100
     assert outer.stats("exp").count == 2500
     assert outer.stats("exp") == inner.stats("exp")
 

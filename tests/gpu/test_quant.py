@@ -1,4 +1,4 @@
-"""Quantized weights on the GPU give the CPU's bits, which tests/quant compares with the oracles."""
+"""Quantized weights on the GPU give the CPU's bits, which tests/ops/quant holds to the oracles."""
 
 import pickle
 
@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.quant.oracles import assert_is_layer, decoded, normal, random_bytes, random_matrix
-from tests.quant.test_linear import each_activations, each_kind, ragged_width
+from tests.ops.quant.oracles import assert_is_layer, decoded, normal, random_bytes, random_matrix
+from tests.ops.quant.test_linear import each_activations, each_kind, ragged_width
 from tests.support.bits import assert_same_bits
 from trueno_cy.gpu import DeviceArray, asarray
 from trueno_cy.nn import linear

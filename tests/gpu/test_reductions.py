@@ -5,8 +5,8 @@ import pytest
 
 import trueno_cy as tc
 from tests.gpu.transfers import no_transfers
-from tests.reductions import data
-from tests.reductions.functions import (
+from tests.ops.reduce import data
+from tests.ops.reduce.functions import (
     BY_NAME,
     FUNCTIONS,
     INTEGERS,

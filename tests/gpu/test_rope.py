@@ -7,7 +7,8 @@ import trueno_cy as tc
 from tests.gpu.transfers import no_transfers
 from tests.support import rotary
 from tests.support.bits import assert_same_bits
-from trueno_cy.gpu import _rope, asarray, kernels
+from trueno_cy._ops.rope import gpu as rope
+from trueno_cy.gpu import asarray, kernels
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -92,8 +93,8 @@ def test_decoding_advances_with_no_trip_to_the_host():
     ],
 )
 def test_the_choice_of_kernel(positions, layout, precise, name, monkeypatch):
-    chosen, kernel_of = [], _rope.kernel_of
-    monkeypatch.setattr(_rope, "kernel_of", lambda *key: chosen.append(key[0]) or kernel_of(*key))
+    chosen, kernel_of = [], rope.kernel_of
+    monkeypatch.setattr(rope, "kernel_of", lambda *key: chosen.append(key[0]) or kernel_of(*key))
     x, given = heads(2, 3, 5, 16), positions if positions == 7 else asarray(positions)
     got = tc.nn.rope(asarray(x), given, layout=layout, precise=precise).get()
     assert chosen == [name]

@@ -13,8 +13,9 @@ import pytest
 import trueno_cy as tc
 import trueno_cy.numpy as tnp
 from tests.support.programs import attempt, python
-from trueno_cy.gpu import _compiler, _memory, asarray
-from trueno_cy.gpu._kernel import Kernel
+from trueno_cy._cuda import compiler, memory
+from trueno_cy._cuda.launch import Kernel
+from trueno_cy.gpu import asarray
 
 REFUSALS = """
     import numpy as np, trueno_cy as tc
@@ -120,7 +121,7 @@ def test_many_threads_at_once(gpu):
 
 
 def test_a_compile_error(gpu):
-    broken = Kernel(_compiler.source_of("copy.cu", ["no_such_type x;"]), "nothing")
+    broken = Kernel(compiler.source_of("copy.cu", ["no_such_type x;"]), "nothing")
     with pytest.raises(tc.GpuError, match=r"(?s)could not compile.*no_such_type"):
         broken.launch(1, 1)
     assert asarray([1, 2])[::-1].get().tolist() == [2, 1]
@@ -137,12 +138,12 @@ def test_device_memory_exhausted(gpu):
 def test_the_pool_reuses_memory_and_gives_it_back(gpu):
     x = asarray(np.ones(10_000, np.float32))
     tc.gpu.free_unused_memory()
-    before = len(_memory._allocations)
+    before = len(memory._allocations)
     for _ in range(50):
         x[:9000] * 2 + 1
-    assert len(_memory._allocations) == before + 2
+    assert len(memory._allocations) == before + 2
     tc.gpu.free_unused_memory()
-    assert len(_memory._allocations) == before
+    assert len(memory._allocations) == before
 
 
 def test_the_cache_serves_later_runs_and_survives_races_and_damage(gpu, tmp_path):

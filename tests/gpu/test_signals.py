@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.signals.oracles import (
+from tests.support.bits import assert_same_bits
+from tests.support.layouts import steps, swapped
+from tests.support.signals import (
     BOUNDARIES,
     MODES,
     awkward_matrices,
@@ -14,8 +16,6 @@ from tests.signals.oracles import (
     noise,
     symmetric,
 )
-from tests.support.bits import assert_same_bits
-from tests.support.layouts import steps, swapped
 
 pytestmark = pytest.mark.usefixtures("gpu")
 

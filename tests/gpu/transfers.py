@@ -2,7 +2,7 @@
 
 import contextlib
 
-from trueno_cy import _dispatch
+from trueno_cy._dispatch import fallback as dispatch
 
 
 class _Counter:
@@ -23,7 +23,7 @@ class _Counter:
 def transfers():
     """Yield a list that gains (direction, bytes) for each transfer."""
     counter = _Counter()
-    with _dispatch.observing(counter):
+    with dispatch.observing(counter):
         yield counter.transfers
 
 

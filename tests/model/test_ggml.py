@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.quant.oracles import K_FORMATS, decoded, ggml_type
-from tests.quant.test_formats import GGML_ERRORS, rms, samples
+from tests.ops.quant.oracles import K_FORMATS, decoded, ggml_type
+from tests.ops.quant.test_formats import GGML_ERRORS, rms, samples
 from trueno_cy.quant import FORMATS, quantize
 
 

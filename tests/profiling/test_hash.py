@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.guard import GuardedPage
 from tests.support.layouts import LAYOUTS
-from trueno_cy._core.hashing import hash_of
+from trueno_cy._ops.hash.cpu import hash_of
 
 DTYPES = ["bool", "int8", "int16", "uint32", "int64", "float16", "float32", "float64"]
 

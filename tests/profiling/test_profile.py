@@ -16,8 +16,9 @@ import pytest
 import trueno_cy as tc
 import trueno_cy.numpy as tnp
 from tests.support.programs import python
-from trueno_cy._core import door, tiles
-from trueno_cy._ops import OPS
+from trueno_cy._dispatch import dispatcher
+from trueno_cy._ops.elementwise.table import OPS
+from trueno_cy._runtime import tiles
 from trueno_cy.profiling import BrickProfiler, TileLevel, _flops, time_brick
 
 pytestmark = pytest.mark.usefixtures("known_limits")
@@ -44,7 +45,7 @@ def test_every_call_counts_under_its_name_until_the_block_ends():
     assert result == pytest.approx(1800)
     once = dict.fromkeys(["sum", "norm", "clz", "std", "clip", "where", "elu"], 1)
     assert counts(profiler) == {"add": 3, "gelu": 2, **once}
-    assert door.get_observer() is None
+    assert dispatcher.get_observer() is None
 
 
 def test_a_call_that_makes_others_counts_once():
@@ -141,7 +142,7 @@ def test_a_call_that_fails_is_not_recorded_and_the_next_is():
         tc.exp(X)
         raise KeyError
     assert counts(profiler) == {"exp": 1}
-    assert door.get_observer() is None
+    assert dispatcher.get_observer() is None
 
 
 def test_the_switch_and_reset_apply_to_calls():
@@ -252,7 +253,7 @@ def test_blocks_may_close_in_any_order():
         tc.exp(X)
         block.__exit__(None, None, None)
     assert (counts(first), counts(second)) == ({"exp": 1}, {"exp": 2})
-    assert door.get_observer() is None
+    assert dispatcher.get_observer() is None
 
 
 @pytest.mark.usefixtures("eager_switching")
@@ -272,7 +273,7 @@ def test_the_main_thread_sees_all_and_workers_side_by_side_see_their_own():
     with tc.profile() as outer, tc.trace() as trace, ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, sizes)) == [(100 * size, 100) for size in sizes]
     assert (outer.total_tokens(), len(trace)) == (100 * sum(sizes), 400)
-    assert door.get_observer() is None
+    assert dispatcher.get_observer() is None
 
 
 def memory_held_after(work):
@@ -316,7 +317,7 @@ def test_memory_is_bounded_when_every_shape_or_reason_is_new():
         for size in range(1, x.size):
             tc.negative(x[:size])
         for number in range(1500):
-            door.get_observer().fallback("add", f"reason {number}")
+            dispatcher.get_observer().fallback("add", f"reason {number}")
 
     profiler, held = memory_held_after(work)
     assert profiler.total_tokens() == x.size * (x.size - 1) // 2

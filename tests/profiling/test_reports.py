@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from trueno_cy import _dispatch
+from trueno_cy._dispatch import fallback
 from trueno_cy.profiling import BrickId, BrickProfiler, TileLevel, _limits, time_brick
 
 SAMPLE = Path(__file__).with_name("samples") / "profile-1.json"
@@ -40,7 +40,7 @@ def profiler(known_limits):
 def hostile(known_limits):
     with tc.profile() as profiler:
         profiler.stop(profiler.start(HOSTILE), 1, nbytes=8, flops=8)
-        _dispatch.fall_back(HOSTILE, HOSTILE, int)
+        fallback.fall_back(HOSTILE, HOSTILE, int)
         profiler.record_checksum(HOSTILE, 0, 0, X)
     return profiler
 

@@ -11,7 +11,7 @@ import pytest
 
 import trueno_cy as tc
 from tests.support.programs import missing, python, run
-from trueno_cy._core.threads import SURVIVE_FORK
+from trueno_cy._runtime.threads import SURVIVE_FORK
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses glibc")
 THREADS_IN_A_CHILD = 2 if SURVIVE_FORK else 1

@@ -11,14 +11,14 @@ import threadpoolctl
 
 import trueno_cy as tc
 from tests.support.programs import attempt, python
-from trueno_cy import _machine
-from trueno_cy._core.threads import HAS_OPENMP
+from trueno_cy._runtime import machine
+from trueno_cy._runtime.threads import HAS_OPENMP
 
 pytestmark = pytest.mark.skipif(not HAS_OPENMP, reason="built without OpenMP")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 # LLVM's runtime aborts on a variable that it cannot read, and waits in other ways.
 gnu_openmp = pytest.mark.skipif(
-    b"libgomp" not in Path(tc._core.threads.__file__).read_bytes(), reason="is about libgomp"
+    b"libgomp" not in Path(tc._runtime.threads.__file__).read_bytes(), reason="is about libgomp"
 )
 COUNT = "import trueno_cy as tc; print(tc.get_num_threads())"
 
@@ -165,9 +165,9 @@ def test_cgroup_quota(tmp_path, membership, files, quota):
     for name, text in {"proc/self/cgroup": membership, **paths}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert _machine.cgroup_cpu_quota(str(tmp_path)) == quota
+    assert machine.cgroup_cpu_quota(str(tmp_path)) == quota
     if quota <= 1:
-        assert _machine.usable_cores(str(tmp_path)) == 1
+        assert machine.usable_cores(str(tmp_path)) == 1
 
 
 def test_the_default_follows_the_quota():
@@ -188,7 +188,7 @@ def test_short_calls_retreat_when_a_worker_gets_no_core():
     # Pinning both threads to one core is what another library's spinning pool amounts to.
     code = """
         import os, numpy as np, trueno_cy as tc
-        from trueno_cy._core import threads
+        from trueno_cy._runtime import threads
         x = np.ones(100_000)
         tc.set_num_threads(2)
         tc.sin(np.ones(10**7))
@@ -197,4 +197,4 @@ def test_short_calls_retreat_when_a_worker_gets_no_core():
             os.sched_setaffinity(int(thread), [core])
         print(any((tc.sin(x), threads.is_retreating())[1] for _ in range(200)))
     """
-    assert python(code, OMP_WAIT_POLICY="active") == "True" or _machine.usable_cores() < 2
+    assert python(code, OMP_WAIT_POLICY="active") == "True" or machine.usable_cores() < 2

@@ -2,4 +2,6 @@
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support.bits", "tests.support.checks")
+pytest.register_assert_rewrite(
+    "tests.support.bits", "tests.support.checks", "tests.support.signals"
+)

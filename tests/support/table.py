@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from trueno_cy._ops import OPS, Op
+from trueno_cy._ops.elementwise.table import OPS, Op
 
 # A private row is reached through a public function. Each takes the row's arguments and `out`.
 _PRIVATE = {

@@ -1,5 +1,5 @@
 // Runs the digests of AVX2 and AVX-512 on a Bochs machine with no system; boot.S jumps here.
-#include "kernels/kernels.h"
+#include "common/kernels.h"
 
 void digest(const tc_kernels *kernels);
 

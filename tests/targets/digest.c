@@ -2,7 +2,7 @@
 // It needs only `put` from its host, so that it also runs on an emulated machine with no system.
 #include "digest.h"
 
-#include "kernels/map.h"
+#include "elementwise/elementwise.h"
 
 void put(char letter);
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <string.h>
 
-#include "kernels/kernels.h"
+#include "common/kernels.h"
 
 enum { COUNT = 4099, BUFFER_BYTES = 64 * 4112 };
 

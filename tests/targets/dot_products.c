@@ -1,6 +1,6 @@
 // Takes the place of the whole digest: the quantized layers alone, and whether they had byte dot products.
 #include "digest.h"
-#include "kernels/quant.h"
+#include "quant/quant.h"
 
 void put(char letter);
 

@@ -1,7 +1,7 @@
 // Runs the digest as an ordinary program, on the target that its argument names.
 #include <stdio.h>
 
-#include "kernels/kernels.h"
+#include "common/kernels.h"
 
 void digest(const tc_kernels *kernels);
 void put(char letter) { putchar(letter); }

@@ -33,7 +33,7 @@ def test_vnni(scalar, tmp_path):
     # Bochs lacks AVX-VNNI, so the AVX2 kernels get AVX-512's encoding of the same instruction.
     flags = ["-DTC_TARGET=avx2", "-DTC_TARGET_avx2", *BUILD["TARGET_FLAGS"]["avx2"]]
     flags += ['-DVNNI="vpdpbusd"', "-Dtc_has_avx_vnni=tc_has_avx512_vnni", f"-I{BUILD['CSRC']}"]
-    source, recoded = BUILD["CSRC"] / "kernels" / "quant.c", tmp_path / "quant.o"
+    source, recoded = BUILD["CSRC"] / "quant" / "quant.c", tmp_path / "quant.o"
     run(
         "gcc",
         *BUILD["_FLAGS"],

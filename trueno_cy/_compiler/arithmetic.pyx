@@ -12,17 +12,20 @@ from libc.math cimport fabs
 from libc.stdint cimport INT64_MIN, int64_t
 from libc.string cimport memcpy, memmove
 
-from trueno_cy._core cimport fp_errors, layout
-from trueno_cy._core.arrays cimport Array, size_of, type_number_of
-from trueno_cy._core.executor cimport Loop as MapLoop
-from trueno_cy._core.kernels cimport (TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int64, Target,
-                                      current_target)
-from trueno_cy._core.layout cimport Space
+from trueno_cy._array cimport fp_errors, layout
+from trueno_cy._array.arrays cimport Array, size_of, type_number_of
+from trueno_cy._array.layout cimport Space
+from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
+from trueno_cy._runtime.kernels cimport (
+    TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int64, Target, current_target,
+)
 
 from .short cimport Argument, is_flat, load_short, map_flat, map_short, store_short
-from .values cimport (CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, bool_of, constant_node, convert,
-                      describe_node, dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_c_strides,
-                      set_node, set_strides, shape_like, use)
+from .values cimport (
+    CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, bool_of, constant_node, convert,
+    describe_node, dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_c_strides, set_node,
+    set_strides, shape_like, use,
+)
 
 cdef extern from *:
     bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* result)

@@ -1,6 +1,6 @@
 from cpython.object cimport PyObject
 
-cdef extern from "host/frames.h":
+cdef extern from "common/frames.h":
     ctypedef struct tc_frame:
         pass
     tc_frame* tc_current_frame()

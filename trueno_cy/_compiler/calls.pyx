@@ -4,11 +4,11 @@ cimport numpy as cnp
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from trueno_cy._core cimport fp_errors
-from trueno_cy._core.arrays cimport Array, index_of_axis, size_of
-from trueno_cy._core.kernels cimport TC_DTYPES, TC_bool, TC_float16, TC_float32, TC_float64, TC_int64
-from trueno_cy._core.product cimport multiply_at_once
-from trueno_cy._core.programs cimport INDEX, Program, reduce_at_once
+from trueno_cy._array cimport fp_errors
+from trueno_cy._array.arrays cimport Array, index_of_axis, size_of
+from trueno_cy._ops.matmul.cpu cimport multiply_at_once
+from trueno_cy._ops.reduce.driver cimport INDEX, Program, reduce_at_once
+from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_bool, TC_float16, TC_float32, TC_float64, TC_int64
 
 from . cimport arithmetic
 from .arithmetic cimport Elementwise
@@ -16,10 +16,12 @@ from .body cimport LONGEST_LIST, Body
 from .indexing cimport take_item
 from .loop cimport MOST_AXES
 from .short cimport load_short
-from .values cimport (CAST, FLOAT, GROUP, INT, NODE, OBJECT, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, allocate, clear,
-                      code_of_argument, constant_node, convert, copy, describe_node, dtype_object, integer_of, is_array, is_ndarray,
-                      is_none, is_number, is_pending, is_plain, length_of, new_node, node_of, object_of, set_c_strides, set_int,
-                      set_node, set_object, shape_like, use)
+from .values cimport (
+    CAST, FLOAT, GROUP, INT, NODE, OBJECT, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, allocate, clear,
+    code_of_argument, constant_node, convert, copy, describe_node, dtype_object, integer_of, is_array, is_ndarray,
+    is_none, is_number, is_pending, is_plain, length_of, new_node, node_of, object_of, set_c_strides, set_int, set_node,
+    set_object, shape_like, use,
+)
 
 cdef extern from "Python.h":
     object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)

@@ -1,4 +1,4 @@
-from trueno_cy._core.kernels cimport Target
+from trueno_cy._runtime.kernels cimport Target
 
 from .loop cimport Kernel, tc_link
 

@@ -2,11 +2,11 @@
 
 from libc.string cimport memset
 
-from trueno_cy._core.kernels cimport TC_float32
+from trueno_cy._runtime.kernels cimport TC_float32
 
 from .loop cimport Step, tc_chain
 
-cdef extern from "kernels/chain.h":
+cdef extern from "chain/chain.h":
     enum:
         TC_LOAD, TC_ADD, TC_SUBTRACT, TC_MULTIPLY, TC_DIVIDE_BY, TC_SUBTRACT_FROM, TC_DIVIDE_INTO, TC_ADD_PRODUCT
         TC_SUBTRACT_PRODUCT, TC_UNIFORM, TC_STORE, TC_NEGATE, TC_ABSOLUTE, TC_SQUARE, TC_ROOT, TC_END

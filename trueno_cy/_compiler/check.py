@@ -18,8 +18,8 @@ from trueno_cy._compiler import observing
 from trueno_cy._compiler.agreement import Call, difference, difference_of_call
 from trueno_cy._compiler.observing import Pass, Place, Step, Value
 from trueno_cy._compiler.source import users_frame
-from trueno_cy._core import door
-from trueno_cy._ops import ROWS
+from trueno_cy._dispatch import dispatcher
+from trueno_cy._ops.elementwise.table import ROWS
 from trueno_cy._text import counted, one_line, print_text, source_at
 
 _ULPS = 16  # our bound and NumPy's, together
@@ -160,7 +160,7 @@ class Check(observing.Listener):
         self._note(place, program.name, difference_of_call(result, call))
 
     # What follows is for the door, which products and all other calls pass through.
-    def call(self, call: door.Call) -> Any:
+    def call(self, call: dispatcher.Call) -> Any:
         twin, name = getattr(call.operation, "_twin", None), call.operation.__name__
         given = call.arguments, list(call.keywords.values())
         if self._is_idle() or twin is None or name in _NOT_UNIQUE or not _is_plain(given):
@@ -188,13 +188,13 @@ class Check(observing.Listener):
 @contextlib.contextmanager
 def checking(stream: TextIO | None = None) -> Iterator[Check]:
     """Check the block's work. The first difference goes to `stream`, or to stderr, at once."""
-    check, displaced = Check(stream := stream or sys.stderr), door.get_observer()
-    door.set_observer(check)
+    check, displaced = Check(stream := stream or sys.stderr), dispatcher.get_observer()
+    dispatcher.set_observer(check)
     try:
         with observing.listening(check):
             yield check
     finally:
-        door.set_observer(displaced)
+        dispatcher.set_observer(displaced)
         if not check.found:
             verdict = f"no difference beyond rounding in {counted(check.count, 'result')}"
             nothing = "nothing ran on our kernels, so nothing was compared"

@@ -8,7 +8,9 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from .arithmetic cimport ADD, DIVIDE, MULTIPLY
-from .body cimport (ATTRIBUTE, BINARY, CALL, CONTAINS, DICT, IN_PLACE, INDEX, METHOD, STORE_ATTRIBUTE, STORE_INDEX, UNARY, UNPACK)
+from .body cimport (
+    ATTRIBUTE, BINARY, CALL, CONTAINS, DICT, IN_PLACE, INDEX, METHOD, STORE_ATTRIBUTE, STORE_INDEX, UNARY, UNPACK,
+)
 from .calls cimport call, suits_substitute
 from .graph cimport LARGE_BYTES
 from .indexing cimport key_of

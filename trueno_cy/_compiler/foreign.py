@@ -10,17 +10,19 @@ import numpy as np
 
 import trueno_cy as tc
 from trueno_cy import numpy as drop_in
-from trueno_cy._compiler import on_device, on_neighbours
+from trueno_cy._array.devices import Resident
+from trueno_cy._array.fp_errors import errors_acted_on
+from trueno_cy._compiler import on_device, on_interop
 from trueno_cy._compiler.body import Body
 from trueno_cy._compiler.eager import call_method
 from trueno_cy._compiler.on_device import DevicePending
-from trueno_cy._compiler.on_neighbours import NeighbourPending
+from trueno_cy._compiler.on_interop import NeighbourPending
 from trueno_cy._compiler.steps import Call, Origin, Pending
-from trueno_cy._core.fp_errors import errors_acted_on
-from trueno_cy._function import Function
-from trueno_cy._namesakes import OTHER_NAMES
-from trueno_cy._neighbours import library_of
-from trueno_cy._placement import Resident
+from trueno_cy._dispatch.interop import library_of
+from trueno_cy._dispatch.registry import OTHER_NAMES
+from trueno_cy._ops.elementwise import api as elementwise
+from trueno_cy._ops.elementwise.function import Function
+from trueno_cy._ops.reduce import api as reductions
 
 UFUNCS_OF_OPERATORS = {
     "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "mod": "remainder",
@@ -49,7 +51,7 @@ _IN_PLACE = {
 }
 _REDUCTIONS = {
     name: getattr(drop_in, name)
-    for name in {*tc.reductions.__all__, *OTHER_NAMES} - {"cumsum", "dot"}
+    for name in {*reductions.__all__, *OTHER_NAMES} - {"cumsum", "dot"}
     if hasattr(np, name)
 }
 
@@ -57,7 +59,7 @@ _REDUCTIONS = {
 def _elementwise_functions() -> dict[int, tuple[Any, Any]]:
     """Return, by the id of a function, what it is to another library and our own for it."""
     found = {id(tc.gelu): (tc.gelu, tc.gelu)}
-    for module in (tc.elementwise, tc.integer, tc.nn):
+    for module in (elementwise, tc.integer, tc.nn):
         for name, ours in vars(module).items():
             if isinstance(ours, Function):
                 found[id(ours)] = ours, ours
@@ -156,7 +158,7 @@ def _apply(call: Call, origin: Origin) -> Pending | None:
     kinds = set(map(type, call.operands))
     if NeighbourPending not in kinds and not any(map(_is_neighbour, kinds)):
         return on_device.apply(call, origin)
-    return on_neighbours.apply(call, origin)
+    return on_interop.apply(call, origin)
 
 
 def _update(call: Call, origin: Origin) -> Pending | None:
@@ -171,7 +173,7 @@ def _update(call: Call, origin: Origin) -> Pending | None:
     if type(target) is DevicePending and type(result) is DevicePending:
         return target if on_device.update(target, result, origin) else None
     if type(target) is NeighbourPending and type(result) is NeighbourPending:
-        return target if on_neighbours.update(target, result) else None
+        return target if on_interop.update(target, result) else None
     return None
 
 
@@ -179,7 +181,7 @@ def _is_bare_and_lazy(array: Any) -> bool:
     return (
         type(array) is NeighbourPending
         and array.like is None
-        and on_neighbours.waits_lazily(array.step)
+        and on_interop.waits_lazily(array.step)
     )
 
 

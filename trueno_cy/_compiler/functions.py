@@ -11,17 +11,19 @@ from typing import Any
 import numpy as np
 
 import trueno_cy as tc
-from trueno_cy import _parametrised, _promotion, nn
+from trueno_cy import nn
 from trueno_cy import numpy as drop_in
 from trueno_cy._compiler import calls, chains, foreign, interpreter, models, observing, operators
 from trueno_cy._compiler.arithmetic import Elementwise
 from trueno_cy._compiler.body import OPERATORS
 from trueno_cy._compiler.fused import Follower
 from trueno_cy._compiler.source import translate_helper, with_sites
-from trueno_cy._function import Function
-from trueno_cy._namesakes import OTHER_NAMES
-from trueno_cy._ops import OPS, ROWS, Op
-from trueno_cy._reducers import REDUCERS, program_for
+from trueno_cy._dispatch.registry import OTHER_NAMES
+from trueno_cy._ops.elementwise import api as elementwise
+from trueno_cy._ops.elementwise import parametrised, promotion
+from trueno_cy._ops.elementwise.function import Function
+from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
+from trueno_cy._ops.reduce.table import REDUCERS, program_for
 
 _UFUNCS_OF_OPERATORS = {
     "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "mod": "remainder",
@@ -72,16 +74,16 @@ def _enter_numpys(name: str, function: calls.Function, *, is_method: bool = Fals
         _methods[name] = function
 
 
-def _resolve(op: Op, kinds: _promotion.Kinds) -> Any:
+def _resolve(op: Op, kinds: promotion.Kinds) -> Any:
     try:
-        return _promotion.resolve(op, kinds)
+        return promotion.resolve(op, kinds)
     except TypeError:
         return None
 
 
 @functools.cache
 def _elementwise(op: Op, is_silent: bool = False) -> Elementwise:
-    twin = _promotion.twin_of(op)
+    twin = promotion.twin_of(op)
     return Elementwise(
         twin.__name__ if twin else op.name,
         op.arity,
@@ -111,7 +113,7 @@ def _identify(ufunc: np.ufunc) -> calls.Function:
 
 
 def _enter_elementwise() -> None:
-    for module in (tc.elementwise, tc.integer, nn, _parametrised):
+    for module in (elementwise, tc.integer, nn, parametrised):
         for value in vars(module).values():
             if isinstance(value, Function):
                 _enter(calls.Map(_elementwise(value._op, True)), value)

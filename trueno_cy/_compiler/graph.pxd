@@ -2,8 +2,8 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
-from trueno_cy._core.kernels cimport Target
-from trueno_cy._core.programs cimport Program
+from trueno_cy._ops.reduce.driver cimport Program
+from trueno_cy._runtime.kernels cimport Target
 
 from .passes cimport Pass
 from .values cimport Node, Origin, Value

@@ -10,18 +10,20 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdlib cimport labs
 
-from trueno_cy._core cimport fp_errors, layout
-from trueno_cy._core.arrays cimport Array, size_of, type_number_of
-from trueno_cy._core.layout cimport Space
-from trueno_cy._core.panels cimport Producer
-from trueno_cy._core.programs cimport execute as execute_program
+from trueno_cy._array cimport fp_errors, layout
+from trueno_cy._array.arrays cimport Array, size_of, type_number_of
+from trueno_cy._array.layout cimport Space
+from trueno_cy._ops.reduce.driver cimport execute as execute_program
+from trueno_cy._ops.reduce.iterator cimport Producer
 
 cimport numpy as cnp
 
 from .loop cimport ONE_BLOCK, STAGED, producer_of
 from .site cimport note_work
-from .values cimport (CAST, CONSTANT, GROUP, MOST_AXES, NODE, ROLL, SPENT, STORED, Group, allocate, array_of,
-                      describe_node, has_shape, is_pending, new_node, release_operands, shape_like, use)
+from .values cimport (
+    CAST, CONSTANT, GROUP, MOST_AXES, NODE, ROLL, SPENT, STORED, Group, allocate, array_of, describe_node, has_shape,
+    is_pending, new_node, release_operands, shape_like, use,
+)
 
 cnp.import_array()
 

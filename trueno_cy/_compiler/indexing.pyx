@@ -5,12 +5,14 @@ from cpython.object cimport PyObject
 from cpython.pyport cimport PY_SSIZE_T_MAX, PY_SSIZE_T_MIN
 from libc.string cimport memcpy
 
-from trueno_cy._core.arrays cimport Array, size_of
-from trueno_cy._core.kernels cimport TC_float16
+from trueno_cy._array.arrays cimport Array, size_of
+from trueno_cy._runtime.kernels cimport TC_float16
 
 from .body cimport ITEM
-from .values cimport (GROUP, INT, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, allocate, classify, copy, describe_node,
-                      dtype_of, has_c_order, integer_of, is_array, is_none, new_node, object_of, set_node, set_object)
+from .values cimport (
+    GROUP, INT, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, allocate, classify, copy, describe_node, dtype_of,
+    has_c_order, integer_of, is_array, is_none, new_node, object_of, set_node, set_object,
+)
 
 cdef extern from "Python.h":
     Py_ssize_t PySlice_AdjustIndices(Py_ssize_t length, Py_ssize_t* start, Py_ssize_t* stop, Py_ssize_t step)

@@ -16,26 +16,32 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from libc.string cimport memcpy
 
-from trueno_cy._core.door cimport is_watched
-from trueno_cy._core.kernels cimport TC_float64
+from trueno_cy._dispatch.dispatcher cimport is_watched
+from trueno_cy._runtime.kernels cimport TC_float64
 
 from . cimport arithmetic, eager, operators
-from .body cimport (ATTRIBUTE, BINARY, CALL, CONST, CONTAINS, DUPLICATE, GAP, IN_PLACE, INDEX, IS, JUMP, JUMP_IF_FALSE, JUMP_IF_TRUE, LIST,
-                    LOAD, LOCAL, LOCAL_OR_GLOBAL, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_ATTRIBUTE, STORE_INDEX,
-                    TUPLE, UNARY, UNPACK, UNSUPPORTED, Body, Instruction, Variable, tc_calls_are_traced, tc_frame, tc_frame_builtins,
-                    tc_frame_globals, tc_get_local, tc_get_position, tc_lines_are_traced, tc_set_position)
+from .body cimport (
+    ATTRIBUTE, BINARY, CALL, CONST, CONTAINS, DUPLICATE, GAP, IN_PLACE, INDEX, IS, JUMP, JUMP_IF_FALSE, JUMP_IF_TRUE,
+    LIST, LOAD, LOCAL, LOCAL_OR_GLOBAL, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_ATTRIBUTE,
+    STORE_INDEX, TUPLE, UNARY, UNPACK, UNSUPPORTED, Body, Instruction, Variable, tc_calls_are_traced, tc_frame,
+    tc_frame_builtins, tc_frame_globals, tc_get_local, tc_get_position, tc_lines_are_traced, tc_set_position,
+)
 from .calls cimport Arguments, Function, Model, are_plain, call_purely
 from .fused cimport Follower, FusedFunction
 from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
 from .indexing cimport ELEMENT_GAIN_NS, element_at, take_item
-from .machine cimport (DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, Machine, Status, abandon, commit, drop, forget_checkpoint,
-                       make_room, point_at, replace, restore_checkpoint, set_checkpoint)
+from .machine cimport (
+    DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, Machine, Status, abandon, commit, drop, forget_checkpoint,
+    make_room, point_at, replace, restore_checkpoint, set_checkpoint,
+)
 from .scopes cimport Scope, unbound_error
 from .site cimport Outcome, Site, body_of, set_runner
-from .values cimport (BARE_LOOP, DEAD, EMPTY, ENUMERATE_LOOP, FLOAT, GROUP, INT, LIST_GROUP, METHOD_NAME, NODE, OBJECT, REVERSED_LOOP,
-                      SCALAR, TUPLE_GROUP, ZIP_LOOP, Group, GroupKind, Node, Number, Origin, Value, can_add, clear, convert, copy, is_array,
-                      is_ndarray, is_number, is_plain, length_of, move, new_group, node_of, object_of, set_bool, set_group, set_int,
-                      set_object)
+from .values cimport (
+    BARE_LOOP, DEAD, EMPTY, ENUMERATE_LOOP, FLOAT, GROUP, INT, LIST_GROUP, METHOD_NAME, NODE, OBJECT, REVERSED_LOOP,
+    SCALAR, TUPLE_GROUP, ZIP_LOOP, Group, GroupKind, Node, Number, Origin, Value, can_add, clear, convert, copy,
+    is_array, is_ndarray, is_number, is_plain, length_of, move, new_group, node_of, object_of, set_bool, set_group,
+    set_int, set_object,
+)
 
 cdef extern from *:
     """

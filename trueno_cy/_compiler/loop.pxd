@@ -1,18 +1,18 @@
 from libc.stddef cimport ptrdiff_t
 
-from trueno_cy._core.arrays cimport Array
-from trueno_cy._core.kernels cimport TC_MAX_INPUTS, tc_convert, tc_map_kernel, tc_movers
-from trueno_cy._core.layout cimport Space
-from trueno_cy._core.panels cimport Producer
+from trueno_cy._array.arrays cimport Array
+from trueno_cy._array.layout cimport Space
+from trueno_cy._ops.reduce.iterator cimport Producer
+from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, tc_convert, tc_map_kernel, tc_movers
 
-cdef extern from "kernels/map.h" nogil:
+cdef extern from "elementwise/elementwise.h" nogil:
     enum:
         TC_MAX_VECTOR_BYTES
     void tc_map(const tc_map_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
     void tc_map_whole(const tc_map_kernel* kernel, const char** inputs, const ptrdiff_t* advances, char* out,
                       ptrdiff_t count)
 
-cdef extern from "kernels/chain.h" nogil:
+cdef extern from "chain/chain.h" nogil:
     ctypedef struct tc_link:
         int code, x, y
     struct tc_chain:

@@ -7,12 +7,12 @@ from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from trueno_cy._core cimport fp_errors, layout
-from trueno_cy._core.arrays cimport size_of
-from trueno_cy._core.blocks cimport PACKING_PS
-from trueno_cy._core.kernels cimport tc_patch
-from trueno_cy._core.panels cimport aligned
-from trueno_cy._core.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._array cimport fp_errors, layout
+from trueno_cy._array.arrays cimport size_of
+from trueno_cy._array.blocks cimport PACKING_PS
+from trueno_cy._ops.reduce.iterator cimport aligned
+from trueno_cy._runtime.kernels cimport tc_patch
+from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* place)

@@ -7,8 +7,8 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
 
-from trueno_cy._core cimport fp_errors
-from trueno_cy._core.kernels cimport current_target
+from trueno_cy._array cimport fp_errors
+from trueno_cy._runtime.kernels cimport current_target
 
 from .body cimport Body, tc_bytecode, tc_frame_code, tc_set_position
 from .values cimport GROUP, NODE, OBJECT, Group, Node, copy, set_object

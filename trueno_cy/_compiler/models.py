@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy import _parametrised
+from trueno_cy._ops.elementwise import parametrised
 
 
 def diff(a: Any, n: Any = 1, axis: Any = -1) -> Any:
@@ -32,14 +32,14 @@ def round_(a: Any, decimals: Any = 0) -> Any:
 
 
 def leaky_relu(x: Any, negative_slope: Any = 0.01) -> Any:
-    return _parametrised._leaky_relu(x, float(negative_slope * 1.0))
+    return parametrised._leaky_relu(x, float(negative_slope * 1.0))
 
 
 def elu(x: Any, alpha: Any = 1.0) -> Any:
-    return _parametrised._elu(x, float(alpha * 1.0))
+    return parametrised._elu(x, float(alpha * 1.0))
 
 
 def gelu(x: Any, approximate: Any = "none") -> Any:
     if approximate not in ("none", "tanh"):
         raise NotImplementedError
-    return _parametrised._gelu(x) if approximate == "none" else _parametrised._gelu_tanh(x)
+    return parametrised._gelu(x) if approximate == "none" else parametrised._gelu_tanh(x)

@@ -10,8 +10,8 @@ import numpy as np
 
 from trueno_cy._compiler import interpreter
 from trueno_cy._compiler.body import Body
-from trueno_cy._core import door
-from trueno_cy._operation import PythonOperation
+from trueno_cy._dispatch import dispatcher
+from trueno_cy._dispatch.operation import PythonOperation
 
 Place = tuple[str, int]  # a file's name and a line
 
@@ -111,7 +111,7 @@ def run_pass(
 ) -> Any:
     """Run a pass as a call of its own. `description` has the first three fields of a `Pass`."""
     values = [Value(*fields) for fields in description[1]]
-    if door.get_observer() is not None:
+    if dispatcher.get_observer() is not None:
         inputs = [x.detail[0] if x.name else x.detail for x in values if not x.sources]
         operations = " ".join(x.name for x in values if x.name)
         work = functools.partial(_operation(name), *inputs, work=work, operations=operations)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy import _promotion
-from trueno_cy._arguments import Shape, common_shape, is_numeric
+from trueno_cy._array.devices import Resident
+from trueno_cy._array.layout import memory_order
 from trueno_cy._compiler import observing
 from trueno_cy._compiler.steps import Call, Origin, Pass, Pending, Step, leaf
-from trueno_cy._core.layout import memory_order
-from trueno_cy._ops import OPS
-from trueno_cy._placement import Resident
-from trueno_cy._view import View, compact_strides
+from trueno_cy._cuda.view import View, compact_strides
+from trueno_cy._dispatch.validation import Shape, common_shape, is_numeric
+from trueno_cy._ops.elementwise import promotion
+from trueno_cy._ops.elementwise.table import OPS
 
 
 class DevicePending(Pending):
@@ -21,12 +21,12 @@ class DevicePending(Pending):
 
 
 def _run(work: Pass) -> Any:
-    from trueno_cy.gpu import _fused
+    from trueno_cy._compiler import gpu
 
     first = work.targets[0]
     steps = [(step.action, work.sources(step), work.slots[step]) for step in work.steps]
     dtypes = tuple([target.dtype for target in work.targets])
-    launch = functools.partial(_fused.run, first.shape, first.kind[2], work.inputs, steps, dtypes)
+    launch = functools.partial(gpu.run, first.shape, first.kind[2], work.inputs, steps, dtypes)
     work.announce("device array" if first.kind[1] else "array")
     return observing._operation(work.origin.function)(
         *work.inputs, work=launch, operations=" ".join(work.operations)
@@ -103,10 +103,10 @@ def apply(call: Call, origin: Origin) -> DevicePending | None:
         op, steps = shortcut._op, steps[:1]
     kinds: Any = tuple([type(x.value) if x.dtype is None else x.dtype for x in steps])
     try:
-        loop = _promotion.resolve(op, kinds)
+        loop = promotion.resolve(op, kinds)
         if loop is None or loop.result != loop.dtypes[-1]:
             return None
-        if _promotion.needs_exponent_check(op, loop.result) and (type(last) is not int or last < 0):
+        if promotion.needs_exponent_check(op, loop.result) and (type(last) is not int or last < 0):
             return None
         if any(x.dtype == np.float16 for x in steps):
             return None

@@ -8,9 +8,9 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
-from trueno_cy._core cimport layout
-from trueno_cy._core.arrays cimport Array, size_of
-from trueno_cy._core.kernels cimport TC_bool, TC_float32, TC_float64
+from trueno_cy._array cimport layout
+from trueno_cy._array.arrays cimport Array, size_of
+from trueno_cy._runtime.kernels cimport TC_bool, TC_float32, TC_float64
 
 from . cimport arithmetic, indexing
 from .arithmetic cimport ADD, AND, DIVIDE, LESS, MATMUL, MULTIPLY, NEGATIVE, OR, POWER, XOR, Elementwise
@@ -19,10 +19,11 @@ from .calls cimport Arguments, are_plain, call_purely
 from .graph cimport LARGE_BYTES, MOST_PINNED_BYTES, Graph
 from .indexing cimport Selection
 from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, other_references, replace
-from .values cimport (CAST, EMPTY, FLOAT, GROUP, INT, LIST_GROUP, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, Node, Number, bool_of, clear,
-                      constant_node, convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number,
-                      is_pending, is_plain, length_of, new_node, node_of, object_of, set_int, set_node, set_object,
-                      shape_like)
+from .values cimport (
+    CAST, EMPTY, FLOAT, GROUP, INT, LIST_GROUP, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, Node, Number, bool_of,
+    clear, constant_node, convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number,
+    is_pending, is_plain, length_of, new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
+)
 
 from .body import OPERATORS
 

@@ -4,10 +4,10 @@ cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.string cimport memcmp, memset
 
-from trueno_cy._core cimport fp_errors, layout
-from trueno_cy._core.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
-from trueno_cy._core.executor cimport Loop as MapLoop
-from trueno_cy._core.kernels cimport TC_bool
+from trueno_cy._array cimport fp_errors, layout
+from trueno_cy._array.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
+from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
+from trueno_cy._runtime.kernels cimport TC_bool
 
 cimport numpy as cnp
 

@@ -12,8 +12,8 @@ from trueno_cy._compiler.body import Body, Op
 from trueno_cy._compiler.eager import call_method
 from trueno_cy._compiler.observing import Step
 from trueno_cy._compiler.source import is_installed
-from trueno_cy._core.door import Operation
-from trueno_cy._neighbours import library_of
+from trueno_cy._dispatch.dispatcher import Operation
+from trueno_cy._dispatch.interop import library_of
 
 
 class Reason(NamedTuple):

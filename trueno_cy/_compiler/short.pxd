@@ -1,5 +1,5 @@
-from trueno_cy._core.executor cimport Loop as MapLoop
-from trueno_cy._core.kernels cimport Target
+from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
+from trueno_cy._runtime.kernels cimport Target
 
 from .values cimport Node, Number
 

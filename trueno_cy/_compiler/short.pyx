@@ -4,11 +4,11 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from trueno_cy._core cimport fp_errors
-from trueno_cy._core.arrays cimport size_of
-from trueno_cy._core.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, tc_map_kernel
-from trueno_cy._core.panels cimport aligned
-from trueno_cy._core.threads cimport tc_enter_default_mode, tc_restore_mode
+from trueno_cy._array cimport fp_errors
+from trueno_cy._array.arrays cimport size_of
+from trueno_cy._ops.reduce.iterator cimport aligned
+from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, tc_map_kernel
+from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
 from .loop cimport MOST_AXES, pad, tc_map, tc_map_whole
 from .values cimport SHORT_BYTES, allocate

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._array.devices import Resident
 from trueno_cy._compiler.fused import FusedFunction
 from trueno_cy._compiler.source import is_installed, is_installed_module, nested_code
-from trueno_cy._neighbours import library_of
-from trueno_cy._placement import Resident
+from trueno_cy._dispatch.interop import library_of
 
 _ABSENT = object()
 _WRAPPERS = (tuple, frozenset, MethodType, functools.partial, property, staticmethod, classmethod)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueno_cy._arguments import Shape
 from trueno_cy._compiler import observing
 from trueno_cy._compiler.machine import Deferred
-from trueno_cy.elementwise import reciprocal, sqrt, square
+from trueno_cy._dispatch.validation import Shape
+from trueno_cy._ops.elementwise.api import reciprocal, sqrt, square
 
 _MOST_STEPS = 256
 _MOST_OPERANDS = 48  # a CUDA launch has 4 KB for them all

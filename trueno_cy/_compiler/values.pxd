@@ -6,9 +6,9 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF, Py_XINCREF
 from libc.stdint cimport int64_t
 
-from trueno_cy._core.arrays cimport Array
-from trueno_cy._core.kernels cimport TC_MAX_INPUTS, TC_float64
-from trueno_cy._core.layout cimport Space
+from trueno_cy._array.arrays cimport Array
+from trueno_cy._array.layout cimport Space
+from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, TC_float64
 
 from .loop cimport MOST_AXES
 

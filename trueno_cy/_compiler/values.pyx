@@ -12,11 +12,14 @@ from libc.math cimport fabs, isfinite
 from libc.stdlib cimport labs
 from libc.string cimport memcpy, memset
 
-from trueno_cy._core cimport layout
-from trueno_cy._core.arrays cimport (PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type,
-                                     code_of, new_array, size_of, type_number_of)
-from trueno_cy._core.kernels cimport (TC_DTYPES, TC_float16, TC_float32, TC_int64, TC_int8, TC_uint64, Target,
-                                      current_target, tc_convert)
+from trueno_cy._array cimport layout
+from trueno_cy._array.arrays cimport (
+    PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type, code_of, new_array, size_of,
+    type_number_of,
+)
+from trueno_cy._runtime.kernels cimport (
+    TC_DTYPES, TC_float16, TC_float32, TC_int64, TC_int8, TC_uint64, Target, current_target, tc_convert,
+)
 
 from .body cimport LONGEST_LIST
 

@@ -1,14 +1,14 @@
 """A descriptor for each RoPE kernel, to launch it or read its PTX. `nn.rope` picks among them."""
 
-import operator
-from typing import Any, ClassVar, Literal
-
-import numpy as np
-
-from trueno_cy import _arguments, _placement, _rotary
-from trueno_cy.errors import DeviceArgumentError, InvalidInputError, ShapeError
-from trueno_cy.gpu import _compiler, _rope
-from trueno_cy.gpu._array import DeviceArray, compact, deliver
+from trueno_cy._ops.rope.descriptors import (
+    BatchedRopeKernel,
+    PreciseRopeIndirectKernel,
+    PreciseRopeKernel,
+    RopeIndirectKernel,
+    RopeKernel,
+    RopeNeoxIndirectKernel,
+    RopeNeoxKernel,
+)
 
 __all__ = [
     "BatchedRopeKernel",
@@ -19,160 +19,3 @@ __all__ = [
     "RopeNeoxIndirectKernel",
     "RopeNeoxKernel",
 ]
-
-_FLOAT32 = np.dtype(np.float32)
-
-
-class _Descriptor:
-    name: ClassVar[str]
-    _position: ClassVar[Literal["by value", "one", "one a row", "either"]]
-    _dtypes: ClassVar[tuple[str, ...]] = ("float32",)
-    layout: str = "interleaved"
-
-    def __init__(self, num_heads: int, head_dim: int, theta: float = 10000.0) -> None:
-        self.num_heads = self._count("num_heads", num_heads)
-        self.head_dim = self._count("head_dim", head_dim)
-        _rotary.check_head_dim(self.name, self.head_dim)
-        self.theta = _rotary.checked_theta(self.name, theta)
-
-    def _count(self, name: str, value: Any) -> int:
-        if isinstance(value, bool) or not hasattr(value, "__index__"):
-            raise TypeError(f"{self.name}: {name} must be an integer, got {type(value).__name__}")
-        if value < 1:
-            raise InvalidInputError(f"{self.name}: {name} must be at least 1, got {value}")
-        return operator.index(value)
-
-    def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
-        return f"{type(self).__name__}({settings})"
-
-    def emit_ptx(self, arch: str = "sm_75") -> str:
-        """Return the PTX of this kernel alone, for float32. It needs nvcc, but no GPU or PyCUDA."""
-        ptx = _compiler.ptx_of(_rope.kernel_of(self.name, _FLOAT32).source, arch)
-        names = _compiler.parameter_names("rope.cu", self.name)
-        # From the last, since nvcc's name for parameter 1 begins that for 10.
-        for index in reversed(range(len(names))):
-            ptx = ptx.replace(f"{self.name}_param_{index}", names[index])
-        return ptx
-
-    def _shape_of(self, x: DeviceArray) -> tuple[int, ...]:
-        """Return the shape of `x` as (..., heads, head_dim); the heads may lie side by side."""
-        head = (self.num_heads, self.head_dim)
-        if x.shape[-2:] == head:
-            return x.shape
-        if x.shape[-1:] == (self.num_heads * self.head_dim,):
-            return (*x.shape[:-1], *head)
-        raise ShapeError(
-            f"{self.name}: x must have shape (..., {head[0]}, {head[1]}), got {x.shape}"
-        )
-
-    def _checked_position(self, position: Any, rows: tuple[int, ...]) -> Any:
-        if self._position == "by value" and isinstance(position, DeviceArray):
-            raise DeviceArgumentError(
-                f"{self.name}: position goes by value, but is on the device: use an indirect kernel"
-            )
-        checked = _rotary.checked_positions(self.name, "position", position, rows)
-        if self._position in ("by value", "one") and np.size(checked) != 1:
-            raise ShapeError(
-                f"{self.name}: position must be one integer, got shape {checked.shape}"
-            )
-        return checked
-
-    def __call__(
-        self, x: DeviceArray, position: Any, out: DeviceArray | None = None
-    ) -> DeviceArray:
-        """Launch the kernel on a device array of shape ``(..., num_heads, head_dim)``.
-
-        `out` may be `x`.
-        A kernel that reads `position` from the device uploads a host one.
-        """
-        if not isinstance(x, DeviceArray):
-            raise DeviceArgumentError(
-                f"{self.name}: x must be on the device, got {type(x).__name__}"
-            )
-        _placement.is_resident(self.name, {"x": x, "out": out})
-        if x.dtype.name not in self._dtypes:
-            raise TypeError(f"{self.name}: x must be {' or '.join(self._dtypes)}, got {x.dtype}")
-        shape = self._shape_of(x)
-        if out is not None:
-            _arguments.check_out(self.name, out, x.shape)
-            _arguments.check_cast_to_out(self.name, x.dtype, out.dtype, "same_kind")
-        position = self._checked_position(position, shape[:-2])
-        into = out.reshape(shape) if out is not None and out.flags.c_contiguous else None
-        heads = compact(x).reshape(shape)
-        result = _rope.launch(self.name, heads, position, self.theta, self.layout == "half", into)
-        delivered: DeviceArray = deliver(result.reshape(x.shape), out, True)
-        return delivered
-
-    kernel = __call__
-
-
-class RopeKernel(_Descriptor):
-    """Interleaved pairs, the position by value, and the GPU's own sine and cosine."""
-
-    name, _position = "rope", "by value"
-
-
-class RopeIndirectKernel(_Descriptor):
-    """Like `RopeKernel`, with one position that is read from device memory."""
-
-    name, _position = "rope_indirect", "one"
-
-
-class RopeNeoxKernel(_Descriptor):
-    """Like `RopeKernel`, pairing element ``i`` with ``i + head_dim / 2``."""
-
-    name, _position, layout = "rope_neox", "by value", "half"
-
-
-class RopeNeoxIndirectKernel(_Descriptor):
-    """Like `RopeNeoxKernel`, with one position that is read from device memory."""
-
-    name, _position, layout = "rope_neox_indirect", "one", "half"
-
-
-class BatchedRopeKernel(_Descriptor):
-    """Like `RopeKernel`, for `batch_size` rows, each with its position in device memory."""
-
-    name, _position = "batched_rope", "one a row"
-
-    def __init__(
-        self, num_heads: int, head_dim: int, batch_size: int, theta: float = 10000.0
-    ) -> None:
-        super().__init__(num_heads, head_dim, theta)
-        self.batch_size = self._count("batch_size", batch_size)
-
-    def _shape_of(self, x: DeviceArray) -> tuple[int, ...]:
-        shape = super()._shape_of(x)
-        if shape[:-2] != (self.batch_size,):
-            raise ShapeError(
-                f"{self.name}: x must have {self.batch_size} rows, got shape {x.shape}"
-            )
-        return shape
-
-
-class _PreciseDescriptor(_Descriptor):
-    _dtypes = ("float32", "float64")
-
-    def __init__(
-        self,
-        num_heads: int,
-        head_dim: int,
-        theta: float = 10000.0,
-        layout: Literal["interleaved", "half"] = "interleaved",
-    ) -> None:
-        super().__init__(num_heads, head_dim, theta)
-        _rotary.pairs_halves(self.name, layout)
-        self.layout = layout
-
-
-class PreciseRopeKernel(_PreciseDescriptor):
-    """The CPU's bits, in either `layout`, with the position by value."""
-
-    name, _position = "rope_precise", "by value"
-
-
-class PreciseRopeIndirectKernel(_PreciseDescriptor):
-    """Like `PreciseRopeKernel`, with one position, or one a row, read from device memory."""
-
-    name, _position = "rope_precise_indirect", "either"

@@ -4,8 +4,8 @@ import importlib as _importlib
 
 import numpy as _numpy
 
-from trueno_cy.numpy import _mirrors, _submodules
+from trueno_cy.numpy import _submodules, _wrappers
 
-_mirrors.complete(globals(), _numpy)
+_wrappers.complete(globals(), _numpy)
 linalg = _importlib.import_module("trueno_cy.numpy.linalg")
 _submodules.forward_to_numpy()

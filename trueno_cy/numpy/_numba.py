@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy.numpy._mirrors import Mirror
+from trueno_cy.numpy._wrappers import Mirror
 
 
 def register() -> None:

@@ -2,6 +2,6 @@
 
 import numpy as _numpy
 
-from trueno_cy.numpy import _mirrors
+from trueno_cy.numpy import _wrappers
 
-_mirrors.complete(globals(), _numpy.linalg)
+_wrappers.complete(globals(), _numpy.linalg)

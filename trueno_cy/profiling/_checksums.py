@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trueno_cy._operands import numeric_array
-from trueno_cy._placement import Resident
+from trueno_cy._array.devices import Resident
+from trueno_cy._dispatch.operands import numeric_array
 from trueno_cy._text import one_line
 
 _FNV_OFFSET, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3

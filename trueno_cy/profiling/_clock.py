@@ -19,7 +19,7 @@ class Span(Protocol):
 
 def _gpu_timing() -> Any:
     """Return the module of CUDA events, which is loaded by the time anything is launched."""
-    return sys.modules.get("trueno_cy.gpu._timing")
+    return sys.modules.get("trueno_cy._cuda.timing")
 
 
 def gpu_mark(wanted: bool) -> Any:

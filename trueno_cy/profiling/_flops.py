@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from trueno_cy._arguments import Shape
+from trueno_cy._dispatch.validation import Shape
 
 # Per element, in 32 and in 64 bits, as counted in the kernels' bodies on ordinary arguments. A
 # multiply-add is two. Whatever is not here counts one.

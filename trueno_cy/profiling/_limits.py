@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._core import kernels, probes, threads
+from trueno_cy._ops.probes import cpu as probes
+from trueno_cy._runtime import kernels, threads
 
 _SMALLEST_SET, _LARGEST_SET = 1 << 15, 1 << 29
 _TRIAL_NS = 2_000_000
@@ -48,7 +49,7 @@ def _peak(measure: Callable[[str, int], float], device: str, argument: int, seen
 
 
 def _gpu_probes() -> Any:
-    return importlib.import_module("trueno_cy.gpu._probes")
+    return importlib.import_module("trueno_cy._ops.probes.gpu")
 
 
 def _best_target() -> kernels.Target:

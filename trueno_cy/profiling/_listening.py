@@ -5,9 +5,11 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from trueno_cy._core import door, executor, tiles
-from trueno_cy._core.listeners import Audience, Listener
-from trueno_cy._ops import OPS
+from trueno_cy._dispatch import dispatcher
+from trueno_cy._dispatch.listeners import Audience, Listener
+from trueno_cy._ops.elementwise import executor
+from trueno_cy._ops.elementwise.table import OPS
+from trueno_cy._runtime import tiles
 from trueno_cy.profiling._flops import flops_per_element
 from trueno_cy.profiling._lock import lock
 
@@ -29,12 +31,12 @@ def _reseat() -> None:
         rivals = {thread for other, thread in _openers.items() if type(other) is type(listener)}
         listener.ignored_threads = None if opener == main else frozenset(rivals - {opener})
     _audience.listeners = tuple(_openers)
-    present: Any = door.get_observer()
+    present: Any = dispatcher.get_observer()
     if _openers and present is not _audience:
         _displaced = present
-        door.set_observer(_audience)  # type: ignore[arg-type]
+        dispatcher.set_observer(_audience)  # type: ignore[arg-type]
     elif not _openers and present is _audience:
-        door.set_observer(_displaced)
+        dispatcher.set_observer(_displaced)
         _displaced = None
 
 

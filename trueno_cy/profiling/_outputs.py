@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trueno_cy._array_types import is_masked
-from trueno_cy._core.hashing import hash_of
-from trueno_cy._neighbours import library_of
-from trueno_cy._placement import Resident
+from trueno_cy._array.array_types import is_masked
+from trueno_cy._array.devices import Resident
+from trueno_cy._dispatch.interop import library_of
+from trueno_cy._ops.hash.cpu import hash_of
 
 _NUMBERS = frozenset(
     ["bool", "float16", "float32", "float64", "complex64", "complex128"]

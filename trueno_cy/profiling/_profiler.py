@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
-from trueno_cy._core.listeners import now_ns
+from trueno_cy._dispatch.listeners import now_ns
 from trueno_cy.errors import InvalidInputError
 from trueno_cy.profiling import _chrome, _listening, _render, _report, _roofline
 from trueno_cy.profiling._checks import amount, integer, member, text

@@ -4,8 +4,8 @@ import functools
 import threading
 from typing import Any, NamedTuple
 
-from trueno_cy._core.door import Call
-from trueno_cy._core.listeners import Entry, Recorder, Tally
+from trueno_cy._dispatch.dispatcher import Call
+from trueno_cy._dispatch.listeners import Entry, Recorder, Tally
 from trueno_cy.profiling._chrome import Event
 from trueno_cy.profiling._clock import Clock, Span
 from trueno_cy.profiling._limits import working_set_of

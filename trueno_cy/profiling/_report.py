@@ -4,8 +4,9 @@ import collections
 import dataclasses
 from typing import Any
 
-from trueno_cy import _machine, backends
-from trueno_cy._core.listeners import Recorder
+from trueno_cy import backends
+from trueno_cy._dispatch.listeners import Recorder
+from trueno_cy._runtime import machine as _machine
 from trueno_cy._text import source_at
 from trueno_cy._version import __version__
 from trueno_cy.profiling import _limits

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from trueno_cy._arguments import flag, real_scalar
-from trueno_cy._core.door import Operation
-from trueno_cy._core.listeners import Listener, source_line
+from trueno_cy._dispatch.dispatcher import Operation
+from trueno_cy._dispatch.listeners import Listener, source_line
+from trueno_cy._dispatch.validation import flag, real_scalar
 from trueno_cy._text import counted, source_at
 from trueno_cy.errors import InvalidInputError, TruenoError
 from trueno_cy.profiling import _listening, _outputs, _report, _trace_file

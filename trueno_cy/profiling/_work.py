@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueno_cy import _promotion
-from trueno_cy._arguments import Shape, common_shape
-from trueno_cy._core.door import Call
-from trueno_cy._namesakes import OTHER_NAMES
-from trueno_cy._neighbours import library_of
-from trueno_cy._ops import OPS
-from trueno_cy._reducers import REDUCERS, DType, program_for
+from trueno_cy._dispatch.dispatcher import Call
+from trueno_cy._dispatch.interop import library_of
+from trueno_cy._dispatch.registry import OTHER_NAMES
+from trueno_cy._dispatch.validation import Shape, common_shape
+from trueno_cy._ops.elementwise import promotion
+from trueno_cy._ops.elementwise.table import OPS
+from trueno_cy._ops.reduce.table import REDUCERS, DType, program_for
 from trueno_cy.profiling._flops import FLOPS_OF_SHAPES, flops_per_element
 from trueno_cy.profiling._outputs import is_lazy
 
@@ -167,7 +167,7 @@ class Figures:
         if not self.row or len(kinds) < self.row.arity or any(kind is None for kind in kinds):
             return None
         try:
-            return _promotion.resolve(self.row, tuple(kinds))  # type: ignore[arg-type]
+            return promotion.resolve(self.row, tuple(kinds))  # type: ignore[arg-type]
         except TypeError:
             return None
 

@@ -1,6 +1,6 @@
 // The digests of the profiler's hash.
 #include "../digest.h"
-#include "kernels/hash.h"
+#include "hash/hash.h"
 
 void digest_hash(const struct tc_hash *kernels, int dtype) {
     for (int bits = 0; bits <= 64; bits = bits ? 2 * bits : 16) {

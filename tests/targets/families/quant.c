@@ -1,6 +1,6 @@
 // The digests of quantized weights. The kernels with VNNI or NEON's dot products run where the CPU has them.
 #include "../digest.h"
-#include "kernels/quant.h"
+#include "quant/quant.h"
 
 enum { ROWS = 83, COLUMNS = 512, PANELS = (ROWS + TC_PANEL - 1) / TC_PANEL, PANEL_BYTES = 2 * TC_PANEL * COLUMNS };
 

@@ -1,10 +1,10 @@
 // The digests of convolutions, distances and eigenproblems.
 #include "../digest.h"
-#include "kernels/convolution.h"
-#include "kernels/distance.h"
-#include "kernels/eigen.h"
+#include "convolve/convolve.h"
+#include "distance/distance.h"
+#include "eigen/eigen.h"
 
-void digest_convolution(const struct tc_convolution *kernels, int dtype) {
+void digest_convolve(const struct tc_convolve *kernels, int dtype) {
     const int size = SIZES[dtype];
     fill(inputs[0], dtype, 20 * 90, 20 * 90 - 200);
     fill_signed(inputs[1], dtype, 256);

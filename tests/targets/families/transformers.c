@@ -1,8 +1,8 @@
 // The digests of RoPE, the norms and attention.
 #include "../digest.h"
-#include "kernels/attention.h"
-#include "kernels/norm.h"
-#include "kernels/rope.h"
+#include "attention/attention.h"
+#include "layer_norm/layer_norm.h"
+#include "rope/rope.h"
 
 void digest_rope(const struct tc_rope *kernels, int dtype) {
     uint64_t steps[70];
@@ -20,7 +20,7 @@ void digest_rope(const struct tc_rope *kernels, int dtype) {
     report("rope", "all", dtype);
 }
 
-void digest_norm(const struct tc_norm *kernels, int dtype) {
+void digest_layer_norm(const struct tc_layer_norm *kernels, int dtype) {
     const int size = SIZES[dtype];
     fill(inputs[0], dtype, 3 * 1100, 3 * 1100 - 4);
     fill_signed(inputs[1], dtype, 2 * 1100);

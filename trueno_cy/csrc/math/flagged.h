@@ -1,6 +1,6 @@
 // Sets the exception flags that a body misses because it selects a special result, where IEEE
-// arithmetic would compute it. For the CPU's elementwise kernels alone: see _core/fp_errors.pxd.
-#include "../host/fp_flags.h"
+// arithmetic would compute it. For the CPU's elementwise kernels alone: see _array/fp_errors.pxd.
+#include "common/fp_flags.h"
 
 TC_INLINE void flag_where(vm lanes, int flags) {
     if (RARELY(m_any(lanes))) tc_set_flags(flags);

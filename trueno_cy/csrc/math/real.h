@@ -1,7 +1,7 @@
 // Every floating-point operation, for the width and target being compiled.
 //
 // A lane's result never depends on its neighbours: where a branch skips work that no lane needs,
-// the longer path gives the other lanes the same bits. `_ops.py` has each function's error bound.
+// the longer path gives the other lanes the same bits. `_ops/elementwise/table.py` has each function's error bound.
 #include "../simd/simd.h"
 
 #include "constants.h"

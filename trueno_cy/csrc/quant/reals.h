@@ -95,11 +95,11 @@ static void take(float *out, const tc_packed *w, const int64_t *rows, ptrdiff_t 
     }
 }
 
-extern const struct tc_product TC_FOR_DTYPE(tc_product);
+extern const struct tc_matmul TC_FOR_DTYPE(tc_matmul);
 
 // A chain of the strip is decoded into the first-level cache, where the tiles of `matmul` take it.
 static void strip_times_reals(const tc_layer *layer, ptrdiff_t first) {
-    const struct tc_product *product = &TC_FOR_DTYPE(tc_product);
+    const struct tc_matmul *product = &TC_FOR_DTYPE(tc_matmul);
     const int vectors = (int)lesser((layer->end - first + NATIVE_LANES - 1) / NATIVE_LANES, TILE_VECTORS);
     const int most_rows = product->most_rows[vectors - 1];
     const int tiles_fetch = layer->rows > (TILE_PANELS - 1) * most_rows;  // the coming weights, a panel each

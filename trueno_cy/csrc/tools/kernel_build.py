@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 CSRC = Path(__file__).resolve().parents[1]
-_DTYPES = runpy.run_path(str(CSRC.parent / "_dtype_macros.py"))
+_DTYPES = runpy.run_path(str(CSRC.parent / "_array" / "dtype_macros.py"))
 
 TARGET_FLAGS = {
     "scalar": ["-fno-tree-vectorize", "-fno-tree-slp-vectorize"],
@@ -63,24 +63,24 @@ _REALS = ["float32", "float64"]
 
 
 class Family(NamedTuple):
-    """Kernels in `kernels/<name>.c`, which exports a `struct tc_<name>` for each dtype."""
+    """Kernels in `<name>.c`, which exports a `struct tc_<name>` for each dtype."""
 
     dtypes: list[str]
     flags: tuple[str, ...] = ()
 
 
 _FAMILIES = {
+    "arg_reduce": Family(["uint8", "uint16"], _VECTORISE),
     "attention": Family(_REALS),
     "chain": Family(_REALS),
-    "convolution": Family([*_REALS, "int64"]),
+    "convolve": Family([*_REALS, "int64"]),
     "distance": Family(_REALS),
     "eigen": Family(_REALS),
     "hash": Family(["uint64"]),
-    "norm": Family(_REALS),
-    "product": Family([*_REALS, "int32", "int64"]),
+    "layer_norm": Family(_REALS),
+    "matmul": Family([*_REALS, "int32", "int64"]),
     "quant": Family(["float32"]),
     "rope": Family(_REALS, _VECTORISE),
-    "search": Family(["uint8", "uint16"], _VECTORISE),
 }
 _SCAN_DTYPES = [*_REALS, "int64"]
 
@@ -117,7 +117,7 @@ def with_ccache(compiler: Sequence[str]) -> list[str]:
 
 
 def operations() -> list[Any]:
-    return list(runpy.run_path(str(CSRC.parent / "_ops.py"))["ROWS"])
+    return list(runpy.run_path(str(CSRC.parent / "_ops" / "elementwise" / "table.py"))["ROWS"])
 
 
 def _kind(dtype: str) -> str:
@@ -171,8 +171,8 @@ def _units(targets: Sequence[str]) -> Iterator[Unit]:
     for target in targets:
         flags = [f"-DTC_TARGET={target}", f"-DTC_TARGET_{target}", *TARGET_FLAGS[target]]
         for dtype in KERNEL_DTYPES:
-            for family in ["map", "reduce", *["scan"] * (dtype in _SCAN_DTYPES)]:
-                plain = family == "scan" or (family == "map" and _kind(dtype) == "integer")
+            for family in ["elementwise", "reduce", *["scan"] * (dtype in _SCAN_DTYPES)]:
+                plain = family == "scan" or (family == "elementwise" and _kind(dtype) == "integer")
                 options = [*_VECTORISE * plain, *flags, *dtype_flags(dtype)]
                 yield Unit(f"{family}_{target}_{dtype}", f"{family}.c", options)
         for dtype in _DTYPES["PACKED_DTYPES"]:
@@ -182,7 +182,7 @@ def _units(targets: Sequence[str]) -> Iterator[Unit]:
             for dtype in dtypes:
                 options = [*own_flags, *flags, *dtype_flags(dtype)]
                 yield Unit(f"{name}_{target}_{dtype}", f"{name}.c", options)
-        yield Unit(f"move_{target}", "move.c", [*_VECTORISE, *flags])
+        yield Unit(f"copy_{target}", "copy.c", [*_VECTORISE, *flags])
         yield Unit(f"table_{target}", "table.c", flags)
     absent = [f"-DTC_WITHOUT_{target}" for target in TARGET_FLAGS if target not in targets]
     yield Unit("detect", "detect.c", absent)
@@ -214,7 +214,8 @@ def compile_kernels(
         product = folder / f"{unit.name}.o"
         checks = _SANITIZED_KERNELS * (sanitize and f"-DTC_TARGET={targets[-1]}" in unit.flags)
         command = [*compiler, *_FLAGS, *unit.flags, *checks, f"-I{CSRC}", f"-I{folder}"]
-        command += ["-MMD", "-c", str(CSRC / "kernels" / unit.source), "-o", str(product)]
+        (source,) = CSRC.glob(f"*/{unit.source}")
+        command += ["-MMD", "-c", str(source), "-o", str(product)]
         if not _is_fresh(product, command):
             subprocess.run(command, check=True, cwd=CSRC.parents[1])
             product.with_suffix(".command").write_text(repr(command))

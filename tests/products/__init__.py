@@ -1,5 +1,0 @@
-"""Tests of `matmul`, `dot` on matrices, `outer`, `cov` and `corrcoef`."""
-
-import pytest
-
-pytest.register_assert_rewrite("tests.products.oracles")

@@ -1,5 +1,0 @@
-"""Tests of quantized weights and linear layers."""
-
-import pytest
-
-pytest.register_assert_rewrite("tests.quant.oracles")

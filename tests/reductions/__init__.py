@@ -1,5 +1,0 @@
-"""Tests of the reductions, and of the functions that rescale along an axis."""
-
-import pytest
-
-pytest.register_assert_rewrite("tests.reductions.conventions")

@@ -1,0 +1,117 @@
+# A NumPy array or a Python scalar as a plain struct, and its dtype as a kernel's code.
+cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
+from libc.stdint cimport int64_t
+
+from trueno_cy._runtime.allocator cimport RECYCLED_FROM, begin_recycling, end_recycling
+from trueno_cy._runtime.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int8, TC_uint8
+
+cdef extern from "numpy/arrayobject.h":
+    enum:
+        NPY_MAXDIMS
+    bint PyArray_CheckAnyScalarExact(object scalar)
+    object PyArray_Scalar(void* data, cnp.dtype dtype, void* base)
+    object PyArray_FromScalar(object scalar, void* dtype)
+    object PyArray_NewFromDescr(void* subtype, void* dtype, int ndim, const Py_ssize_t* shape,
+                                const Py_ssize_t* strides, void* data, int flags, void* base)
+    cnp.dtype PyArray_PromoteTypes(cnp.dtype first, cnp.dtype second)
+    void* new_descriptor "PyArray_DescrFromType"(int type_number)
+    char PyArray_Type, PyDoubleArrType_Type, PyFloatArrType_Type
+
+
+cdef struct Array:
+    char* data
+    int ndim
+    const Py_ssize_t* shape
+    const Py_ssize_t* strides
+    int dtype
+    bint swapped
+    int64_t scalar  # where `data` points for a Python scalar
+
+
+cdef inline int size_of(int dtype) noexcept nogil:
+    return b"\1\1\1\2\2\4\4\10\10\2\4\10"[dtype]
+
+
+cdef inline int type_number_of(int dtype) noexcept:
+    cdef int[12] numbers = [
+        cnp.NPY_BOOL, cnp.NPY_INT8, cnp.NPY_UINT8, cnp.NPY_INT16, cnp.NPY_UINT16, cnp.NPY_INT32,
+        cnp.NPY_UINT32, cnp.NPY_INT64, cnp.NPY_UINT64, cnp.NPY_FLOAT16, cnp.NPY_FLOAT32, cnp.NPY_FLOAT64,
+    ]
+    return numbers[dtype]
+
+
+cdef inline int code_of(int type_number, Py_ssize_t size) noexcept:
+    """Return the code of a NumPy type, or -1 if the kernels cannot read it."""
+    if type_number == cnp.NPY_FLOAT64:
+        return TC_float64
+    if type_number == cnp.NPY_FLOAT32:
+        return TC_float32
+    if cnp.PyTypeNum_ISINTEGER(type_number):
+        # Each doubling of the size moves on by a signed and an unsigned code.
+        return (TC_int8 if cnp.PyTypeNum_ISSIGNED(type_number) else TC_uint8) + 2 * (size // 2 - size // 8)
+    if type_number == cnp.NPY_BOOL:
+        return TC_bool
+    return TC_float16 if type_number == cnp.NPY_FLOAT16 else -1
+
+
+cdef inline int code_of_dtype(cnp.dtype dtype) except -1:
+    cdef int code = code_of(dtype.type_num, dtype.itemsize)
+    if code < 0:
+        raise TypeError(f"the kernels cannot read {dtype}")
+    return code
+
+
+cdef inline int code_of_real_type(object kind) noexcept:
+    """Return the code for the commonest values of a `dtype` argument, else -1."""
+    if kind is float or <void*>kind == &PyDoubleArrType_Type:
+        return TC_float64
+    return TC_float32 if <void*>kind == &PyFloatArrType_Type else -1
+
+
+cdef inline bint describe(Array* array, cnp.ndarray source) noexcept:
+    """Fill in `array`, and say whether the kernels can read its dtype."""
+    array.data = cnp.PyArray_BYTES(source)
+    array.ndim = cnp.PyArray_NDIM(source)
+    array.shape = <Py_ssize_t*>cnp.PyArray_DIMS(source)
+    array.strides = <Py_ssize_t*>cnp.PyArray_STRIDES(source)
+    array.dtype = code_of(cnp.PyArray_TYPE(source), cnp.PyArray_ITEMSIZE(source))
+    array.swapped = cnp.PyArray_ISBYTESWAPPED(source) and cnp.PyArray_ITEMSIZE(source) > 1
+    return array.dtype >= 0
+
+
+cdef inline int index_of_axis(object axis, int ndim) except -2:
+    """Count a Python int from 0 if it names an axis; else return -1."""
+    cdef int overflow = 0
+    cdef long index = PyLong_AsLongAndOverflow(axis, &overflow) if PyLong_CheckExact(axis) else ndim
+    if overflow or not -ndim <= index < ndim:
+        return -1
+    return index + ndim if index < 0 else index
+
+
+cdef inline object array_if_listed(object value):
+    """Convert a list or a tuple. All else, and one that makes no array, stays as it is."""
+    if type(value) is not list and type(value) is not tuple:
+        return value
+    try:
+        return cnp.PyArray_FROM_O(value)
+    except (TypeError, ValueError):
+        return value
+
+
+cdef inline object new_array(int dtype, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
+    cdef size_t size = size_of(dtype)
+    cdef int axis
+    for axis in range(ndim):
+        size *= shape[axis]
+    earlier = begin_recycling() if size >= RECYCLED_FROM else None
+    try:
+        return PyArray_NewFromDescr(&PyArray_Type, new_descriptor(type_number_of(dtype)), ndim, shape,
+                                    strides, NULL, 0, NULL)
+    finally:
+        if earlier is not None:
+            end_recycling(earlier)
+
+
+cdef inline object scalar_if_0d(cnp.ndarray array):
+    return array if cnp.PyArray_NDIM(array) else cnp.PyArray_ToScalar(cnp.PyArray_DATA(array), array)

@@ -1,0 +1,26 @@
+# Scratch memory for the workers of one call.
+cimport numpy as cnp
+
+from trueno_cy._runtime.kernels cimport TC_uint8
+
+from .arrays cimport new_array
+
+
+cdef struct Scratch:
+    char* data
+    Py_ssize_t each  # bytes
+
+
+cdef inline object reserve(Scratch* scratch, Py_ssize_t size, int workers):
+    """Return the owner of the memory, which the caller must keep."""
+    scratch.each = (size + 127) // 128 * 128
+    cdef Py_ssize_t total = scratch.each * workers + 64
+    owner = new_array(TC_uint8, 1, &total, NULL)
+    scratch.data = cnp.PyArray_BYTES(<cnp.ndarray>owner)
+    scratch.data += -<size_t>scratch.data % 64
+    return owner
+
+
+cdef inline char* share_of(const Scratch* scratch, int worker) noexcept nogil:
+    """Return a worker's memory, which starts at a cache line."""
+    return scratch.data + worker * scratch.each

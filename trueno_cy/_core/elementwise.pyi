@@ -1,7 +1,0 @@
-from trueno_cy._core.door import Operation
-
-class ElementwiseOperation(Operation):
-    def __init__(self, arity: int, is_power: bool) -> None: ...
-
-class WrappingOperation(Operation):
-    def __init__(self, inner: ElementwiseOperation) -> None: ...

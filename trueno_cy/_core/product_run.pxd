@@ -1,3 +1,0 @@
-from .product_plan cimport Product
-
-cdef int run_product(Product* product) except -1

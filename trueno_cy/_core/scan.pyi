@@ -1,9 +1,0 @@
-from typing import Any
-
-from numpy.typing import NDArray
-
-from trueno_cy._core.door import Operation
-
-class CumsumOperation(Operation): ...
-
-def cumulative_sum(x: NDArray[Any], out: NDArray[Any]) -> None: ...

@@ -1,0 +1,297 @@
+"""`DeviceArray`, and the transfers between the host and the device."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from trueno_cy._array import devices
+from trueno_cy._array.layout import memory_order
+from trueno_cy._cuda import driver as _driver
+from trueno_cy._cuda import walk
+from trueno_cy._cuda.memory import Block
+from trueno_cy._cuda.numpy_protocols import NumPyProtocols
+from trueno_cy._cuda.view import View, compact_strides
+from trueno_cy._dispatch import dispatcher, validation
+from trueno_cy._dispatch.operands import without_repeats
+from trueno_cy._dispatch.validation import Shape
+from trueno_cy.errors import InvalidInputError, ShapeError
+
+LEGACY_STREAM = 1  # how `__cuda_array_interface__` names the stream that all our work is on
+_MOST_AXES = 64
+
+
+class Flags(NamedTuple):
+    c_contiguous: bool
+    f_contiguous: bool
+    writeable: bool
+
+
+class DeviceArray(NumPyProtocols, devices.Resident):
+    """An array in the GPU's memory, made by `asarray` or by a function of such arrays.
+
+    Its operators and reductions are trueno_cy's functions. Indexing with integers and slices, `T`,
+    `swapaxes`, `transpose` and, where it can, `reshape` give views, as in NumPy. Only `get`,
+    `item` and conversions to a Python number bring values to the host, and wait for them.
+    """
+
+    __slots__ = ("__weakref__", "_owner", "_view", "_writeable")
+    __module__ = "trueno_cy.gpu"
+
+    _view: View
+    _owner: object
+    _writeable: bool
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        raise TypeError("a DeviceArray is made by tc.gpu.asarray")
+
+    def _like(self, view: View) -> DeviceArray:
+        if len(view.shape) > _MOST_AXES:
+            raise ShapeError(f"an array has up to {_MOST_AXES} axes, got {len(view.shape)}")
+        return wrap(view, self._owner, self._writeable)
+
+    def _broadcast_to(self, shape: Shape) -> DeviceArray:
+        return self._like(self._view.broadcast_to(shape))
+
+    def _empty_like(self, dtype: DTypeLike | None) -> DeviceArray:
+        wanted = self.dtype if dtype is None else device_dtype("empty_like", "the result", dtype)
+        return empty(self.shape, wanted, self._view.order)
+
+    @property
+    def shape(self) -> Shape:
+        return self._view.shape
+
+    @property
+    def strides(self) -> Shape:
+        return self._view.strides
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._view.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return self._view.size
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(self._view.is_compact(), self.T._view.is_compact(), self._writeable)
+
+    @property
+    def T(self) -> DeviceArray:
+        return self.transpose()
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return {
+            "version": 3,
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "data": (self._view.pointer if self.size else 0, not self._writeable),
+            "strides": None if self._view.is_compact() else self.strides,
+            "stream": LEGACY_STREAM,
+        }
+
+    def get(self) -> NDArray[Any]:
+        """Return a copy on the host, with the axes in the same order in memory."""
+        order = self._view.order
+        source = compact(self, order)
+        host = np.ndarray(self.shape, self.dtype, strides=source.strides if self.size else None)
+        with _driver.device() as driver:
+            if self.size:
+                driver.memcpy_dtoh(_flat_bytes(host, order), source._view.pointer)
+        _report_transfer("to_host", host.nbytes)
+        return host
+
+    def item(self) -> Any:
+        """Return the only element as a Python number."""
+        if self.size != 1:
+            raise ShapeError(f"a DeviceArray of shape {self.shape} is not one number")
+        return self.get().item()
+
+    def transpose(self, *axes: Any) -> DeviceArray:
+        """Return a view with the axes in this order; by default, reversed."""
+        return self._like(self._view.transposed(*axes))
+
+    def swapaxes(self, axis1: int, axis2: int) -> DeviceArray:
+        """Return a view with two axes exchanged."""
+        return self._like(self._view.swapped(axis1, axis2))
+
+    def reshape(self, *shape: Any) -> DeviceArray:
+        """Return the elements, in C order, in another shape. One length may be -1."""
+        given = shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape
+        lengths = tuple(map(operator.index, given))
+        if lengths.count(-1) == 1 and (known := -math.prod(lengths)) > 0:
+            lengths = tuple(self.size // known if n == -1 else n for n in lengths)
+        if min(lengths, default=0) < 0 or math.prod(lengths) != self.size:
+            raise ShapeError(f"reshape: shape {self.shape} cannot become {tuple(given)}")
+        view = self._view.reshaped(lengths)
+        return self.copy().reshape(lengths) if view is None else self._like(view)
+
+    def copy(self) -> DeviceArray:
+        """Return a copy in C order."""
+        return _copied(self, None, self.dtype)
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> DeviceArray:
+        """Return the elements as `dtype`, with the axes in the same order in memory."""
+        wanted = device_dtype("astype", "the result", dtype)
+        return (
+            self if wanted == self.dtype and not copy else _copied(self, self._view.order, wanted)
+        )
+
+    def __getitem__(self, key: Any) -> DeviceArray:
+        return self._like(self._view.indexed(key))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        devices.is_resident("assignment", {"the array": self, "the value": value})
+        target = self._view.indexed(key)
+        if not self._writeable:
+            raise InvalidInputError("assignment: the array is read-only")
+        if not isinstance(value, DeviceArray):
+            if value is None:
+                raise TypeError("assignment: the value must be a number, got None")
+            element: Any = np.empty((), self.dtype)
+            element[()] = value
+            walk.copy(target, element[()])
+            return
+        while value.ndim > len(target.shape) and value.shape[0] == 1:
+            value = value[0]
+        shapes = {"the value": value.shape, "the target": target.shape}
+        if validation.broadcast_shape("assignment", shapes) != target.shape:
+            raise ShapeError(f"assignment: a value of shape {value.shape} exceeds {target.shape}")
+        if value._view != target:
+            value = value.copy() if target.may_clobber(value._view) else value
+            walk.copy(target, value._view)
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("len() of a 0-d DeviceArray")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[DeviceArray]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return upload, (self.get(),)
+
+    def __copy__(self) -> DeviceArray:
+        return self.astype(self.dtype)
+
+    def __deepcopy__(self, memo: Any) -> DeviceArray:
+        return self.astype(self.dtype)
+
+
+def wrap(view: View, owner: object, writeable: bool = True) -> DeviceArray:
+    """Return an array over memory that lives as long as `owner`."""
+    array = DeviceArray.__new__(DeviceArray)
+    array._view, array._owner, array._writeable = view, owner, writeable
+    return array
+
+
+def device_dtype(function: str, name: str, dtype: Any) -> np.dtype[Any]:
+    given: np.dtype[Any] = np.dtype(dtype)
+    validation.check_numeric(function, name, given)
+    return np.dtype(f"{given.kind}{given.itemsize}")
+
+
+def empty(shape: Shape, dtype: np.dtype[Any], order: Sequence[int] | None = None) -> DeviceArray:
+    """Return a compact array. `order` has the fastest axis first; by default it is C's."""
+    block = Block(math.prod(shape) * dtype.itemsize)
+    strides = compact_strides(shape, dtype.itemsize, order)
+    return wrap(View(block.pointer, shape, strides, dtype), block)
+
+
+def _copied(array: DeviceArray, order: Sequence[int] | None, dtype: np.dtype[Any]) -> DeviceArray:
+    result = empty(array.shape, dtype, order)
+    walk.copy(result._view, array._view)
+    return result
+
+
+def compact(
+    array: DeviceArray, order: Sequence[int] | None = None, dtype: np.dtype[Any] | None = None
+) -> DeviceArray:
+    """Return `array`, or a copy, with no gaps, in this order (by default, C's) and dtype."""
+    dtype = array.dtype if dtype is None else dtype
+    if dtype != array.dtype or not array._view.is_compact(order):
+        return _copied(array, order, dtype)
+    return array._like(
+        array._view._replace(strides=compact_strides(array.shape, dtype.itemsize, order))
+    )
+
+
+def _flat_bytes(array: NDArray[Any], order: Sequence[int]) -> NDArray[np.uint8]:
+    return array.transpose(order[::-1]).reshape(-1).view(np.uint8)
+
+
+def _report_transfer(direction: str, nbytes: int) -> None:
+    if (observer := dispatcher.get_observer()) is not None:
+        observer.transfer(direction, nbytes)
+
+
+def upload(host: NDArray[Any]) -> DeviceArray:
+    """Copy to the device. The axes keep their order in memory, which fixes the order of sums."""
+    dtype = device_dtype("asarray", "x", host.dtype)
+    order = memory_order(host.shape, [host.strides])
+    slowest_first = np.asarray(host.transpose(order[::-1]), dtype, order="C")
+    array = empty(host.shape, dtype, order)
+    if host.size:
+        with _driver.device() as driver:
+            driver.memcpy_htod(array._view.pointer, slowest_first.reshape(-1).view(np.uint8))
+    _report_transfer("to_device", array.nbytes)
+    return array
+
+
+def to_device(array: Any) -> DeviceArray:
+    """Return an argument of a call on the device. What a host array repeats is sent once."""
+    if isinstance(array, DeviceArray):
+        return array
+    return upload(without_repeats(array))._broadcast_to(array.shape)
+
+
+def converted(array: Any, dtype: np.dtype[Any]) -> DeviceArray:
+    """Return an argument on the device as `dtype`. What it repeats is converted once."""
+    resident = to_device(array)
+    if resident.dtype == dtype:
+        return resident
+    return resident._like(resident._view.without_repeats()).astype(dtype)._broadcast_to(array.shape)
+
+
+def deliver(result: DeviceArray, out: Any, resident: bool) -> Any:
+    """Return `out`, filled from `result`; without one, the result where the arguments were."""
+    if out is None:
+        return result if resident else result.get()
+    if resident:
+        out[...] = result
+    else:
+        with np.errstate(all="ignore"):
+            np.copyto(out, result.get(), casting="unsafe")
+    return out

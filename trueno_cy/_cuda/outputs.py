@@ -1,0 +1,28 @@
+"""What the launchers of the norms, RoPE and attention share."""
+
+from typing import Any
+
+import numpy as np
+
+from trueno_cy._cuda.array import DeviceArray, empty
+from trueno_cy._dispatch.operands import kernel_dtype
+from trueno_cy._dispatch.validation import Shape
+
+MOST_BLOCKS = 2**30
+
+
+def place_for(shape: Shape, dtype: np.dtype[Any], out: Any, over: Any, *beside: Any) -> DeviceArray:
+    """Return a compact array for a kernel to fill: `out` if that will do.
+
+    It may be exactly the input `over`, and is apart from the device arrays `beside`.
+    """
+    others = (x._view for x in beside if isinstance(x, DeviceArray))
+    if (
+        isinstance(out, DeviceArray)
+        and out.dtype == dtype == kernel_dtype(dtype)
+        and out._view.is_compact()
+        and not (over is not None and out._view.may_clobber(over._view))
+        and not any(map(out._view.may_overlap, others))
+    ):
+        return out
+    return empty(shape, kernel_dtype(dtype))

@@ -1,0 +1,1 @@
+"""What every public call passes through: the dispatcher, validation and the fallback to NumPy."""

@@ -1,0 +1,236 @@
+"""The door that every public call passes through.
+
+A call on plain host arrays runs at once on the CPU, with no Python frame. Anything else, mistakes
+included, goes to the operation's `_run_general`. An observer, when there is one, wraps both.
+Floating-point errors are reported from here too, where the innermost Python frame is the caller's.
+"""
+
+from numpy import errstate, floating
+
+from .error_log import for_fallback
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_Check
+from libc.math cimport isfinite, isinf
+
+from trueno_cy._array.fp_errors cimport (
+    ALL_ERRORS, INVALID, UNDERFLOW, errors_acted_on, errors_not_ignored, report, take_flags,
+)
+from trueno_cy._runtime.kernels cimport gpu_is_chosen
+
+from .error_log cimport ErrorLog, current_log, note_fallback
+
+cdef extern from *:
+    """
+    static void tc_use_vectorcall(PyObject *instance, void *slot) {
+        PyTypeObject *type = Py_TYPE(instance);
+        type->tp_vectorcall_offset = (char *)slot - (char *)instance;
+        type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    }
+    """
+    void tc_use_vectorcall(object instance, void* slot)
+    Py_ssize_t PyVectorcall_NARGS(size_t count)
+    object PyVectorcall_Call(object function, tuple arguments, dict keywords)
+    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
+
+cnp.import_array()
+
+cdef Py_ssize_t SHORT = 8192  # elements that take less time to look at than a diagnosis in Python
+
+cdef object _observer = None
+
+
+def get_observer():
+    return _observer
+
+
+def set_observer(observer):
+    global _observer
+    _observer = observer
+
+
+cdef class Operation:
+    """A public function. Subclasses give it `run_plain` in Cython and `_run_general` in Python."""
+
+    def __cinit__(self):
+        # Cython has no spelling for the vectorcall slot, which saves a tuple and a dict per call.
+        self.vectorcall = <void*>enter
+        tc_use_vectorcall(self, &self.vectorcall)
+        self.possible_errors = ALL_ERRORS
+
+    def __call__(self, *arguments, **keywords):
+        return PyVectorcall_Call(self, arguments, keywords)
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        """Return the result, or None, with nothing written, if the call is not a plain one.
+
+        A `careful` caller stands in for NumPy, so a fallback keeps its warnings.
+        """
+        return None
+
+    def _diagnose(self, *evidence):
+        return None
+
+
+cdef object run(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+    cdef ErrorLog* log = current_log()
+    if log.is_open and not operation.warns:
+        return run_nested(log, operation, arguments, count, keywords)
+    cdef int wanted = errors_not_ignored() if operation.warns else errors_acted_on()
+    if not (wanted or operation.warns):
+        return compute(operation, arguments, count, keywords)
+
+    cdef ErrorLog seen, outer = log[0]
+    log[0] = ErrorLog(True, operation.is_elementwise, wanted, 0, 0, 0, False)
+    if not operation.is_elementwise:
+        take_flags()
+    try:
+        result = compute(operation, arguments, count, keywords)
+    finally:
+        seen = log[0]
+        log[0] = outer
+    if not operation.is_elementwise:
+        seen.flags |= take_flags()
+        if is_doubtful(operation, &seen, arguments, PyVectorcall_NARGS(count) + (0 if keywords == NULL else len(<tuple>keywords)), result):
+            return diagnose(operation, &seen, waiting_call(operation, arguments, count, keywords), result)
+    elif (seen.errors | seen.cast_errors) & seen.wanted:
+        report("cast", seen.cast_errors & seen.wanted)
+        report(operation.__name__, seen.errors & seen.wanted)
+    return result
+
+
+cdef object run_nested(ErrorLog* log, Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+    """Run a step of another call. Its errors count only if both are elementwise."""
+    cdef ErrorLog outer = log[0]
+    log.is_elementwise &= operation.is_elementwise
+    log.wanted &= errors_not_ignored() if log.is_elementwise else 0
+    try:
+        return compute(operation, arguments, count, keywords)
+    finally:
+        log.is_elementwise, log.wanted, log.degenerate = outer.is_elementwise, outer.wanted, outer.degenerate
+        log.flags |= take_flags()
+
+
+cdef bint is_doubtful(Operation operation, const ErrorLog* log, PyObject** arguments, Py_ssize_t count,
+                      object result) except -1:
+    # Only the functions that stand in for NumPy must be quick here, and theirs set a flag for each error.
+    cdef int suspected = log.wanted & operation.possible_errors & (log.flags if operation.warns else ALL_ERRORS)
+    if suspected and not suspected & log.flags & UNDERFLOW and isinstance(result, floating) and isfinite(result):
+        suspected = 0
+    # A NaN in the data often sets this flag, but a real "invalid" takes an infinity.
+    if suspected == INVALID and operation.warns and are_short_without_infinity(arguments, count):
+        suspected = 0
+    return suspected or operation.warns and log.degenerate
+
+
+cdef bint are_short_without_infinity(PyObject** arguments, Py_ssize_t count) noexcept:
+    """Return False also where that is not quick to tell."""
+    cdef Py_ssize_t i, index
+    cdef cnp.ndarray array
+    cdef int kind
+    for i in range(count):
+        if PyLong_Check(<object>arguments[i]) or <object>arguments[i] is None:
+            continue
+        if not cnp.PyArray_CheckExact(<object>arguments[i]):
+            return False
+        array = <cnp.ndarray>arguments[i]
+        kind = cnp.PyArray_TYPE(array)
+        if kind not in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64) or not cnp.PyArray_ISCARRAY_RO(array) or cnp.PyArray_SIZE(array) > SHORT:
+            return False
+        for index in range(cnp.PyArray_SIZE(array)):
+            if isinf((<float*>array.data)[index] if kind == cnp.NPY_FLOAT32 else (<double*>array.data)[index]):
+                return False
+    return True
+
+
+cdef object diagnose(Operation operation, const ErrorLog* log, Call call, object result):
+    flags = log.flags & operation.possible_errors
+    with errstate(all="ignore"):
+        diagnosis = operation._diagnose(call, result, flags, log.wanted, log.degenerate, operation.warns)
+    if diagnosis is None:
+        return result
+    if diagnosis.repeat is not None:
+        with errstate(all="log", call=diagnosis):
+            repeated = diagnosis.repeat()
+        result = result if diagnosis.result_from is None else diagnosis.result_from(repeated)
+    for name, errors in diagnosis.errors:
+        report(name, errors & log.wanted)
+    return result
+
+
+cdef inline object compute(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+    cdef tuple names = None if keywords == NULL else <tuple>keywords
+    result = None if gpu_is_chosen() else operation.run_plain(arguments, PyVectorcall_NARGS(count), names, False)
+    if result is None:
+        return PyObject_Vectorcall(operation._run_general, arguments, count, keywords)
+    return result
+
+
+cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    """Let NumPy run a plain call that has no kernel, sparing it the general path.
+
+    Returns None if an observer must hear of the fallback, or that path must word an error.
+    """
+    cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
+    twin = operation._twin
+    if twin is None or _observer is not None:
+        return None
+    try:
+        if not careful:
+            with for_fallback():
+                return PyObject_Vectorcall(twin, arguments, positional, names)
+        result = PyObject_Vectorcall(twin, arguments, positional, names)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    note_fallback()
+    return result
+
+
+cdef bint is_watched() noexcept:
+    return _observer is not None
+
+
+cdef object enter(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+    if _observer is None:
+        return run(operation, arguments, count, keywords)
+    observer = _observer  # another thread may replace it during the call
+    if isinstance(observer, CompiledObserver):
+        return (<CompiledObserver>observer).watch(operation, arguments, count, keywords)
+    return observer.call(waiting_call(operation, arguments, count, keywords))
+
+
+cdef class CompiledObserver:
+    """An observer that takes a call's arguments where they lie, with `watch` in place of `call`."""
+
+    cdef object watch(self, Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+        return run(operation, arguments, count, keywords)
+
+
+cdef Call waiting_call(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
+    cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count)
+    names = () if keywords == NULL else <tuple>keywords
+    values = tuple([<object>arguments[i] for i in range(positional + len(names))])
+    return Call(operation, values, names)
+
+
+cdef extern from "Python.h":
+    PyObject** PySequence_Fast_ITEMS(object sequence)
+
+
+cdef class Call:
+    """A call that is waiting at the door, as an observer sees it."""
+
+    def __init__(self, Operation operation not None, tuple values not None, tuple names not None):
+        self.operation, self.values, self.names = operation, values, names
+
+    @property
+    def arguments(self):
+        return self.values[:len(self.values) - len(self.names)]
+
+    @property
+    def keywords(self):
+        return dict(zip(self.names, self.values[len(self.values) - len(self.names):]))
+
+    def run(self):
+        return run(self.operation, PySequence_Fast_ITEMS(self.values), len(self.values) - len(self.names),
+                   <PyObject*>self.names if self.names else NULL)

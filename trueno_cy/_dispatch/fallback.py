@@ -1,0 +1,112 @@
+"""The Python side of the door: observers, and fallbacks to NumPy."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from trueno_cy._array.devices import Resident
+from trueno_cy._dispatch import dispatcher, error_log
+from trueno_cy._dispatch.diagnosis import Diagnosis, FinishedCall, diagnose
+from trueno_cy._dispatch.interop import through_neighbours
+from trueno_cy._dispatch.numpy_crashes import safe_arguments
+from trueno_cy._runtime import kernels
+from trueno_cy.errors import DeviceArgumentError
+
+
+class Observer(Protocol):
+    def call(self, call: dispatcher.Call) -> Any:
+        """Return ``call.run()``."""
+
+    def fallback(self, name: str, reason: str) -> None:
+        """Note that NumPy is about to do the work."""
+
+    def transfer(self, direction: str, nbytes: int) -> None:
+        """Note a copy "to_device" or "to_host"."""
+
+
+@contextmanager
+def observing(observer: Observer) -> Iterator[None]:
+    """Show `observer` every call, in every thread."""
+    previous = dispatcher.get_observer()
+    dispatcher.set_observer(observer)
+    try:
+        yield
+    finally:
+        dispatcher.set_observer(previous)
+
+
+def _no_gpu_kernel(name: str, reason: str, advice: str) -> DeviceArgumentError:
+    return DeviceArgumentError(f"{name} has no GPU kernel for this call ({reason}): {advice}")
+
+
+def prepare_fallback(
+    name: str, reason: str, function: Callable[..., Any], /, *arguments: Any, **keywords: Any
+) -> Callable[[], Any]:
+    """Return the call of NumPy's own function, ready to be made."""
+    if any(isinstance(value, Resident) for value in (*arguments, *keywords.values())):
+        raise _no_gpu_kernel(name, reason, "bring the arrays to the host with .get()")
+    arguments = safe_arguments(name, function, arguments, keywords)
+    if (observer := dispatcher.get_observer()) is not None:
+        observer.fallback(name, reason)
+    return functools.partial(function, *arguments, **keywords)
+
+
+def fall_back(
+    name: str, reason: str, function: Callable[..., Any], /, *arguments: Any, **keywords: Any
+) -> Any:
+    """Hand a call to NumPy's own function."""
+    return prepare_fallback(name, reason, function, *arguments, **keywords)()
+
+
+class NoKernel(Exception):
+    """Only NumPy can run this call. Nothing has been written."""
+
+
+class Degenerate(NoKernel):
+    """NumPy would warn about this call, as of the mean of nothing. `deliver` gives our result."""
+
+    def __init__(self, deliver: Callable[[], Any]) -> None:
+        super().__init__("a case that NumPy warns about")
+        self.deliver = deliver
+
+    def noted(self) -> Any:
+        """Return our result, and leave the warning to the door."""
+        error_log.note_degenerate()
+        return self.deliver()
+
+
+class Fallible:
+    """The general path of an operation: `_attempt`, and if that declines, NumPy's `_twin`."""
+
+    __name__: str
+    __qualname__: str
+    _attempt: Callable[..., Any]
+    _twin: Any
+
+    def __repr__(self) -> str:
+        return f"<trueno_cy function {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+    def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if (result := through_neighbours(self, arguments, keywords)) is not NotImplemented:
+            return result
+        try:
+            return self._attempt(*arguments, **keywords)
+        except Degenerate as degenerate:
+            return degenerate.noted()
+        except NoKernel as declined:
+            reason = str(declined)
+        return self._fall_back(reason, self._twin, *arguments, **keywords)
+
+    def _fall_back(self, reason: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if kernels.current().is_gpu:
+            raise _no_gpu_kernel(self.__name__, reason, "make it on a CPU backend")
+        with error_log.for_fallback():
+            return fall_back(self.__name__, reason, function, *arguments, **keywords)
+
+    def _diagnose(self, call: dispatcher.Call, result: Any, *evidence: Any) -> Diagnosis | None:
+        finished = FinishedCall(self.__name__, self._twin, call.arguments, call.keywords, result)
+        return diagnose(finished, *evidence)

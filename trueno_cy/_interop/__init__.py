@@ -1,0 +1,1 @@
+"""Our functions on the arrays of other libraries, and `Vector`."""

@@ -1,0 +1,1 @@
+"""The operations, in a package for each family."""

@@ -1,0 +1,192 @@
+"""Checks the arguments of a two-dimensional convolution, and runs it as a correlation."""
+
+import math
+import numbers
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy._array import array_types, devices
+from trueno_cy._dispatch import fallback
+from trueno_cy._dispatch.scipy_names import WithSciPyNames
+from trueno_cy._dispatch.validation import is_numeric
+from trueno_cy._ops.convolve import cpu
+from trueno_cy._ops.convolve.cpu import BOUNDARIES, MODES, extent_of, piece_of
+from trueno_cy._runtime.allocator import new_result
+from trueno_cy.errors import InvalidInputError, ShapeError
+
+Pair = tuple[int, int]
+
+_FILL = BOUNDARIES["fill"]
+
+
+class _Slide(WithSciPyNames):
+    _our_names: ClassVar = {"in1": "image", "in2": "kernel"}
+
+
+class Convolve(cpu.ConvolveOperation, _Slide):
+    """The public `convolve2d`, whose plain calls skip Python."""
+
+
+class Correlate(cpu.CorrelateOperation, _Slide):
+    """Likewise."""
+
+
+class Plan(NamedTuple):
+    """``out[i, j] = sum(weights[p, q] * image[i + p - top, j + q - left])``."""
+
+    shape: Pair
+    margins: Pair  # top and left
+    boundary: int
+
+
+def _matrix(function: str, name: str, value: Any) -> NDArray[Any]:
+    array: NDArray[Any] = devices.as_array(value)
+    if not is_numeric(array.dtype) and array.dtype.char not in "FD":
+        raise TypeError(
+            f"{function}: {name} has dtype {array.dtype}, but a bool, an integer, "
+            "or a real or complex float of at most double precision is needed"
+        )
+    return array
+
+
+def _fill(function: str, fillvalue: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Return `fillvalue` in the result's dtype."""
+    if type(fillvalue) is int and fillvalue == 0:
+        return np.zeros((), dtype)
+    given = np.asarray(fillvalue)
+    if given.size != 1:
+        raise InvalidInputError(f"{function}: fillvalue must be a scalar, got shape {given.shape}")
+    number = given.item()
+    if isinstance(number, numbers.Real) or given.dtype.kind in ("fc" if dtype.kind == "c" else "f"):
+        try:
+            with np.errstate(all="ignore"):
+                return np.array(number, dtype)
+        except (OverflowError, ValueError):
+            pass
+    raise InvalidInputError(f"{function}: fillvalue {fillvalue!r} cannot be cast to {dtype}")
+
+
+def _plan(function: str, image: Pair, kernel: Pair, mode: str, boundary: int, flips: bool) -> Plan:
+    rows, top = extent_of(image[0], kernel[0], MODES[mode], flips)
+    columns, left = extent_of(image[1], kernel[1], MODES[mode], flips)
+    if min(rows, columns) < 0:
+        raise ShapeError(
+            f"{function}: image of shape {image} and kernel of shape {kernel} "
+            "are empty along the same axis"
+        )
+    return Plan((rows, columns), (top, left), boundary)
+
+
+def _is_finite(a: NDArray[Any]) -> bool:
+    return math.isfinite(a.min()) and math.isfinite(a.max())
+
+
+def _as_summed(fill: NDArray[Any]) -> NDArray[Any]:
+    """Sums wrap, so every integer dtype can share one kernel."""
+    return fill.astype(np.promote_types(fill.dtype, "f") if fill.dtype.kind == "f" else np.int64)
+
+
+def _correlate_on_gpu(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) -> Any:
+    from trueno_cy._cuda.matrices import full
+    from trueno_cy._ops.convolve import gpu
+
+    if fill.dtype.kind == "c":
+        raise fallback.NoKernel(f"no kernel for {fill.dtype}")
+    if 0 in plan.shape or weights.size == 0:
+        return full(plan.shape, 0, fill.dtype)
+    placing = (*plan.margins, *piece_of(*weights.shape), plan.boundary)
+    sums = gpu.correlate(image, weights, plan.shape, _as_summed(fill), *placing)
+    return sums.astype(fill.dtype, copy=False)
+
+
+def _correlate_reals(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) -> NDArray[Any]:
+    if 0 in plan.shape or weights.size == 0:
+        return np.zeros(plan.shape, fill.dtype)
+    out = new_result(plan.shape, fill.dtype)
+    # Much of a large kernel may lie over zeros, which add nothing unless a weight is NaN or inf.
+    is_large = piece_of(*weights.shape) != weights.shape
+    over_zeros = plan.margins != (0, 0) and plan.boundary == _FILL and not fill
+    skips_fill = is_large and over_zeros and _is_finite(weights)
+    sum_fill = _as_summed(fill)
+    cpu.correlate(image, weights, out, sum_fill, plan.boundary, *plan.margins, skips_fill)
+    return out
+
+
+def _correlate_complex(
+    image: Any, weights: Any, fill: NDArray[Any], plan: Plan, conjugates: bool
+) -> NDArray[Any]:
+    """Add up the real correlations of the parts that exist."""
+    images = [(image.real, fill.real)]
+    if image.dtype.kind == "c":
+        images.append((image.imag, fill.imag))
+    elif fill.imag:
+        images.append((np.broadcast_to(np.False_, image.shape), fill.imag))
+    kernels = [weights.real, weights.imag] if weights.dtype.kind == "c" else [weights]
+    out = np.zeros(plan.shape, fill.dtype)
+    for i, (image_part, fill_part) in enumerate(images):
+        for j, kernel_part in enumerate(kernels):
+            target = out.real if i == j else out.imag
+            combine = np.subtract if j and i != conjugates else np.add
+            with np.errstate(all="ignore"):
+                combine(target, _correlate_reals(image_part, kernel_part, fill_part, plan), target)
+    return out
+
+
+def slide(
+    function: str, image: Any, kernel: Any, mode: str, boundary: str, fillvalue: Any, flips: bool
+) -> Any:
+    """Convolve if `flips`, else correlate."""
+    if not isinstance(mode, str) or mode not in MODES:
+        raise InvalidInputError(f"{function}: mode must be 'full', 'valid' or 'same', got {mode!r}")
+    if not isinstance(boundary, str) or boundary not in BOUNDARIES:
+        raise InvalidInputError(
+            f"{function}: boundary must be 'fill', 'wrap' or 'symm', got {boundary!r}"
+        )
+    resident = devices.is_resident(function, {"image": image, "kernel": kernel})
+    a, b = _matrix(function, "image", image), _matrix(function, "kernel", kernel)
+    if a.ndim != 2 or b.ndim != 2:
+        raise ShapeError(
+            f"{function}: image and kernel must be 2-D, got shapes {a.shape} and {b.shape}"
+        )
+    swaps = mode == "valid" and (a.shape[0] < b.shape[0] or a.shape[1] < b.shape[1])
+    if swaps and (a.shape[0] > b.shape[0] or a.shape[1] > b.shape[1]):
+        raise ShapeError(
+            f"{function}: in 'valid' mode, one of image of shape {a.shape} and kernel of shape "
+            f"{b.shape} must be at least as large as the other in every dimension"
+        )
+    dtype = np.promote_types(a.dtype, b.dtype).newbyteorder("=")
+    code = _FILL if mode == "valid" else BOUNDARIES[boundary]
+    fill = _fill(function, fillvalue if BOUNDARIES[boundary] == _FILL else 0, dtype)
+
+    if swaps:
+        # A correlation of the swapped pair comes out reversed, unless both are reversed first.
+        a, b = (b, a) if flips else (b[::-1, ::-1], a[::-1, ::-1])
+    plan = _plan(function, a.shape, b.shape, mode, code, flips)
+    weights = b[::-1, ::-1] if flips else b
+    if devices.runs_on_gpu(a):
+        out = _correlate_on_gpu(a, weights, fill, plan)
+        out = out if resident else out.get()
+    elif dtype.kind == "c":
+        out = _correlate_complex(a, weights, fill, plan, not flips)
+    else:
+        out = _correlate_reals(a, weights, fill, plan)
+
+    if array_types.is_masked(image) or array_types.is_masked(kernel):
+        return np.ma.MaskedArray(
+            out, _reach_of_masks(function, image, kernel, mode, boundary, flips)
+        )
+    return out
+
+
+def _reach_of_masks(
+    function: str, image: Any, kernel: Any, mode: str, boundary: str, flips: bool
+) -> Any:
+    """Return which outputs have a masked element among their products."""
+    every_weight = np.broadcast_to(np.True_, np.shape(kernel))
+    reach = slide(function, np.ma.getmaskarray(image), every_weight, mode, boundary, 0, flips)
+    if np.ma.is_masked(kernel):
+        every_pixel = np.broadcast_to(np.True_, np.shape(image))
+        reach |= slide(function, every_pixel, np.ma.getmaskarray(kernel), mode, boundary, 1, flips)
+    return reach

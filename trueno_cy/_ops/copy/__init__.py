@@ -1,0 +1,1 @@
+"""Copies into another layout, or onto the GPU."""

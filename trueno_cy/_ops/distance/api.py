@@ -1,0 +1,100 @@
+"""Distances between points."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from trueno_cy._array import array_types, devices
+from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.operands import deliver, numeric_array, place_for
+from trueno_cy._dispatch.operation import operation
+from trueno_cy._dispatch.scipy_names import WithSciPyNames
+from trueno_cy._dispatch.validation import Out
+from trueno_cy._ops.distance import cpu
+from trueno_cy._ops.distance.cpu import METRICS
+from trueno_cy.errors import InvalidInputError, ShapeError
+
+__all__ = ["cdist"]
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+class _Cdist(cpu.CdistOperation, WithSciPyNames):
+    _our_names: ClassVar = {"XA": "a", "XB": "b"}
+
+
+@operation(kind=_Cdist)
+def cdist(
+    a: ArrayLike,
+    b: ArrayLike,
+    metric: Literal["euclidean", "sqeuclidean", "cosine", "cityblock"] = "euclidean",
+    *,
+    out: Out = None,
+) -> Any:
+    """The distance from each row of `a` to each row of `b`, as ``scipy.spatial.distance.cdist``.
+
+    Unlike SciPy's, it keeps float32. It works on differences, so equal rows give exactly 0, and
+    the result is within 32 eps however far the points are from the origin: relative to the
+    distance, or for "cosine" absolutely. The cosine distance of a row of zeros is NaN.
+    SciPy's names `XA` and `XB` work too.
+    """
+    code = METRICS.get(metric.lower()) if isinstance(metric, str) else None
+    if code is None:
+        known = "'euclidean', 'sqeuclidean', 'cosine', 'cityblock'"
+        raise InvalidInputError(f"cdist: metric must be one of {known}, got {metric!r}")
+    resident = devices.is_resident("cdist", {"a": a, "b": b, "out": out})
+    x, y = numeric_array("cdist", "a", a), numeric_array("cdist", "b", b)
+    if x.ndim != 2 or y.ndim != 2 or x.shape[1] != y.shape[1]:
+        raise ShapeError(
+            "cdist: a and b must be 2-D with the same number of columns, "
+            f"got shapes {x.shape} and {y.shape}"
+        )
+    shape = (x.shape[0], y.shape[0])
+    dtype = _FLOAT32 if np.promote_types(x.dtype, y.dtype).char == "f" else _FLOAT64
+    if out is not None:
+        validation.check_out("cdist", out, shape)
+        validation.check_cast_to_out("cdist", dtype, out.dtype, "same_kind")
+        # As in SciPy, a float64 `out` gets float64's accuracy.
+        dtype = _FLOAT64 if out.dtype.char == "d" else dtype
+    if devices.runs_on_gpu(x):
+        result = _measure_on_gpu(x, y, dtype, code)
+        result = deliver(result if resident else result.get(), out)
+    else:
+        result = deliver(_measure(x, y, dtype, code, out), out)
+    if array_types.is_masked(a) or array_types.is_masked(b):
+        mask = np.logical_or.outer(_masked_rows(a), _masked_rows(b))
+        if out is None:
+            return np.ma.MaskedArray(result, mask)
+        if array_types.is_masked(out):
+            result.mask = mask
+    return result
+
+
+def _masked_rows(points: Any) -> Any:
+    return np.ma.getmaskarray(points).any(axis=1)
+
+
+def _without_coordinates(metric: int) -> float:
+    return np.nan if metric == METRICS["cosine"] else 0
+
+
+def _measure(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], metric: int, out: Out) -> Any:
+    """Return the distances, in `out` if the kernel can write there."""
+    result = place_for((len(a), len(b)), dtype, out, beside=(a, b))
+    if a.size and b.size:
+        cpu.measure_all(a, b, result, metric)
+    else:
+        result.fill(_without_coordinates(metric))
+    return result
+
+
+def _measure_on_gpu(a: Any, b: Any, dtype: np.dtype[Any], metric: int) -> Any:
+    from trueno_cy._cuda.matrices import full
+    from trueno_cy._ops.distance import gpu
+
+    if a.size and b.size:
+        return gpu.measure_all(a, b, dtype, metric, metric == METRICS["cosine"])
+    return full((len(a), len(b)), _without_coordinates(metric), dtype)

@@ -1,0 +1,35 @@
+"""Launches distances (`distance.cu`), on checked arguments from either side."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from trueno_cy._cuda.array import DeviceArray, empty, to_device
+from trueno_cy._cuda.launch import THREADS, Kernel, striding_blocks
+from trueno_cy._cuda.matrices import fields_of, kernel_of, squares_of
+from trueno_cy._cuda.memory import Block
+
+_SQUARE_OF_DISTANCES = 64
+
+
+def measure_all(a: Any, b: Any, dtype: np.dtype[Any], metric: int, cosine: bool) -> DeviceArray:
+    sets = [to_device(a), to_device(b)]
+    lengths = [Block(2 * len(points) * dtype.itemsize * cosine) for points in sets]
+    job: list[int] = []
+    for points, block in zip(sets, lengths, strict=True):
+        fields = (*fields_of(points), block.pointer)
+        if cosine:
+            find_lengths = kernel_of("distance.cu", "find_lengths", dtype)
+            find_lengths.launch(striding_blocks(len(points)), THREADS, *fields)
+        job += fields
+    out = empty((len(a), len(b)), dtype)
+    blocks = squares_of(len(a), len(b), _SQUARE_OF_DISTANCES)
+    kernel = kernel_of("distance.cu", "measure", dtype)
+    kernel.launch(blocks, THREADS, *job, out._view.pointer, metric)
+    return out
+
+
+def all_kernels() -> Iterator[Kernel]:
+    for dtype in (np.dtype(np.float32), np.dtype(np.float64)):
+        yield from (kernel_of("distance.cu", name, dtype) for name in ("find_lengths", "measure"))

@@ -1,0 +1,34 @@
+"""Launches stacked eigenproblems (`eigen.cu`), on checked arguments from either side."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device
+from trueno_cy._cuda.launch import Kernel, parts_of
+from trueno_cy._cuda.matrices import MOST_BLOCKS, full, kernel_of
+
+_EIGEN_THREADS = 64
+
+
+def diagonalize(
+    a: Any, dtype: np.dtype[Any], upper: bool, with_vectors: bool
+) -> tuple[DeviceArray, DeviceArray | None, bool]:
+    """Return the values, the vectors and whether `a` is finite, which means waiting for them."""
+    stack, order = compact(to_device(a), dtype=dtype), a.shape[-1]
+    values = empty(a.shape[:-1], dtype)
+    vectors = empty(a.shape, dtype) if with_vectors else None
+    if a.size == 0:
+        return values, vectors, True
+    count, not_finite = a.size // order**2, full((1, 1), 0, np.dtype(np.int32))
+    pointers = [0 if x is None else x._view.pointer for x in (stack, values, vectors)]
+    job = (*pointers, count, order, int(upper), not_finite._view.pointer)
+    kernel = kernel_of("eigen.cu", f"diagonalize_{order if order in (2, 3) else 'any'}", dtype)
+    kernel.launch(min(parts_of(count, _EIGEN_THREADS), MOST_BLOCKS), _EIGEN_THREADS, *job)
+    return values, vectors, not not_finite.item()
+
+
+def all_kernels() -> Iterator[Kernel]:
+    for dtype in (np.dtype(np.float32), np.dtype(np.float64)):
+        yield from (kernel_of("eigen.cu", f"diagonalize_{n}", dtype) for n in (2, 3, "any"))

@@ -1,0 +1,1 @@
+"""Elementwise functions, made from the rows of `table.py`."""

@@ -1,0 +1,213 @@
+"""The plain path of an elementwise call: exact ndarrays, lists, scalars and the usual keywords."""
+
+from numpy import copyto
+
+cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
+from cpython.object cimport PyObject
+from libc.math cimport isfinite, isinf
+from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, int32_t
+from libc.string cimport memcpy
+
+from trueno_cy._array.arrays cimport (
+    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type, describe, scalar_if_0d,
+    type_number_of,
+)
+from trueno_cy._array.fp_errors cimport OVERFLOW
+from trueno_cy._dispatch.dispatcher cimport Operation, run_twin
+from trueno_cy._dispatch.error_log cimport current_log
+from trueno_cy._dispatch.fast_arguments cimport bind, describe_exact, has_shape, is_absent
+from trueno_cy._runtime.kernels cimport (
+    TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32,
+)
+
+from .executor cimport Loop, execute
+
+cnp.import_array()
+
+# Python's numbers adapt to the arrays beside them, so they have codes of their own.
+cdef enum:
+    PYTHON_INT = TC_DTYPES
+    PYTHON_FLOAT
+    NATURAL  # no dtype was asked for
+    CODE_BITS = 4
+
+cdef enum:
+    OUT, WHERE, DTYPE
+
+cdef enum:
+    UNRESOLVED, NOT_PLAIN, NO_KERNEL, FIRST_LOOP
+
+cdef Py_ssize_t MOST_MASKED = 1 << 16  # elements of the temporary result of a call with `where`
+
+
+cdef class ElementwiseOperation(Operation):
+    """Remembers the loop for each combination of dtypes that Python's `_resolve` has seen."""
+
+    def __init__(self, int arity, bint is_power):
+        if not 0 < arity <= TC_MAX_INPUTS:
+            raise ValueError(f"arity must be from 1 to {TC_MAX_INPUTS}, got {arity}")
+        self.arity, self.is_power, self.loops = arity, is_power, [None] * FIRST_LOOP
+        self.choices = bytearray(1 << CODE_BITS * arity)
+        self.is_elementwise = True
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        cdef PyObject* given[3]
+        if self.loops is None or positional < self.arity:
+            return None
+        if positional == self.arity and keywords is None:
+            given[OUT] = given[WHERE] = given[DTYPE] = NULL
+        elif not bind(given, ("out", "where", "dtype"), 1, arguments + self.arity, positional - self.arity, keywords):
+            return None
+        out = None if given[OUT] == NULL else <object>given[OUT]
+        cdef int asked = NATURAL if is_absent(given[DTYPE]) else code_of_real_type(<object>given[DTYPE])
+        if asked < 0 or out is not None and not cnp.PyArray_CheckExact(out):
+            return None
+
+        cdef Array[TC_MAX_INPUTS + 1] arrays
+        cdef int i, key = 0
+        cdef list temporaries = None
+        cdef bint is_complex = False
+        for i in range(self.arity):
+            argument = <object>arguments[i]
+            if PyFloat_CheckExact(argument):
+                arrays[i].dtype = PYTHON_FLOAT
+            elif PyLong_CheckExact(argument):
+                arrays[i].dtype = PYTHON_INT
+            else:
+                if not cnp.PyArray_CheckExact(argument):
+                    argument = as_array(argument)
+                    if not cnp.PyArray_CheckExact(argument):
+                        return None
+                    temporaries = [argument, temporaries]
+                if not describe(&arrays[i], <cnp.ndarray>argument):
+                    if not cnp.PyArray_ISCOMPLEX(<cnp.ndarray>argument):
+                        return None
+                    is_complex = True
+                    continue
+            key |= (arrays[i].dtype if asked == NATURAL else asked) << CODE_BITS * i
+
+        if not is_complex and self.choices[key] == UNRESOLVED:
+            self.resolve(key)
+        if is_complex or self.choices[key] == NO_KERNEL:
+            # NumPy would write part of `out` before it met a negative exponent.
+            if asked != NATURAL or given[WHERE] != NULL or self.is_power and out is not None:
+                return None
+            return run_twin(self, arguments, positional, keywords, careful)
+        cdef Loop loop = <Loop>self.loops[self.choices[key]]
+        if loop is None or asked != NATURAL and loop.result_dtype != asked:
+            return None
+        if self.is_power and loop.kernel_dtype in (TC_int32, TC_int64) and not is_natural_number(<object>arguments[1]):
+            return None
+        for i in range(self.arity):
+            if arrays[i].dtype >= TC_DTYPES and not adopt(&arrays[i], <object>arguments[i], loop.wanted[i]):
+                return None
+
+        if out is None:
+            result = execute(loop, arrays, None) if given[WHERE] == NULL else None
+            return None if result is None else scalar_if_0d(<cnp.ndarray>result)
+        if cnp.PyArray_TYPE(<cnp.ndarray>out) != type_number_of(loop.result_dtype):
+            return None
+        return execute(loop, arrays, out) if given[WHERE] == NULL else execute_masked(loop, arrays, out, <object>given[WHERE])
+
+    cdef int resolve(self, int key) except -1:
+        try:
+            loop = self._resolve(tuple([dtype_of(key >> CODE_BITS * i & (1 << CODE_BITS) - 1) for i in range(self.arity)]))
+        except TypeError:
+            self.choices[key] = NOT_PLAIN
+            return 0
+        if loop is None or (<Loop?>loop).result_dtype != (<Loop>loop).produced:
+            self.choices[key] = NO_KERNEL if loop is None else NOT_PLAIN
+            return 0
+        if loop not in self.loops:
+            self.loops.append(loop)
+        self.choices[key] = self.loops.index(loop)
+        return 0
+
+
+cdef class WrappingOperation(Operation):
+    """A function that is `inner` when it gets just the inputs, and the first is an array."""
+
+    cdef ElementwiseOperation inner
+
+    def __init__(self, ElementwiseOperation inner not None):
+        self.inner, self.is_elementwise = inner, True
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        if self.inner is None or positional != self.inner.arity or keywords is not None:
+            return None
+        first = <object>arguments[0]
+        if not cnp.PyArray_CheckExact(first) or cnp.PyArray_NDIM(<cnp.ndarray>first) == 0:
+            return None
+        # `clip` drops a Python int beyond an integer dtype, which shows if the other limit is wider.
+        if (cnp.PyArray_ISINTEGER(<cnp.ndarray>first)
+                and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1])):
+            return None
+        return self.inner.run_plain(arguments, positional, None, careful)
+
+
+cdef object execute_masked(Loop loop, Array* arrays, cnp.ndarray out, object mask):
+    """Compute every element of a short result, and copy those that the mask chooses."""
+    cdef Array* selector = &arrays[loop.arity]
+    cdef int i
+    if cnp.PyArray_SIZE(out) > MOST_MASKED or not cnp.PyArray_ISWRITEABLE(out):
+        return None
+    if not describe_exact(selector, <PyObject*>mask) or selector.dtype != TC_bool or loop.result_dtype == TC_bool:
+        return None
+    for i in range(loop.arity + 1):
+        if arrays[i].ndim and not has_shape(&arrays[i], cnp.PyArray_NDIM(out), <Py_ssize_t*>cnp.PyArray_DIMS(out)):
+            return None
+    result = execute(loop, arrays, None, mask)
+    if result is None:
+        return None
+    copyto(out, result, where=mask)
+    return out
+
+
+cdef bint is_natural_number(object value) except -1:
+    return PyLong_CheckExact(value) and value >= 0
+
+
+cdef object as_array(object value):
+    if PyArray_CheckAnyScalarExact(value):
+        return PyArray_FromScalar(value, NULL)
+    return cnp.PyArray_FROM_O(value) if type(value) is complex else array_if_listed(value)
+
+
+cdef object dtype_of(int code):
+    if code >= TC_DTYPES:
+        return int if code == PYTHON_INT else float
+    return cnp.PyArray_DescrFromType(type_number_of(code))
+
+
+cdef bint adopt(Array* array, object number, int dtype) except -1:
+    """Make `array` hold a Python number as `dtype`, if it fits."""
+    cdef int overflow = 0
+    cdef long long whole = 0
+    cdef double real
+    cdef float single
+    cdef int32_t word
+    if array.dtype == PYTHON_INT:
+        whole = PyLong_AsLongLongAndOverflow(number, &overflow)
+        real = <double>whole
+    else:
+        real = PyFloat_AS_DOUBLE(number)
+    array.data, array.ndim, array.swapped, array.dtype = <char*>&array.scalar, 0, False, dtype
+    if dtype == TC_float64:
+        memcpy(array.data, &real, sizeof(real))
+    elif dtype == TC_float32:
+        single = <float>real
+        memcpy(array.data, &single, sizeof(single))
+        if isinf(single) and isfinite(real):
+            current_log().cast_errors |= OVERFLOW & current_log().wanted
+    elif dtype == TC_bool:
+        array.data[0] = real != 0
+    elif dtype == TC_int64:
+        array.scalar = whole
+    elif dtype == TC_int32 and INT32_MIN <= whole <= INT32_MAX or dtype == TC_uint32 and 0 <= whole <= UINT32_MAX:
+        word = <int32_t>whole
+        memcpy(array.data, &word, sizeof(word))
+    else:
+        return False
+    return not overflow

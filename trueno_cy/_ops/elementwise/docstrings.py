@@ -1,0 +1,51 @@
+"""Docstrings of the elementwise functions, from their rows of the table."""
+
+from trueno_cy._ops.elementwise.table import Op
+
+_TEMPLATE = """\
+{summary}
+
+Parameters
+----------
+{arguments} : array_like
+    {inputs}
+out : ndarray, optional
+    Where to write the result. It may overlap an input.
+**kwargs
+    ``where``, ``dtype``, ``casting``, ``order``, ``subok`` and ``signature``, as for a ufunc.
+
+Returns
+-------
+ndarray or scalar
+    {result}
+
+Notes
+-----
+{notes}
+"""
+
+_RESULTS = {
+    "numpy": "Of the dtype that ``numpy.{name}`` gives.",
+    "logical": "Of dtype bool.",
+    "scipy": "float32 for float32 and otherwise float64, as ``scipy.special.{name}``.",
+    "real": "Of the inputs' float dtype; integers give float64.",
+    "tuned": "Of the float dtype of `x`; integers give float64.",
+    "common": "Of the inputs' common dtype.",
+    "select": "Of the common dtype of `x` and `y`.",
+    "word": "Of the inputs' dtype.",
+    "shift": "Of the dtype of `x`.",
+}
+
+
+def of_function(op: Op) -> str:
+    accuracy = f"The error is at most {op.ulp:g} ULP." if op.ulp else "Exact, or correctly rounded."
+    aliases = "".join(f" Also named ``{alias}``." for alias in op.aliases)
+    inputs = "The input." if op.arity == 1 else "The inputs, which broadcast together."
+    result = _RESULTS[op.promotion].format(name=op.name)
+    return _TEMPLATE.format(
+        summary=op.doc,
+        arguments=", ".join(op.arguments.split()),
+        inputs=inputs + (" int32 or uint32." if op.home == "integer" else ""),
+        result="Of dtype uint32." if op.result == "unsigned" else result,
+        notes=f"{accuracy} Tuned for {', '.join(op.dtypes)}.{aliases}",
+    )

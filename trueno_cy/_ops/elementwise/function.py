@@ -1,0 +1,117 @@
+"""The class of the public elementwise functions, which behave like NumPy's ufuncs."""
+
+import functools
+import inspect
+from typing import Any
+
+import numpy as np
+
+from trueno_cy._array import array_types, devices
+from trueno_cy._dispatch import fallback
+from trueno_cy._ops.elementwise import docstrings, promotion
+from trueno_cy._ops.elementwise.call import KEYWORD_DEFAULTS, UfuncCall, finish
+from trueno_cy._ops.elementwise.cpu import ElementwiseOperation
+from trueno_cy._ops.elementwise.executor import Loop
+from trueno_cy._ops.elementwise.table import OPS, Op
+
+_METHODS_OF_TWIN = frozenset({"reduce", "accumulate", "reduceat", "at"})
+_ATTRIBUTES_OF_TWIN = frozenset({"types", "ntypes", "resolve_dtypes"})
+
+
+class Function(fallback.Fallible, ElementwiseOperation):
+    """An elementwise function, made from a row of the operation table."""
+
+    nout = 1
+    signature = None
+
+    def __init__(self, op: Op, module: str) -> None:
+        super().__init__(op.arity, is_power=op.name == "power")
+        self._op, self._twin = op, promotion.twin_of(op)
+        self.nin, self.nargs = op.arity, op.arity + 1
+        self.identity = self._twin and self._twin.identity
+        self.__name__ = op.public_name
+        self.__qualname__ = f"_{op.name}" if op.home == "private" else op.name
+        self.__module__ = module
+        self.__doc__ = docstrings.of_function(op)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__signature__":
+            return _signature(self._op)
+        twin = vars(self).get("_twin")
+        if twin and name in _ATTRIBUTES_OF_TWIN:
+            return getattr(twin, name)
+        if twin and name in _METHODS_OF_TWIN:
+            return functools.partial(self._fall_back, f"the {name} method", getattr(twin, name))
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
+        """Apply the function to every pair of an element of `a` and one of `b`."""
+        if self.nin != 2:
+            raise ValueError(f"{self.__name__}: outer is only supported for binary functions")
+        if self._twin and (array_types.ufunc_overriders((a, b)) or array_types.wrapper_of((a, b))):
+            return self._fall_back("outer of a subclass", self._twin.outer, a, b, **keywords)
+        if not devices.is_resident(self.__name__, {"a": a, "b": b}):
+            a, b = np.asanyarray(a), np.asanyarray(b)
+        return self(a[(..., *[np.newaxis] * np.ndim(b))] if np.ndim(a) else a, b, **keywords)
+
+    def _resolve(self, kinds: promotion.Kinds) -> Loop | None:
+        return promotion.resolve(self._op, kinds)
+
+    def _parse(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Take `out` from the keywords or the last position, and refuse what is left over."""
+        name = self.__name__
+        if not self.nin <= len(args) <= self.nargs:
+            raise TypeError(
+                f"{name}() takes from {self.nin} to {self.nargs} positional arguments "
+                f"({', '.join(self._op.arguments.split())}, out) but {len(args)} were given"
+            )
+        if len(args) > self.nin and "out" in keywords:
+            raise TypeError(f"{name}() got out both by position and by keyword")
+        out = args[-1] if len(args) > self.nin else keywords.pop("out", None)
+        for keyword in keywords.keys() - KEYWORD_DEFAULTS.keys():
+            raise TypeError(f"{name}() got an unexpected keyword argument {keyword!r}")
+        if type(keywords.get("subok", True)) is not bool:
+            raise TypeError(f"{name}: subok must be True or False")
+        entries = out if type(out) is tuple else args[self.nin :]
+        if any(entry is ... for entry in entries):
+            raise TypeError(f"{name}: ... is only allowed as the keyword argument out=...")
+        if type(out) is not tuple or len(args) > self.nin:
+            return out
+        if len(out) != 1:
+            raise ValueError(f"{name}: the out tuple must have exactly one entry, got {len(out)}")
+        return out[0]
+
+    def _attempt(self, /, *args: Any, **keywords: Any) -> Any:
+        inputs, out = args[: self.nin], self._parse(args, keywords)
+        wants_array = out is ...
+        out = None if wants_array else out
+        named = dict(zip(self._op.arguments.split(), inputs, strict=True))
+        devices.is_resident(self.__name__, named | {"out": out, "where": keywords.get("where")})
+        if overriders := array_types.ufunc_overriders((*inputs, out, keywords.get("where"))):
+            if self._twin is None or all(map(array_types.applies_any_function, overriders)):
+                forwarded = keywords if out is None else keywords | {"out": (out,)}
+                return array_types.offer(self, overriders, inputs, forwarded)
+            raise fallback.NoKernel(f"an argument of type {type(overriders[0]).__name__}")
+
+        result = UfuncCall(self._op, inputs, out, keywords).run()
+        # Masked arrays look the NumPy twin up, to mask what is outside its domain.
+        context = (self._twin or self, inputs if out is None else (*inputs, out), 0)
+        if out is not None:
+            return finish(out, array_types.wrapper_of((out,)), context, False)
+        wrap = array_types.wrapper_of(inputs) if keywords.get("subok", True) else None
+        return finish(result, wrap, context, result.ndim == 0 and not wants_array)
+
+
+def _signature(op: Op) -> inspect.Signature:
+    parameter = inspect.Parameter
+    return inspect.Signature(
+        [parameter(name, parameter.POSITIONAL_ONLY) for name in op.arguments.split()]
+        + [parameter("out", parameter.POSITIONAL_OR_KEYWORD, default=None)]
+        + [parameter(k, parameter.KEYWORD_ONLY, default=v) for k, v in KEYWORD_DEFAULTS.items()]
+    )
+
+
+def functions_of(home: str, module: str) -> dict[str, Function]:
+    """Return the functions of the rows with this home, under their names and aliases."""
+    made = {op: Function(op, module) for op in OPS.values() if op.home == home}
+    return {name: function for op, function in made.items() for name in (op.name, *op.aliases)}

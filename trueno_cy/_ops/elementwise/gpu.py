@@ -1,0 +1,59 @@
+"""Launches the elementwise kernels (`elementwise.cu`)."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from trueno_cy._array.layout import memory_order
+from trueno_cy._cuda.array import DeviceArray, converted, deliver, empty
+from trueno_cy._cuda.compiler import source_of
+from trueno_cy._cuda.launch import Kernel
+from trueno_cy._cuda.view import View
+from trueno_cy._cuda.walk import walk
+from trueno_cy._dispatch.validation import common_shape
+from trueno_cy._ops.elementwise.executor import Loop
+from trueno_cy._ops.elementwise.table import OPS, ROWS, SECTIONS, Op
+
+
+def _instantiation(op: Op, dtype: str) -> str:
+    *inputs, result = (f"{name}_t" for name in op.signature(dtype))
+    return f"MAP({op.name}, {dtype}, {', '.join([result, *inputs])})"
+
+
+@functools.cache
+def kernel_of(op: Op, dtype: str) -> Kernel:
+    """A section of the table is one module, since starting nvcc costs more than most kernels."""
+    section = next(ops for ops in SECTIONS.values() if op in ops)
+    lines = (_instantiation(row, dtype) for row in section if dtype in row.dtypes)
+    return Kernel(source_of("elementwise.cu", lines), f"{op.name}_{dtype}")
+
+
+def all_kernels() -> Iterator[Kernel]:
+    return (kernel_of(op, dtype) for op in OPS.values() for dtype in op.dtypes)
+
+
+def _operand(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Return a host scalar, which travels with the launch, or a device array, as `dtype`."""
+    if value.ndim == 0 and not isinstance(value, DeviceArray):
+        return value.astype(dtype)[()]
+    return converted(value, dtype)
+
+
+def run(loop: Loop, inputs: Sequence[Any], out: Any) -> Any:
+    """Like `Loop.run`, for checked arguments that are all on the device or all on the host."""
+    resident = any(isinstance(array, DeviceArray) for array in (*inputs, out))
+    if loop.uniform is not None and inputs[-1].ndim == 0:
+        loop = loop.uniform
+    shape = common_shape(*(x.shape for x in inputs)) if out is None else out.shape
+    arrays = [_operand(x, dtype) for x, dtype in zip(inputs, loop.dtypes, strict=False)]
+    operands = [x._view.broadcast_to(shape) if isinstance(x, DeviceArray) else x for x in arrays]
+    views = [operand for operand in operands if isinstance(operand, View)]
+
+    produced, result = loop.dtypes[-1], out
+    fits = resident and out is not None and out.dtype == produced == loop.result
+    if not fits or any(map(out._view.may_clobber, views)):
+        result = empty(shape, produced, memory_order(shape, [view.strides for view in views]))
+    walk(kernel_of(ROWS[loop.row], loop.dtypes[-2].name), [result._view, *operands])
+    return deliver(result.astype(loop.result, copy=False), out, resident)

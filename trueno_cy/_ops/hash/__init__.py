@@ -1,0 +1,1 @@
+"""The hash of an array, which traces store."""

@@ -1,0 +1,199 @@
+"""`rms_norm` and `layer_norm` on the CPU."""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
+from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
+
+from trueno_cy._array cimport blocks, layout
+from trueno_cy._array.arrays cimport Array, describe, new_array, size_of
+from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
+from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
+from trueno_cy._array.scratch cimport Scratch, reserve
+from trueno_cy._dispatch.dispatcher cimport Operation
+from trueno_cy._dispatch.fast_arguments cimport bind, describe_exact, is_absent, is_same_or_apart, read_number, takes_result
+from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, Target, current_target
+from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+
+cdef extern from "layer_norm/layer_norm.h" nogil:
+    enum:
+        TC_NORM_SECTION_BYTES
+
+    ctypedef struct tc_norm_rule:
+        ptrdiff_t width
+        const char* weight
+        const char* bias
+        double eps
+        bint centres
+
+    ctypedef struct tc_norm_plan:
+        double scale, centre, offset, inverse
+        int attempt
+
+    ctypedef struct tc_norm_moments:
+        pass
+
+    struct tc_layer_norm:
+        void (*rows)(const tc_norm_rule* rule, char* out, const char* x, ptrdiff_t x_stride,
+                     ptrdiff_t rows) noexcept nogil
+        void (*measure)(const tc_norm_rule* rule, const tc_norm_plan* plan, tc_norm_moments* sections, const char* x,
+                        ptrdiff_t count) noexcept nogil
+        bint (*settle)(const tc_norm_rule* rule, tc_norm_plan* plan, const tc_norm_moments* sections) noexcept nogil
+        void (*write)(const tc_norm_rule* rule, const tc_norm_plan* plan, char* out, const char* x, ptrdiff_t first,
+                      ptrdiff_t count) noexcept nogil
+
+cnp.import_array()
+
+cdef enum:
+    LONG_ROW = 1 << 17  # elements; from here on, threads share each row
+    PART = 1 << 14
+
+cdef double BYTE_NS = 0.025, ROW_NS = 10
+cdef tuple RMS_PARAMETERS = ("x", "weight", "eps", "out"), LAYER_PARAMETERS = ("x", "weight", "bias", "eps", "out")
+
+
+cdef class NormOperation(Operation):
+    """The plain path: exact ndarrays of one dtype, with weights and an `out` that are compact."""
+
+    cdef public bint _centres
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        cdef PyObject* given[5]
+        cdef Array x, out
+        cdef Array[2] vectors
+        cdef const char* terms[2]
+        cdef double eps = 1e-5
+        cdef int i, count = 1 + self._centres
+        if not (bind(given, LAYER_PARAMETERS if self._centres else RMS_PARAMETERS, count + 2, arguments, positional, keywords)
+                and describe_exact(&x, given[0]) and x.dtype in (TC_float32, TC_float64) and x.ndim
+                and read_number(&eps, given[count + 1]) and 0 <= eps < INFINITY):
+            return None
+        cdef bint allocates = is_absent(given[count + 2])
+        terms[0] = terms[1] = NULL
+        if not (allocates or takes_result(&out, given[count + 2], x.dtype, x.ndim, x.shape)
+                and cnp.PyArray_ISCARRAY(<cnp.ndarray>given[count + 2]) and is_same_or_apart(&out, &x)):
+            return None
+        for i in range(count):
+            if is_absent(given[1 + i]):
+                continue
+            if not (describe_exact(&vectors[i], given[1 + i]) and fits(&vectors[i], &x, x.dtype)
+                    and (allocates or not layout.overlap(&out, &vectors[i]))):
+                return None
+            terms[i] = vectors[i].data
+        result = new_array(x.dtype, x.ndim, x.shape, NULL) if allocates else <object>given[count + 2]
+        run(&x, result, x.dtype, tc_norm_rule(x.shape[x.ndim - 1], terms[0], terms[1], eps, self._centres))
+        return result
+
+
+cdef bint fits(const Array* vector, const Array* x, int dtype) noexcept:
+    return (vector.ndim == 1 and vector.shape[0] == x.shape[x.ndim - 1] and vector.dtype == dtype and not vector.swapped
+            and (vector.strides[0] == size_of(dtype) or vector.shape[0] < 2))
+
+
+cdef const char* vector_data(cnp.ndarray vector, const Array* x, int dtype) except? NULL:
+    cdef Array array
+    if vector is not None and not (describe(&array, vector) and fits(&array, x, dtype)):
+        raise ValueError("weight and bias must be compact rows of the result")
+    return NULL if vector is None else array.data
+
+
+def normalise(cnp.ndarray x not None, cnp.ndarray weight, cnp.ndarray bias, cnp.ndarray out not None, double eps,
+              bint centres):
+    """Fill the compact `out`, which is `x` or apart from it, and is apart from the others."""
+    cdef Array source, result
+    if not (describe(&source, x) and describe(&result, out) and result.dtype in (TC_float32, TC_float64)
+            and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SAMESHAPE(x, out) and source.ndim):
+        raise ValueError("x and out do not fit together")
+    run(&source, out, result.dtype, tc_norm_rule(source.shape[source.ndim - 1], vector_data(weight, &source, result.dtype),
+                                                 vector_data(bias, &source, result.dtype), eps, centres))
+
+
+cdef struct Job:
+    const tc_layer_norm* kernels
+    tc_norm_rule rule
+    Stream x
+    char* out
+    Py_ssize_t rows, per_task, size
+    # For the long row that is being shared:
+    Py_ssize_t row
+    const char* elements  # in `x`, or its copy in `out`
+    bint is_gathered
+    tc_norm_plan plan
+    tc_norm_moments* sections
+
+
+cdef int run(const Array* x, cnp.ndarray out, int dtype, tc_norm_rule rule) except -1:
+    cdef Py_ssize_t count = cnp.PyArray_SIZE(out)
+    if count == 0:
+        return 0
+    cdef Target target = current_target()
+    cdef Job job
+    job.kernels, job.rule = <const tc_layer_norm*>target.kernels.layer_norm[dtype], rule
+    job.out, job.rows, job.size = cnp.PyArray_BYTES(out), count // rule.width, size_of(dtype)
+    open_in_c_order(&job.x, x, dtype, target.kernels.movers)
+    cdef double cost_ns = target.slowness * (BYTE_NS * count * job.size + ROW_NS * job.rows)
+    if rule.width >= LONG_ROW:
+        return share_rows(&job, cost_ns / job.rows)
+    cdef int workers = workers_for(job.rows, cost_ns)
+    job.per_task = items_per_task(job.rows, cost_ns, workers)
+    return run_tasks(normalise_rows, &job, parts_of(job.rows, job.per_task), cost_ns, workers)
+
+
+cdef void normalise_rows(void* context, Py_ssize_t task, int worker) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Py_ssize_t width = job.rule.width, row_bytes = width * job.size
+    cdef Py_ssize_t row = task * job.per_task, end = min(row + job.per_task, job.rows), count, stride
+    cdef const char* x
+    cdef char* out
+    cdef Cursor cursor
+    while row < end:
+        out, stride = job.out + row * row_bytes, row_bytes
+        blocks.start(&cursor, &job.x)
+        blocks.seek(&cursor, job.x.data, row * width)
+        if not blocks.is_direct(&cursor, width):
+            # The result is the buffer, and is normalised in place while it is in the cache.
+            count, x = min(end - row, parts_of(4 * BLOCK, width)), out
+            copy_elements(&job.x, row * width, count * width, out, job.size)
+        elif job.x.shape[0] == width and job.x.ndim > 1:
+            count, x, stride = min(end - row, job.x.shape[1] - cursor.index[1]), blocks.place(&cursor), job.x.strides[1]
+        else:
+            count, x = min(end - row, blocks.left_in_row(&cursor) // width), blocks.place(&cursor)
+        job.kernels.rows(&job.rule, out, x, stride, count)
+        row += count
+
+
+cdef int share_rows(Job* job, double cost_ns) except -1:
+    cdef Py_ssize_t width = job.rule.width, parts = parts_of(width, PART), row
+    cdef int workers = workers_for(parts, cost_ns)
+    cdef Scratch scratch
+    cdef Cursor cursor
+    owner = reserve(&scratch, parts_of(width * job.size, TC_NORM_SECTION_BYTES) * sizeof(tc_norm_moments), 1)
+    job.sections = <tc_norm_moments*>scratch.data
+    blocks.start(&cursor, &job.x)
+    for row in range(job.rows):
+        PyErr_CheckSignals()
+        blocks.seek(&cursor, job.x.data, row * width)
+        job.row, job.plan, job.is_gathered = row, tc_norm_plan(1, 0, 0, 0, 0), not blocks.is_direct(&cursor, width)
+        job.elements = job.out + row * width * job.size if job.is_gathered else blocks.place(&cursor)
+        run_tasks(measure_part, job, parts, cost_ns / 2, workers)
+        while not job.kernels.settle(&job.rule, &job.plan, job.sections):
+            run_tasks(measure_part, job, parts, cost_ns / 2, workers)
+        run_tasks(write_part, job, parts, cost_ns / 2, workers)
+    return 0
+
+
+cdef void measure_part(void* context, Py_ssize_t task, int worker) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Py_ssize_t first = task * PART, count = min(job.rule.width - first, PART)
+    cdef const char* x = job.elements + first * job.size
+    if job.is_gathered and job.plan.attempt == 0:
+        copy_elements(&job.x, job.row * job.rule.width + first, count, <char*>x, job.size)
+    job.kernels.measure(&job.rule, &job.plan, job.sections + first * job.size // TC_NORM_SECTION_BYTES, x, count)
+
+
+cdef void write_part(void* context, Py_ssize_t task, int worker) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Py_ssize_t first = task * PART, count = min(job.rule.width - first, PART)
+    job.kernels.write(&job.rule, &job.plan, job.out + (job.row * job.rule.width + first) * job.size,
+                      job.elements + first * job.size, first, count)

@@ -1,0 +1,126 @@
+"""A matrix product with all of NumPy's arguments: checked, then run by the kernels."""
+
+import functools
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy._array import array_types, devices
+from trueno_cy._dispatch import fallback, validation
+from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.operands import deliver
+from trueno_cy._dispatch.operation import F, PythonOperation
+from trueno_cy._dispatch.validation import Shape, is_numeric
+from trueno_cy._ops.elementwise import api as elementwise
+from trueno_cy._ops.matmul import cpu
+from trueno_cy._runtime.allocator import new_result
+from trueno_cy.errors import InvalidInputError, ShapeError
+
+
+class Matmul(cpu.MatmulOperation, PythonOperation):
+    """The public `matmul`, whose plain calls skip Python."""
+
+
+class Dot(fallback.Fallible, cpu.DotOperation):
+    """The public `dot`: the reduction `of_vectors`, with a plain path for matrices too."""
+
+    def __init__(self, of_vectors: Any) -> None:
+        super().__init__(of_vectors)
+        functools.update_wrapper(self, of_vectors._attempt)
+        self._attempt, self._twin = of_vectors._attempt, of_vectors._twin
+
+
+def with_matrices(of_vectors: F) -> F:
+    return cast(F, Dot(of_vectors))
+
+
+def matmul_shape(x1: Shape, x2: Shape) -> Shape:
+    """Return the shape of the product of arrays of these shapes."""
+    both = f"matmul: x1 of shape {x1} and x2 of shape {x2}"
+    if not x1 or not x2:
+        raise ShapeError(f"{both} must each have an axis: use multiply for a scalar")
+    if x1[-1] != (terms := x2[-min(len(x2), 2)]):
+        raise ShapeError(f"{both} are not aligned: the inner lengths are {x1[-1]} and {terms}")
+    try:
+        stack = validation.broadcast_shape("matmul", {"x1": x1[:-2], "x2": x2[:-2]})
+    except ShapeError:
+        raise ShapeError(f"{both} are stacks that could not be broadcast together") from None
+    return stack + x1[-2:-1] + (x2[-1:] if len(x2) > 1 else ())
+
+
+def _result_dtype(a: NDArray[Any], b: NDArray[Any]) -> np.dtype[Any]:
+    if not (is_numeric(a.dtype) and is_numeric(b.dtype)) or a.dtype == b.dtype == bool:
+        raise NoKernel(f"no kernel for {a.dtype.name}, {b.dtype.name}")
+    return np.result_type(a.dtype, b.dtype)
+
+
+def _check_out(function: str, out: Any, shape: Shape, may_be_larger: bool = False) -> None:
+    subclass = isinstance(out, np.ndarray) and type(out) not in (np.ndarray, np.memmap)
+    if subclass or out is ... or array_types.ufunc_overriders((out,)):
+        raise NoKernel(f"an out of type {type(out).__name__}")
+    validation.check_out(function, out, shape, may_be_larger=may_be_larger)
+
+
+def _multiply(a: NDArray[Any], b: NDArray[Any], shape: Shape, out: Any) -> Any:
+    dtype = _result_dtype(a, b)
+    if devices.runs_on_gpu(a):
+        from trueno_cy._ops.matmul.gpu import matmul
+
+        return matmul(a, b, dtype, out)
+    if a.size == 0 or b.size == 0:
+        return deliver(np.zeros(shape, dtype), out)
+    if out is not None and cpu.multiply(a, b, np.asarray(out)) is not None:
+        return out
+    if (result := cpu.multiply(a, b)) is None:
+        raise NoKernel(f"no kernel for {a.dtype.name}, {b.dtype.name}")
+    return deliver(result, out)
+
+
+def matmul_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
+    shape, dtype = matmul_shape(a.shape, b.shape), _result_dtype(a, b)
+    if out is not None:
+        # As in NumPy, a larger stack in `out` repeats the result.
+        core, given = (a.ndim > 1) + (b.ndim > 1), getattr(out, "shape", ())
+        same_matrices = given[len(given) - core :] == shape[len(shape) - core :]
+        _check_out("matmul", out, shape, may_be_larger=same_matrices)
+        validation.check_cast_to_out("matmul", dtype, out.dtype, "same_kind")
+    return _multiply(a, b, shape, out)
+
+
+def dot_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
+    """`dot` of aligned arrays that are not both vectors."""
+    dtype, scales = _result_dtype(a, b), a.ndim == 0 or b.ndim == 0
+    of_b = b.shape[:-2] + (b.shape[-1:] if b.ndim > 1 else ())
+    shape = (a.shape or b.shape) if scales else a.shape[:-1] + of_b
+    if out is not None:
+        _check_out("dot", out, shape)
+        if out.dtype != dtype or not out.flags.c_contiguous:
+            raise InvalidInputError(
+                f"dot: out must be a C-contiguous array of {dtype}, but it has dtype {out.dtype} "
+                f"and strides {out.strides}"
+            )
+    if scales:
+        # A host scalar goes with a device array, but a 0-d host array does not.
+        x, y = (v if v.ndim or type(v) is not np.ndarray else v[()] for v in (a, b))
+        return elementwise.multiply(x, y, out=out)
+    if max(a.ndim, b.ndim) <= 2:
+        return _multiply(a, b, shape, out)
+    result = empty_beside(a, shape, dtype) if out is None else devices.as_array(out)
+    target = result
+    if a.ndim > 1 and b.ndim > 2:
+        # Each matrix of a meets each of b, and the result has its rows before the stack of b.
+        axes = [axis for axis in range(len(shape) - 1) if axis != a.ndim - 2]
+        target = result.transpose(*axes, a.ndim - 2, len(shape) - 1)
+        a = a[(..., *[None] * (b.ndim - 2), slice(None), slice(None))]
+    _multiply(a, b, target.shape, target)
+    return result if out is None else out
+
+
+def empty_beside(array: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:
+    """Return a new array on the side, host or device, that `array` is on."""
+    if not isinstance(array, devices.Resident):
+        return new_result(shape, dtype)
+    from trueno_cy._cuda.array import empty
+
+    return empty(shape, dtype)

@@ -1,0 +1,1 @@
+"""Bare loops that measure the machine's limits."""

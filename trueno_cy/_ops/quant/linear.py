@@ -1,0 +1,141 @@
+"""Linear layers, on plain or quantized weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueno_cy._array import devices
+from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.operands import deliver, place_for
+from trueno_cy._dispatch.operation import PythonOperation, operation
+from trueno_cy._dispatch.validation import Out
+from trueno_cy._ops import nn_calls
+from trueno_cy._ops.elementwise import api as elementwise
+from trueno_cy._ops.matmul import api as products
+from trueno_cy._ops.quant import cpu
+from trueno_cy._ops.quant.matrix import QuantizedMatrix
+from trueno_cy.errors import InvalidInputError, ShapeError
+
+_FLOAT32 = np.dtype(np.float32)
+_GATHERED_ELEMENTS = 1 << 19
+
+
+class _Linear(cpu.LinearOperation, PythonOperation):
+    def __init__(self, function: Callable[..., Any], twin: None) -> None:
+        super().__init__(function, twin)
+        self._matmul, self._add = products.matmul, elementwise.add
+
+
+@operation(kind=_Linear)
+def linear(
+    x: ArrayLike,
+    weight: ArrayLike | QuantizedMatrix,
+    bias: ArrayLike | None = None,
+    activations: Literal["float32", "int8"] = "float32",
+    *,
+    out: Out = None,
+) -> Any:
+    """``x @ weight.T + bias``, for `x` of shape ``(..., in)`` and `weight` of shape ``(out, in)``.
+
+    `bias` has shape ``(out,)``. With an array for `weight`, the dtype and the accuracy are those
+    of `matmul`. A `QuantizedMatrix` is read as it is packed: `x` and `bias` are taken as float32,
+    and so is the result, whose rows do not depend on each other.
+
+    ``activations="int8"`` first rounds each 32 elements of a row of `x` to 255 levels, as llama.cpp
+    does, and is several times faster on many rows. A row with NaN or inf then gives NaN. With
+    floating-point weights, f32, f16 and bf16 included, it changes nothing.
+    """
+    devices.is_resident("linear", {"x": x, "weight": weight, "bias": bias, "out": out})
+    if not isinstance(activations, str) or activations not in ("float32", "int8"):
+        raise InvalidInputError(
+            f"linear: activations must be 'float32' or 'int8', got {activations!r}"
+        )
+    rows = nn_calls.unmasked_array("linear", "x", x)
+    is_packed = isinstance(weight, QuantizedMatrix)
+    matrix: Any = weight if is_packed else nn_calls.unmasked_array("linear", "weight", weight)
+    offsets = None if bias is None else nn_calls.unmasked_array("linear", "bias", bias)
+    shape = _result_shape(rows, matrix, offsets)
+    if out is not None:
+        terms = (rows, matrix) if offsets is None else (rows, matrix, offsets)
+        dtype = _FLOAT32 if is_packed else np.result_type(*(term.dtype for term in terms))
+        validation.check_out("linear", out, shape)
+        validation.check_cast_to_out("linear", dtype, out.dtype, "same_kind")
+    if is_packed:
+        return deliver(_times_packed(rows, matrix, offsets, activations == "int8", out), out)
+    return deliver(_times_array(rows, matrix, offsets, out), out)
+
+
+def _result_shape(x: Any, weight: Any, bias: Any) -> tuple[int, ...]:
+    if len(weight.shape) != 2:
+        raise ShapeError(f"linear: weight must have shape (out, in), got {weight.shape}")
+    outputs, inputs = weight.shape
+    if x.shape[-1:] != (inputs,):
+        raise ShapeError(
+            f"linear: x has shape {x.shape}, but weight of shape {weight.shape} needs "
+            f"(..., {inputs})"
+        )
+    if bias is not None and bias.shape != (outputs,):
+        raise ShapeError(
+            f"linear: bias has shape {bias.shape}, but weight of shape {weight.shape} needs "
+            f"({outputs},)"
+        )
+    return (*x.shape[:-1], outputs)
+
+
+def _times_array(x: Any, weight: Any, bias: Any, out: Any) -> Any:
+    """Work in `out` where that changes nothing."""
+    dtype = np.result_type(x.dtype, weight.dtype)
+    keeps_dtype = bias is None or np.result_type(dtype, bias.dtype) == dtype
+    suits = type(out) is np.ndarray and out.dtype == dtype and out.flags.carray and keeps_dtype
+    in_place = suits and (bias is None or not np.may_share_memory(out, bias))
+    product = products.matmul(x, weight.T, out=out if in_place else None)
+    if bias is None:
+        return product
+    return elementwise.add(product, bias, out=product if keeps_dtype else None)
+
+
+def _times_packed(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out: Any) -> Any:
+    """Sum very long rows by halves, so that the error does not grow with their length."""
+    length = weight.shape[1]
+    if length > cpu.LONGEST_ROW and x.size and weight.shape[0]:
+        half = 1 << (length - 1).bit_length() - 1
+        total = _times_packed(x[..., :half], weight._columns(0, half), None, rounds, None)
+        rest = _times_packed(x[..., half:], weight._columns(half, length), None, rounds, None)
+        elementwise.add(total, rest, out=total)
+        return total if bias is None else elementwise.add(total, _as_float32(bias), out=total)
+    if devices.runs_on_gpu(x):
+        from trueno_cy._ops.quant import gpu
+
+        return gpu.linear(x, weight, bias, rounds)
+    result = place_for((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
+    bias = None if bias is None else _as_float32(bias)
+    if result.size and length:
+        _fill(result, x, weight, bias, rounds)
+    else:
+        result[...] = 0 if bias is None else bias
+    return result
+
+
+def _as_float32(array: Any) -> Any:
+    if isinstance(array, devices.Resident):
+        return cast(Any, array).astype(_FLOAT32, copy=False)
+    with np.errstate(all="ignore"):
+        return np.require(array, _FLOAT32, ("C", "A"))
+
+
+def _fill(result: Any, x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool) -> None:
+    """Take `x` where it lies, or else gather a few of its rows at a time."""
+    if cpu.times_packed(x, weight, bias, rounds, result) is not None:
+        return
+    if x.size <= _GATHERED_ELEMENTS:
+        cpu.times_packed(_as_float32(x), weight, bias, rounds, result)
+        return
+    step = _GATHERED_ELEMENTS // math.prod(x.shape[1:])
+    for first in range(0, len(x), step or 1):
+        part = slice(first, first + step) if step else first
+        _fill(result[part], x[part], weight, bias, rounds)

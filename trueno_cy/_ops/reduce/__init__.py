@@ -1,0 +1,1 @@
+"""Reductions, and the functions that rescale along an axis."""

@@ -1,0 +1,184 @@
+"""Sums, extremes and statistics along any axes, with NumPy's arguments."""
+
+from __future__ import annotations
+
+import builtins
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from trueno_cy._array import devices
+from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.operands import host_array
+from trueno_cy._dispatch.operation import F
+from trueno_cy._dispatch.validation import UNSET, Axes, Out
+from trueno_cy._ops.matmul.call import dot_of_arrays, with_matrices
+from trueno_cy._ops.reduce.call import decline, reduce, reduction
+from trueno_cy._ops.scan.api import cumsum
+from trueno_cy.errors import InvalidInputError, ShapeError
+
+if TYPE_CHECKING:
+    from trueno_cy._ops.protocols import Average, Extreme, Search, Spread, Total, Truth
+
+__all__ = [
+    "all", "any", "argmax", "argmin", "cumsum", "dot", "max", "mean", "min", "minmax", "nanargmax",
+    "nanargmin", "nanmax", "nanmean", "nanmin", "nanstd", "nansum", "nanvar", "prod", "std", "sum",
+    "var",
+]  # fmt: skip
+
+_SHARED_DOC = """
+
+    The arguments are those of ``numpy.{name}``.{rare}
+    """
+
+
+def _named(function: F, name: str, summary: str, rare: str = "") -> F:
+    """Make one of a family of functions that differ only in their row of the table."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = summary + _SHARED_DOC.format(
+        name=name, rare=rare and f" With {rare}, NumPy does the work."
+    )
+    return reduction(getattr(np, name))(function)
+
+
+def _total(name: str, summary: str) -> Total:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Any = UNSET,
+        where: Any = True,
+    ) -> Any:
+        decline(initial=initial, where=where)
+        return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype)
+
+    return _named(function, name, summary, "`initial` or `where`")
+
+
+def _average(name: str, summary: str) -> Average:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+    ) -> Any:
+        decline(where=where)
+        return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype)
+
+    return _named(function, name, summary, "`where`")
+
+
+def _spread(name: str, summary: str) -> Spread:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+        mean: Any = UNSET,
+        correction: float = UNSET,
+    ) -> Any:
+        decline(where=where, mean=mean)
+        if correction is not UNSET and ddof != 0:
+            raise InvalidInputError(f"{name}: ddof and correction can't be provided simultaneously")
+        ddof = validation.real_scalar(name, "ddof", ddof if correction is UNSET else correction)
+        return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype, ddof=ddof)
+
+    return _named(function, name, summary, "`where` or `mean`")
+
+
+def _extreme(name: str, summary: str) -> Extreme:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        initial: Any = UNSET,
+        where: Any = True,
+    ) -> Any:
+        decline(initial=initial, where=where)
+        return reduce(name, host_array(a, name.removeprefix("nan")), axis, out, keepdims)
+
+    return _named(function, name, summary, "`initial` or `where`")
+
+
+def _search(name: str, summary: str) -> Search:
+    def function(
+        a: ArrayLike, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    ) -> Any:
+        return reduce(name, host_array(a, name), axis, out, keepdims)
+
+    return _named(function, name, summary)
+
+
+def _truth(name: str, summary: str) -> Truth:
+    def function(
+        a: ArrayLike,
+        axis: Axes = None,
+        out: Out = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+    ) -> Any:
+        decline(where=where)
+        return reduce(name, host_array(a, name), axis, out, keepdims)
+
+    return _named(function, name, summary, "`where`")
+
+
+sum = _total("sum", "The sum, within 32 eps times the sum of magnitudes at any length.")
+nansum = _total("nansum", "Like `sum`, counting NaN as zero.")
+prod = _total("prod", "The product, with no overflow or underflow on the way if the result fits.")
+mean = _average("mean", "The mean, as accurate as `sum`.")
+nanmean = _average("nanmean", "Like `mean`, skipping NaN.")
+var = _spread("var", "The variance, within 32 eps whatever the mean; exactly 0 for a constant.")
+std = _spread("std", "The standard deviation, within 32 eps whatever the mean or the scale.")
+nanvar = _spread("nanvar", "Like `var`, skipping NaN.")
+nanstd = _spread("nanstd", "Like `std`, skipping NaN.")
+min = _extreme("min", "The smallest element; NaN if there is one.")
+max = _extreme("max", "The largest element; NaN if there is one.")
+nanmin = _extreme("nanmin", "Like `min`, skipping NaN.")
+nanmax = _extreme("nanmax", "Like `max`, skipping NaN.")
+argmin = _search("argmin", "The index of the first smallest element, or of the first NaN.")
+argmax = _search("argmax", "The index of the first largest element, or of the first NaN.")
+nanargmin = _search("nanargmin", "Like `argmin`, skipping NaN. Nothing but NaN is an error.")
+nanargmax = _search("nanargmax", "Like `argmax`, skipping NaN. Nothing but NaN is an error.")
+any = _truth("any", "Whether some element is nonzero.")
+all = _truth("all", "Whether every element is nonzero.")
+
+
+@reduction()
+def minmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> tuple[Any, Any]:
+    """Return ``(min(a), max(a))`` from one pass over `a`."""
+    try:
+        return tuple(reduce("minmax", host_array(a, "min"), axis, None, keepdims))
+    except NoKernel:
+        options: Any = {"keepdims": True} if keepdims else {}
+        return min(a, axis, **options), max(a, axis, **options)
+
+
+@with_matrices
+@reduction(np.dot)
+def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
+    """The sum of products over the last axis of `a` and the last but one, or the only, of `b`.
+
+    The arguments are those of ``numpy.dot``. For two vectors the error is within 32 eps times the
+    sum of the products' magnitudes, at any length. Matrices are multiplied as by `matmul`.
+    """
+    devices.is_resident("dot", {"a": a, "b": b, "out": out})
+    x, y = host_array(a, "__array_wrap__"), host_array(b, "__array_wrap__")
+    if x.ndim and y.ndim and x.shape[-1] != y.shape[-builtins.min(y.ndim, 2)]:
+        raise ShapeError(f"dot: a of shape {x.shape} and b of shape {y.shape} are not aligned")
+    if (x.ndim, y.ndim) != (1, 1):
+        return dot_of_arrays(x, y, out)
+    return reduce("dot", x, None, out, b=y)

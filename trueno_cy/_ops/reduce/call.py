@@ -1,0 +1,191 @@
+"""A reduction with all of NumPy's arguments: checked, then run by a program."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueno_cy._array import array_types, devices
+from trueno_cy._dispatch import fallback, validation
+from trueno_cy._dispatch.fallback import Degenerate, NoKernel
+from trueno_cy._dispatch.operands import deliver
+from trueno_cy._dispatch.operation import F
+from trueno_cy._dispatch.validation import UNSET, is_numeric
+from trueno_cy._ops.reduce.cpu import ReductionOperation
+from trueno_cy._ops.reduce.driver import Form, Program
+from trueno_cy._ops.reduce.table import REDUCERS, Reducer, program_for
+from trueno_cy.errors import InvalidInputError
+
+_RunArguments = tuple[NDArray[Any], NDArray[Any] | None, int, bool, float]
+_REAL = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class Reduction(fallback.Fallible, ReductionOperation):
+    """A public reduction. Plain calls skip `function`, and run `reducer` at once."""
+
+    def __init__(
+        self, function: Any, reducer: Reducer, twin: Callable[..., Any] | None, most_axes: int
+    ) -> None:
+        code = function.__code__
+        positional = code.co_varnames[: code.co_argcount]
+        named = code.co_varnames[
+            code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount
+        ]
+        defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        super().__init__(
+            positional, named, defaults.get("axis"), most_axes, reducer.fails_without_numbers
+        )
+        functools.update_wrapper(self, function)
+        self._attempt, self._reducer, self._twin = function, reducer, twin
+        if reducer.dtypes in ("order", "truth") and reducer.form != Form.INNER:
+            self.possible_errors = 0
+
+    def _resolve(self, dtype: np.dtype[Any]) -> Program | None:
+        return program_for(self._reducer, dtype)
+
+
+def reduction(
+    twin: Callable[..., Any] | None = None, plain: str | None = None, most_axes: int = 64
+) -> Callable[[F], F]:
+    """Put a function behind the door. `plain` names its row, if that is not its own name."""
+
+    def decorate(function: F) -> F:
+        return cast(F, Reduction(function, REDUCERS[plain or function.__name__], twin, most_axes))
+
+    return decorate
+
+
+def decline(**keywords: Any) -> None:
+    """Leave the call to NumPy if one of these keywords was given."""
+    for name, value in keywords.items():
+        if value is not UNSET and not (name == "where" and value is True):
+            raise NoKernel(f"the {name} keyword")
+
+
+def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) -> np.dtype[Any]:
+    """Return the dtype that the elements are taken as."""
+    if dtype is None:
+        # NumPy accumulates in the wider dtype of `out`.
+        wider = out.dtype.char if hasattr(out, "dtype") else None
+        widens = wider == "d" or (wider, a.dtype.char) == ("f", "e")
+        adds = reducer.dtypes in ("total", "statistic") and is_numeric(a.dtype)
+        return np.dtype(wider) if widens and adds else a.dtype
+    asked: np.dtype[Any] = np.dtype(dtype)
+    sums_integers = (
+        reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)
+    )
+    if not is_numeric(a.dtype) or not (asked in _REAL or sums_integers):
+        raise NoKernel(f"dtype={asked} for {a.dtype}")
+    return asked
+
+
+def choose_program(
+    reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any, length: int = 0
+) -> Program:
+    program = program_for(reducer, _computing_dtype(reducer, a, dtype, out), length >= 2**31)
+    if program is None:
+        raise NoKernel(f"no kernel for {a.dtype.name}")
+    return program
+
+
+def check_reduction_out(
+    function: str, reducer: Reducer, out: Any, shape: tuple[int, ...], result: np.dtype[Any]
+) -> None:
+    if out is None:
+        return
+    # NumPy has rules of its own for the rest, such as unsafe casts.
+    subclass = isinstance(out, np.ndarray) and type(out) not in (np.ndarray, np.memmap)
+    if reducer.has_twin and (
+        subclass or out is ... or type(out) is tuple or array_types.ufunc_overriders((out,))
+    ):
+        raise NoKernel(f"an out of type {type(out).__name__}")
+    validation.check_out(function, out, shape)
+    native = out.dtype.newbyteorder("=")
+    rounds = native in _REAL and result in _REAL and reducer.form != Form.INNER
+    if reducer.has_twin and native != result and not rounds:
+        raise NoKernel(f"a {result} result for an out of {out.dtype}")
+    validation.check_cast_to_out(function, result, out.dtype, "same_kind")
+
+
+def reduce(
+    function: str,
+    a: NDArray[Any],
+    axis: Any,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    row: str | None = None,
+    dtype: Any = None,
+    ddof: float = 0,
+    b: NDArray[Any] | None = None,
+) -> Any:
+    """Run the row named `row`, or else `function`, whose name the errors carry."""
+    reducer = REDUCERS[row or function]
+    if a.ndim == 0 and axis is not None and reducer.has_twin:
+        raise NoKernel("an axis of a scalar")
+    resident = devices.is_resident(function, {"a": a, "b": b, "out": out})
+    axes = validation.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
+    keepdims = validation.flag(function, "keepdims", keepdims)
+    length = math.prod(a.shape[i] for i in axes)
+    typical = a if b is None else np.empty(0, np.result_type(a.dtype, b.dtype))
+    program = choose_program(reducer, typical, dtype, out, length)
+
+    shape = a.shape
+    if reducer.form != Form.MAPPED:
+        shape = validation.reduced_shape(shape, axes, keepdims)
+    check_reduction_out(function, reducer, out, shape, program.result)
+
+    if a.size == 0:
+        result, degenerate = (
+            _of_nothing(function, reducer, program, shape, length),
+            reducer.has_twin,
+        )
+        if resident:
+            from trueno_cy._cuda.array import upload
+
+            result = tuple(map(upload, result)) if type(result) is tuple else upload(result)
+    elif devices.runs_on_gpu(a):
+        from trueno_cy._ops.reduce.gpu import run
+
+        into = out if resident and not reducer.fails_without_numbers else None
+        must_know = reducer.fails_without_numbers or not resident
+        result, degenerate = run(program, a, b, axes, keepdims, ddof, into, must_know)
+    else:
+        bits = sum(1 << i for i in axes)
+        # A run that may yet fail must leave `out` alone.
+        into = None if out is None or reducer.fails_without_numbers else np.asarray(out)
+        result, degenerate = _run(reducer, program, (a, b, bits, keepdims, ddof), into)
+    if degenerate and reducer.form == Form.INDEX and a.size:
+        raise InvalidInputError(f"{function}: All-NaN slice encountered in a")
+    if degenerate and reducer.form != Form.PAIR and not resident:
+        raise Degenerate(functools.partial(deliver, result, out))
+    return deliver(result, out)
+
+
+def _of_nothing(
+    function: str, reducer: Reducer, program: Program, shape: tuple[int, ...], length: int
+) -> Any:
+    if length == 0 and reducer.of_nothing is None:
+        raise InvalidInputError(
+            f"{function}: a is a zero-size array along the reduced axes, which has no {function}"
+        )
+    result = np.full(shape, reducer.of_nothing or 0, program.result)
+    return (result, result.copy()) if reducer.form == Form.PAIR else result
+
+
+def _run(
+    reducer: Reducer, program: Program, arguments: _RunArguments, out: NDArray[Any] | None
+) -> tuple[Any, bool]:
+    ran = None if out is None else program.run(*arguments, out)
+    ran = ran or program.run(*arguments, None)
+    if ran is None and reducer.form == Form.MAPPED:
+        # float16 cannot hold what one pass leaves for the next.
+        wider: Any = program_for(reducer, _REAL[0])
+        values, degenerate = wider.run(*arguments, None)
+        return values.astype(program.result), degenerate
+    if ran is None:
+        raise NoKernel(f"no conversion to {program.result}")
+    return ran

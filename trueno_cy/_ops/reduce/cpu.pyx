@@ -1,0 +1,141 @@
+"""The plain path of a reduction: an exact ndarray or a list, and the usual keywords."""
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
+from cpython.object cimport PyObject
+
+from trueno_cy._array.arrays cimport (
+    PyArray_PromoteTypes, array_if_listed, code_of, code_of_dtype, code_of_real_type, index_of_axis, scalar_if_0d,
+    type_number_of,
+)
+from trueno_cy._dispatch.dispatcher cimport Operation, run_twin
+from trueno_cy._dispatch.error_log cimport current_log
+from trueno_cy._runtime.kernels cimport TC_DTYPES
+
+from .driver cimport INDEX, INNER, PAIR, Axes, Program, execute, execute_one_row
+
+cnp.import_array()
+
+cdef Axes ALL_AXES = ~(<Axes>0)
+
+cdef enum:
+    A, AXIS, OUT, KEEPDIMS, DDOF, B, DTYPE, OTHER
+
+cdef dict _ROLES = {"a": A, "x": A, "axis": AXIS, "out": OUT, "keepdims": KEEPDIMS, "ddof": DDOF, "b": B, "dtype": DTYPE}
+
+
+cdef class ReductionOperation(Operation):
+    """Runs calls that have only the usual arguments, with the programs that `_resolve` gives.
+
+    `positional` and `named` list the arguments that may come by position and by name, and a tuple
+    may have `most_axes` axes.
+    """
+
+    cdef bytes roles
+    cdef dict named
+    cdef object default_axis
+    cdef list programs
+    cdef bint minds_degenerate
+    cdef int most_axes
+
+    def __init__(self, positional, named, default_axis, int most_axes, bint minds_degenerate):
+        self.roles = bytes([_ROLES.get(name, OTHER) for name in positional])
+        self.named = {name: _ROLES[name] for name in named if name in _ROLES}
+        self.default_axis, self.most_axes, self.minds_degenerate = default_axis, most_axes, minds_degenerate
+        self.programs = [False] * TC_DTYPES
+
+    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+        cdef PyObject* given[OTHER + 1]
+        cdef Py_ssize_t i
+        cdef int role
+        if self.programs is None or positional > len(self.roles):
+            return None
+        for i in range(OTHER + 1):
+            given[i] = NULL
+        for i in range(positional + (0 if keywords is None else len(keywords))):
+            role = self.roles[i] if i < positional else self.named.get(keywords[i - positional], OTHER)
+            if given[role] != NULL:
+                return None
+            given[role] = arguments[i]
+        if given[OTHER] != NULL or given[A] == NULL:
+            return None
+
+        x, y = array_if_listed(<object>given[A]), array_if_listed(value_of(given[B], None))
+        out = value_of(given[OUT], None)
+        keepdims, ddof = value_of(given[KEEPDIMS], False), value_of(given[DDOF], 0)
+        if not cnp.PyArray_CheckExact(x) or not (out is None or cnp.PyArray_CheckExact(out)):
+            return None
+        if type(keepdims) is not bool or not PyLong_CheckExact(ddof):
+            return None
+        cdef cnp.ndarray array = <cnp.ndarray>x
+        cdef int ndim = cnp.PyArray_NDIM(array), overflow = 0
+        cdef int code = code_of(cnp.PyArray_TYPE(array), cnp.PyArray_ITEMSIZE(array))
+        if ndim == 0 or code < 0 and not cnp.PyArray_ISCOMPLEX(array):
+            return None
+        if y is not None and not (ndim == 1 and cnp.PyArray_CheckExact(y)):
+            return None
+        if y is not None and cnp.PyArray_TYPE(<cnp.ndarray>y) != cnp.PyArray_TYPE(array):
+            if code < 0 or code_of(cnp.PyArray_TYPE(<cnp.ndarray>y), cnp.PyArray_ITEMSIZE(<cnp.ndarray>y)) < 0:
+                return None
+            code = code_of_dtype(PyArray_PromoteTypes(array.descr, (<cnp.ndarray>y).descr))
+        dtype = value_of(given[DTYPE], None)
+        if dtype is not None:
+            code = code_of_real_type(dtype) if code >= 0 else -1
+            if code < 0:
+                return None
+        cdef Program program = None if code < 0 else self.program_for(code)
+        if program is None:
+            return run_twin(self, arguments, positional, keywords, careful) if out is None else None
+        if (program.form == INNER) != (y is not None):
+            return None
+
+        cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim, 0 if program.form == INDEX else self.most_axes)
+        cdef long correction = PyLong_AsLongAndOverflow(ddof, &overflow)
+        cdef bint degenerate = False
+        if axes == 0 or overflow or self.minds_degenerate and out is not None:
+            return None
+        if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES):
+            result = execute_one_row(program, array, y, correction, &degenerate)
+            if result is not None:
+                return None if degenerate and self.declines_degenerate() else result
+        result = execute(program, array, <cnp.ndarray>y, axes, keepdims is True, correction, <cnp.ndarray>out, &degenerate)
+        if result is None or degenerate and self.declines_degenerate():
+            return None
+        if out is not None:
+            return out
+        if program.form == PAIR:
+            return scalar_if_0d(result[0]), scalar_if_0d(result[1])
+        return scalar_if_0d(<cnp.ndarray>result)
+
+    cdef bint declines_degenerate(self) noexcept:
+        current_log().degenerate = True
+        return self.minds_degenerate
+
+    cdef Program program_for(self, int code):
+        if self.programs[code] is False:
+            self.programs[code] = self._resolve(cnp.PyArray_DescrFromType(type_number_of(code)))
+        return self.programs[code]
+
+
+cdef inline object value_of(PyObject* given, object default):
+    return default if given == NULL else <object>given
+
+
+cdef Axes axes_of(object axis, int ndim, int most) except? 0:
+    """Return the bits of None, of one valid axis or of a tuple of up to `most`, else 0."""
+    if axis is None:
+        return ALL_AXES
+    if type(axis) is not tuple:
+        return bit_of(axis, ndim)
+    cdef Axes axes = 0, bit
+    for entry in <tuple>axis if len(<tuple>axis) <= most else ():
+        bit = bit_of(entry, ndim)
+        if bit == 0 or axes & bit:
+            return 0
+        axes |= bit
+    return axes
+
+
+cdef Axes bit_of(object axis, int ndim) except? 0:
+    cdef int index = index_of_axis(axis, ndim)
+    return 0 if index < 0 else (<Axes>1) << index

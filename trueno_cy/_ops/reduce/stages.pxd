@@ -1,0 +1,21 @@
+from trueno_cy._array.blocks cimport Stream
+from trueno_cy._runtime.kernels cimport tc_program, tc_reducers
+
+from .iterator cimport Plan, Source
+
+
+# One call of a reduction, ready to run.
+cdef struct Job:
+    Plan plan
+    const tc_reducers* reducers
+    tc_program program
+    double ddof, element_ns
+    Source x, second
+    bint has_second
+    int result_count
+    int result_fields[2]  # where in the state each result is
+    Stream results[2]
+    bint degenerate  # set by the run
+
+
+cdef int run_job(Job* job) except -1

@@ -1,0 +1,119 @@
+"""The table of reductions, and which program serves which dtype."""
+
+import functools
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from trueno_cy._dispatch.validation import is_numeric
+from trueno_cy._ops.reduce.driver import Form, Program
+
+DType = np.dtype[Any]
+
+
+class Reducer(NamedTuple):
+    """One reduction. Its program, in `csrc/reduce`, is `<name>_program`."""
+
+    name: str
+    # total: integers widen to 64 bits.  order: the dtype stays.  truth: bool.
+    # statistic: integers give float64.  score: the same, for a function that NumPy lacks.
+    dtypes: Literal["total", "order", "truth", "statistic", "score"]
+    cost: float  # rough ns per 4 bytes on one AVX2 core; decides when threads pay
+    of_nothing: float | None  # the result over no elements; None is an error
+    form: Form = Form.VALUE
+
+    @property
+    def has_twin(self) -> bool:
+        """Whether NumPy has a function to fall back on."""
+        return self.dtypes != "score"
+
+    @property
+    def fails_without_numbers(self) -> bool:
+        """Whether nothing but NaN is an error, which only the run can find."""
+        return self.name.startswith("nanarg")
+
+
+_NAN = float("nan")
+
+REDUCERS = {
+    row.name: row
+    for row in (
+        Reducer("sum", "total", 0.06, 0),
+        Reducer("nansum", "total", 0.1, 0),
+        Reducer("prod", "total", 0.2, 1),
+        Reducer("dot", "order", 0.12, 0, Form.INNER),
+        Reducer("min", "order", 0.07, None),
+        Reducer("max", "order", 0.07, None),
+        Reducer("nanmin", "order", 0.07, None),
+        Reducer("nanmax", "order", 0.07, None),
+        Reducer("minmax", "order", 0.1, None, Form.PAIR),
+        Reducer("argmin", "order", 0.1, None, Form.INDEX),
+        Reducer("argmax", "order", 0.1, None, Form.INDEX),
+        Reducer("nanargmin", "order", 0.1, None, Form.INDEX),
+        Reducer("nanargmax", "order", 0.1, None, Form.INDEX),
+        Reducer("any", "truth", 0.06, False),
+        Reducer("all", "truth", 0.1, True),
+        Reducer("mean", "statistic", 0.06, _NAN),
+        Reducer("nanmean", "statistic", 0.1, _NAN),
+        Reducer("var", "statistic", 0.1, _NAN),
+        Reducer("std", "statistic", 0.1, _NAN),
+        Reducer("nanvar", "statistic", 0.15, _NAN),
+        Reducer("nanstd", "statistic", 0.15, _NAN),
+        Reducer("norm_1", "statistic", 0.07, 0),
+        Reducer("norm_2", "statistic", 0.07, 0),
+        Reducer("norm_inf", "statistic", 0.07, 0),
+        Reducer("logsumexp", "score", 0.4, -float("inf")),
+        Reducer("softmax", "score", 0.5, _NAN, Form.MAPPED),
+        Reducer("log_softmax", "score", 0.5, _NAN, Form.MAPPED),
+        Reducer("zscore", "score", 0.3, _NAN, Form.MAPPED),
+        Reducer("nanzscore", "score", 0.35, _NAN, Form.MAPPED),
+        Reducer("normalize_1", "score", 0.2, _NAN, Form.MAPPED),
+        Reducer("normalize_2", "score", 0.2, _NAN, Form.MAPPED),
+        Reducer("normalize_inf", "score", 0.2, _NAN, Form.MAPPED),
+        Reducer("minmax_normalize", "score", 0.25, _NAN, Form.MAPPED),
+    )
+}
+
+_BOOL, _INT32, _INT64, _UINT64, _FLOAT32, _FLOAT64 = map(
+    np.dtype, ("bool", "int32", "int64", "uint64", "float32", "float64")
+)
+_PACKED = ("min", "max", "nanmin", "nanmax", "minmax")  # narrow integers keep their width
+_NAN_WITHOUT_FREEDOM = ("nanvar", "nanstd")  # unlike `var` and `std`, even of integers
+_ON_BOOLS = {
+    "min": ("all", _BOOL),
+    "max": ("any", _BOOL),
+    "argmin": ("first_false", _INT32),
+    "argmax": ("first_true", _INT32),
+}
+
+
+def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType]:
+    if reducer.dtypes == "truth":
+        return _BOOL, _BOOL
+    if dtype == np.float16:
+        return _FLOAT32, dtype
+    if dtype.kind == "f":
+        return dtype, dtype
+    if reducer.dtypes == "total":
+        return (_UINT64, _UINT64) if dtype.kind == "u" else (_INT64, _INT64)
+    if reducer.dtypes == "order":
+        widens = dtype.itemsize < 4 and not (dtype.kind in "iu" and reducer.name in _PACKED)
+        return _INT32 if widens else dtype, dtype
+    return _FLOAT64, _FLOAT64
+
+
+@functools.lru_cache(maxsize=1024)
+def program_for(reducer: Reducer, dtype: DType, wide_indices: bool = False) -> Program | None:
+    """Return the program for elements of `dtype`, or None if NumPy must do the work."""
+    if not is_numeric(dtype):
+        return None
+    kernel, result = _kernel_and_result(reducer, np.dtype(dtype.char))
+    keeps_name = dtype.kind == "f" or reducer.name in _NAN_WITHOUT_FREEDOM
+    name = reducer.name if keeps_name else reducer.name.removeprefix("nan")
+    if dtype == _BOOL and name in _ON_BOOLS:
+        name, kernel = _ON_BOOLS[name]
+    if reducer.form == Form.INDEX:
+        result = np.dtype(np.intp)
+        if wide_indices and kernel.itemsize < 8:
+            kernel = _FLOAT64 if kernel.kind == "f" else _INT64
+    return Program(name, reducer.form, kernel, result, reducer.cost)

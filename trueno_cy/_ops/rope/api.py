@@ -1,0 +1,73 @@
+"""Rotary position embedding."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trueno_cy._array import devices
+from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.operands import place_for
+from trueno_cy._dispatch.operation import PythonOperation, operation
+from trueno_cy._dispatch.validation import Out
+from trueno_cy._ops import nn_calls
+from trueno_cy._ops.rope import angles
+from trueno_cy._ops.rope.cpu import RopeOperation, rotate
+from trueno_cy.errors import ShapeError
+
+
+class _Rope(RopeOperation, PythonOperation):
+    _steps_of = staticmethod(angles.steps_of)
+
+
+@operation(kind=_Rope)
+def rope(
+    x: ArrayLike,
+    positions: ArrayLike,
+    theta: float = 10000.0,
+    layout: Literal["interleaved", "half"] = "interleaved",
+    precise: bool = True,
+    *,
+    out: Out = None,
+) -> Any:
+    """Turn the pairs of each head by angles that grow with its position.
+
+    `x` has shape ``(..., heads, head_dim)``, and `positions`, integers from 0 to 2**32 - 1,
+    broadcast to ``x.shape[:-2]``. Pair ``i`` turns by ``position * theta ** (-2 * i / head_dim)``:
+    ``(a, b)`` becomes ``(a cos - b sin, a sin + b cos)``. The "interleaved" `layout` pairs elements
+    ``2 i`` and ``2 i + 1``, and "half" (GPT-NeoX) pairs ``i`` and ``i + head_dim / 2``.
+
+    In float32 the error is at most 3e-7 times the length of the pair, at any position.
+    ``precise=False`` lets a GPU use its own sine and cosine, with other bits and a bound of 2e-6.
+    For a device `x`, the positions may be on either side.
+    """
+    held_positions = positions if isinstance(positions, devices.Resident) else None
+    devices.is_resident("rope", {"x": x, "positions": held_positions, "out": out})
+    array = nn_calls.unmasked_array("rope", "x", x)
+    if array.ndim < 2:
+        raise ShapeError(f"rope: x must have shape (..., heads, head_dim), got {array.shape}")
+    angles.check_head_dim("rope", array.shape[-1])
+    theta, halves = angles.checked_theta("rope", theta), angles.pairs_halves("rope", layout)
+    precise = validation.flag("rope", "precise", precise)
+    dtype = nn_calls.result_dtype("rope", [array], out, array.shape)
+    positions = angles.checked_positions("rope", "positions", positions, array.shape[:-2])
+
+    if devices.runs_on_gpu(array):
+        from trueno_cy._ops.rope import gpu
+
+        return gpu.rope(array, positions, theta, halves, precise, dtype, out)
+    return _on_cpu(array, positions, theta, halves, dtype, out)
+
+
+def _on_cpu(
+    x: Any, positions: Any, theta: float, halves: bool, dtype: np.dtype[Any], out: Any
+) -> Any:
+    result = place_for(x.shape, dtype, out, over=x)
+    if x.size:
+        if type(positions) is not int:
+            positions = np.broadcast_to(positions, x.shape[:-2])
+        positions = np.array(positions, np.uint32, order="C").reshape(-1)
+        rotate(x, result, positions, angles.steps_of(x.shape[-1], theta), halves)
+    return nn_calls.delivered(result, dtype, out)

@@ -1,0 +1,25 @@
+// Two-dimensional correlation. A convolution is a correlation with the kernel flipped.
+//
+// An output is a chain of multiply-adds that starts at 0 and takes the weights row by row. The
+// caller cuts a kernel of more than 128 weights into pieces, and joins their chains in a tally.
+#pragma once
+#include <stddef.h>
+
+// out[i][j] = the sum of weights[p][q] * image[i + p][j + q]. Strides are in bytes, the elements
+// of a row are adjacent, and nothing needs alignment.
+typedef struct {
+    const char *image;    // rows + height - 1 rows of columns + width - 1 elements
+    const char *weights;  // height rows of width elements, packed
+    char *out;
+    ptrdiff_t image_stride, out_stride;
+    ptrdiff_t rows, columns;  // of out; at least `step` columns
+    ptrdiff_t height, width;
+} tc_window;
+
+struct tc_convolve {
+    void (*correlate)(const tc_window *window);
+    // A tally is a sum and a loss, which both start at 0. `bytes` covers whole steps.
+    void (*add_piece)(char *sums, char *losses, const char *terms, ptrdiff_t bytes);
+    void (*settle)(char *sums, const char *losses, ptrdiff_t bytes);
+    int step;  // the columns of a register tile: a power of two, and at most 256 bytes
+};

@@ -1,0 +1,22 @@
+// The kernels of quantized weights, for one target.
+#include "quant.h"
+
+#include "common/float16.h"
+#include "common/kernels.h"
+#include "matmul/matmul.h"
+#include "simd/simd.h"
+
+#include "common/registers.h"
+
+#include "bytes.h"
+#include "formats.h"
+#include "strips.h"
+
+#include "reals.h"
+
+#include "codes.h"
+#include "encode.h"
+
+const struct tc_quant TC_FOR_DTYPE(tc_quant) = {
+    encode, take, CAN_FUSE, rounded_bytes, round_row, times_reals, times_codes, TILE_STRIP, REAL_ROWS,
+};

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+from typing import Any
+
+from trueno_cy._dispatch.dispatcher import Operation
+
+def has_rare_dtype(value: object) -> bool: ...
+def call_prepared(
+    prepare: Callable[..., Callable[[], Any]], /, *arguments: Any, **keywords: Any
+) -> Any: ...
+
+class Fallback:
+    def __init__(self, call: Callable[[], Any]) -> None: ...
+
+class MirrorOperation(Operation):
+    _most_positional: int
+    def __init__(self, ours: Operation, most_positional: int) -> None: ...
