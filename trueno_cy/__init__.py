@@ -15,7 +15,7 @@ def _is_starting_a_command() -> bool:
 
 # A command imports us again once its program needs us, so NumPy never loads before that.
 if not _is_starting_a_command():
-    from trueno_cy import backends, errors, integer, linalg
+    from trueno_cy import _public, backends, errors, integer, linalg
     from trueno_cy._dispatch import registry as _registry
     from trueno_cy._dispatch.interop import Handler as _Handler
     from trueno_cy._dispatch.interop import handlers as _handlers
@@ -54,6 +54,8 @@ if not _is_starting_a_command():
     __all__ += _spatial.__all__
     __all__ += _vector.__all__
     __all__ += ["accelerate", "fuse", "gpu", "nn", "profile", "profiling", "quant", "trace"]
+    _public.publish(globals())
+    _public.accept_old_pickles()
 
     _registry.enter("numpy", globals())
     _registry.enter("numpy.linalg", {name: getattr(linalg, name) for name in linalg.__all__})
@@ -88,6 +90,8 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module = _import_module(f"{__name__}.{_HOMES.get(name, name)}")
         globals()[name] = getattr(module, name) if name in _HOMES else module
+        if _HOMES.get(name, "").startswith("_"):
+            globals()[name].__module__ = __name__
         return globals()[name]
 
     def __dir__() -> list[str]:

@@ -5,5 +5,9 @@ from trueno_cy._ops.elementwise.swiglu import swiglu
 from trueno_cy._ops.layer_norm.api import layer_norm, rms_norm
 from trueno_cy._ops.quant.linear import linear
 from trueno_cy._ops.rope.api import rope
+from trueno_cy._public import publish as _publish
 
 __all__ = ["attention", "layer_norm", "linear", "rms_norm", "rope", "swiglu"]
+__path__: list[str] = []  # old pickles name modules below this one
+
+_publish(globals())

@@ -120,3 +120,8 @@ def fuse(function: Callable[_P, _R]) -> _Fused[_P, _R]:
     if not callable(function):
         raise TypeError(f"fuse: function must be callable, got {type(function).__name__}")
     return _Fused(function)
+
+
+# Pickles find `_restored` by a public path.
+vars(fuse)["_restored"] = _restored
+_restored.__module__, _restored.__qualname__ = "trueno_cy", "fuse._restored"

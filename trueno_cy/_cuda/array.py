@@ -41,7 +41,6 @@ class DeviceArray(NumPyProtocols, devices.Resident):
     """
 
     __slots__ = ("__weakref__", "_owner", "_view", "_writeable")
-    __module__ = "trueno_cy.gpu"
 
     _view: View
     _owner: object

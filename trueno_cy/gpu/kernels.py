@@ -9,6 +9,7 @@ from trueno_cy._ops.rope.descriptors import (
     RopeNeoxIndirectKernel,
     RopeNeoxKernel,
 )
+from trueno_cy._public import publish as _publish
 
 __all__ = [
     "BatchedRopeKernel",
@@ -19,3 +20,5 @@ __all__ = [
     "RopeNeoxIndirectKernel",
     "RopeNeoxKernel",
 ]
+
+_publish(globals())

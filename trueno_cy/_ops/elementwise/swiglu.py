@@ -12,7 +12,7 @@ class _Gated(Function):
     """Unlike a ufunc, it takes its inputs by name too: they are easily swapped."""
 
     def __init__(self) -> None:
-        super().__init__(OPS["swiglu"], "trueno_cy.nn")
+        super().__init__(OPS["swiglu"], __name__)
         self.__qualname__ = self.__name__
 
     def __getattr__(self, name: str) -> Any:

@@ -31,7 +31,6 @@ class DeviceQuantizedMatrix(QuantizedMatrix, Resident):
     """
 
     __slots__ = ()
-    __module__ = "trueno_cy.gpu"
 
     def get(self) -> QuantizedMatrix:
         """Return a copy on the host."""

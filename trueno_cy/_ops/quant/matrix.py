@@ -23,7 +23,6 @@ class QuantizedMatrix(cpu.Packed):
     """An immutable matrix in one of GGUF's formats, made by `quantize` or `from_ggml`."""
 
     __slots__ = ("__weakref__", "_format", "_panels", "_shape")
-    __module__ = "trueno_cy.quant"
 
     _format: Format
     _panels: Any
