@@ -1,1 +1,1 @@
-"""Race trueno_cy against the fastest peer of each case: ``python -m benchmarks --help``."""
+"""Benchmark trueno_cy against the fastest peer of each case: ``python -m benchmarks --help``."""

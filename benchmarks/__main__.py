@@ -1,4 +1,4 @@
-"""Race trueno_cy against the fastest peer of each case.
+"""Benchmark trueno_cy against the fastest peer of each case.
 
 A ratio is that peer's time over ours, with the result allocated inside the call. The exit status
 is 1 if one of our results is wrong. A missed goal is only printed, since timings are noisy.
@@ -13,14 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import chart, report
-from benchmarks.benchmark import Race
+from benchmarks.benchmark import Benchmark
 from benchmarks.cases import LIMIT, OURS, Group
 from benchmarks.groups import load_groups
-from benchmarks.libraries import CONTENDERS
+from benchmarks.libraries import LIBRARIES
 from benchmarks.machine import describe_machine, tuning_variables
-from benchmarks.results import GroupResult, RaceResult
+from benchmarks.results import BenchmarkResult, GroupResult
 
-PEERS = [name for name in CONTENDERS if name != OURS]
+PEERS = [name for name in LIBRARIES if name != OURS]
 MIN_ROUNDS = 3
 
 
@@ -32,7 +32,7 @@ def parse_options(groups: dict[str, Group]) -> argparse.Namespace:
     option("groups", nargs="*", metavar="GROUP", default=judged, help=listing)
     option("--only", default="", metavar="SUBSTRING", help="run the cases with this in their name")
     option("--rounds", type=int, default=MIN_ROUNDS, metavar="N", help="default: %(default)s")
-    option("--avx2", action="store_true", help="limit every contender to AVX2")
+    option("--avx2", action="store_true", help="limit every library to AVX2")
     option("--peers", default=",".join(PEERS), metavar="A,B", help="default: %(default)s")
     option("--chart", type=Path, metavar="PATH", help="draw the results in this .svg or .png file")
     options = parser.parse_args()
@@ -59,20 +59,20 @@ def narrow(group: Group, only: str, peers: list[str]) -> Group:
     )
 
 
-def contenders_of(groups: list[Group]) -> list[str]:
+def libraries_of(groups: list[Group]) -> list[str]:
     peers = [peer for peer in PEERS if any(peer in group.peers for group in groups)]
     return [OURS, *peers, *([LIMIT] if any(group.bandwidth_limit for group in groups) else [])]
 
 
-def run_group(race: Race, group: Group, whole: Group) -> GroupResult:
-    peer_missing = any(peer in race.missing for peer in group.peers)
-    partial = group != whole or peer_missing or race.rounds < MIN_ROUNDS
+def run_group(benchmark: Benchmark, group: Group, whole: Group) -> GroupResult:
+    peer_missing = any(peer in benchmark.missing for peer in group.peers)
+    partial = group != whole or peer_missing or benchmark.rounds < MIN_ROUNDS
     result = GroupResult(group.name, group.goal, group.floor, partial, group.quorum, group.rival)
     report.print_heading(result)
     for case in group.cases:
-        result.cases.append(race.run(group, case))
+        result.cases.append(benchmark.run(group, case))
         report.print_case(result.cases[-1], group.floor)
-    report.print_summary(result, against_numpy=race.avx2)
+    report.print_summary(result, against_numpy=benchmark.avx2)
     return result
 
 
@@ -86,16 +86,16 @@ def main() -> int:
 
     # A frozen worker cannot notice that we are gone, so being terminated must clean up too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(Race(options.rounds, options.avx2)) as race:
-        race.start(contenders_of(chosen))
-        if OURS in race.missing:
-            sys.exit(f"cannot load {OURS}: {race.missing[OURS]}")
-        variables = tuning_variables(race.avx2)
-        result = RaceResult(
-            describe_machine(), variables, race.avx2, race.descriptions, race.missing
+    with closing(Benchmark(options.rounds, options.avx2)) as benchmark:
+        benchmark.start(libraries_of(chosen))
+        if OURS in benchmark.missing:
+            sys.exit(f"cannot load {OURS}: {benchmark.missing[OURS]}")
+        variables = tuning_variables(benchmark.avx2)
+        result = BenchmarkResult(
+            describe_machine(), variables, benchmark.avx2, benchmark.descriptions, benchmark.missing
         )
         report.print_setting(result)
-        result.groups = [run_group(race, group, groups[group.name]) for group in chosen]
+        result.groups = [run_group(benchmark, group, groups[group.name]) for group in chosen]
 
     print(f"\nsaved {result.save()}")
     if options.chart:

@@ -1,4 +1,4 @@
-"""Run a case: check every result, then let the contenders take turns."""
+"""Run a case: check every result, then let the libraries take turns."""
 
 from collections.abc import Iterable
 
@@ -10,8 +10,8 @@ from benchmarks.results import CaseResult
 TURN_SECONDS = 0.12  # for each spelling in each round
 
 
-class Race:
-    """One process for each contender, of which only one runs at any time."""
+class Benchmark:
+    """One process for each library, of which only one runs at any time."""
 
     def __init__(self, rounds: int, avx2: bool) -> None:
         self.rounds = rounds

@@ -16,7 +16,7 @@ K = 1 << 10
 M = 1 << 20
 REALS = ("float32", "float64")
 OURS = "trueno_cy"
-LIMIT = "limit"  # the probe of the machine, which takes its turn like a contender
+LIMIT = "limit"  # the probe of the machine, which takes its turn like a library
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Operand:
 
 @dataclass(frozen=True)
 class Case:
-    """One piece of work, and how each contender spells it.
+    """One piece of work, and how each library spells it.
 
     Spellings are source text, as for `timeit`: no wrapper is timed, the results file shows what
     ran, and a process imports only its own library. Of several spellings the fastest counts.
@@ -62,8 +62,8 @@ class Case:
     def itemsize(self) -> int:
         return max(np.dtype(operand.dtype).itemsize for operand in self.operands.values())
 
-    def spellings_of(self, contender: str) -> tuple[str, ...]:
-        spellings = self.spellings.get(contender, ())
+    def spellings_of(self, library: str) -> tuple[str, ...]:
+        spellings = self.spellings.get(library, ())
         return (spellings,) if isinstance(spellings, str) else spellings
 
     def programs_in(self, spelling: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.cases import OURS
 from benchmarks.report import title
-from benchmarks.results import GroupResult, RaceResult
+from benchmarks.results import BenchmarkResult, GroupResult
 
 WIN, LOSS, INK, FAINT = "#2b7bba", "#d9622b", "#222222", "#6b6b6b"
 ROW_INCHES = 0.2
@@ -56,16 +56,16 @@ def _draw_column(axes: Any, groups: list[GroupResult], rows: int, doublings: ran
     axes.spines[:].set_visible(False)
 
 
-def draw(race: RaceResult, path: Path) -> None:
+def draw(benchmark: BenchmarkResult, path: Path) -> None:
     """Write the chart, in the format that the suffix of `path` names."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    columns = _columns(race.groups)
+    columns = _columns(benchmark.groups)
     rows = max(map(_rows, columns))
-    powers = [math.log2(ratio) for group in race.groups for ratio in group.ratios().values()]
+    powers = [math.log2(ratio) for group in benchmark.groups for ratio in group.ratios().values()]
     doublings = range(math.floor(min([-1, *powers])), math.ceil(max([1, *powers])) + 1)
-    machine, backend = race.machine, race.contenders[OURS]["backend"]
+    machine, backend = benchmark.machine, benchmark.libraries[OURS]["backend"]
     # The fixed salt and the missing date keep an SVG's diff down to the figures that changed.
     with rc_context({"font.size": 8.5, "text.color": INK, "svg.hashsalt": OURS}):
         size = (1 + 5.2 * len(columns), 1.1 + ROW_INCHES * rows)

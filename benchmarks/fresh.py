@@ -1,6 +1,6 @@
 """Run a program in a new process, with the allocator on its default settings.
 
-That shows what a race cannot: the first call, with its imports and compiling, and the peak memory.
+That shows what repeated calls cannot: the first, with its imports and compiling, and peak memory.
 """
 
 import json

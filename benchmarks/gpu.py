@@ -1,4 +1,4 @@
-"""Race trueno_cy against CuPy and PyTorch on a GPU, timed with CUDA events.
+"""Benchmark trueno_cy against CuPy and PyTorch on a GPU, timed with CUDA events.
 
 All three use one context and its default stream, so they share the operands and the clock. The
 exit status is 1 if one of our results differs from the CPU's. A missed goal is only printed.
@@ -17,7 +17,7 @@ import numpy as np
 import trueno_cy as tc
 from benchmarks import report
 from benchmarks.cases import LIMIT, OURS, Case, M, Operand
-from benchmarks.results import CaseResult, GroupResult, RaceResult
+from benchmarks.results import BenchmarkResult, CaseResult, GroupResult
 from trueno_cy._cuda.driver import device
 
 CALLS = 10  # queued back to back, so that the time is the kernels' and not the launches'
@@ -138,11 +138,11 @@ def _shared(modules: dict[str, Any], x: Any) -> Any:
 
 
 def _calls(
-    case: Case, resident: dict[str, Any], peers: dict[str, dict[str, Any]]
+    case: Case, on_device: dict[str, Any], peers: dict[str, dict[str, Any]]
 ) -> dict[str, Callable[[], Any]]:
     calls: dict[str, Callable[[], Any]] = {}
     for name, modules in {OURS: {"tc": tc}, **peers}.items():
-        namespace = modules | {key: _shared(modules, x) for key, x in resident.items()}
+        namespace = modules | {key: _shared(modules, x) for key, x in on_device.items()}
         (spelling,) = case.spellings_of(name)
         calls[name] = partial(eval, compile(spelling, name, "eval"), namespace)
     return calls
@@ -155,7 +155,9 @@ def _copy_of(nbytes: int) -> Callable[[], None]:
     return lambda: driver.memcpy_dtod(*(half._view.pointer for half in both), nbytes // 2)
 
 
-def race(case: Case, streams: bool, peers: dict[str, dict[str, Any]], rounds: int) -> CaseResult:
+def run_case(
+    case: Case, streams: bool, peers: dict[str, dict[str, Any]], rounds: int
+) -> CaseResult:
     host = case.build_operands()
     calls = _calls(case, {key: tc.gpu.asarray(x) for key, x in host.items()}, peers)
     result = CaseResult(case.name, COPY_GOAL if streams else None)
@@ -189,12 +191,12 @@ def main() -> int:
     versions = {name: {name: sys.modules[name].__version__} for name in (OURS, *peers)}
     partial_run = bool(options.only or missing or options.elements != 256 * M)
     group = GroupResult("gpu", goal=1.0, floor=0.7, partial=partial_run)
-    outcome = RaceResult(machine, {}, False, versions, missing, [group])
+    outcome = BenchmarkResult(machine, {}, False, versions, missing, [group])
     report.print_setting(outcome)
     report.print_heading(group)
     for case, streams in cases(options.elements):
         if options.only in case.name:
-            group.cases.append(race(case, streams, peers, options.rounds))
+            group.cases.append(run_case(case, streams, peers, options.rounds))
             report.print_case(group.cases[-1], group.floor)
     report.print_summary(group, against_numpy=False)
     print(f"saved {outcome.save()}")

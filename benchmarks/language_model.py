@@ -1,4 +1,4 @@
-"""SmolLM2 for each contender: the example's decoder, llama.cpp on a GGUF file, and plain NumPy.
+"""SmolLM2 for each library: the example's decoder, llama.cpp on a GGUF file, and plain NumPy.
 
 All have the same weights, with every matrix in one format, and read the same English text. A run
 returns the logits after its last token.
@@ -56,7 +56,7 @@ class Run:
         return self.forward(self.tokens[:PROMPT], 0)
 
     def generate(self) -> Array:
-        """Go on from the prompt. The text's tokens are read, so that no two contenders part."""
+        """Go on from the prompt. The text's tokens are read, so that no two libraries part."""
         for position in range(PROMPT, PROMPT + GENERATED):
             logits = self.forward([self.tokens[position]], position)
             logits.argmax()

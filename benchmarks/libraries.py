@@ -1,6 +1,6 @@
 """How each library is loaded, and how a spelling becomes a call that can be timed.
 
-Libraries are imported when a contender is constructed, which only its own process does.
+A library is imported when its class is constructed, which only its own process does.
 """
 
 import importlib
@@ -15,7 +15,7 @@ from benchmarks.timing import Repeat
 
 
 class UnsupportedError(Exception):
-    """The contender cannot take part; the message says why."""
+    """The library cannot take part; the message says why."""
 
 
 class Call(NamedTuple):
@@ -27,7 +27,7 @@ def _compile(source: str, namespace: dict[str, Any]) -> Call:
     return Call(lambda: eval(source, namespace), timeit.Timer(source, globals=namespace).timeit)
 
 
-class Contender:
+class Library:
     """A library whose spellings are Python expressions on NumPy arrays."""
 
     title: ClassVar[str]
@@ -49,7 +49,7 @@ class Contender:
         return _compile(spelling, {"model": language_model, **self.modules, **operands})
 
 
-class Trueno(Contender):
+class Trueno(Library):
     title = "trueno_cy"
     imports: ClassVar = {"tc": "trueno_cy", "np": "numpy"}
 
@@ -59,7 +59,7 @@ class Trueno(Contender):
         return {**super().describe(), "backend": str(backend), "threads": str(threads)}
 
 
-class NumPy(Contender):
+class NumPy(Library):
     title = "NumPy/SciPy"
     imports: ClassVar = {
         "np": "numpy",
@@ -81,7 +81,7 @@ class NumPy(Contender):
         return {**super().describe(), "simd": " ".join(simd), "blas": ", ".join(sorted(kernels))}
 
 
-class Torch(Contender):
+class Torch(Library):
     title = "PyTorch"
     imports: ClassVar = {"torch": "torch", "F": "torch.nn.functional"}
 
@@ -102,7 +102,7 @@ class Torch(Contender):
         return super().prepare(spelling, {k: from_numpy(v).clone() for k, v in operands.items()})
 
 
-class OnnxRuntime(Contender):
+class OnnxRuntime(Library):
     """A spelling is the body of a graph in ONNX's text syntax that assigns to `result`."""
 
     title = "ONNX Runtime"
@@ -134,7 +134,7 @@ class OnnxRuntime(Contender):
         return _compile("run(outputs, feed)[0]", namespace)
 
 
-class NumExpr(Contender):
+class NumExpr(Library):
     """A spelling is a numexpr expression, compiled beforehand to skip `evaluate`'s look-ups."""
 
     title = "numexpr"
@@ -152,7 +152,7 @@ class NumExpr(Contender):
         return _compile(call, {"program": program, **operands})
 
 
-class NumKong(Contender):
+class NumKong(Library):
     title = "NumKong"
     imports: ClassVar = {"nk": "numkong", "np": "numpy"}
     UP_TO_AVX2 = ("serial", "haswell", "alder", "sierra")
@@ -171,12 +171,12 @@ class NumKong(Contender):
         return {**super().describe(), "simd": " ".join(self._capabilities())}
 
 
-class Bottleneck(Contender):
+class Bottleneck(Library):
     title = "Bottleneck"
     imports: ClassVar = {"bn": "bottleneck"}
 
 
-class OpenCV(Contender):
+class OpenCV(Library):
     title = "OpenCV"
     imports: ClassVar = {"cv2": "cv2", "np": "numpy"}
 
@@ -197,7 +197,7 @@ class TorchCompile(Torch):
         return super().prepare(f"compiled({', '.join(operands)})", operands)
 
 
-class Jax(Contender):
+class Jax(Library):
     title = "JAX"
     imports: ClassVar = {"jax": "jax", "jnp": "jax.numpy"}
 
@@ -209,7 +209,7 @@ class Jax(Contender):
         return _compile(f"compiled({', '.join(operands)}).block_until_ready()", namespace)
 
 
-class Numba(Contender):
+class Numba(Library):
     """A spelling is a formula of elements, or the sum of one. It becomes a parallel loop."""
 
     title = "Numba"
@@ -240,7 +240,7 @@ class Numba(Contender):
         return _compile(f"loop({', '.join(operands)})", {"loop": loop, **operands})
 
 
-class LlamaCpp(Contender):
+class LlamaCpp(Library):
     title = "llama.cpp"
     imports: ClassVar = {"llama_cpp": "llama_cpp"}
 
@@ -250,7 +250,7 @@ class LlamaCpp(Contender):
         return {**super().describe(), "built with": features.replace(" = 1 |", "").strip()}
 
 
-CONTENDERS: dict[str, type[Contender]] = {
+LIBRARIES: dict[str, type[Library]] = {
     OURS: Trueno,
     "numpy": NumPy,
     "torch": Torch,

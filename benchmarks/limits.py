@@ -42,12 +42,12 @@ class Probe:
         compiler = shlex.split(os.environ.get("CC", "cc"))
         source = Path(__file__).with_suffix(".c")
         with tempfile.TemporaryDirectory() as folder:
-            library = f"{folder}/limits.so"
+            shared_object = f"{folder}/limits.so"
             try:
-                subprocess.run([*compiler, *flags, source, "-o", library], check=True)
+                subprocess.run([*compiler, *flags, source, "-o", shared_object], check=True)
             except (OSError, subprocess.CalledProcessError) as error:
                 raise UnsupportedError("it needs a C compiler with OpenMP") from error
-            loaded = ctypes.CDLL(library)
+            loaded = ctypes.CDLL(shared_object)
         self._move_bytes, self._multiply_add = loaded.move_bytes, loaded.multiply_add
         pointer, size, integer = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
         self._move_bytes.argtypes = [pointer, pointer, pointer, size, integer, integer, size]

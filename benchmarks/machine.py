@@ -1,4 +1,4 @@
-"""The hardware, and the environment that the contenders run in."""
+"""The hardware, and the environment that the libraries run in."""
 
 import os
 import platform
@@ -76,6 +76,6 @@ def worker_environment(avx2: bool) -> dict[str, str]:
 
 
 def tuning_variables(avx2: bool) -> dict[str, str]:
-    """Return the variables that take some contender off its default settings."""
+    """Return the variables that take some library off its default settings."""
     variables = worker_environment(avx2).items()
     return {name: value for name, value in variables if name.startswith(TUNING_PREFIXES)}

@@ -1,4 +1,4 @@
-"""The outside of a contender's process."""
+"""The outside of a library's process."""
 
 import signal
 import subprocess

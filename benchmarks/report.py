@@ -6,16 +6,16 @@ from statistics import geometric_mean
 
 from benchmarks import limits
 from benchmarks.cases import LIMIT, OURS
-from benchmarks.libraries import CONTENDERS
-from benchmarks.results import CaseResult, GroupResult, RaceResult
+from benchmarks.libraries import LIBRARIES
+from benchmarks.results import BenchmarkResult, CaseResult, GroupResult
 
 ROW = "{:<50} {:>9}  {:<13}{:>9} {:>7} {:>8}  {}"
 SPARE_MEGABYTES = 32  # how far a program's peak memory may exceed NumPy's
 
 
-def title(contender: str) -> str:
+def title(library: str) -> str:
     others = {LIMIT: "the limit", "cupy": "CuPy"}
-    return others.get(contender) or CONTENDERS[contender].title
+    return others.get(library) or LIBRARIES[library].title
 
 
 def _duration(seconds: float) -> str:
@@ -29,14 +29,14 @@ def _pairs(facts: Mapping[str, str]) -> str:
     return "; ".join(f"{name} {value}" for name, value in facts.items() if value)
 
 
-def print_setting(race: RaceResult) -> None:
-    print(_pairs(race.machine))
-    for name, description in race.contenders.items():
+def print_setting(benchmark: BenchmarkResult) -> None:
+    print(_pairs(benchmark.machine))
+    for name, description in benchmark.libraries.items():
         print(limits.EXPLANATION if name == LIMIT else _pairs(description))
-    for name, reason in race.missing.items():
+    for name, reason in benchmark.missing.items():
         print(f"MISSING {title(name)}: {reason}")
-    if race.variables:
-        print(f"not on default settings: {_pairs(race.variables)}")
+    if benchmark.variables:
+        print(f"not on default settings: {_pairs(benchmark.variables)}")
 
 
 def print_heading(group: GroupResult) -> None:

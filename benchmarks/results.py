@@ -1,4 +1,4 @@
-"""What a race found, and the file it is saved in."""
+"""What a benchmark found, and the file it is saved in."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -27,20 +27,20 @@ class CaseResult:
     share_goal: float | None = None
     goal: float | None = None
     rounds: dict[str, list[float]] = field(default_factory=dict)  # seconds per call
-    spellings: dict[str, str] = field(default_factory=dict)  # each contender's fastest
+    spellings: dict[str, str] = field(default_factory=dict)  # each library's fastest
     absent: dict[str, str] = field(default_factory=dict)  # who sat out, and why
     error_eps: float | None = None
     problem: str | None = None  # our call failed, or its result is wrong
     fresh: dict[str, FreshRun] = field(default_factory=dict)  # by loader
 
-    def seconds(self, contender: str) -> float:
-        return min(self.rounds[contender])
+    def seconds(self, library: str) -> float:
+        return min(self.rounds[library])
 
-    def ratio_to(self, contender: str | None) -> float | None:
-        """Return the contender's time over ours. A wrong result earns no ratio."""
-        if self.problem or contender is None or contender not in self.rounds:
+    def ratio_to(self, library: str | None) -> float | None:
+        """Return the library's time over ours. A wrong result earns no ratio."""
+        if self.problem or library is None or library not in self.rounds:
             return None
-        return self.seconds(contender) / self.seconds(OURS)
+        return self.seconds(library) / self.seconds(OURS)
 
     @property
     def fastest_peer(self) -> str | None:
@@ -72,11 +72,11 @@ class GroupResult:
 
 
 @dataclass
-class RaceResult:
+class BenchmarkResult:
     machine: dict[str, str]
     variables: dict[str, str]
     avx2: bool
-    contenders: dict[str, dict[str, str]]
+    libraries: dict[str, dict[str, str]]
     missing: dict[str, str]
     groups: list[GroupResult] = field(default_factory=list)
 

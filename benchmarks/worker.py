@@ -1,4 +1,4 @@
-"""The inside of a contender's process: it answers requests by calling methods of a `Worker`."""
+"""The inside of a library's process: it answers requests by calling methods of a `Worker`."""
 
 import signal
 import sys
@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import accuracy
 from benchmarks.cases import LIMIT, Array, M
 from benchmarks.groups import load_groups
-from benchmarks.libraries import CONTENDERS, Call, UnsupportedError
+from benchmarks.libraries import LIBRARIES, Call, UnsupportedError
 from benchmarks.limits import Probe
 from benchmarks.timing import Repeat, best_seconds
 
@@ -51,11 +51,11 @@ class LibraryWorker(Worker):
     def __init__(self, name: str, avx2: bool) -> None:
         super().__init__()
         self.name = name
-        self.contender = CONTENDERS[name](avx2)
+        self.library = LIBRARIES[name](avx2)
         self.groups = load_groups()
 
     def describe(self) -> dict[str, str]:
-        return self.contender.describe()
+        return self.library.describe()
 
     def load(self, group: str, case: str) -> dict[str, Array]:
         """Prepare the case, and return a sample of each spelling's result."""
@@ -67,7 +67,7 @@ class LibraryWorker(Worker):
         for spelling in self.case.spellings_of(self.name):
             try:
                 names = self.operands | self.case.programs_in(spelling)
-                self.calls[spelling] = self.contender.prepare(spelling, names)
+                self.calls[spelling] = self.library.prepare(spelling, names)
             except UnsupportedError as error:
                 refusal = error
         if not self.calls:
@@ -114,7 +114,7 @@ def serve(connection: Connection) -> None:
                 reply = getattr(worker, method)(*arguments), None
         except UnsupportedError as error:
             reply = None, str(error)
-        except Exception as error:  # shown beside the case; one failure must not end the race
+        except Exception as error:  # shown beside the case; one failure must not end the benchmark
             reply = None, f"{type(error).__name__}: {error}"
         connection.send(reply)
 

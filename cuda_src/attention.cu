@@ -347,7 +347,7 @@ struct Summaries {
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS) attend_many_rows(const Job job) {
-    const int64_t all_rows = job.queries * job.group, bands = parts_of(all_rows, ROWS), heads = job.tasks / bands;
+    const int64_t all_rows = job.queries * job.group, bands = ceil_div(all_rows, ROWS), heads = job.tasks / bands;
     for (int64_t task = blockIdx.x; task < job.tasks; task += gridDim.x) {
         // Under a causal mask the last rows take longest, so they go first.
         const int64_t base = (bands - 1 - task / heads) * ROWS;

@@ -112,7 +112,7 @@ DEVICE void correlate_square(const Job &job, int64_t row, int64_t column) {
 using namespace tc;
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2) correlate(const __grid_constant__ Job job) {
-    const int64_t across = parts_of(job.columns, SIDE);
-    for (int64_t square = blockIdx.x; square < parts_of(job.rows, SIDE) * across; square += gridDim.x)
+    const int64_t across = ceil_div(job.columns, SIDE);
+    for (int64_t square = blockIdx.x; square < ceil_div(job.rows, SIDE) * across; square += gridDim.x)
         correlate_square(job, square / across * SIDE, square % across * SIDE);
 }

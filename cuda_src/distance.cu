@@ -101,8 +101,8 @@ extern "C" __global__ void find_lengths(const __grid_constant__ Points points) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1) measure(const __grid_constant__ Job job) {
-    const int64_t across = parts_of(job.b.matrix.rows, SIDE);
-    for (int64_t square = blockIdx.x; square < parts_of(job.a.matrix.rows, SIDE) * across; square += gridDim.x) {
+    const int64_t across = ceil_div(job.b.matrix.rows, SIDE);
+    for (int64_t square = blockIdx.x; square < ceil_div(job.a.matrix.rows, SIDE) * across; square += gridDim.x) {
         if (threadIdx.x == 0) stage.underflow = stage.overflow = 0;
 #pragma unroll 1
         for (int hazard = 0; hazard <= TC_OVERFLOW; hazard++) {

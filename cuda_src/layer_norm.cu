@@ -85,7 +85,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_short_rows(
 extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_long_rows(const Rows job) {
     const tc_norm_rule rule = {job.width, nullptr, nullptr, job.eps, (int)job.centres};
     const int team = threadIdx.x / STEP_LANES, place = threadIdx.x % STEP_LANES;
-    const int64_t sections = parts_of(job.width, SECTION);
+    const int64_t sections = ceil_div(job.width, SECTION);
     for (int64_t row = blockIdx.x; row < job.rows; row += gridDim.x) {
         const real *x = job.x + row * job.width;
         Lane lane;

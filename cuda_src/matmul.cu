@@ -145,7 +145,7 @@ template <int HIGH, int WIDE, int DOWN, int ACROSS> struct Tile {
     DEVICE void run(const Product &p, Shared &shared) {
         // Neighbouring blocks go down a band of rows first, so that they share lines of both factors.
         constexpr int BAND = 8;
-        const int64_t down = parts_of(p.a.lines, ROWS), across = parts_of(p.b.lines, COLUMNS);
+        const int64_t down = ceil_div(p.a.lines, ROWS), across = ceil_div(p.b.lines, COLUMNS);
         int64_t index = blockIdx.x, tile = next_digit(index, down * across), in_band = next_digit(tile, BAND * across);
         const int64_t row = (tile * BAND + next_digit(in_band, lesser<int64_t>(BAND, down - tile * BAND))) * ROWS;
         const int64_t column = in_band * COLUMNS;

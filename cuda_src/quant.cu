@@ -46,7 +46,7 @@ DEVICE Pack<float, 4> weights_of(int format, fields f, int step, int quad, int t
 
 DEVICE int terms_of(const tc_packed &w, int64_t chain) { return (int)lesser<int64_t>(w.columns - chain * TC_CHAIN, TC_CHAIN); }
 
-DEVICE void deliver(const Layer &job, int64_t row, int64_t column, float total) {
+DEVICE void write_out(const Layer &job, int64_t row, int64_t column, float total) {
     if (row < job.rows && column < job.w.rows) job.out[row * job.w.rows + column] = job.bias ? total + job.bias[column] : total;
 }
 
@@ -55,7 +55,7 @@ enum { THREADS = 256 };
 __shared__ float chain_sums[THREADS];
 
 template <class Chain> DEVICE void sum_chains(const Layer &job, Chain sum_of) {
-    const int64_t row = blockIdx.x % (unsigned)job.rows, chains = parts_of(job.w.columns, TC_CHAIN);
+    const int64_t row = blockIdx.x % (unsigned)job.rows, chains = ceil_div(job.w.columns, TC_CHAIN);
     const int64_t column = (int64_t)(blockIdx.x / (unsigned)job.rows) * TC_PANEL + threadIdx.x % TC_PANEL;
     const int at_once = blockDim.x / TC_PANEL, mine = threadIdx.x / TC_PANEL;
     float total = 0;
@@ -65,7 +65,7 @@ template <class Chain> DEVICE void sum_chains(const Layer &job, Chain sum_of) {
         for (int i = 0; mine == 0 && i < at_once && first + i < chains; i++) total += chain_sums[i * TC_PANEL + threadIdx.x];
         __syncthreads();
     }
-    if (mine == 0) deliver(job, row, column, total);
+    if (mine == 0) write_out(job, row, column, total);
 }
 
 DEVICE float chain_of_reals(int format, const Layer &job, int64_t row, int64_t column, int64_t chain) {
@@ -107,7 +107,7 @@ typedef float OwnSums[OWN_ROWS][OWN_COLUMNS];
 struct Tile {
     int64_t row, column;
     DEVICE Tile(const Layer &job) {
-        const unsigned down = (unsigned)parts_of(job.rows, TILE_ROWS);
+        const unsigned down = (unsigned)ceil_div(job.rows, TILE_ROWS);
         row = (int64_t)(blockIdx.x % down) * TILE_ROWS, column = (int64_t)(blockIdx.x / down) * TILE_COLUMNS;
     }
     // A thread's columns are two runs of four, so that a warp reads shared memory without conflicts.
@@ -130,7 +130,7 @@ template <class Stage, class Take> DEVICE void sum_tile(const Layer &job, Stage 
         }
         EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) totals[i][j] += sums[i][j];
     }
-    EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) deliver(job, tile.row + Tile::own_row(i), tile.column + Tile::own_column(j), totals[i][j]);
+    EACH(i, OWN_ROWS) EACH(j, OWN_COLUMNS) write_out(job, tile.row + Tile::own_row(i), tile.column + Tile::own_column(j), totals[i][j]);
 }
 
 __shared__ __align__(16) float real_weights[TC_STEP][TILE_COLUMNS];
@@ -234,7 +234,7 @@ extern "C" __global__ void round_steps(tc_rounded *to, const float *x, int64_t s
 
 // `rows` lists them, and may count from the end; without it, they follow from `first`.
 extern "C" __global__ void take_rows(const __grid_constant__ tc_packed w, const int64_t *rows, int64_t first, int64_t count, float *out) {
-    const int64_t quads = parts_of(w.columns, 4);
+    const int64_t quads = ceil_div(w.columns, 4);
     for (int64_t at = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; at < count * quads; at += (int64_t)gridDim.x * blockDim.x) {
         const int64_t place = at / quads, term = at % quads * 4, chain = term / TC_CHAIN, row = rows ? rows[place] : first + place;
         const fields f = fields_of(w.format, w, row < 0 ? row + w.rows : row, chain);

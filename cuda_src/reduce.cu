@@ -1,43 +1,43 @@
-// Reductions and the softmax family: the CPU's passes and programs, in the CPU's order of sums.
+// Reductions and the softmax family: the CPU's stages and kernels, in the CPU's order of sums.
 //
-// Every thread runs the program of its own output. A thread folds one run of one lane, the block
+// Every thread runs the kernel of its own output. A thread folds one run of one lane, the block
 // joins its runs in pairs, a stack joins successive chunks, and the lanes are folded by halves.
-// The launcher appends a REDUCTION for each program that it wants.
+// The launcher appends a REDUCTION for each kernel that it wants.
 #include "common/tiles.cuh"
 
 namespace tc {
 
 #include "reduce/state.h"
-#include TC_PASSES_HEADER
+#include TC_STAGES_HEADER
 
 // A vector has one element, so no part of one is ever spliced in.
 #define ELEMENTS 1
 TC_INLINE vf splice(ptrdiff_t count, vf yes, vf no) { return count ? yes : no; }
 #include "reduce/kernel_base.h"
-#include TC_PROGRAMS_HEADER
+#include TC_KERNELS_HEADER
 
-#define DEFINE_PASS(name, fields, parameters, second)                                              \
-    struct name##_pass {                                                                           \
-        enum { NAME = TC_PASS_##name, FIELDS = fields, SECOND = second };                          \
+#define DEFINE_STAGE(name, fields, parameters, second)                                              \
+    struct name##_stage {                                                                           \
+        enum { NAME = TC_STAGE_##name, FIELDS = fields, SECOND = second };                          \
         static DEVICE state start() { return name##_start(); }                                     \
         static DEVICE state step(state s, item *it) { return name##_step(s, it); }                 \
         static DEVICE state merge(state s, state later, word offset = 0) { return name##_merge(s, later, KI(offset)); } \
     };
-EACH_PASS(DEFINE_PASS)
+EACH_STAGE(DEFINE_STAGE)
 
-// With too few outputs to fill the GPU, each pass is split into segments and then joined.
+// With too few outputs to fill the GPU, each stage is split into segments and then joined.
 enum Phase : int64_t {
     WHOLE,
     SPLIT,  // the grid's second axis counts the segments
     JOIN,
-    JOIN_AND_FINISH,  // and run, unsplit, any passes beyond the number that the launcher foresaw
+    JOIN_AND_FINISH,  // and run, unsplit, any stages beyond the number that the launcher foresaw
 };
 
-// How far the program of one output has come.
+// How far the kernel of one output has come.
 struct Progress {
     real fields[TC_FIELDS], parameters[TC_PARAMETERS];
     int64_t prefix;
-    int stage, pass, degenerate;
+    int stage, next_stage, degenerate;
 };
 static_assert(sizeof(Progress) <= 96, "the launcher leaves this much room for each output");
 
@@ -73,11 +73,11 @@ DEVICE state through_shared(state s, unsigned from) {
     return exchanged[from % blockDim.x];
 }
 
-template <class Pass> DEVICE state from_further(state s, unsigned distance) {
+template <class Stage> DEVICE state from_further(state s, unsigned distance) {
     const bool same_warp = distance < 32 && 32 % distance == 0;
     if (!same_warp) return through_shared(s, threadIdx.x + distance);
     auto shuffled = [&](vf x) { return as_lane(__shfl_down_sync(~0u, x.part[0], distance)); };
-    return state_of(shuffled(s.a), Pass::FIELDS > 1 ? shuffled(s.b) : s.b, Pass::FIELDS > 2 ? shuffled(s.c) : s.c);
+    return state_of(shuffled(s.a), Stage::FIELDS > 1 ? shuffled(s.b) : s.b, Stage::FIELDS > 2 ? shuffled(s.c) : s.c);
 }
 
 struct Block {
@@ -85,14 +85,14 @@ struct Block {
     const Seat seat;
     const int slots;  // threads from one run to the next
     Progress progress;
-    bool must_join;     // the next pass has been run by a SPLIT launch
-    bool must_advance;  // the pass that this thread's output asked for has been run
+    bool must_join;     // the next stage has been run by a SPLIT launch
+    bool must_advance;  // the stage that this thread's output asked for has been run
 
     DEVICE Block(const Job &job)
         : job(job), seat(job.tiling, blockIdx.x), slots(job.tiling.lanes * job.tiling.columns), progress(),
           must_join(job.phase >= JOIN), must_advance(job.is_fresh) {}
 
-    // A tile that fits in shared memory stays there for all its passes.
+    // A tile that fits in shared memory stays there for all its stages.
     DEVICE bool is_held() const { return tile.chunk_terms == job.tiling.length; }
     DEVICE bool leads() const { return seat.has_output && seat.run == 0 && seat.lane == 0; }
 
@@ -102,55 +102,55 @@ struct Block {
         return first + (seat.has_output ? seat.item * job.tiling.width + seat.column : 0);
     }
 
-    template <class Program> DEVICE void advance(Program program) {
-        tc_tile one = {progress.stage, 1, job.tiling.length, job.ddof, (char *)progress.fields,
+    template <class ReductionKernel> DEVICE void advance(ReductionKernel reduction_kernel) {
+        tc_strip one = {progress.stage, 1, job.tiling.length, job.ddof, (char *)progress.fields,
                        (char *)progress.parameters, sizeof(real), progress.prefix, progress.degenerate};
-        progress.pass = program(&one);
+        progress.next_stage = reduction_kernel(&one);
         progress.stage = one.stage + 1, progress.prefix = one.prefix, progress.degenerate = one.degenerate;
     }
 
     // One run of one lane, in a staged chunk of `terms` terms.
-    template <class Pass> DEVICE state fold_lane(int lane, int64_t first_term, int terms) const {
+    template <class Stage> DEVICE state fold_lane(int lane, int64_t first_term, int terms) const {
         const int lanes = job.lanes, first = seat.run * TC_RUN * lanes, end = lesser(first + TC_RUN * lanes, terms);
         const int stride = lanes * job.tiling.columns;
         item it;
 #pragma unroll
         for (int i = 0; i < TC_PARAMETERS; i++) it.parameter[i] = as_lane(progress.parameters[i]);
-        state s = Pass::start();
+        state s = Stage::start();
 #pragma unroll 2
         for (int term = first + lane, at = seat.index_of(term); term < end; term += lanes, at += stride) {
             it.x = as_lane(staged(at));
-            it.second = Pass::SECOND == TC_READS_SECOND ? as_lane(staged(SECOND_TILE + at)) : it.x;
+            it.second = Stage::SECOND == TC_READS_SECOND ? as_lane(staged(SECOND_TILE + at)) : it.x;
             it.index = KI(first_term + term - lane);
-            s = Pass::step(s, &it);
-            if (Pass::SECOND & TC_WRITES_SECOND) v_store(&staged(at), it.second);
+            s = Stage::step(s, &it);
+            if (Stage::SECOND & TC_WRITES_SECOND) v_store(&staged(at), it.second);
         }
         return s;
     }
 
     // Along a short axis a thread has several lanes, and does the first halvings by itself.
-    template <class Pass> DEVICE state fold_own_lanes(int64_t first_term, int terms) const {
+    template <class Stage> DEVICE state fold_own_lanes(int64_t first_term, int terms) const {
         state stack[MOST_HALVINGS];
         for (int done = 1, depth = 0, lane = seat.lane;; done++) {
-            state s = fold_lane<Pass>(lane, first_term, terms);
+            state s = fold_lane<Stage>(lane, first_term, terms);
             int half = job.lanes / 2;
             for (int carries = done; carries % 2 == 0; carries /= 2, lane -= half, half /= 2)
-                s = Pass::merge(stack[--depth], s, half);
+                s = Stage::merge(stack[--depth], s, half);
             if (half < job.tiling.lanes) return s;
             stack[depth++] = s, lane += half;
         }
     }
 
-    template <class Pass> DEVICE state fold_run(unsigned chunk) const {
-        constexpr bool writes = Pass::SECOND & TC_WRITES_SECOND, reads = Pass::SECOND & TC_READS_SECOND;
+    template <class Stage> DEVICE state fold_run(unsigned chunk) const {
+        constexpr bool writes = Stage::SECOND & TC_WRITES_SECOND, reads = Stage::SECOND & TC_READS_SECOND;
         const int64_t first_term = (int64_t)chunk * tile.chunk_terms;
         const int terms = (int)lesser<int64_t>(tile.chunk_terms, progress.prefix - first_term);
         const int moved = is_held() ? tile.chunk_terms : terms;
-        // A pass that writes does so over what it read.
+        // A stage that writes does so over what it read.
         if (!is_held() || progress.stage == 1) stage(reads && writes ? job.second : job.x, first_term, moved, 0);
         if (reads && !writes) stage(job.second, first_term, moved, SECOND_TILE);
-        const state s = fold_own_lanes<Pass>(first_term, seat.has_output ? terms : 0);
-        if (writes && (!is_held() || Pass::FIELDS == 0)) unstage(job.second.data, first_term, moved);
+        const state s = fold_own_lanes<Stage>(first_term, seat.has_output ? terms : 0);
+        if (writes && (!is_held() || Stage::FIELDS == 0)) unstage(job.second.data, first_term, moved);
         return s;
     }
 
@@ -159,101 +159,101 @@ struct Block {
     }
 
     // The tree of COUNT partial states. Its loads do not wait for one another.
-    template <class Pass, int COUNT> DEVICE state join_partials(unsigned first, unsigned end) const {
+    template <class Stage, int COUNT> DEVICE state join_partials(unsigned first, unsigned end) const {
         if constexpr (COUNT == 1) {
             return partial(lesser(first, end - 1));
         } else {
-            const state s = join_partials<Pass, COUNT / 2>(first, end);
-            const state later = join_partials<Pass, COUNT / 2>(first + COUNT / 2, end);
-            return first + COUNT / 2 < end ? Pass::merge(s, later) : s;
+            const state s = join_partials<Stage, COUNT / 2>(first, end);
+            const state later = join_partials<Stage, COUNT / 2>(first + COUNT / 2, end);
+            return first + COUNT / 2 < end ? Stage::merge(s, later) : s;
         }
     }
 
     // The tree over the runs of some chunks, or over all partial states. Run 0's threads get it.
-    template <class Pass> DEVICE state fold_tree(unsigned first, unsigned end, unsigned leaves, unsigned segments) const {
+    template <class Stage> DEVICE state fold_tree(unsigned first, unsigned end, unsigned leaves, unsigned segments) const {
         const int runs = job.tiling.runs;
         state stack[STACK_DEPTH];
         int depth = 0;
         for (unsigned chunk = first;; chunk++) {
             const unsigned leaf = chunk * runs + seat.run;
-            state s = must_join ? join_partials<Pass, PARTIALS_AT_ONCE>(leaf * PARTIALS_AT_ONCE, segments)
-                                : fold_run<Pass>(chunk);
+            state s = must_join ? join_partials<Stage, PARTIALS_AT_ONCE>(leaf * PARTIALS_AT_ONCE, segments)
+                                : fold_run<Stage>(chunk);
             const bool last = chunk + 1 == end;
-            if constexpr (Pass::FIELDS > 0) {
+            if constexpr (Stage::FIELDS > 0) {
                 for (int apart = 1; apart < runs; apart *= 2) {
-                    const state later = from_further<Pass>(s, apart * slots);
-                    if (leaf + apart < leaves) s = Pass::merge(s, later);
+                    const state later = from_further<Stage>(s, apart * slots);
+                    if (leaf + apart < leaves) s = Stage::merge(s, later);
                 }
                 // As a binary counter carries.
                 for (unsigned done = chunk + 1 - first; depth && (done % 2 == 0 || last); done /= 2)
-                    s = Pass::merge(stack[--depth], s);
+                    s = Stage::merge(stack[--depth], s);
                 if (!last) stack[depth++] = s;
             }
             if (last) return s;
         }
     }
 
-    template <class Pass> DEVICE state fold_lanes(state s) const {
+    template <class Stage> DEVICE state fold_lanes(state s) const {
         const int columns = job.tiling.columns, sharing = slots * job.tiling.runs;
         for (int half = job.tiling.lanes / 2; half; half /= 2)
-            s = Pass::merge(s, from_further<Pass>(s, half * columns), half);
+            s = Stage::merge(s, from_further<Stage>(s, half * columns), half);
         return sharing == columns ? s : through_shared(s, seat.item * sharing + seat.column);
     }
 
-    // The first of these passes that an output of the tile asks for, or TC_DONE.
-    template <class... Passes> DEVICE int earliest_wanted() const {
+    // The first of these stages that an output of the tile asks for, or TC_DONE.
+    template <class... Stages> DEVICE int earliest_wanted() const {
         __syncthreads();
         if (threadIdx.x <= TC_DONE) is_wanted[threadIdx.x] = false;
         __syncthreads();
-        if (leads()) is_wanted[progress.pass] = true;
+        if (leads()) is_wanted[progress.next_stage] = true;
         __syncthreads();
         int earliest = TC_DONE;
-        ((earliest = earliest == TC_DONE && is_wanted[Passes::NAME] ? (int)Passes::NAME : earliest), ...);
+        ((earliest = earliest == TC_DONE && is_wanted[Stages::NAME] ? (int)Stages::NAME : earliest), ...);
         return earliest;
     }
 
-    template <class Pass> DEVICE void run() {
-        const bool mine = must_advance = progress.pass == Pass::NAME;
-        const unsigned runs = groups_of(parts_of(progress.prefix, TC_RUN), job.tiling.lanes);
+    template <class Stage> DEVICE void run() {
+        const bool mine = must_advance = progress.next_stage == Stage::NAME;
+        const unsigned runs = groups_of(ceil_div(progress.prefix, TC_RUN), job.tiling.lanes);
         const unsigned chunks = groups_of(runs, job.tiling.runs), segments = groups_of(chunks, job.segment_chunks);
         const unsigned leaves = must_join ? groups_of(segments, PARTIALS_AT_ONCE) : runs;
         const unsigned first = blockIdx.y * job.segment_chunks;
         const unsigned end = job.phase == SPLIT ? lesser<unsigned>(first + job.segment_chunks, chunks) : groups_of(leaves, job.tiling.runs);
-        if (first >= end || (must_join && Pass::FIELDS == 0)) return;
+        if (first >= end || (must_join && Stage::FIELDS == 0)) return;
 
-        state s = fold_tree<Pass>(first, end, leaves, segments);
-        if constexpr (Pass::FIELDS > 0) {
+        state s = fold_tree<Stage>(first, end, leaves, segments);
+        if constexpr (Stage::FIELDS > 0) {
             if (job.phase == SPLIT) {
                 if (threadIdx.x < slots) partial(blockIdx.y) = s;
                 return;
             }
-            s = fold_lanes<Pass>(s);
+            s = fold_lanes<Stage>(s);
             if (mine) {
                 v_store(&progress.fields[0], s.a);
-                if (Pass::FIELDS > 1) v_store(&progress.fields[1], s.b);
-                if (Pass::FIELDS > 2) v_store(&progress.fields[2], s.c);
+                if (Stage::FIELDS > 1) v_store(&progress.fields[1], s.b);
+                if (Stage::FIELDS > 2) v_store(&progress.fields[2], s.c);
             }
         }
     }
 
-    template <class Value> DEVICE void deliver(Array to, real field) const {
+    template <class Value> DEVICE void write_out(Array to, real field) const {
         Value value;
         memcpy(&value, &field, sizeof value);
         if (to.data) with_dtype(to.dtype, [&](auto type) { ((decltype(type) *)to.data)[output()] = convert<decltype(type)>(value); });
     }
 };
 
-// Outputs of one tile may repeat a pass unequally often. The earliest pass that any wants goes
-// first, so all of them come to a writing pass together.
-template <bool IS_SEARCH, class... Passes, class Program> DEVICE void reduce(const Job &job, Program program) {
+// Outputs of one tile may repeat a stage unequally often. The earliest stage that any wants goes
+// first, so all of them come to a writing stage together.
+template <bool IS_SEARCH, class... Stages, class ReductionKernel> DEVICE void reduce(const Job &job, ReductionKernel reduction_kernel) {
     Block block(job);
     if (job.is_fresh) block.progress.prefix = job.tiling.length;
     else block.progress = job.saved[block.output()];
     for (bool may_go_on = true;; may_go_on = job.phase != JOIN, block.must_join = false) {
-        if (block.must_advance) block.advance(program);
-        const int name = may_go_on ? block.earliest_wanted<Passes...>() : (int)TC_DONE;
+        if (block.must_advance) block.advance(reduction_kernel);
+        const int name = may_go_on ? block.earliest_wanted<Stages...>() : (int)TC_DONE;
         if (name == TC_DONE) break;
-        ((name == Passes::NAME ? block.run<Passes>() : void()), ...);
+        ((name == Stages::NAME ? block.run<Stages>() : void()), ...);
         if (job.phase == SPLIT) return;
     }
 
@@ -262,17 +262,17 @@ template <bool IS_SEARCH, class... Passes, class Program> DEVICE void reduce(con
         job.saved[block.output()] = block.progress;
         return;
     }
-    block.deliver<element>(job.results[0], block.progress.fields[0]);
-    if (IS_SEARCH) block.deliver<word>(job.results[1], block.progress.fields[1]);
-    else block.deliver<element>(job.results[1], block.progress.fields[1]);
+    block.write_out<element>(job.results[0], block.progress.fields[0]);
+    if (IS_SEARCH) block.write_out<word>(job.results[1], block.progress.fields[1]);
+    else block.write_out<element>(job.results[1], block.progress.fields[1]);
     if (job.degenerate && block.progress.degenerate) *job.degenerate = 1;
 }
 
 }  // namespace tc
 
-// The passes that follow are all that the program may ask for, in its order.
+// The stages that follow are all that the kernel may ask for, in its order.
 #define REDUCTION(name, is_search, ...)                                                            \
     extern "C" __global__ void reduce_##name(const __grid_constant__ tc::Job job) {                \
         using namespace tc;                                                                        \
-        reduce<is_search, __VA_ARGS__>(job, [](tc_tile *tile) { return name##_program(tile); });   \
+        reduce<is_search, __VA_ARGS__>(job, [](tc_strip *tile) { return name##_kernel(tile); });   \
     }

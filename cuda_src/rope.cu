@@ -34,7 +34,7 @@ template <int PAIRS, Pairing PAIRING, class Trigonometry, class PositionOf>
 DEVICE void rotate_packs(const Heads &job, PositionOf position_of) {
     typedef Pack<real, PAIRS> Part;
     constexpr bool ACROSS = PAIRING == HALF || PAIRS == 1;  // a pair has an element in each pack
-    const int64_t half = job.head_dim / 2, per_head = half / PAIRS, groups = parts_of(job.heads, HEADS_PER_THREAD);
+    const int64_t half = job.head_dim / 2, per_head = half / PAIRS, groups = ceil_div(job.heads, HEADS_PER_THREAD);
     const int64_t threads = (int64_t)gridDim.x * blockDim.x, work = job.rows * groups * per_head;
     for (int64_t index = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; index < work; index += threads) {
         const int64_t column = index % per_head * PAIRS, group = index / per_head, row = group / groups;

@@ -14,7 +14,7 @@ __shared__ uint64_t staged[SIDE][SIDE + 1];
 
 template <class T> DEVICE void transpose_squares(const Job &job) {
     const auto square = (T(*)[SIDE + 1])staged;
-    const int64_t across = parts_of(job.columns.length, SIDE), down = parts_of(job.rows.length, SIDE);
+    const int64_t across = ceil_div(job.columns.length, SIDE), down = ceil_div(job.rows.length, SIDE);
     const int lane = threadIdx.x % SIDE;
     for (int64_t index = blockIdx.x; index < across * down * job.matrices.length; index += gridDim.x) {
         const int64_t column = index % across * SIDE, row = index / across % down * SIDE, matrix = index / across / down;

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import trueno_cy as tc
 from tests.support.backends import CPU_BACKENDS
-from trueno_cy._runtime.threads import insist
+from trueno_cy._runtime.threads import force_parallel
 
 settings.register_profile(
     "quick",
@@ -51,11 +51,11 @@ def threads():
     def use(count):
         before = tc.get_num_threads()
         tc.set_num_threads(count)
-        insist(True)
+        force_parallel(True)
         try:
             yield
         finally:
-            insist(False)
+            force_parallel(False)
             tc.set_num_threads(before)
 
     return use

@@ -11,8 +11,8 @@ MATRIX = (512, K)
 ROW_LENGTHS = (3, 50, 300, 5000)
 CUBE = (60, 70, 120)
 
-NUMPY_TWINS = ("sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax", "cumsum")
-NAN_TWINS = [f"nan{name}" for name in NUMPY_TWINS if name not in ("prod", "cumsum")]
+IN_NUMPY = ("sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax", "cumsum")
+NAN_FORMS = [f"nan{name}" for name in IN_NUMPY if name not in ("prod", "cumsum")]
 ONE_OF_EACH_KIND = ("sum", "std", "max", "argmax", "softmax", "cumsum")
 
 # Our call and its formula, where NumPy has no function of the same name.
@@ -47,9 +47,9 @@ def _case(function: str, label: str, x: Operand, axis: int | tuple[int, ...] | N
 
 def _every_function(dtype: str) -> Iterator[Case]:
     x = Operand(MATRIX, dtype, 0, 1)  # positive, so a sum is also the sum of magnitudes
-    operands = dict.fromkeys(NAN_TWINS, replace(x, layout=with_gaps))
+    operands = dict.fromkeys(NAN_FORMS, replace(x, layout=with_gaps))
     operands["prod"] = replace(x, low=0.99, high=1.01)
-    for function, axis in product((*NUMPY_TWINS, *NAN_TWINS, *FORMULAS), (0, 1)):
+    for function, axis in product((*IN_NUMPY, *NAN_FORMS, *FORMULAS), (0, 1)):
         yield _case(function, "512x1K", operands.get(function, x), axis)
     for function in ONE_OF_EACH_KIND:
         yield _case(function, "512x1K", x, None)

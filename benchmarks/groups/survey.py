@@ -10,7 +10,7 @@ SIZE = 64 * K
 ROUNDED = 0.51
 
 # Functions that NumPy has under the same name: (names, arguments, tolerance).
-NUMPY_TWINS = (
+IN_NUMPY = (
     ("negative abs sign square sqrt reciprocal floor ceil rint trunc", "x", ROUNDED),
     ("isnan isinf isfinite", "x", 0),
     ("add subtract multiply divide floor_divide remainder copysign", "x, y", ROUNDED),
@@ -48,17 +48,17 @@ DOMAINS = {
 }
 
 
-def _twin(name: str, call: str, tolerance: float = ROUNDED, **operands: Operand) -> Case:
+def _against_numpy(name: str, call: str, tolerance: float = ROUNDED, **operands: Operand) -> Case:
     return Case(name, operands, {OURS: f"tc.{call}", "numpy": f"np.{call}"}, tolerance)
 
 
 def _real_functions(dtype: str) -> Iterator[Case]:
-    twins = (
+    in_numpy = (
         (f"{name}({arguments})", f"np.{name}({arguments})", tolerance)
-        for names, arguments, tolerance in NUMPY_TWINS
+        for names, arguments, tolerance in IN_NUMPY
         for name in names.split()
     )
-    for call, formula, tolerance in (*twins, *FORMULAS):
+    for call, formula, tolerance in (*in_numpy, *FORMULAS):
         function, arguments = call.removesuffix(")").split("(")
         operands = {
             name: Operand(
@@ -81,17 +81,17 @@ def _real_functions(dtype: str) -> Iterator[Case]:
 def _integer_functions(dtype: str) -> Iterator[Case]:
     x, count = Operand(SIZE, dtype, 0, 2**31), Operand(SIZE, dtype, 1, 32)
     for name in ("bitwise_and", "bitwise_or", "bitwise_xor"):
-        yield _twin(f"{name} {dtype}", f"{name}(x, y)", x=x, y=x)
+        yield _against_numpy(f"{name} {dtype}", f"{name}(x, y)", x=x, y=x)
     for name in ("left_shift", "right_shift", "floor_divide", "remainder"):
-        yield _twin(f"{name} {dtype}", f"{name}(x, y)", x=x, y=count)
-    yield _twin(f"invert {dtype}", "invert(x)", x=x)
+        yield _against_numpy(f"{name} {dtype}", f"{name}(x, y)", x=x, y=count)
+    yield _against_numpy(f"invert {dtype}", "invert(x)", x=x)
 
 
 def _mask_functions() -> Iterator[Case]:
     mask = Operand(SIZE, "bool")
-    yield _twin("logical_and bool", "logical_and(x, y)", x=mask, y=mask)
-    yield _twin("logical_or bool", "logical_or(x, y)", x=mask, y=mask)
-    yield _twin("logical_not bool", "logical_not(x)", x=mask)
+    yield _against_numpy("logical_and bool", "logical_and(x, y)", x=mask, y=mask)
+    yield _against_numpy("logical_or bool", "logical_or(x, y)", x=mask, y=mask)
+    yield _against_numpy("logical_not bool", "logical_not(x)", x=mask)
 
 
 def _layouts(dtype: str) -> Iterator[Case]:
@@ -102,18 +102,18 @@ def _layouts(dtype: str) -> Iterator[Case]:
         "byte-swapped": replace(plain, layout=lambda x: x.astype(x.dtype.newbyteorder())),
     }
     for label, x in awkward.items():
-        yield _twin(f"layout {label} add {dtype}", "add(x, y)", x=x, y=plain)
-        yield _twin(f"layout {label} exp {dtype}", "exp(x)", 1, x=x)
+        yield _against_numpy(f"layout {label} add {dtype}", "add(x, y)", x=x, y=plain)
+        yield _against_numpy(f"layout {label} exp {dtype}", "exp(x)", 1, x=x)
     transposed = replace(square, layout=lambda x: x.T)
-    yield _twin(f"layout transposed add {dtype}", "add(x, y)", x=square, y=transposed)
+    yield _against_numpy(f"layout transposed add {dtype}", "add(x, y)", x=square, y=transposed)
     integers = Operand(SIZE, "int32", -1000, 1000)
-    yield _twin(f"layout int32 * {dtype}", "multiply(x, y)", x=integers, y=plain)
+    yield _against_numpy(f"layout int32 * {dtype}", "multiply(x, y)", x=integers, y=plain)
     points, weights = Operand((SIZE // 3, 3), dtype), Operand((SIZE // 3, 1), dtype)
-    yield _twin(f"layout Nx3 * Nx1 {dtype}", "multiply(x, y)", x=points, y=weights)
-    yield _twin(f"layout scalar * {dtype}", "multiply(x, 2.5)", x=plain)
+    yield _against_numpy(f"layout Nx3 * Nx1 {dtype}", "multiply(x, y)", x=points, y=weights)
+    yield _against_numpy(f"layout scalar * {dtype}", "multiply(x, 2.5)", x=plain)
     for exponent in (2, 3, 0.5, -2, 1.5):
         base = Operand(SIZE, dtype, 0.01, 8)
-        yield _twin(f"power {exponent} {dtype}", f"power(x, {exponent})", 2, x=base)
+        yield _against_numpy(f"power {exponent} {dtype}", f"power(x, {exponent})", 2, x=base)
 
 
 def _cases() -> Iterator[Case]:

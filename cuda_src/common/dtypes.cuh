@@ -61,4 +61,4 @@ template <class... T> __host__ __device__ constexpr int pack_length() {
 }
 
 template <class T> DEVICE T lesser(T a, T b) { return a < b ? a : b; }
-DEVICE int64_t parts_of(int64_t count, int64_t part) { return (count + part - 1) / part; }
+DEVICE int64_t ceil_div(int64_t count, int64_t part) { return (count + part - 1) / part; }

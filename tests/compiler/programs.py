@@ -1,4 +1,4 @@
-"""Random NumPy programs, with views, writes and branches, and their twins in our functions."""
+"""Random NumPy programs, with views, writes and branches, and the same in our functions."""
 
 from typing import NamedTuple
 

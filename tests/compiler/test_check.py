@@ -91,8 +91,10 @@ def test_a_fault_in_a_call(function, statement, monkeypatch):
     import trueno_cy.numpy
 
     function = function or trueno_cy.numpy.cumsum
-    twin = function._twin
-    monkeypatch.setattr(function, "_twin", lambda *x, **named: twin(*x, **named) * (1 + 1e-9))
+    numpy_func = function._numpy_func
+    monkeypatch.setattr(
+        function, "_numpy_func", lambda *x, **named: numpy_func(*x, **named) * (1 + 1e-9)
+    )
     check, text, _ = checked(f"y = x * len(str(a.shape))\n{statement}")
     assert check.found and text.startswith(f"trueno_cy check: job.py:5: {function.__name__} ")
 

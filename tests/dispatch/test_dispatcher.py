@@ -1,4 +1,4 @@
-"""Every call, and every fallback to NumPy, can be seen at the door."""
+"""Every call, and every fallback to NumPy, can be seen in the dispatcher."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Everyday calls give NumPy's results without entering the general path, which is far slower."""
+"""Everyday calls give NumPy's results without entering the slow path."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 import trueno_cy as tc
 import trueno_cy.numpy as swapped
 from trueno_cy._dispatch import fallback
-from trueno_cy.numpy._wrappers import Mirror
+from trueno_cy.numpy._wrappers import NumpyWrapper
 
 CALLS = """
     add(small, small)
@@ -56,9 +56,9 @@ def evaluate(call, module):
 
 @pytest.mark.parametrize("module", [tc, swapped], ids=["tc", "drop-in"])
 @pytest.mark.parametrize("call", CALLS, ids=str.strip)
-def test_an_everyday_call_is_plain(call, module, monkeypatch):
-    for kind in (fallback.Fallible, Mirror, type(tc.where)):
-        monkeypatch.setattr(kind, "_run_general", None)
+def test_an_everyday_call_takes_the_fast_path(call, module, monkeypatch):
+    for kind in (fallback.WithFallback, NumpyWrapper, type(tc.where)):
+        monkeypatch.setattr(kind, "_run_slow", None)
     np.testing.assert_array_equal(evaluate(call, module), evaluate(call, np), strict=True)
 
 

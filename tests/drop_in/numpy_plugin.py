@@ -14,14 +14,14 @@ import pytest
 import trueno_cy.numpy
 from tests.drop_in.watcher import Watcher
 from trueno_cy._dispatch import fallback
-from trueno_cy.numpy._wrappers import Mirror
+from trueno_cy.numpy._wrappers import NumpyWrapper
 
 MODULES = {numpy: trueno_cy.numpy, numpy.linalg: trueno_cy.numpy.linalg}
-MIRRORS = {
-    id(value._twin): value
+WRAPPERS = {
+    id(value._numpy_func): value
     for module in MODULES.values()
     for value in vars(module).values()
-    if isinstance(value, Mirror)
+    if isinstance(value, NumpyWrapper)
 }
 
 
@@ -47,7 +47,7 @@ class Recorder:
             if self.mode != "numpy" and hasattr(item, "callspec"):
                 # Some files list their ufuncs from a private module, past the import.
                 parameters = item.callspec.params
-                parameters.update({k: MIRRORS.get(id(v), v) for k, v in parameters.items()})
+                parameters.update({k: WRAPPERS.get(id(v), v) for k, v in parameters.items()})
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item):

@@ -12,7 +12,7 @@ import pytest
 import trueno_cy as tc
 import trueno_cy.numpy as np
 from tests.support.programs import python
-from trueno_cy.numpy._wrappers import Mirror
+from trueno_cy.numpy._wrappers import NumpyWrapper
 
 MODULES = pytest.mark.parametrize(
     ("ours", "swapped", "theirs"),
@@ -22,13 +22,15 @@ MODULES = pytest.mark.parametrize(
 
 
 @MODULES
-def test_every_name_is_numpys_or_mirrors_it(ours, swapped, theirs):
+def test_every_name_is_numpys_or_wraps_it(ours, swapped, theirs):
     assert sorted(swapped.__all__) == sorted(theirs.__all__)
     assert dir(swapped) == dir(theirs)
     for name in set(theirs.__all__) - {"linalg", "core"}:
         value = getattr(swapped, name)
-        assert (value._twin if isinstance(value, Mirror) else value) is getattr(theirs, name)
-        assert not isinstance(value, Mirror) or value.__wrapped__ == getattr(theirs, name)
+        assert (value._numpy_func if isinstance(value, NumpyWrapper) else value) is getattr(
+            theirs, name
+        )
+        assert not isinstance(value, NumpyWrapper) or value.__wrapped__ == getattr(theirs, name)
 
 
 @MODULES
@@ -38,7 +40,9 @@ def test_every_shared_function_is_swapped(ours, swapped, theirs):
         "show_config",
         "trace",
     }
-    assert {name for name in shared if isinstance(getattr(swapped, name), Mirror)} == functions
+    assert {
+        name for name in shared if isinstance(getattr(swapped, name), NumpyWrapper)
+    } == functions
 
 
 def test_a_name_that_means_something_else_stays_numpys():
@@ -131,12 +135,12 @@ def test_a_ufunc_method_is_one_object_and_pickles():
     assert pickle.loads(pickle.dumps(np.add.reduce))([1, 2, 4]) == 7
 
 
-def test_every_function_with_a_namesake_is_swapped_in():
+def test_every_function_that_numpy_has_is_swapped_in():
     left = {
         name
-        for ours, theirs, mirrored in [(tc, numpy, np), (tc.linalg, numpy.linalg, np.linalg)]
+        for ours, theirs, swapped_in in [(tc, numpy, np), (tc.linalg, numpy.linalg, np.linalg)]
         for name in set(ours.__all__) & set(theirs.__all__)
-        if getattr(mirrored, name) is getattr(theirs, name)
+        if getattr(swapped_in, name) is getattr(theirs, name)
     }
     assert left == {"__version__", "integer", "show_config", "trace"}  # these mean other things
 

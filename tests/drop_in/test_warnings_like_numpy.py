@@ -8,13 +8,13 @@ import pytest
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
-from trueno_cy.numpy._wrappers import Mirror
+from trueno_cy.numpy._wrappers import NumpyWrapper
 
 SWAPPED = {
     value.__name__: value
     for module in (np, np.linalg)
     for value in vars(module).values()
-    if isinstance(value, Mirror)
+    if isinstance(value, NumpyWrapper)
 }
 UFUNCS = sorted(n for n, f in SWAPPED.items() if isinstance(f, numpy.ufunc) and n != "matmul")
 PRODUCTS = ["dot", "matmul", "outer", "cov", "corrcoef"]

@@ -4,7 +4,7 @@ import contextlib
 from collections import Counter
 
 from trueno_cy._dispatch import fallback as dispatch
-from trueno_cy.numpy._wrappers import Mirror
+from trueno_cy.numpy._wrappers import NumpyWrapper
 
 
 class Watcher:
@@ -15,7 +15,7 @@ class Watcher:
     def call(self, call):
         before = len(self.fallbacks)
         result = call.run()
-        if isinstance(call.operation, Mirror) and len(self.fallbacks) == before:
+        if isinstance(call.operation, NumpyWrapper) and len(self.fallbacks) == before:
             self.kernels[call.operation.__name__] += 1
         return result
 

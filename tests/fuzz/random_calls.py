@@ -139,7 +139,7 @@ class Call:
 def main(first, count):
     faulthandler.enable()
     warnings.simplefilter("ignore")
-    threads.insist(True)
+    threads.force_parallel(True)
     kinds, answered = functions(), []
     for seed in range(first, first + count):
         call = Call(seed, kinds)

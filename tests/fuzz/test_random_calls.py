@@ -10,7 +10,7 @@ from tests.support.backends import CPU_BACKENDS
 from tests.support.programs import ROOT, attempt, require, run
 
 
-def shake(first, count, **options):
+def fuzz(first, count, **options):
     done = attempt(
         sys.executable, "-m", "tests.fuzz.random_calls", str(first), str(count), **options
     )
@@ -21,7 +21,7 @@ def shake(first, count, **options):
 
 
 def test_random_calls():
-    shake(0, 5000)
+    fuzz(0, 5000)
 
 
 @pytest.fixture(scope="module")
@@ -58,5 +58,5 @@ def test_under_the_sanitizers(sanitized):
         import numpy as np, trueno_cy as tc
         tc.exp(np.lib.stride_tricks.as_strided(np.ones(5000), (6000,)))"""
     assert "heap-buffer-overflow" in attempt(sys.executable, "-c", overrun, **sanitized).stderr
-    shake(100_000, 8000, **sanitized)
+    fuzz(100_000, 8000, **sanitized)
     run(sys.executable, "-m", "pytest", "-q", "tests/golden/test_pinned.py", **sanitized)

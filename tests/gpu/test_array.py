@@ -32,11 +32,11 @@ def counting(shape):
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_round_trip(name):
     x = LAYOUTS[name](counting((3, 4, 5)))
-    resident = asarray(x)
-    assert (resident.shape, resident.dtype, resident.nbytes) == (x.shape, np.float32, 240)
-    assert_same_bits(resident.get(), x.astype(np.float32))
-    assert steps(resident) == steps(resident.get()) == steps(x.copy("K"))
-    assert resident.get().flags.owndata
+    on_device = asarray(x)
+    assert (on_device.shape, on_device.dtype, on_device.nbytes) == (x.shape, np.float32, 240)
+    assert_same_bits(on_device.get(), x.astype(np.float32))
+    assert steps(on_device) == steps(on_device.get()) == steps(x.copy("K"))
+    assert on_device.get().flags.owndata
 
 
 @settings(max_examples=200)
@@ -44,12 +44,12 @@ def test_round_trip(name):
 def test_indexing_and_assignment(data, shape):
     x = counting(shape)
     key = data.draw(hnp.basic_indices(shape, allow_newaxis=True))
-    resident, value = asarray(x), -counting(np.shape(x[key]))
-    assert_same_bits(resident[key].get(), x[key])
-    resident[key], x[key] = asarray(value), value
-    assert_same_bits(resident.get(), x)
-    resident[key] = x[key] = 2.5
-    assert_same_bits(resident.get(), x)
+    on_device, value = asarray(x), -counting(np.shape(x[key]))
+    assert_same_bits(on_device[key].get(), x[key])
+    on_device[key], x[key] = asarray(value), value
+    assert_same_bits(on_device.get(), x)
+    on_device[key] = x[key] = 2.5
+    assert_same_bits(on_device.get(), x)
 
 
 @settings(max_examples=200)
@@ -60,7 +60,7 @@ def test_reshape_is_a_view_exactly_where_numpys_is(data):
         st.tuples(*[st.sampled_from([np.s_[:], np.s_[::2], np.s_[::-1], np.s_[:1]])] * 3)
     )
     axes = data.draw(st.permutations(range(3)))
-    resident, host = asarray(x), x[key].transpose(axes)
+    on_device, host = asarray(x), x[key].transpose(axes)
     divisors = [n for n in range(1, host.size + 1) if host.size % n == 0]
     first = data.draw(st.sampled_from(divisors))
     shape = (
@@ -68,23 +68,23 @@ def test_reshape_is_a_view_exactly_where_numpys_is(data):
         -1,
         data.draw(st.sampled_from([n for n in divisors if host.size // first % n == 0])),
     )
-    reshaped = resident[key].transpose(axes).reshape(shape)
+    reshaped = on_device[key].transpose(axes).reshape(shape)
     assert_same_bits(reshaped.get(), host.reshape(shape))
     reshaped[...] = host.reshape(shape)[...] = -1
-    assert_same_bits(resident.get(), x)
+    assert_same_bits(on_device.get(), x)
 
 
 def test_assignment_broadcasts_converts_and_may_overlap():
     x = counting((50, 40))
-    resident = asarray(x)
+    on_device = asarray(x)
     with no_transfers():
-        for a in (resident, x):
+        for a in (on_device, x):
             a[1:] = a[:-1]
             a[:, ::-1] = a
             a[:3] = (a[7] / 3).astype(np.int32)[None, None]
             a[:40] = a[:40].T
             a[5] += 1
-    assert_same_bits(resident.get(), x)
+    assert_same_bits(on_device.get(), x)
 
 
 @pytest.mark.parametrize("source", DTYPES, ids=str)
@@ -113,9 +113,9 @@ def test_float16_rounds_once():
     ],
 )
 def test_numpy_code(use):
-    resident = asarray(counting((2, 4)))
+    on_device = asarray(counting((2, 4)))
     with no_transfers():
-        result = use(resident)
+        result = use(on_device)
     assert_same_bits(result.get(), use(counting((2, 4))))
 
 
@@ -130,9 +130,9 @@ def test_python_protocols():
     assert [float(x[0, 0]), int(x[1, 0]), bool(x[1, 1]), x[0, 1].item()] == [1.5, 3, False, 2]
     assert [row.get().tolist() for row in x] == [[1.5, 2], [3, 0]]
     assert asarray(x) is x and asarray(x, np.float32).dtype == np.float32
-    for twin in (pickle.loads(pickle.dumps(x)), copy.copy(x), copy.deepcopy(x), x.copy()):
-        twin[0] = 9
-        assert twin.get().tolist() == [[9, 9], [3, 0]]
+    for duplicate in (pickle.loads(pickle.dumps(x)), copy.copy(x), copy.deepcopy(x), x.copy()):
+        duplicate[0] = 9
+        assert duplicate.get().tolist() == [[9, 9], [3, 0]]
     assert x.get()[0, 0] == 1.5
 
 

@@ -5,7 +5,7 @@ from benchmarks.cases import LIMIT, OURS
 
 
 def test_every_case_runs(gpu):
-    results = [benchmark.race(*case, peers={}, rounds=1) for case in benchmark.cases(8192)]
+    results = [benchmark.run_case(*case, peers={}, rounds=1) for case in benchmark.cases(8192)]
     assert len(results) > 30 and [case.name for case in results if case.problem] == []
     assert all(OURS in case.rounds for case in results)
     assert all(LIMIT in case.rounds for case in results if case.share_goal)

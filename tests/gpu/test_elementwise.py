@@ -45,9 +45,9 @@ def test_the_cpus_bits(case):
 @pytest.mark.parametrize("name", VIEWS)
 def test_views(name, case):
     arrays, view = samples.dense(case, (3, 10, 48)), VIEWS[name]
-    resident = [view(asarray(array)) for array in arrays]
+    on_device = [view(asarray(array)) for array in arrays]
     with no_transfers():
-        result = case(*resident)
+        result = case(*on_device)
     assert_as_on_cpu(result, case(*map(view, arrays)))
 
 
@@ -92,9 +92,9 @@ def test_more_packs_than_threads_and_many_axes():
 @pytest.mark.parametrize("scalar", [3, 0.1, True, np.float32(0.1), np.float64(0.1), np.int64(7)])
 def test_scalars_travel_with_the_launch(scalar):
     x = np.arange(1, 30, dtype=np.float32)
-    resident = asarray(x)
+    on_device = asarray(x)
     with no_transfers():
-        results = resident - scalar, scalar - resident, tc.where(resident > 9, scalar, resident)
+        results = on_device - scalar, scalar - on_device, tc.where(on_device > 9, scalar, on_device)
     for got, expected in zip(
         results, (x - scalar, scalar - x, np.where(x > 9, scalar, x)), strict=True
     ):
@@ -108,9 +108,9 @@ def test_binary_operators(name):
     assert_as_on_cpu(apply(asarray(x), asarray(y)), apply(x, y))
     assert_as_on_cpu(apply(2, asarray(y)), apply(2, y))
     if name != "truediv" and (in_place := getattr(operator, f"i{name.rstrip('_')}", None)):
-        resident = asarray(x)
-        assert in_place(resident, asarray(y)) is resident
-        assert_as_on_cpu(resident, apply(x, y))
+        on_device = asarray(x)
+        assert in_place(on_device, asarray(y)) is on_device
+        assert_as_on_cpu(on_device, apply(x, y))
 
 
 @pytest.mark.parametrize(
@@ -128,10 +128,10 @@ def test_unary_operators_and_numpys_own_functions(apply):
 )
 def test_out_may_overlap_an_input(source, target):
     x = np.arange(5000, dtype=np.float32)
-    resident = asarray(x)
-    tc.add(resident[source], resident[target], out=resident[target])
+    on_device = asarray(x)
+    tc.add(on_device[source], on_device[target], out=on_device[target])
     np.add(x[source].copy(), x[target], out=x[target])
-    assert_same_bits(resident.get(), x)
+    assert_same_bits(on_device.get(), x)
 
 
 def test_out_may_be_wider_and_larger():

@@ -59,7 +59,7 @@ def options(spot, strike, years, rate):
 
 @FEW
 @given(programs(ON_DEVICE, longest=8))
-def test_resident_programs_have_the_cpus_bits(program):
+def test_programs_on_device_arrays_have_the_cpus_bits(program):
     for got, expected in zip(
         program.run(with_source(program), place=asarray), program.run(in_tc=True), strict=True
     ):
@@ -78,9 +78,9 @@ def test_programs_on_the_cuda_backend_have_the_cpus_bits(program):
 
 def test_one_kernel_for_a_pass_whatever_its_constants_and_names(launched):
     x = np.linspace(0.05, 2, 999, dtype=np.float32)
-    resident, fused = asarray(x), tc.fuse(options)
+    on_device, fused = asarray(x), tc.fuse(options)
     with no_transfers():
-        results = [fused(resident, resident[::-1], resident, rate) for rate in (0.0123, 0.0456)]
+        results = [fused(on_device, on_device[::-1], on_device, rate) for rate in (0.0123, 0.0456)]
     assert len(launched) == 2 and launched[0] is launched[1]
     assert not any(text in launched[0].source for text in ("0123", "options", "spot", __file__))
     for key, expected in enumerate(fused(x, x[::-1], x, 0.0456)):
@@ -112,9 +112,9 @@ def test_slices_broadcasts_casts_and_choices_are_one_kernel(launched, way):
 
 def test_a_reduction_is_a_kernel_of_its_own_and_a_pass_is_traced():
     x = np.linspace(-3, 3, 999)
-    fused, resident = tc.fuse(lambda x: np.sum(np.exp(x) * x)), asarray(x)
+    fused, on_device = tc.fuse(lambda x: np.sum(np.exp(x) * x)), asarray(x)
     with tc.trace() as trace:
-        got = fused(resident)
+        got = fused(on_device)
     assert [call[0] for call in trace] == ["fuse:<lambda>", "sum"]
     assert_same_bits(got.get()[()], fused(x))
 

@@ -1,4 +1,4 @@
-"""Every 32-bit integer operation on resident buffers, against the CPU and Python's integers."""
+"""Every 32-bit integer operation on device arrays, against the CPU and Python's integers."""
 
 import hashlib
 
@@ -38,12 +38,12 @@ def test_every_lane(case):
     arrays = list(lanes(case.dtype)[: case.op.arity])
     if case.op.name == "power":
         arrays[1] &= 2**31 - 1
-    resident = [tc.gpu.asarray(array) for array in arrays]
+    on_device = [tc.gpu.asarray(array) for array in arrays]
     if case.op.name == "power":
-        result = case(*resident)  # looks for a negative exponent
+        result = case(*on_device)  # looks for a negative exponent
     else:
         with no_transfers():
-            result = case(*resident)
+            result = case(*on_device)
     got, expected = result.get(), integers.oracle(case.op, case.dtype, *arrays)
     assert_same_bits(got, case(*arrays), arrays)
     assert_same_bits(got, expected, arrays)

@@ -14,9 +14,9 @@ pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def assert_as_on_cpu(function, *arguments, **keywords):
-    resident = [asarray(x) if isinstance(x, np.ndarray) else x for x in arguments]
+    on_device = [asarray(x) if isinstance(x, np.ndarray) else x for x in arguments]
     with no_transfers():
-        got = function(*resident, **keywords)
+        got = function(*on_device, **keywords)
     with tc.use_backend("scalar"):
         expected = function(*arguments, **keywords)
     assert_same_bits(got.get(), expected, note=str([np.shape(x) for x in arguments]))

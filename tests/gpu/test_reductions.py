@@ -130,10 +130,10 @@ def test_out(f):
 @pytest.mark.parametrize("shape", [(40, 50), (2, 20_000)], ids=str)
 def test_out_is_or_overlaps_the_input(f, shape):
     x = data.ordinary(shape, "float32")
-    resident = asarray(x)
-    assert_same_bits(f(resident, 1, out=resident).get(), f(x, 1))
-    resident = asarray(x)
-    assert_same_bits(f(resident[:-1], 1, out=resident[1:]).get(), f(x[:-1], 1))
+    uploaded = asarray(x)
+    assert_same_bits(f(uploaded, 1, out=uploaded).get(), f(x, 1))
+    uploaded = asarray(x)
+    assert_same_bits(f(uploaded[:-1], 1, out=uploaded[1:]).get(), f(x[:-1], 1))
 
 
 @each(named("sum mean any minmax cumsum softmax"))
@@ -149,9 +149,9 @@ def test_a_chain_of_calls_stays_on_the_device():
     def program(a):
         return tc.sum(tc.softmax((a - tc.mean(a, axis=0)) / tc.std(a)) * a)
 
-    resident = asarray(x)
+    uploaded = asarray(x)
     with no_transfers():
-        total = program(resident)
+        total = program(uploaded)
     assert total.shape == () and float(total) == program(x)
 
 

@@ -47,35 +47,35 @@ def test_one_position(kernel):
 
 
 def test_a_position_for_each_row():
-    x, resident = heads(6, 32, 64), asarray(POSITIONS)
+    x, on_device = heads(6, 32, 64), asarray(POSITIONS)
     batched = kernels.BatchedRopeKernel(32, 64, 6, 10000.0)
     assert (
-        rotary.relative_error(batched(asarray(x), resident).get(), x, POSITIONS)
+        rotary.relative_error(batched(asarray(x), on_device).get(), x, POSITIONS)
         < rotary.APPROXIMATE
     )
     assert rotary.relative_error(batched(asarray(x), 9).get(), x, 9) < rotary.APPROXIMATE
     precise = kernels.PreciseRopeIndirectKernel(32, 64, 10000.0, layout="half")
-    assert_same_bits(precise(asarray(x), resident).get(), tc.nn.rope(x, POSITIONS, layout="half"))
+    assert_same_bits(precise(asarray(x), on_device).get(), tc.nn.rope(x, POSITIONS, layout="half"))
 
 
 def test_in_place_flat_strided_and_unaligned():
     kernel, x = kernels.PreciseRopeKernel(4, 8, 100.0), heads(66)
     for key in (np.s_[:32], np.s_[1:33], np.s_[:64:2]):
-        expected, resident = x.copy(), asarray(x)
+        expected, on_device = x.copy(), asarray(x)
         expected[key] = tc.nn.rope(x[key].reshape(4, 8), 3, 100.0).ravel()
-        part = resident[key]
+        part = on_device[key]
         assert kernel.kernel(part, 3, out=part) is part
-        assert_same_bits(resident.get(), expected)
+        assert_same_bits(on_device.get(), expected)
 
 
 def test_decoding_advances_with_no_trip_to_the_host():
     x = heads(9, 64)
-    resident, position = asarray(x), asarray(np.uint32(0))
-    tc.nn.rope(resident, position)  # uploads the table of angles
+    on_device, position = asarray(x), asarray(np.uint32(0))
+    tc.nn.rope(on_device, position)  # uploads the table of angles
     with no_transfers():
         for _ in range(3):
             position += 1
-            turned = tc.nn.rope(resident, position)
+            turned = tc.nn.rope(on_device, position)
     assert_same_bits(turned.get(), tc.nn.rope(x, 3))
 
 

@@ -120,7 +120,7 @@ def test_a_copy_would_be_noticed():
         check_without_copy(lambda x: tc.sum(np.array(x)), X)
 
 
-def test_importing_loads_no_neighbour():
+def test_importing_loads_no_other_array_library():
     code = """
         import sys, numpy as np, trueno_cy as tc
         tc.fuse(lambda x: tc.clip(x, 0, 1).sum())(np.ones(3)), tc.sum([1.0])
@@ -133,7 +133,7 @@ def test_importing_loads_no_neighbour():
 def test_threadpoolctl_limits_the_threads_that_start():
     code = """
         import os, numpy as np, psutil, threadpoolctl, trueno_cy as tc
-        tc._runtime.threads.insist(True)  # or a busy machine could make it retreat to one
+        tc._runtime.threads.force_parallel(True)  # or a busy machine could make it back off to one
         x, count = np.ones(2_000_000), psutil.Process().num_threads
         before = count()
         for limit in (1, 3, None):

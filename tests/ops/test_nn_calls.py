@@ -1,4 +1,4 @@
-"""What a decoder relies on: calls with no Python frame, which agree with the general path."""
+"""What a decoder relies on: calls with no Python frame, which agree with the slow path."""
 
 import inspect
 import pickle
@@ -15,7 +15,7 @@ from trueno_cy import nn
 
 X, WEIGHT = normal((2, 3, 16)), normal(16, seed=1)
 Q, K, V = heads(9, 3, 2, 40, 64)
-PLAIN_CALLS = {
+FAST_CALLS = {
     "rms_norm": (nn.rms_norm, (X,), {}),
     "rms_norm by position": (nn.rms_norm, (X, WEIGHT, 1), {}),
     "rms_norm by name": (nn.rms_norm, (), {"eps": 1e-2, "x": X[:, 1], "weight": WEIGHT}),
@@ -35,10 +35,10 @@ PLAIN_CALLS = {
 }
 
 
-@pytest.mark.parametrize("name", PLAIN_CALLS)
-def test_a_plain_call_has_no_python_frame(name):
-    function, arguments, keywords = PLAIN_CALLS[name]
-    expected = function._run_general(*arguments, **keywords).copy()
+@pytest.mark.parametrize("name", FAST_CALLS)
+def test_a_fast_call_has_no_python_frame(name):
+    function, arguments, keywords = FAST_CALLS[name]
+    expected = function._run_slow(*arguments, **keywords).copy()
     function(*arguments, **keywords)[...] = 0  # the first call may fill a cache
     events, previous = [], sys.getprofile()
     sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))
@@ -88,7 +88,7 @@ def test_names(name, parameters):
 
 def test_the_profiler_sees_each_call_once():
     with tc.profile() as profiler:
-        for function, arguments, keywords in PLAIN_CALLS.values():
+        for function, arguments, keywords in FAST_CALLS.values():
             function(*arguments, **keywords)
     counts = [profiler.stats(name).count for name in ("rms_norm", "swiglu", "rope", "attention")]
     assert counts == [3, 1, 4, 3]

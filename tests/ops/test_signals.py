@@ -161,7 +161,7 @@ def test_scipys_names_for_the_arrays(function, first, second, ours):
 
 
 @pytest.mark.parametrize("dtypes", ["ff", "fd", "df", "dd"])
-def test_plain_calls_have_the_bits_of_the_general_path(dtypes):
+def test_fast_calls_have_the_bits_of_the_slow_path(dtypes):
     a, b = noise((9, 4), dtypes[0]), noise((3, 4), dtypes[1])
     calls = [(tc.cdist, (metric,)) for metric in METRICS]
     for options in itertools.product(MODES, BOUNDARIES, (0.1, 1e300)):

@@ -131,7 +131,7 @@ def test_a_missing_extra_or_other_call(expected, actual, kind, name, position):
     )
 
 
-def test_a_missing_call_among_its_namesakes():
+def test_a_missing_call_among_others_of_its_name():
     def additions(numbers):
         return [tc.add(X, number) for number in numbers]
 

@@ -10,7 +10,7 @@ from numpy._core.multiarray import get_handler_name
 import trueno_cy as tc
 from trueno_cy._runtime.allocator import spare_bytes
 
-ONES = np.broadcast_to(1.0, 1 << 22)  # a float64 result just reaches the size that is recycled
+ONES = np.broadcast_to(1.0, 1 << 22)  # a float64 result just reaches the size that is cached
 CALLS = {
     "elementwise": tc.negative,
     "softmax": tc.softmax,

@@ -184,7 +184,7 @@ def test_the_default_follows_the_quota():
 
 @linux
 @gnu_openmp
-def test_short_calls_retreat_when_a_worker_gets_no_core():
+def test_short_calls_back_off_when_a_worker_gets_no_core():
     # Pinning both threads to one core is what another library's spinning pool amounts to.
     code = """
         import os, numpy as np, trueno_cy as tc
@@ -195,6 +195,6 @@ def test_short_calls_retreat_when_a_worker_gets_no_core():
         core = min(os.sched_getaffinity(0))
         for thread in os.listdir("/proc/self/task"):
             os.sched_setaffinity(int(thread), [core])
-        print(any((tc.sin(x), threads.is_retreating())[1] for _ in range(200)))
+        print(any((tc.sin(x), threads.is_backing_off())[1] for _ in range(200)))
     """
     assert python(code, OMP_WAIT_POLICY="active") == "True" or machine.usable_cores() < 2

@@ -18,8 +18,8 @@ def reference(case, arrays):
     if op.name == "fma":
         return rational.fma(*operands)
     with np.errstate(all="ignore"):
-        if op.twin:
-            return np.asarray(getattr(np, op.twin)(*operands))
+        if op.numpy_func:
+            return np.asarray(getattr(np, op.numpy_func)(*operands))
         if op.promotion == "scipy":
             return np.asarray(getattr(scipy.special, op.name)(*operands))
         results = wide.formula(op, *(a.astype(np.float64) for a in operands))

@@ -106,7 +106,7 @@ REPRESENTATIVES = [
     case_of("where", "float32"),
     case_of("clip", "float64"),
 ]
-TWINS = [op for op in OPS.values() if op.twin and op.home == "tc"]
+IN_NUMPY = [op for op in OPS.values() if op.numpy_func and op.home == "tc"]
 
 
 def each(cases):

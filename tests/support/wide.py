@@ -70,7 +70,9 @@ _FLOAT64_FORMULAS = {
 
 def formula(op, *arrays):
     """Evaluate the row in the arrays' own dtype, float64 or longdouble."""
-    evaluate = getattr(np, op.twin) if op.twin else (_FORMULAS | _FLOAT64_FORMULAS)[op.name]
+    evaluate = (
+        getattr(np, op.numpy_func) if op.numpy_func else (_FORMULAS | _FLOAT64_FORMULAS)[op.name]
+    )
     with np.errstate(all="ignore"):
         return evaluate(*arrays)
 

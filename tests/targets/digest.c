@@ -53,27 +53,27 @@ void report(const char *family, const char *name, int dtype) {
 }
 
 static void digest_map(const tc_kernels *kernels, int dtype, int row, const char *name) {
-    const tc_map_kernel *kernel = &kernels->map[dtype][row];
+    const tc_elementwise_kernel *kernel = &kernels->elementwise[dtype][row];
     const char *const arguments[] = {inputs[0], inputs[1], inputs[2]};
     int out_dtype = kernel->out_size == 1 ? TC_bool : dtype;
     for (int i = 0; i < kernel->arity; i++) fill(inputs[i], kernel->input_sizes[i] == 1 ? TC_bool : dtype, COUNT, COUNT / 2);
     // This kernel is only ever given one exponent for all elements.
     int only_uniform = !memcmp(name, "power_u", 7);
     if (!only_uniform) {
-        tc_map(kernel, arguments, 0, output + 8, COUNT);
+        tc_elementwise(kernel, arguments, 0, output + 8, COUNT);
         absorb(output + 8, out_dtype, COUNT);
     }
     for (int halves = only_uniform ? -7 : 9; halves < 10; halves++) {
         double exponent = halves / 2.0;
         float single = (float)exponent;
         if (only_uniform) memcpy(inputs[1], dtype == TC_float32 ? (void *)&single : &exponent, (size_t)SIZES[dtype]);
-        tc_map(kernel, arguments, 1u << (kernel->arity - 1), output, COUNT);
+        tc_elementwise(kernel, arguments, 1u << (kernel->arity - 1), output, COUNT);
         absorb(output, out_dtype, COUNT);
     }
     report("map", name, dtype);
 }
 
-static void digest_movers(const tc_movers *movers, int dtype) {
+static void digest_copies(const tc_copy_kernels *copiers, int dtype) {
     const int size = SIZES[dtype];
     fill(inputs[0], dtype, 8 * COUNT, COUNT / 2);
     fill(inputs[1], dtype, 8 * COUNT, COUNT / 2);
@@ -81,49 +81,49 @@ static void digest_movers(const tc_movers *movers, int dtype) {
     for (int i = 0; (dtype == TC_uint32 || dtype == TC_uint64) && i < COUNT; i++)
         if (inputs[0][(i + 1) * size - 1] & 0x80) inputs[0][i * size] &= ~1;
     for (int to = 0; to < TC_DTYPES; to++) {
-        if (!movers->convert[dtype][to]) continue;
-        movers->convert[dtype][to](output, inputs[0], COUNT);
+        if (!copiers->convert[dtype][to]) continue;
+        copiers->convert[dtype][to](output, inputs[0], COUNT);
         absorb(output, to, COUNT);
     }
-    if (size > 1) movers->swap_bytes(output, inputs[0], COUNT, size), absorb(output, TC_uint8, COUNT * size);
+    if (size > 1) copiers->swap_bytes(output, inputs[0], COUNT, size), absorb(output, TC_uint8, COUNT * size);
     for (int columns = 1; columns < 140; columns += 1 + columns / 4 * 9) {
         for (int step = -1; step < 4; step++) {
             tc_patch patch = {inputs[0] + 200 * size, 67, step ? 421 * size : size, columns, step * size, NULL};
-            movers->gather(output, &patch, size);
+            copiers->gather(output, &patch, size);
             absorb(output, dtype, 67 * columns);
-            if (step) movers->scatter(inputs[1], &patch, size);
+            if (step) copiers->scatter(inputs[1], &patch, size);
         }
-        movers->transpose(output, 67 * size, inputs[0], columns * size, 67, columns, size);
+        copiers->transpose(output, 67 * size, inputs[0], columns * size, 67, columns, size);
         absorb(output, dtype, 67 * columns);
-        movers->transpose(output, columns * size, inputs[0], 50 * size, columns, 50, size);
+        copiers->transpose(output, columns * size, inputs[0], 50 * size, columns, 50, size);
         absorb(output, dtype, 50 * columns);
     }
     report("move", "all", dtype);
 }
 
-// One tile of a program: down columns in two runs, or along longer rows.
-static void run_program(const tc_reducers *reducers, tc_program program, int dtype, int outputs, int length) {
+// One strip of a kernel: down columns in two runs, or along longer rows.
+static void run_kernel(const tc_reducers *reducers, tc_reduction_kernel reduction_kernel, int dtype, int outputs, int length) {
     static _Alignas(64) char states[2][TC_FIELDS * SPACING], parameters[TC_PARAMETERS * SPACING];
     const int size = SIZES[dtype], along = length > 2 * TC_RUN, stride = (along ? length : outputs) * size;
-    tc_tile tile = {0, outputs, length, 1, states[0], parameters, SPACING, length, 0};
+    tc_strip strip = {0, outputs, length, 1, states[0], parameters, SPACING, length, 0};
     int fields = 0;
     fill(inputs[0], dtype, outputs * length, outputs * length - (along ? 3000 : 20));
     fill(output, dtype, outputs * length, outputs * length);
-    for (tc_pass_name name; (name = program(&tile)) != TC_DONE; tile.stage++) {
-        const tc_pass *pass = &reducers->passes[name];
-        tc_panel panel = {inputs[0], output, stride, stride, outputs, tile.prefix, states[0], parameters, SPACING, 0, 1, 1};
-        fields = pass->fields;
+    for (tc_stage_name name; (name = reduction_kernel(&strip)) != TC_DONE; strip.stage++) {
+        const tc_stage *stage = &reducers->stages[name];
+        tc_stage_operands operands = {inputs[0], output, stride, stride, outputs, strip.prefix, states[0], parameters, SPACING, 0, 1, 1};
+        fields = stage->fields;
         if (along) {
-            pass->along(&panel);
+            stage->along(&operands);
             continue;
         }
-        panel.count = outputs, panel.rows = tile.prefix < TC_RUN ? tile.prefix : TC_RUN;
-        pass->down(&panel);
-        if (tile.prefix <= TC_RUN) continue;
-        panel.x += TC_RUN * stride, panel.second += TC_RUN * stride, panel.state = states[1];
-        panel.rows = tile.prefix - TC_RUN, panel.first_index = TC_RUN;
-        pass->down(&panel);
-        pass->merge(states[0], states[1], SPACING, outputs, 0);
+        operands.count = outputs, operands.rows = strip.prefix < TC_RUN ? strip.prefix : TC_RUN;
+        stage->down(&operands);
+        if (strip.prefix <= TC_RUN) continue;
+        operands.x += TC_RUN * stride, operands.second += TC_RUN * stride, operands.state = states[1];
+        operands.rows = strip.prefix - TC_RUN, operands.first_index = TC_RUN;
+        stage->down(&operands);
+        stage->merge(states[0], states[1], SPACING, outputs, 0);
     }
     for (int field = 0; field < fields; field++) absorb(states[0] + field * SPACING, dtype, outputs);
     absorb(output, dtype, outputs * length);
@@ -158,14 +158,14 @@ void digest(const tc_kernels *kernels) {
 #include "map_bool.inc"
 
     for (dtype = 0; dtype < TC_DTYPES; dtype++) {
-        digest_movers(kernels->movers, dtype);
+        digest_copies(kernels->copiers, dtype);
         if (kernels->scanners[dtype]) digest_scanner(kernels->scanners[dtype], dtype);
         const tc_reducers *reducers = kernels->reducers[dtype];
-        for (int i = 0; reducers && reducers->programs[i].name; i++) {
-            run_program(reducers, reducers->programs[i].run, dtype, 77, 45);
-            run_program(reducers, reducers->programs[i].run, dtype, 77, 301);
-            run_program(reducers, reducers->programs[i].run, dtype, 2, 6200);
-            report("reduce", reducers->programs[i].name, dtype);
+        for (int i = 0; reducers && reducers->reduction_kernels[i].name; i++) {
+            run_kernel(reducers, reducers->reduction_kernels[i].run, dtype, 77, 45);
+            run_kernel(reducers, reducers->reduction_kernels[i].run, dtype, 77, 301);
+            run_kernel(reducers, reducers->reduction_kernels[i].run, dtype, 2, 6200);
+            report("reduce", reducers->reduction_kernels[i].name, dtype);
         }
     }
 #define FAMILY(name, of) digest_##name(kernels->name[TC_##of], TC_##of);

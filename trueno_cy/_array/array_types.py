@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 
 # Their `__array_ufunc__` applies whatever function it is given. Other types, such as pint's
 # quantities, look NumPy's ufuncs up by identity.
@@ -20,7 +20,7 @@ def ufunc_overriders(arguments: Sequence[Any]) -> list[Any]:
     for argument in arguments:
         kind = type(argument)
         overrides = getattr(kind, "__array_ufunc__", _NDARRAY_UFUNC) is not _NDARRAY_UFUNC
-        overrides &= not isinstance(argument, Resident)
+        overrides &= not isinstance(argument, DeviceArrayBase)
         if overrides and not any(kind is type(other) for other in found):
             bases = (i for i, other in enumerate(found) if isinstance(argument, type(other)))
             found.insert(next(bases, len(found)), argument)

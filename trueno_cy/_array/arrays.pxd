@@ -3,7 +3,7 @@ cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from libc.stdint cimport int64_t
 
-from trueno_cy._runtime.allocator cimport RECYCLED_FROM, begin_recycling, end_recycling
+from trueno_cy._runtime.allocator cimport CACHED_FROM, begin_caching, end_caching
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int8, TC_uint8
 
 cdef extern from "numpy/arrayobject.h":
@@ -69,7 +69,7 @@ cdef inline int code_of_real_type(object kind) noexcept:
     return TC_float32 if <void*>kind == &PyFloatArrType_Type else -1
 
 
-cdef inline bint describe(Array* array, cnp.ndarray source) noexcept:
+cdef inline bint from_ndarray(Array* array, cnp.ndarray source) noexcept:
     """Fill in `array`, and say whether the kernels can read its dtype."""
     array.data = cnp.PyArray_BYTES(source)
     array.ndim = cnp.PyArray_NDIM(source)
@@ -104,13 +104,13 @@ cdef inline object new_array(int dtype, int ndim, const Py_ssize_t* shape, const
     cdef int axis
     for axis in range(ndim):
         size *= shape[axis]
-    earlier = begin_recycling() if size >= RECYCLED_FROM else None
+    earlier = begin_caching() if size >= CACHED_FROM else None
     try:
         return PyArray_NewFromDescr(&PyArray_Type, new_descriptor(type_number_of(dtype)), ndim, shape,
                                     strides, NULL, 0, NULL)
     finally:
         if earlier is not None:
-            end_recycling(earlier)
+            end_caching(earlier)
 
 
 cdef inline object scalar_if_0d(cnp.ndarray array):

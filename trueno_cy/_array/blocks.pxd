@@ -1,6 +1,6 @@
 from libc.stddef cimport ptrdiff_t
 
-from trueno_cy._runtime.kernels cimport tc_convert, tc_movers
+from trueno_cy._runtime.kernels cimport tc_convert, tc_copy_kernels
 
 from .arrays cimport NPY_MAXDIMS, Array
 from .layout cimport Space
@@ -24,7 +24,7 @@ cdef struct Stream:
     tc_convert convert  # or NULL
     bint packed  # the elements of a row are adjacent
     bint direct  # and a kernel can use them where they are
-    const tc_movers* movers
+    const tc_copy_kernels* copiers
 
 
 cdef extern from *:
@@ -46,7 +46,7 @@ cdef struct Cursor:
 
 
 cdef void open_stream(Stream* stream, const Array* array, const Space* space, const int* axes,
-                      int count, tc_convert convert, const tc_movers* movers) noexcept nogil
+                      int count, tc_convert convert, const tc_copy_kernels* copiers) noexcept nogil
 cdef void start(Cursor* cursor, const Stream* stream) noexcept nogil
 cdef void seek(Cursor* cursor, char* data, Py_ssize_t position) noexcept nogil
 cdef void skip(Cursor* cursor, Py_ssize_t count) noexcept nogil

@@ -7,12 +7,12 @@ from .layout cimport stride_in
 
 
 cdef void open_stream(Stream* stream, const Array* array, const Space* space, const int* axes,
-                      int count, tc_convert convert, const tc_movers* movers) noexcept nogil:
+                      int count, tc_convert convert, const tc_copy_kernels* copiers) noexcept nogil:
     """Describe the walk of `array` along `axes` of the space, the fastest first."""
     cdef int i, ndim = 0
     cdef Py_ssize_t length, stride
     stream.data, stream.size, stream.swapped = array.data, size_of(array.dtype), array.swapped
-    stream.convert, stream.movers, stream.tiled = convert, movers, False
+    stream.convert, stream.copiers, stream.tiled = convert, copiers, False
     stream.shape[0], stream.strides[0] = 1, stream.size
     for i in range(count):
         length, stride = space.shape[axes[i]], stride_in(space, array, axes[i])
@@ -123,14 +123,14 @@ cdef const char* read(Cursor* cursor, Py_ssize_t count) noexcept nogil:
     cdef char* target
     if not in_place:
         elements = spare.bytes if stream.swapped != converts else cursor.block.bytes
-        stream.movers.gather(elements, &patch, stream.size)
+        stream.copiers.gather(elements, &patch, stream.size)
         while done < count:
             target = elements + done * stream.size
             done += take_patch(cursor, &patch, count - done)
-            stream.movers.gather(target, &patch, stream.size)
+            stream.copiers.gather(target, &patch, stream.size)
     if stream.swapped:
         target = spare.bytes if converts else cursor.block.bytes
-        stream.movers.swap_bytes(target, elements, count, stream.size)
+        stream.copiers.swap_bytes(target, elements, count, stream.size)
         elements = target
     if converts:
         stream.convert(cursor.block.bytes, elements, count)
@@ -149,10 +149,10 @@ cdef void write(Cursor* cursor, const char* elements, Py_ssize_t count) noexcept
         elements = spare.bytes
     if stream.swapped:
         target = cursor.block.bytes if elements == spare.bytes else spare.bytes
-        stream.movers.swap_bytes(target, elements, count, stream.size)
+        stream.copiers.swap_bytes(target, elements, count, stream.size)
         elements = target
     while count:
         done = take_patch(cursor, &patch, count)
-        stream.movers.scatter(elements, &patch, stream.size)
+        stream.copiers.scatter(elements, &patch, stream.size)
         elements += done * stream.size
         count -= done

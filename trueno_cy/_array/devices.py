@@ -11,17 +11,17 @@ from trueno_cy.errors import DeviceArgumentError
 _SCALARS = (bool, int, float, complex, np.generic, type(None))
 
 
-class Resident:
+class DeviceArrayBase:
     """The base class of `DeviceArray`, by which the code above the CPU/GPU fork knows one."""
 
     __slots__ = ()
 
 
-def is_resident(function: str, arguments: Mapping[str, Any]) -> bool:
+def is_on_device(function: str, arguments: Mapping[str, Any]) -> bool:
     """Whether the named arguments are on the device. Scalars and None go with either side."""
-    on_device = [name for name, value in arguments.items() if isinstance(value, Resident)]
+    on_device = [name for name, value in arguments.items() if isinstance(value, DeviceArrayBase)]
     for name, value in arguments.items() if on_device else ():
-        if not isinstance(value, (Resident, *_SCALARS)):
+        if not isinstance(value, (DeviceArrayBase, *_SCALARS)):
             raise DeviceArgumentError(
                 f"{function}: {on_device[0]} is on the device, but {name} is on the host "
                 f"({type(value).__name__}): move one with tc.gpu.asarray() or .get()"
@@ -31,9 +31,9 @@ def is_resident(function: str, arguments: Mapping[str, Any]) -> bool:
 
 def runs_on_gpu(*arrays: Any) -> bool:
     """Whether one of the arrays is on the device, or the CUDA backend was chosen."""
-    return kernels.current().is_gpu or any(isinstance(array, Resident) for array in arrays)
+    return kernels.current().is_gpu or any(isinstance(array, DeviceArrayBase) for array in arrays)
 
 
 def as_array(value: Any) -> Any:
     """Like `np.asarray`, leaving a device array where it is."""
-    return value if isinstance(value, Resident) else np.asarray(value)
+    return value if isinstance(value, DeviceArrayBase) else np.asarray(value)

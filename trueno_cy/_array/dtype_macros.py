@@ -17,6 +17,6 @@ def dtype_macros(dtype: str) -> dict[str, object]:
         "TC_REAL": int(kind == "real"),
         "TC_SIGNED": int(dtype.startswith("int")),
         "TC_MATH_HEADER": f'"math/{kind}.h"',
-        "TC_PASSES_HEADER": f'"reduce/{kind}_stages.h"',
-        "TC_PROGRAMS_HEADER": f'"reduce/{kind}_kernels.h"',
+        "TC_STAGES_HEADER": f'"reduce/{kind}_stages.h"',
+        "TC_KERNELS_HEADER": f'"reduce/{kind}_kernels.h"',
     }

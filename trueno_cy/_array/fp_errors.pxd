@@ -38,7 +38,7 @@ cdef int possible_errors(int row, int dtype) noexcept nogil
 cdef bint has_exact_flags(int row, int dtype) noexcept nogil
 
 # Those of the `suspected` errors that NumPy reports for these elements, or for the ones that `mask`
-# selects. The other arguments are those of `tc_map`. This leaves the flags clear.
+# selects. The other arguments are those of `tc_elementwise`. This leaves the flags clear.
 cdef int errors_of(int row, int dtype, const char** inputs, unsigned uniform, const char* out, ptrdiff_t count,
                    int suspected, const char* mask=*) noexcept nogil
 

@@ -193,10 +193,10 @@ cdef int enter_rule(int row, op, str name) except -1:
     cdef Rule* rule = &rules[row][dtype]
     rule.possible, rule.arity = op.possible_errors(name), op.arity
     rule.exact_flags = op.exact_flags or dtype < TC_float16  # within `possible`
-    twin = getattr(np, op.public_name, None) if rule.possible else None
-    if not isinstance(twin, np.ufunc):
+    numpy_func = getattr(np, op.public_name, None) if rule.possible else None
+    if not isinstance(numpy_func, np.ufunc):
         return 0
-    cdef PyUFuncObject* ufunc = <PyUFuncObject*><void*>twin
+    cdef PyUFuncObject* ufunc = <PyUFuncObject*><void*>numpy_func
     cdef bytes signature = bytes([type_number_of(dtype)] * ufunc.nargs)
     for i in reversed(range(ufunc.ntypes)):  # NumPy takes the first that fits
         if ufunc.types[i * ufunc.nargs:(i + 1) * ufunc.nargs] == signature:

@@ -2,8 +2,8 @@
 from libc.stdlib cimport labs
 from libc.string cimport memcpy
 
-from trueno_cy._runtime.kernels cimport tc_convert, tc_movers, tc_patch
-from trueno_cy._runtime.threads cimport parts_of
+from trueno_cy._runtime.kernels cimport tc_convert, tc_copy_kernels, tc_patch
+from trueno_cy._runtime.threads cimport ceil_div
 
 from .arrays cimport Array, size_of
 from .blocks cimport BLOCK, Block
@@ -15,16 +15,16 @@ cdef struct Matrix:
     int size, wanted_size  # of an element as it is stored, and as it is read
     bint swapped
     tc_convert convert  # or NULL
-    const tc_movers* movers
+    const tc_copy_kernels* copiers
 
 
 cdef inline int open_matrix(Matrix* matrix, const Array* array, int row_axis, int axis, int dtype,
-                            const tc_movers* movers) except -1:
-    matrix.data, matrix.movers, matrix.swapped = array.data, movers, array.swapped
+                            const tc_copy_kernels* copiers) except -1:
+    matrix.data, matrix.copiers, matrix.swapped = array.data, copiers, array.swapped
     matrix.rows, matrix.row_stride = array.shape[row_axis], array.strides[row_axis]
     matrix.columns, matrix.stride = array.shape[axis], array.strides[axis]
     matrix.size, matrix.wanted_size = size_of(array.dtype), size_of(dtype)
-    matrix.convert = movers.convert[array.dtype][dtype]
+    matrix.convert = copiers.convert[array.dtype][dtype]
     if matrix.convert == NULL and array.dtype != dtype:
         raise TypeError("there is no such conversion")
     return 0
@@ -54,16 +54,16 @@ cdef inline void copy_as_stored(const Matrix* matrix, char* to, Py_ssize_t to_st
     if runs_down(matrix):
         if matrix.row_stride < 0:
             source, to, to_stride = source + last * matrix.row_stride, to + last * to_stride, -to_stride
-        matrix.movers.transpose(to, to_stride, source, matrix.stride, matrix.columns, matrix.rows, matrix.size)
+        matrix.copiers.transpose(to, to_stride, source, matrix.stride, matrix.columns, matrix.rows, matrix.size)
     elif to_stride == matrix.columns * matrix.size:
-        matrix.movers.gather(to, &patch, matrix.size)
+        matrix.copiers.gather(to, &patch, matrix.size)
     elif matrix.stride == matrix.size:
         for row in range(matrix.rows):
             memcpy(to + row * to_stride, source + row * matrix.row_stride, matrix.columns * matrix.size)
     else:
         patch.rows = 1
         for row in range(matrix.rows):
-            matrix.movers.gather(to + row * to_stride, &patch, matrix.size)
+            matrix.copiers.gather(to + row * to_stride, &patch, matrix.size)
             patch.data += matrix.row_stride
 
 
@@ -75,13 +75,13 @@ cdef inline void copy_converted_block(const Matrix* matrix, char* to, Py_ssize_t
         elements, row_stride = packed.bytes, matrix.columns * matrix.size
         copy_as_stored(matrix, packed.bytes, row_stride)
     if matrix.swapped and matrix.convert != NULL:
-        matrix.movers.swap_bytes(swapped.bytes, elements, matrix.rows * matrix.columns, matrix.size)
+        matrix.copiers.swap_bytes(swapped.bytes, elements, matrix.rows * matrix.columns, matrix.size)
         elements = swapped.bytes
     for row in range(matrix.rows):
         if matrix.convert != NULL:
             matrix.convert(to + row * to_stride, elements + row * row_stride, matrix.columns)
         else:
-            matrix.movers.swap_bytes(to + row * to_stride, elements + row * row_stride, matrix.columns, matrix.size)
+            matrix.copiers.swap_bytes(to + row * to_stride, elements + row * row_stride, matrix.columns, matrix.size)
 
 
 cdef inline void copy_matrix(Matrix matrix, char* to, Py_ssize_t to_stride) noexcept nogil:
@@ -107,7 +107,7 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t step) noexcept nogi
 
 cdef inline Py_ssize_t even_share(Py_ssize_t count, Py_ssize_t most) noexcept nogil:
     """Return the length of the fewest equal parts of at most `most`."""
-    return parts_of(count, parts_of(count, most))
+    return ceil_div(count, ceil_div(count, most))
 
 
 cdef inline Py_ssize_t spread_stride(Py_ssize_t row_bytes) noexcept nogil:

@@ -194,7 +194,7 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
             if not convert(&numbers[i], loop.wanted[i], &arguments[i].number):
                 return False
         elif (<Node>arguments[i].node).dtype != loop.wanted[i]:
-            if graph.target.kernels.movers.convert[(<Node>arguments[i].node).dtype][loop.wanted[i]] == NULL:
+            if graph.target.kernels.copiers.convert[(<Node>arguments[i].node).dtype][loop.wanted[i]] == NULL:
                 return False
     if operation.is_power and loop.kernel_dtype < TC_float32 and not (values[1].kind == INT and values[1].number.integer >= 0):
         return False
@@ -278,7 +278,7 @@ cdef bint fits(Node source, Node target) noexcept:
     for axis in range(source.ndim):
         if source.shape[axis] != 1 and source.shape[axis] != target.shape[axis + target.ndim - source.ndim]:
             return False
-    return source.dtype == target.dtype or current_target().kernels.movers.convert[source.dtype][target.dtype] != NULL
+    return source.dtype == target.dtype or current_target().kernels.copiers.convert[source.dtype][target.dtype] != NULL
 
 
 cdef bint assign(Graph graph, Node target, Node source) except -1:

@@ -28,7 +28,7 @@ class Product(Function):
 
 class Reduction(Function):
     def __init__(
-        self, ours: Any, program_for: Any, parameters: str, most_positional: int, may_warn: bool
+        self, ours: Any, kernel_for: Any, parameters: str, most_positional: int, may_warn: bool
     ) -> None: ...
 
 class Copy(Pure):

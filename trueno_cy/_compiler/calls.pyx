@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 from trueno_cy._array cimport fp_errors
 from trueno_cy._array.arrays cimport Array, index_of_axis, size_of
 from trueno_cy._ops.matmul.cpu cimport multiply_at_once
-from trueno_cy._ops.reduce.driver cimport INDEX, Program, reduce_at_once
+from trueno_cy._ops.reduce.driver cimport INDEX, ReductionKernel, reduce_at_once
 from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_bool, TC_float16, TC_float32, TC_float64, TC_int64
 
 from . cimport arithmetic
@@ -273,15 +273,15 @@ cdef class Product(Function):
 
 
 cdef class Reduction(Function):
-    """`program_for` gives the program for a dtype and a length. The parameters are some of a, axis, keepdims and ddof."""
+    """`kernel_for` gives the reduction kernel for a dtype and a length. The parameters are some of a, axis, keepdims and ddof."""
 
-    cdef object ours, program_for
+    cdef object ours, kernel_for
     cdef list programs
     cdef bint may_warn
 
-    def __init__(self, ours, program_for, str parameters, int most_positional, bint may_warn):
+    def __init__(self, ours, kernel_for, str parameters, int most_positional, bint may_warn):
         super().__init__(parameters, most_positional)
-        self.ours, self.program_for, self.may_warn = ours, program_for, may_warn
+        self.ours, self.kernel_for, self.may_warn = ours, kernel_for, may_warn
         self.programs = [None] * TC_DTYPES
 
     cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
@@ -302,22 +302,22 @@ cdef class Reduction(Function):
 
     cdef bint reduce_short(self, Graph graph, Node source, Value* result) except -1:
         cdef char[SHORT_BYTES] elements
-        if self.program_for is None or graph.observer is not None or not source.is_c_ordered:
+        if self.kernel_for is None or graph.observer is not None or not source.is_c_ordered:
             return False
         if source.dtype < TC_float32 or source.size * size_of(source.dtype) > SHORT_BYTES:
             return False
         if self.programs[source.dtype] is None:
-            self.programs[source.dtype] = self.program_for(dtype_object(source.dtype), False)
-        cdef Program program = self.programs[source.dtype]
-        if program.form == INDEX or program.result_dtype != source.dtype:
+            self.programs[source.dtype] = self.kernel_for(dtype_object(source.dtype), False)
+        cdef ReductionKernel reduction_kernel = self.programs[source.dtype]
+        if reduction_kernel.form == INDEX or reduction_kernel.result_dtype != source.dtype:
             return False
         load_short(source, source, source.dtype, elements)
-        reduce_at_once(graph.target, program, elements, source.size, result.number.bytes)
+        reduce_at_once(graph.target, reduction_kernel, elements, source.size, result.number.bytes)
         result.kind, result.dtype = SCALAR, source.dtype
         return True
 
     cdef bint fuse(self, Graph graph, Node source, Value** given, Value* result) except -1:
-        if self.program_for is None or not source.is_c_ordered or source.size < WORTH_FUSING and graph.observer is None:
+        if self.kernel_for is None or not source.is_c_ordered or source.size < WORTH_FUSING and graph.observer is None:
             return False
         axis, keepdims = None if is_none(given[1]) else object_of(given[1]), given[2] != NULL and object_of(given[2])
         listed = range(source.ndim) if axis is None else axis if type(axis) is tuple else (axis,)
@@ -331,10 +331,10 @@ cdef class Reduction(Function):
             outline[(i >= first) + (i >= end)] *= source.shape[i]
             if keepdims or not first <= i < end:
                 shape.append(1 if first <= i < end else source.shape[i])
-        cdef Program program = self.program_for(dtype_object(source.dtype), outline[1] >= 1LL << 31)
-        if program is None or outline[1] == 1 or program.form == INDEX and type(axis) is tuple:
+        cdef ReductionKernel reduction_kernel = self.kernel_for(dtype_object(source.dtype), outline[1] >= 1LL << 31)
+        if reduction_kernel is None or outline[1] == 1 or reduction_kernel.form == INDEX and type(axis) is tuple:
             return False
-        reduced = graph.reduce(source, program, (outline[0], outline[1], outline[2]), 0 if given[3] == NULL else given[3].number.integer)
+        reduced = graph.reduce(source, reduction_kernel, (outline[0], outline[1], outline[2]), 0 if given[3] == NULL else given[3].number.integer)
         if shape:
             reduced.resize(shape, refcheck=False)  # in place, so that the result is no view
         else:

@@ -66,14 +66,14 @@ def _operate(value: Value, operands: list[Any]) -> tuple[Any, str | None]:
     if value.detail is None:
         return operands[0].astype(value.dtype), None
     ours, op = value.detail.run(operands, None), ROWS[value.detail.row]
-    twin, ulps = getattr(np, str(value.name), None), _ULPS * (op.ulp > 0)
+    numpy_func, ulps = getattr(np, str(value.name), None), _ULPS * (op.ulp > 0)
     if op.promotion == "scipy" and "scipy.special" in sys.modules:
-        twin = getattr(importlib.import_module("scipy.special"), op.name, None)
+        numpy_func = getattr(importlib.import_module("scipy.special"), op.name, None)
         ulps = _ULPS_OF_SCIPY
-    if twin is None:
+    if numpy_func is None:
         return ours, None
     ulps = _ULPS if value.name == "power" else ulps  # NumPy's need not be exact where ours is
-    theirs = np.asarray(twin(*operands)).astype(value.dtype, copy=False)
+    theirs = np.asarray(numpy_func(*operands)).astype(value.dtype, copy=False)
     return (theirs, None) if ours is None else (ours, difference(ours, theirs, ulps))
 
 
@@ -153,21 +153,21 @@ class Check(observing.Listener):
                 self._note((value.filename, value.line), value.name, difference(ours, theirs, 0))
             return
         program, outline, ddof = described.reduction
-        twin = _OTHER_PROGRAMS.get(program.name) or getattr(np, program.name)
+        numpy_func = _OTHER_PROGRAMS.get(program.name) or getattr(np, program.name)
         keywords = {"axis": 1} | ({"ddof": ddof} if ddof else {})
-        call = Call(twin, (expected[0].reshape(outline.shape),), keywords)
+        call = Call(numpy_func, (expected[0].reshape(outline.shape),), keywords)
         place = vars(self._thread).pop("place", None) or (values[0].filename, values[0].line)
         self._note(place, program.name, difference_of_call(result, call))
 
-    # What follows is for the door, which products and all other calls pass through.
+    # What follows is for the dispatcher, which products and all other calls pass through.
     def call(self, call: dispatcher.Call) -> Any:
-        twin, name = getattr(call.operation, "_twin", None), call.operation.__name__
+        numpy_func, name = getattr(call.operation, "_numpy_func", None), call.operation.__name__
         given = call.arguments, list(call.keywords.values())
-        if self._is_idle() or twin is None or name in _NOT_UNIQUE or not _is_plain(given):
+        if self._is_idle() or numpy_func is None or name in _NOT_UNIQUE or not _is_plain(given):
             return call.run()
         place = vars(self._thread).pop("place", None)
         keywords = {key: _copied(x) for key, x in call.keywords.items()}
-        again = Call(twin, _copied(call.arguments), keywords)
+        again = Call(numpy_func, _copied(call.arguments), keywords)
         with self._inside():
             result = call.run()
             with _quietly():

@@ -10,13 +10,13 @@ import numpy as np
 
 import trueno_cy as tc
 from trueno_cy import numpy as drop_in
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._array.fp_errors import errors_acted_on
 from trueno_cy._compiler import on_device, on_interop
 from trueno_cy._compiler.body import Body
 from trueno_cy._compiler.eager import call_method
 from trueno_cy._compiler.on_device import DevicePending
-from trueno_cy._compiler.on_interop import NeighbourPending
+from trueno_cy._compiler.on_interop import InteropPending
 from trueno_cy._compiler.steps import Call, Origin, Pending
 from trueno_cy._dispatch.interop import library_of
 from trueno_cy._dispatch.registry import OTHER_NAMES
@@ -32,7 +32,7 @@ UFUNCS_OF_OPERATORS = {
     "neg": "negative", "invert": "invert",
 }  # fmt: skip
 # A subclass could run the program's code.
-_NEIGHBOURS = {
+_LIBRARIES = {
     "pandas": ("Series", "DataFrame"),
     "xarray": ("DataArray",),
     "dask.array": ("Array",),
@@ -63,12 +63,12 @@ def _elementwise_functions() -> dict[int, tuple[Any, Any]]:
         for name, ours in vars(module).items():
             if isinstance(ours, Function):
                 found[id(ours)] = ours, ours
-                if isinstance(twin := getattr(np, name, None), np.ufunc):
-                    found[id(twin)] = found[id(getattr(drop_in, name))] = twin, ours
+                if isinstance(numpy_func := getattr(np, name, None), np.ufunc):
+                    found[id(numpy_func)] = found[id(getattr(drop_in, name))] = numpy_func, ours
     for name in ("clip", "where"):
-        ours, twin = getattr(tc, name), getattr(np, name)
+        ours, numpy_func = getattr(tc, name), getattr(np, name)
         found[id(ours)] = ours, ours
-        found[id(twin)] = found[id(getattr(drop_in, name))] = twin, ours
+        found[id(numpy_func)] = found[id(getattr(drop_in, name))] = numpy_func, ours
     return found
 
 
@@ -78,10 +78,10 @@ _WHOLE = {id(getattr(np, name)): ours for name, ours in _REDUCTIONS.items()}
 _WHOLE[id(np.linalg.norm)] = drop_in.linalg.norm
 
 
-def _is_neighbour(kind: type) -> bool:
+def _is_library_array(kind: type) -> bool:
     return any(
         kind is getattr(sys.modules.get(module), name, None)
-        for module, names in _NEIGHBOURS.items()
+        for module, names in _LIBRARIES.items()
         for name in names
     )
 
@@ -89,21 +89,21 @@ def _is_neighbour(kind: type) -> bool:
 def takes(kind: type, is_fused: bool) -> bool:
     """Whether an operation with an operand of this type should be offered to `defer`."""
     if kind is MethodType:  # it may be bound to such an array
-        return is_fused or bool(Resident.__subclasses__())
+        return is_fused or bool(DeviceArrayBase.__subclasses__())
     return _is_foreign(kind, is_fused)
 
 
 def _is_foreign(kind: type, is_fused: bool = True) -> bool:
-    if type(kind) is type and issubclass(kind, Resident | Pending):
+    if type(kind) is type and issubclass(kind, DeviceArrayBase | Pending):
         return True
-    return is_fused and _is_neighbour(kind)
+    return is_fused and _is_library_array(kind)
 
 
 def has_method(array: Any, name: str) -> bool:
     """Whether a call of this method should be offered, as `eager.call_method`."""
     if name in _REDUCTIONS:
         return _reduces_with_ours(array)
-    is_devices = isinstance(array, Resident | DevicePending)
+    is_devices = isinstance(array, DeviceArrayBase | DevicePending)
     return name == "clip" or (is_devices and name in ("astype", "reshape", "transpose"))
 
 
@@ -156,7 +156,7 @@ def _as_call(function: Any, arguments: tuple[Any, ...]) -> Call | None:
 
 def _apply(call: Call, origin: Origin) -> Pending | None:
     kinds = set(map(type, call.operands))
-    if NeighbourPending not in kinds and not any(map(_is_neighbour, kinds)):
+    if InteropPending not in kinds and not any(map(_is_library_array, kinds)):
         return on_device.apply(call, origin)
     return on_interop.apply(call, origin)
 
@@ -172,23 +172,21 @@ def _update(call: Call, origin: Origin) -> Pending | None:
         return result
     if type(target) is DevicePending and type(result) is DevicePending:
         return target if on_device.update(target, result, origin) else None
-    if type(target) is NeighbourPending and type(result) is NeighbourPending:
+    if type(target) is InteropPending and type(result) is InteropPending:
         return target if on_interop.update(target, result) else None
     return None
 
 
 def _is_bare_and_lazy(array: Any) -> bool:
     return (
-        type(array) is NeighbourPending
-        and array.like is None
-        and on_interop.waits_lazily(array.step)
+        type(array) is InteropPending and array.like is None and on_interop.waits_lazily(array.step)
     )
 
 
 def _reduces_with_ours(array: Any) -> bool:
     """A device array does so itself, and pandas and xarray skip NaN."""
     if type(array) is DevicePending:
-        return not on_device.is_resident(array.step)
+        return not on_device.is_on_device(array.step)
     return type(array) is np.ndarray or library_of(array) == "dask" or _is_bare_and_lazy(array)
 
 
@@ -216,7 +214,7 @@ def _look(function: Any, array: Any, rest: tuple[Any, ...]) -> Any:
         return None
     if function is len or (function is getattr and rest[0] in ("shape", "ndim", "size")):
         return function(array, *rest)
-    if isinstance(array, Resident) or library_of(array) == "dask":
+    if isinstance(array, DeviceArrayBase) or library_of(array) == "dask":
         is_view = function is operator.getitem or rest in (("T",), ("dtype",))
         return function(array, *rest) if is_view else None
     is_frame = library_of(array) == "pandas" and array.ndim == 2
@@ -241,7 +239,7 @@ def _call_method(origin: Origin, array: Any, name: str, /, *rest: Any, **keyword
     if name == "astype" and len(rest) == 1 and type(rest[0]) is not tuple:
         is_dtype = type(rest[0]) in (str, type) or isinstance(rest[0], np.dtype)
         return on_device.astype(array, np.dtype(rest[0]), origin) if is_dtype else None
-    if name in ("reshape", "transpose") and isinstance(array, Resident) and _is_plain(rest):
+    if name in ("reshape", "transpose") and isinstance(array, DeviceArrayBase) and _is_plain(rest):
         return getattr(array, name)(*rest)
     return None
 

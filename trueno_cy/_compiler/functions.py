@@ -23,7 +23,7 @@ from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise import parametrised, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
-from trueno_cy._ops.reduce.table import REDUCERS, program_for
+from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
 _UFUNCS_OF_OPERATORS = {
     "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "mod": "remainder",
@@ -83,9 +83,9 @@ def _resolve(op: Op, kinds: promotion.Kinds) -> Any:
 
 @functools.cache
 def _elementwise(op: Op, is_silent: bool = False) -> Elementwise:
-    twin = promotion.twin_of(op)
+    numpy_func = promotion.numpy_func_of(op)
     return Elementwise(
-        twin.__name__ if twin else op.name,
+        numpy_func.__name__ if numpy_func else op.name,
         op.arity,
         functools.partial(_resolve, op),
         is_silent=is_silent,
@@ -118,7 +118,7 @@ def _enter_elementwise() -> None:
             if isinstance(value, Function):
                 _enter(calls.Map(_elementwise(value._op, True)), value)
     for op in OPS.values():
-        if op.twin and op.home == "tc":
+        if op.numpy_func and op.home == "tc":
             _enter_numpys(op.name, calls.Map(_elementwise(op)))
     _enter(calls.Map(_elementwise(OPS["where"], True)), tc.where)
     _enter_numpys("where", calls.Map(_elementwise(OPS["where"])))
@@ -134,11 +134,11 @@ def _enter_elementwise() -> None:
 
 
 def _reduction(ours: Any, row: str) -> calls.Reduction:
-    def program(dtype: np.dtype[Any], is_long: bool) -> Any:
-        return program_for(REDUCERS[row], dtype, is_long)
+    def reduction_kernel(dtype: np.dtype[Any], is_long: bool) -> Any:
+        return kernel_for(REDUCERS[row], dtype, is_long)
 
     parameters = "a axis keepdims ddof" if row.endswith(("var", "std")) else "a axis keepdims"
-    fuses = None if REDUCERS[row].fails_without_numbers else program
+    fuses = None if REDUCERS[row].fails_without_numbers else reduction_kernel
     positional = 1 if ours is tc.linalg.norm else 2
     return calls.Reduction(ours, fuses, parameters, positional, row not in _NEVER_WARN)
 
@@ -194,7 +194,7 @@ def _enter_substitutes() -> None:
     for prefix, module in (("", drop_in), ("linalg.", drop_in.linalg)):
         theirs = vars(np.linalg if prefix else np)
         for name, value in vars(module).items():
-            is_swapped = name in theirs and getattr(value, "_twin", None) is theirs[name]
+            is_swapped = name in theirs and getattr(value, "_numpy_func", None) is theirs[name]
             if is_swapped and id(theirs[name]) not in _by_id:
                 is_method = not prefix and callable(getattr(np.ndarray, name, None))
                 _enter_numpys(prefix + name, calls.Function(), is_method=is_method)

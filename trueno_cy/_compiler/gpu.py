@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda.array import DeviceArray, deliver, empty, to_device
+from trueno_cy._cuda.array import DeviceArray, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import Kernel
 from trueno_cy._cuda.walk import PACK_BYTES, walk
@@ -54,7 +54,7 @@ def run(
     shape: Shape, order: Shape, leaves: Sequence[Any], steps: Sequence[Any], dtypes: DTypes
 ) -> tuple[Any, ...]:
     """Return the results of a pass, on the side where its leaves are."""
-    resident = any(isinstance(leaf, DeviceArray) for leaf in leaves)
+    on_device = any(isinstance(leaf, DeviceArray) for leaf in leaves)
     arrays: list[Any] = [
         x[()] if type(x) is np.ndarray and not x.ndim else to_device(x) for x in leaves
     ]
@@ -69,4 +69,4 @@ def run(
     frozen = tuple((action, tuple(sources), slot) for action, sources, slot in steps)
     kernel = _kernel_of(tuple(x.dtype for x in arrays), frozen, dtypes, axes, pack)
     walk(kernel, operands, (count, axes), pack)
-    return tuple(deliver(result, None, resident) for result in results)
+    return tuple(write_out(result, None, on_device) for result in results)

@@ -2,7 +2,7 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
-from trueno_cy._ops.reduce.driver cimport Program
+from trueno_cy._ops.reduce.driver cimport ReductionKernel
 from trueno_cy._runtime.kernels cimport Target
 
 from .passes cimport Pass
@@ -36,7 +36,7 @@ cdef class Graph:
     cdef int store_value(self, Value* value) except -1
     cdef int flush(self, Node spared=*) except -1
     cdef bint write(self, Node target, Node source) except -1
-    cdef object reduce(self, Node source, Program program, tuple outline, double ddof)
+    cdef object reduce(self, Node source, ReductionKernel reduction_kernel, tuple outline, double ddof)
     cdef bint has_fatal_errors(self) except -1
     cdef int forget(self, int64_t since) except -1
     cdef int mark(self, Node node) except -1

@@ -13,7 +13,7 @@ from libc.stdlib cimport labs
 from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, size_of, type_number_of
 from trueno_cy._array.layout cimport Space
-from trueno_cy._ops.reduce.driver cimport execute as execute_program
+from trueno_cy._ops.reduce.driver cimport execute as execute_reduction
 from trueno_cy._ops.reduce.iterator cimport Producer
 
 cimport numpy as cnp
@@ -226,18 +226,18 @@ cdef class Graph:
         self.execute()
         return True
 
-    cdef object reduce(self, Node source, Program program, tuple outline, double ddof):
+    cdef object reduce(self, Node source, ReductionKernel reduction_kernel, tuple outline, double ddof):
         """Take a C-ordered pending node as (groups, length, width), and reduce the middle axis without storing it."""
         self.prune()
         self.current.begin(source, self.target)
         self.current.visit(source)
         self.current.keep(source, None)
-        if source.size * size_of(source.dtype) < KEPT_BELOW_BYTES and program.result.kind != "b":
+        if source.size * size_of(source.dtype) < KEPT_BELOW_BYTES and reduction_kernel.result.kind != "b":
             source.handles -= 1  # the reduction's own
             self.current.keep_what_is_needed()
             source.handles += 1
         dtype = cnp.PyArray_DescrFromType(type_number_of(source.dtype))
-        return self.execute((program, np.ndarray(outline, dtype, bytes(8), 0, (0, 0, 0)), ddof))
+        return self.execute((reduction_kernel, np.ndarray(outline, dtype, bytes(8), 0, (0, 0, 0)), ddof))
 
     cdef object execute(self, tuple reduction=None):
         cdef PyObject* node
@@ -266,8 +266,8 @@ cdef class Graph:
             self.current.run()
             return None
         producer = producer_of(&self.current.loop)
-        program, outline, ddof = reduction
-        return execute_program(program, outline, None, 1 << 1, False, ddof, None, &degenerate, &producer)
+        reduction_kernel, outline, ddof = reduction
+        return execute_reduction(reduction_kernel, outline, None, 1 << 1, False, ddof, None, &degenerate, &producer)
 
     cdef bint has_fatal_errors(self) except -1:
         cdef int fatal = fatal_errors() if self.flagged else 0

@@ -3,13 +3,13 @@ from libc.stddef cimport ptrdiff_t
 from trueno_cy._array.arrays cimport Array
 from trueno_cy._array.layout cimport Space
 from trueno_cy._ops.reduce.iterator cimport Producer
-from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, tc_convert, tc_map_kernel, tc_movers
+from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, tc_convert, tc_elementwise_kernel, tc_copy_kernels
 
 cdef extern from "elementwise/elementwise.h" nogil:
     enum:
         TC_MAX_VECTOR_BYTES
-    void tc_map(const tc_map_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
-    void tc_map_whole(const tc_map_kernel* kernel, const char** inputs, const ptrdiff_t* advances, char* out,
+    void tc_elementwise(const tc_elementwise_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
+    void tc_elementwise_whole(const tc_elementwise_kernel* kernel, const char** inputs, const ptrdiff_t* advances, char* out,
                       ptrdiff_t count)
 
 cdef extern from "chain/chain.h" nogil:
@@ -25,7 +25,7 @@ cdef enum:
 
 # One call of an elementwise kernel. A slot holds a block of an input, a constant, or a value on the way.
 cdef struct Call:
-    const tc_map_kernel* kernel
+    const tc_elementwise_kernel* kernel
     int sources[TC_MAX_INPUTS]
     ptrdiff_t advances[TC_MAX_INPUTS]
 
@@ -78,7 +78,7 @@ cdef struct Loop:
     int wanted_errors
     int* errors  # for each step
     # Set when it is bound:
-    const tc_movers* movers
+    const tc_copy_kernels* copiers
     char** constants  # by slot; NULL for the others
     int ndim
     Py_ssize_t shape[MOST_AXES]  # with merged axes, the fastest first
@@ -93,7 +93,7 @@ cdef class Workspace:
     cdef size_t sizes[2]
 
     cdef char* reserve(self, int which, size_t size) except NULL
-    cdef int bind(self, Loop* loop, const tc_movers* movers) except -1
+    cdef int bind(self, Loop* loop, const tc_copy_kernels* copiers) except -1
     cdef int run(self, Loop* loop) except -1
 
 

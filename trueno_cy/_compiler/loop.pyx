@@ -12,7 +12,7 @@ from trueno_cy._array.arrays cimport size_of
 from trueno_cy._array.blocks cimport PACKING_PS
 from trueno_cy._ops.reduce.iterator cimport aligned
 from trueno_cy._runtime.kernels cimport tc_patch
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* place)
@@ -43,14 +43,14 @@ cdef class Workspace:
                 raise MemoryError
         return <char*>aligned(<Py_ssize_t>self.memory[which], LINE)
 
-    cdef int bind(self, Loop* loop, const tc_movers* movers) except -1:
+    cdef int bind(self, Loop* loop, const tc_copy_kernels* copiers) except -1:
         """Choose how each operand is read or written, and the size of a block."""
         cdef const Kernel* kernel = loop.kernel
         cdef int i, registers = kernel.slots + 1, strided = 0
         cdef Py_ssize_t table_bytes = aligned(kernel.slots * sizeof(char*), LINE), traffic = 0
         cdef char* spare = self.reserve(SHARED, table_bytes + loop.input_count * TC_MAX_VECTOR_BYTES)
         cdef Operand* operand
-        loop.movers, loop.constants = movers, <char**>spare
+        loop.copiers, loop.constants = copiers, <char**>spare
         memset(spare, 0, table_bytes)
         spare += table_bytes
         for i in range(loop.input_count + loop.output_count):
@@ -81,11 +81,11 @@ cdef class Workspace:
 
     cdef int run(self, Loop* loop) except -1:
         cdef double cost_ns = loop.element_ns * loop.space.size
-        cdef Py_ssize_t parts = parts_of(loop.space.size, loop.block)
+        cdef Py_ssize_t parts = ceil_div(loop.space.size, loop.block)
         cdef int workers = 1 if parts == 1 else workers_for(parts, cost_ns)
         loop.task_size = loop.block if parts == 1 else loop.block * items_per_task(parts, cost_ns, workers)
         loop.workers = self.reserve(PRIVATE, loop.worker_bytes * workers)
-        return run_tasks(run_task, loop, parts_of(loop.space.size, loop.task_size), cost_ns, workers)
+        return run_tasks(run_task, loop, ceil_div(loop.space.size, loop.task_size), cost_ns, workers)
 
 
 cdef Producer producer_of(const Loop* loop) noexcept:
@@ -171,9 +171,9 @@ cdef bint transfer(const Loop* loop, const Operand* operand, const Py_ssize_t* s
         if patch.columns == loop.shape[0] and loop.ndim > 1 and not operand.lags[1]:
             patch.rows = min((count - done) // patch.columns, loop.shape[1] - index[1])
         if inward:
-            loop.movers.gather(packed + done * operand.size, &patch, operand.size)
+            loop.copiers.gather(packed + done * operand.size, &patch, operand.size)
         else:
-            loop.movers.scatter(packed + done * operand.size, &patch, operand.size)
+            loop.copiers.scatter(packed + done * operand.size, &patch, operand.size)
         done, rectangles = done + patch.rows * patch.columns, rectangles + 1
         advance(loop, index, patch.rows * patch.columns)
     return rectangles == 1
@@ -332,7 +332,7 @@ cdef inline void store(Worker* worker) noexcept nogil:
 cdef inline void run_call(const Call* call, const Worker* worker, char* out) noexcept nogil:
     cdef const char* inputs[TC_MAX_INPUTS]
     inputs[0], inputs[1], inputs[2] = worker.slots[call.sources[0]], worker.slots[call.sources[1]], worker.slots[call.sources[2]]
-    tc_map_whole(call.kernel, inputs, call.advances, out, worker.padded + call.kernel.width - 1)
+    tc_elementwise_whole(call.kernel, inputs, call.advances, out, worker.padded + call.kernel.width - 1)
 
 
 cdef inline void run_step(const Step* step, const Worker* worker, char* out) noexcept nogil:

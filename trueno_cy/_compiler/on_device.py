@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._array.layout import memory_order
 from trueno_cy._compiler import observing
 from trueno_cy._compiler.steps import Call, Origin, Pass, Pending, Step, leaf
@@ -39,16 +39,16 @@ def _step_of(value: Any) -> Step | None:
     if type(value) in (int, float):
         return leaf(value)
     value = np.bool_(value) if type(value) is bool else value
-    is_array = type(value) is np.ndarray or isinstance(value, Resident | np.generic)
+    is_array = type(value) is np.ndarray or isinstance(value, DeviceArrayBase | np.generic)
     return leaf(value) if is_array and is_numeric(value.dtype) and value.dtype.isnative else None
 
 
-def is_resident(step: Step) -> bool:
-    return step.kind[1] if step.operands else isinstance(step.value, Resident)
+def is_on_device(step: Step) -> bool:
+    return step.kind[1] if step.operands else isinstance(step.value, DeviceArrayBase)
 
 
 def _is_constant(step: Step) -> bool:
-    return not step.shape and not is_resident(step)
+    return not step.shape and not is_on_device(step)
 
 
 def _strides(step: Step, shape: Shape) -> Shape:
@@ -64,7 +64,7 @@ def _new_step(name: str, action: Any, dtype: Any, operands: Sequence[Step], orig
     step = Step(common_shape(*(x.shape for x in arrays)), dtype, operands)
     order = memory_order(step.shape, [_strides(x, step.shape) for x in arrays])
     step.name, step.action, step.origin = name, action, origin
-    step.kind = _run, is_resident(arrays[0]), order
+    step.kind = _run, is_on_device(arrays[0]), order
     return step
 
 
@@ -85,7 +85,7 @@ def astype(array: Any, dtype: np.dtype[Any], origin: Origin) -> DevicePending | 
     if step is None or _is_constant(step) or not is_numeric(dtype) or not dtype.isnative:
         return None
     truncates = step.dtype.kind == "f" and dtype.kind in "iu"
-    if np.float16 in (dtype, step.dtype) or (truncates and not is_resident(step)):
+    if np.float16 in (dtype, step.dtype) or (truncates and not is_on_device(step)):
         return None
     return DevicePending(_cast(step, dtype, origin))
 
@@ -93,10 +93,10 @@ def astype(array: Any, dtype: np.dtype[Any], origin: Origin) -> DevicePending | 
 def apply(call: Call, origin: Origin) -> DevicePending | None:
     """Return the pending result, or None if a pass cannot compute it."""
     steps: list[Any] = list(map(_step_of, call.operands))
-    if None in steps or len({is_resident(x) for x in steps if not _is_constant(x)}) != 1:
+    if None in steps or len({is_on_device(x) for x in steps if not _is_constant(x)}) != 1:
         return None
     # Only the function itself words the refusal of a host array of no axes beside a device's.
-    if any(map(is_resident, steps)) and np.ndarray in map(type, call.operands):
+    if any(map(is_on_device, steps)) and np.ndarray in map(type, call.operands):
         return None
     op, last = OPS.get(call.ours.__name__) or call.ours._op, call.operands[-1]
     if (shortcut := call.shortcut(steps[0].dtype)) is not None:

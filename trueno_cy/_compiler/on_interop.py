@@ -26,7 +26,7 @@ _IMMUTABLE = (str, int, float, type(None), np.number, np.bool_)
 _remembered: dict[tuple[Any, ...], Any] = {}
 
 
-class NeighbourPending(Pending):
+class InteropPending(Pending):
     """It has the labels of `like`, unless that is None, and all else of `sample`."""
 
     __slots__ = ("like", "sample")
@@ -121,7 +121,7 @@ def _rehearse(call: Call, sources: Sequence[Any], steps: Sequence[Step]) -> Any:
 
 
 def _sample_of_result(call: Call, steps: Sequence[Step]) -> Any:
-    sources = [x.sample if type(x) is NeighbourPending else x for x in call.operands]
+    sources = [x.sample if type(x) is InteropPending else x for x in call.operands]
     is_clip = call.original.__name__ == "clip"
     traits = [_traits(x, step.dtype, is_clip) for x, step in zip(sources, steps, strict=True)]
     key = (call.original, call.ours, *traits)
@@ -185,7 +185,7 @@ def waits_lazily(step: Step) -> bool:
 
 
 def _step_of(operand: Any) -> Step | None:
-    if type(operand) is NeighbourPending:
+    if type(operand) is InteropPending:
         return operand.step
     values = operand if _is_number(operand) else _values_of(operand)
     return None if values is None else leaf(values)
@@ -200,12 +200,12 @@ def _may_warn(call: Call, sample: Any, is_lazy: bool) -> bool:
     return type(call.original) is np.ufunc and hasattr(np, call.original.__name__)
 
 
-def apply(call: Call, origin: Origin) -> NeighbourPending | None:
+def apply(call: Call, origin: Origin) -> InteropPending | None:
     """Return the pending result, or None to leave the call to the library."""
     steps: list[Any] = list(map(_step_of, call.operands))
     if None in steps:
         return None
-    arrays = [x.like if type(x) is NeighbourPending else x for x in call.operands]
+    arrays = [x.like if type(x) is InteropPending else x for x in call.operands]
     labelled = list(filter(_labels.is_labelled, arrays))
     like = max(labelled, key=lambda x: x.ndim, default=None)
     is_lazy = any(map(waits_lazily, steps))
@@ -228,10 +228,10 @@ def apply(call: Call, origin: Origin) -> NeighbourPending | None:
     step.name, step.origin = ours.__name__, origin
     step.kind = (_run_lazily, object()) if is_lazy else (_run_on_host,)  # a task has one result
     step.action = getattr(drop_in, step.name) if _may_warn(call, sample, is_lazy) else ours
-    return NeighbourPending(step, like if has_labels else None, sample)
+    return InteropPending(step, like if has_labels else None, sample)
 
 
-def update(target: NeighbourPending, result: NeighbourPending) -> bool:
+def update(target: InteropPending, result: InteropPending) -> bool:
     """Let `target` stand for `result`, if an in-place operator could write it there."""
     old, new = target.step, result.step
     if not old.operands or (old.shape, old.dtype) != (new.shape, new.dtype):

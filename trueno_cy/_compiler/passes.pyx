@@ -191,13 +191,13 @@ cdef class Pass:
         step.uniform, step.size, step.result_dtype, step.is_final = 0, size_of(node.dtype), node.dtype, entry.uses == 0
         if node.kind == MAP:
             step.row, step.dtype = (<MapLoop>node.loop).row, (<MapLoop>node.loop).kernel_dtype
-            step.call.kernel = &self.target.kernels.map[step.dtype][step.row]
+            step.call.kernel = &self.target.kernels.elementwise[step.dtype][step.row]
             if step.dtype != TC_bool:  # those kernels take far more elements, and do not mind stray ones
                 self.kernel.grain = max(self.kernel.grain, step.call.kernel.width)
             self.kernel.element_ns += (<MapLoop>node.loop).cost_ns * self.target.slowness * 0.5
         else:
             step.dtype = (<Node>node.operands[0]).dtype
-            step.convert = self.target.kernels.movers.convert[step.dtype][node.dtype]
+            step.convert = self.target.kernels.copiers.convert[step.dtype][node.dtype]
             self.kernel.element_ns += 0.05
 
         for i in range(TC_MAX_INPUTS):
@@ -238,7 +238,7 @@ cdef class Pass:
                 array.data = NULL
         memset(self.loop.errors, 0, self.kernel.step_count * sizeof(int))
         self.loop.wanted_errors = fp_errors.errors_not_ignored() if self.may_fail else 0
-        return self.workspace.bind(&self.loop, self.target.kernels.movers)
+        return self.workspace.bind(&self.loop, self.target.kernels.copiers)
 
     cdef int run(self) except -1:
         return self.workspace.run(&self.loop)

@@ -7,10 +7,10 @@ from libc.string cimport memcpy
 from trueno_cy._array cimport fp_errors
 from trueno_cy._array.arrays cimport size_of
 from trueno_cy._ops.reduce.iterator cimport aligned
-from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, tc_map_kernel
+from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, tc_elementwise_kernel
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
-from .loop cimport MOST_AXES, pad, tc_map, tc_map_whole
+from .loop cimport MOST_AXES, pad, tc_elementwise, tc_elementwise_whole
 from .values cimport SHORT_BYTES, allocate
 
 
@@ -39,7 +39,7 @@ cdef bint load_short(Node source, Node like, int dtype, char* out) noexcept:
     cdef Target target
     if source.dtype != dtype:
         target = current_target()
-        convert = target.kernels.movers.convert[source.dtype][dtype]
+        convert = target.kernels.copiers.convert[source.dtype][dtype]
         if convert == NULL or fp_errors.narrows(source.dtype, dtype):
             return False
     for axis in range(like.ndim):
@@ -57,7 +57,7 @@ cdef void store_short(const char* elements, Node target) noexcept:
 
 cdef bint map_short(Target target, MapLoop loop, const Argument* arguments, Node like, char* out, bint is_silent) except -1:
     """Fill whole vectors of `out`, for the shape of `like` or for one element. False if a flag calls for a closer look."""
-    cdef const tc_map_kernel* kernel = &target.kernels.map[loop.kernel_dtype][loop.row]
+    cdef const tc_elementwise_kernel* kernel = &target.kernels.elementwise[loop.kernel_dtype][loop.row]
     cdef Py_ssize_t count = 1 if like is None else like.size, padded = aligned(count, kernel.width)
     cdef char[TC_MAX_INPUTS][SHORT_BYTES] buffers
     cdef const char* inputs[TC_MAX_INPUTS]
@@ -80,7 +80,7 @@ cdef bint map_short(Target target, MapLoop loop, const Argument* arguments, Node
             return False
     cdef uint64_t mode = tc_enter_default_mode()
     fp_errors.take_flags()
-    tc_map_whole(kernel, inputs, advances, out, padded)
+    tc_elementwise_whole(kernel, inputs, advances, out, padded)
     flags = fp_errors.take_flags()
     tc_restore_mode(mode)
     if like is not None:
@@ -115,7 +115,7 @@ cdef bint map_flat(Target target, MapLoop loop, const Argument* arguments, Node 
     allocate(result)
     cdef uint64_t mode = tc_enter_default_mode()
     fp_errors.take_flags()
-    tc_map(&target.kernels.map[loop.kernel_dtype][loop.row], inputs, uniform, result.data, result.size)
+    tc_elementwise(&target.kernels.elementwise[loop.kernel_dtype][loop.row], inputs, uniform, result.data, result.size)
     flags = fp_errors.take_flags()
     tc_restore_mode(mode)
     if not flags or is_silent or not flags & fp_errors.errors_not_ignored():

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._compiler.fused import FusedFunction
 from trueno_cy._compiler.source import is_installed, is_installed_module, nested_code
 from trueno_cy._dispatch.interop import library_of
@@ -110,7 +110,7 @@ class _Snapshot:
                 return []
             self._undo(_set_class, held, dict(vars(held)))
             return [*vars(held).values(), *held.__bases__]
-        if library_of(held) or issubclass(kind, Resident):
+        if library_of(held) or issubclass(kind, DeviceArrayBase):
             self._undo(_set_fields, held, _fields(held))
             _set_fields(held, _fields(copy.deepcopy(held)))  # the call gets a copy of the data
             return []

@@ -349,7 +349,7 @@ cdef bint convert(const Value* value, int dtype, Number* number) noexcept:
         number.single = <float>given.real
         return FLT_MIN <= fabs(given.real) <= FLT_MAX or given.real == 0 or not isfinite(given.real)
     cdef Target target = current_target()
-    cdef tc_convert conversion = target.kernels.movers.convert[source][dtype]
+    cdef tc_convert conversion = target.kernels.copiers.convert[source][dtype]
     if conversion == NULL or dtype == TC_float16 or TC_int8 <= dtype <= TC_uint64 and not holds(dtype, source):
         return False
     conversion(number.bytes, given.bytes, 1)

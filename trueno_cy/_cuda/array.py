@@ -32,7 +32,7 @@ class Flags(NamedTuple):
     writeable: bool
 
 
-class DeviceArray(NumPyProtocols, devices.Resident):
+class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
     """An array in the GPU's memory, made by `asarray` or by a function of such arrays.
 
     Its operators and reductions are trueno_cy's functions. Indexing with integers and slices, `T`,
@@ -159,7 +159,7 @@ class DeviceArray(NumPyProtocols, devices.Resident):
         return self._like(self._view.indexed(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        devices.is_resident("assignment", {"the array": self, "the value": value})
+        devices.is_on_device("assignment", {"the array": self, "the value": value})
         target = self._view.indexed(key)
         if not self._writeable:
             raise InvalidInputError("assignment: the array is read-only")
@@ -278,17 +278,19 @@ def to_device(array: Any) -> DeviceArray:
 
 def converted(array: Any, dtype: np.dtype[Any]) -> DeviceArray:
     """Return an argument on the device as `dtype`. What it repeats is converted once."""
-    resident = to_device(array)
-    if resident.dtype == dtype:
-        return resident
-    return resident._like(resident._view.without_repeats()).astype(dtype)._broadcast_to(array.shape)
+    on_device = to_device(array)
+    if on_device.dtype == dtype:
+        return on_device
+    return (
+        on_device._like(on_device._view.without_repeats()).astype(dtype)._broadcast_to(array.shape)
+    )
 
 
-def deliver(result: DeviceArray, out: Any, resident: bool) -> Any:
+def write_out(result: DeviceArray, out: Any, on_device: bool) -> Any:
     """Return `out`, filled from `result`; without one, the result where the arguments were."""
     if out is None:
-        return result if resident else result.get()
-    if resident:
+        return result if on_device else result.get()
+    if on_device:
         out[...] = result
     else:
         with np.errstate(all="ignore"):

@@ -12,14 +12,14 @@ _BLOCKS_PER_MULTIPROCESSOR = 32
 _FORMATS = {float: "d", np.uint32: "I"}
 
 
-def parts_of(count: int, part: int) -> int:
+def ceil_div(count: int, part: int) -> int:
     return -(-count // part)
 
 
 def striding_blocks(work: int) -> int:
     """Return how many blocks of `THREADS` a grid-stride loop over `work` items gets."""
     enough = _BLOCKS_PER_MULTIPROCESSOR * driver.device().multiprocessors
-    return min(parts_of(work, THREADS), enough)
+    return min(ceil_div(work, THREADS), enough)
 
 
 class Kernel:

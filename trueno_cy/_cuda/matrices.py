@@ -7,7 +7,7 @@ import numpy as np
 
 from trueno_cy._cuda.array import DeviceArray, empty
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import Kernel, parts_of
+from trueno_cy._cuda.launch import Kernel, ceil_div
 from trueno_cy._cuda.walk import DTYPES
 
 Pair = tuple[int, int]
@@ -27,7 +27,7 @@ def fields_of(matrix: DeviceArray) -> tuple[int, ...]:
 
 
 def squares_of(rows: int, columns: int, side: int, matrices: int = 1) -> int:
-    return min(matrices * parts_of(rows, side) * parts_of(columns, side), MOST_BLOCKS)
+    return min(matrices * ceil_div(rows, side) * ceil_div(columns, side), MOST_BLOCKS)
 
 
 def full(shape: Pair, value: float, dtype: np.dtype[Any]) -> DeviceArray:

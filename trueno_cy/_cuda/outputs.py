@@ -11,7 +11,9 @@ from trueno_cy._dispatch.validation import Shape
 MOST_BLOCKS = 2**30
 
 
-def place_for(shape: Shape, dtype: np.dtype[Any], out: Any, over: Any, *beside: Any) -> DeviceArray:
+def prepare_out(
+    shape: Shape, dtype: np.dtype[Any], out: Any, over: Any, *beside: Any
+) -> DeviceArray:
     """Return a compact array for a kernel to fill: `out` if that will do.
 
     It may be exactly the input `over`, and is apart from the device arrays `beside`.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import THREADS, Kernel, parts_of, striding_blocks
+from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div, striding_blocks
 from trueno_cy._cuda.view import View, merged_axes
 from trueno_cy.errors import ShapeError
 
@@ -44,7 +44,7 @@ def walk(
         raise ShapeError(f"the GPU takes up to {outer_room + 1} strided axes, got {first.shape}")
 
     pack = pack or PACK_BYTES // max(x.dtype.itemsize for x in operands)
-    per_row = parts_of(length, pack)
+    per_row = ceil_div(length, pack)
     packs = first.size // length * per_row
     values = [packs, per_row, length, len(outer)]
     for index, operand in enumerate(operands):

@@ -20,7 +20,7 @@ _SKIP_NAN = ("nanmin", "nanmax", "nanmean", "nanvar", "nanstd")
 
 
 class Diagnosis(NamedTuple):
-    """The door makes the call `repeat`, if there is one, and then reports `errors`."""
+    """The dispatcher makes the call `repeat`, if there is one, and then reports `errors`."""
 
     errors: list[tuple[str, int]]  # with the name of the operation that met them
     repeat: Callable[[], Any] | None = None
@@ -37,7 +37,7 @@ class Diagnosis(NamedTuple):
 
 class FinishedCall(NamedTuple):
     name: str
-    twin: Any
+    numpy_func: Any
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
     result: Any
@@ -128,7 +128,7 @@ def _repetition(call: FinishedCall) -> Callable[[], Any]:
     keywords = {key: spare(x) for key, x in call.keywords.items()}
     name = call.name.replace("std", "var")
     if name.removeprefix("nan") not in ("mean", "var", "std") or library_of(call.first()):
-        return functools.partial(call.twin, *arguments, **keywords)
+        return functools.partial(call.numpy_func, *arguments, **keywords)
     a = np.asarray(arguments.pop(0) if arguments else keywords.pop("a"))
     if name.startswith("nan") and a.dtype.kind == "f":
         return functools.partial(getattr(np, name), a, *arguments, **keywords)
@@ -176,7 +176,7 @@ def diagnose(
     )
     if degenerate and warns:
         return _of_degenerate(call, flags, wanted)
-    if call.twin is None or overwritten or degenerate:
+    if call.numpy_func is None or overwritten or degenerate:
         name = {"cumsum": "accumulate", "outer": "multiply"}.get(call.name, call.name)
         return Diagnosis([(name, _errors_by_value(call, flags))])
     return Diagnosis([], _repetition(call)) if _is_borne_out(call, flags, wanted) else None

@@ -9,7 +9,7 @@ cdef class Operation:
     cdef bint is_elementwise  # its kernels find its errors; those of others are diagnosed afterwards
     cdef public int possible_errors
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful)
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat)
 
 
 cdef class Call:
@@ -23,5 +23,5 @@ cdef class CompiledObserver:
 
 cdef bint is_watched() noexcept
 cdef object run(Operation operation, PyObject** arguments, size_t count, PyObject* keywords)
-cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful)
+cdef object run_numpy_func(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat)
 cdef Call waiting_call(Operation operation, PyObject** arguments, size_t count, PyObject* keywords)

@@ -1,7 +1,7 @@
-"""The door that every public call passes through.
+"""The dispatcher that every public call passes through.
 
 A call on plain host arrays runs at once on the CPU, with no Python frame. Anything else, mistakes
-included, goes to the operation's `_run_general`. An observer, when there is one, wraps both.
+included, goes to the operation's `_run_slow`. An observer, when there is one, wraps both.
 Floating-point errors are reported from here too, where the innermost Python frame is the caller's.
 """
 
@@ -50,7 +50,7 @@ def set_observer(observer):
 
 
 cdef class Operation:
-    """A public function. Subclasses give it `run_plain` in Cython and `_run_general` in Python."""
+    """A public function. Subclasses give it `run_fast` in Cython and `_run_slow` in Python."""
 
     def __cinit__(self):
         # Cython has no spelling for the vectorcall slot, which saves a tuple and a dict per call.
@@ -61,10 +61,10 @@ cdef class Operation:
     def __call__(self, *arguments, **keywords):
         return PyVectorcall_Call(self, arguments, keywords)
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-        """Return the result, or None, with nothing written, if the call is not a plain one.
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        """Return the result, or None, with nothing written, if the call is not for the fast path.
 
-        A `careful` caller stands in for NumPy, so a fallback keeps its warnings.
+        A `numpy_compat` caller stands in for NumPy, so a fallback keeps its warnings.
         """
         return None
 
@@ -160,26 +160,26 @@ cdef object diagnose(Operation operation, const ErrorLog* log, Call call, object
 
 cdef inline object compute(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
     cdef tuple names = None if keywords == NULL else <tuple>keywords
-    result = None if gpu_is_chosen() else operation.run_plain(arguments, PyVectorcall_NARGS(count), names, False)
+    result = None if gpu_is_chosen() else operation.run_fast(arguments, PyVectorcall_NARGS(count), names, False)
     if result is None:
-        return PyObject_Vectorcall(operation._run_general, arguments, count, keywords)
+        return PyObject_Vectorcall(operation._run_slow, arguments, count, keywords)
     return result
 
 
-cdef object run_twin(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-    """Let NumPy run a plain call that has no kernel, sparing it the general path.
+cdef object run_numpy_func(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+    """Let NumPy run a call that the fast path has no kernel for, sparing it the slow path.
 
     Returns None if an observer must hear of the fallback, or that path must word an error.
     """
     cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
-    twin = operation._twin
-    if twin is None or _observer is not None:
+    numpy_func = operation._numpy_func
+    if numpy_func is None or _observer is not None:
         return None
     try:
-        if not careful:
+        if not numpy_compat:
             with for_fallback():
-                return PyObject_Vectorcall(twin, arguments, positional, names)
-        result = PyObject_Vectorcall(twin, arguments, positional, names)
+                return PyObject_Vectorcall(numpy_func, arguments, positional, names)
+        result = PyObject_Vectorcall(numpy_func, arguments, positional, names)
     except (TypeError, ValueError, OverflowError):
         return None
     note_fallback()
@@ -218,7 +218,7 @@ cdef extern from "Python.h":
 
 
 cdef class Call:
-    """A call that is waiting at the door, as an observer sees it."""
+    """A call that is waiting in the dispatcher, as an observer sees it."""
 
     def __init__(self, Operation operation not None, tuple values not None, tuple names not None):
         self.operation, self.values, self.names = operation, values, names

@@ -1,4 +1,4 @@
-# What the call in progress on this thread has met. The door opens a log and reports from it, so
+# What the call in progress on this thread has met. The dispatcher opens a log and reports from it, so
 # that a warning names the caller's line, however deep in our code its cause was found.
 cdef struct ErrorLog:
     bint is_open

@@ -1,14 +1,14 @@
-"""The Python side of the door: observers, and fallbacks to NumPy."""
+"""The Python side of the dispatcher: observers, and fallbacks to NumPy."""
 
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._dispatch import dispatcher, error_log
 from trueno_cy._dispatch.diagnosis import Diagnosis, FinishedCall, diagnose
-from trueno_cy._dispatch.interop import through_neighbours
+from trueno_cy._dispatch.interop import through_interop
 from trueno_cy._dispatch.numpy_crashes import safe_arguments
 from trueno_cy._runtime import kernels
 from trueno_cy.errors import DeviceArgumentError
@@ -44,7 +44,7 @@ def prepare_fallback(
     name: str, reason: str, function: Callable[..., Any], /, *arguments: Any, **keywords: Any
 ) -> Callable[[], Any]:
     """Return the call of NumPy's own function, ready to be made."""
-    if any(isinstance(value, Resident) for value in (*arguments, *keywords.values())):
+    if any(isinstance(value, DeviceArrayBase) for value in (*arguments, *keywords.values())):
         raise _no_gpu_kernel(name, reason, "bring the arrays to the host with .get()")
     arguments = safe_arguments(name, function, arguments, keywords)
     if (observer := dispatcher.get_observer()) is not None:
@@ -59,30 +59,30 @@ def fall_back(
     return prepare_fallback(name, reason, function, *arguments, **keywords)()
 
 
-class NoKernel(Exception):
+class Unsupported(Exception):
     """Only NumPy can run this call. Nothing has been written."""
 
 
-class Degenerate(NoKernel):
-    """NumPy would warn about this call, as of the mean of nothing. `deliver` gives our result."""
+class Degenerate(Unsupported):
+    """NumPy would warn about this call, as of the mean of nothing. `result()` gives ours."""
 
-    def __init__(self, deliver: Callable[[], Any]) -> None:
+    def __init__(self, result: Callable[[], Any]) -> None:
         super().__init__("a case that NumPy warns about")
-        self.deliver = deliver
+        self.result = result
 
     def noted(self) -> Any:
-        """Return our result, and leave the warning to the door."""
+        """Return our result, and leave the warning to the dispatcher."""
         error_log.note_degenerate()
-        return self.deliver()
+        return self.result()
 
 
-class Fallible:
-    """The general path of an operation: `_attempt`, and if that declines, NumPy's `_twin`."""
+class WithFallback:
+    """The slow path of an operation: `_attempt`, and if that declines, `_numpy_func`."""
 
     __name__: str
     __qualname__: str
     _attempt: Callable[..., Any]
-    _twin: Any
+    _numpy_func: Any
 
     def __repr__(self) -> str:
         return f"<trueno_cy function {self.__name__!r}>"
@@ -90,16 +90,16 @@ class Fallible:
     def __reduce__(self) -> str:
         return self.__qualname__
 
-    def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
-        if (result := through_neighbours(self, arguments, keywords)) is not NotImplemented:
+    def _run_slow(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if (result := through_interop(self, arguments, keywords)) is not NotImplemented:
             return result
         try:
             return self._attempt(*arguments, **keywords)
         except Degenerate as degenerate:
             return degenerate.noted()
-        except NoKernel as declined:
+        except Unsupported as declined:
             reason = str(declined)
-        return self._fall_back(reason, self._twin, *arguments, **keywords)
+        return self._fall_back(reason, self._numpy_func, *arguments, **keywords)
 
     def _fall_back(self, reason: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if kernels.current().is_gpu:
@@ -108,5 +108,7 @@ class Fallible:
             return fall_back(self.__name__, reason, function, *arguments, **keywords)
 
     def _diagnose(self, call: dispatcher.Call, result: Any, *evidence: Any) -> Diagnosis | None:
-        finished = FinishedCall(self.__name__, self._twin, call.arguments, call.keywords, result)
+        finished = FinishedCall(
+            self.__name__, self._numpy_func, call.arguments, call.keywords, result
+        )
         return diagnose(finished, *evidence)

@@ -1,11 +1,11 @@
-# The arguments of a plain path, which declines whatever these do not accept.
+# The arguments of a fast path, which declines whatever these do not accept.
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
 
 from trueno_cy._array cimport layout
-from trueno_cy._array.arrays cimport Array, describe
+from trueno_cy._array.arrays cimport Array, from_ndarray
 
 
 cdef inline bint bind(PyObject** slots, tuple parameters, Py_ssize_t most_positional, PyObject** arguments,
@@ -30,8 +30,8 @@ cdef inline bint is_absent(PyObject* argument) noexcept:
     return argument == NULL or argument == <PyObject*>None
 
 
-cdef inline bint describe_exact(Array* array, PyObject* argument) noexcept:
-    return argument != NULL and cnp.PyArray_CheckExact(<object>argument) and describe(array, <cnp.ndarray>argument)
+cdef inline bint from_exact_ndarray(Array* array, PyObject* argument) noexcept:
+    return argument != NULL and cnp.PyArray_CheckExact(<object>argument) and from_ndarray(array, <cnp.ndarray>argument)
 
 
 cdef inline bint read_number(double* number, PyObject* argument) except -1:
@@ -60,7 +60,7 @@ cdef inline bint has_shape(const Array* array, int ndim, const Py_ssize_t* shape
 
 cdef inline bint takes_result(Array* out, PyObject* argument, int dtype, int ndim, const Py_ssize_t* shape) noexcept:
     """Describe an `out`, and say whether it is writeable and has this dtype and shape."""
-    return (describe_exact(out, argument) and out.dtype == dtype and not out.swapped
+    return (from_exact_ndarray(out, argument) and out.dtype == dtype and not out.swapped
             and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>argument) and has_shape(out, ndim, shape))
 
 

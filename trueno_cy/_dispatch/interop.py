@@ -30,7 +30,7 @@ def _kind_of(array_type: Any) -> str | None:
 
 
 def library_of(value: object) -> str | None:
-    """Return the name of a neighbour for its arrays.
+    """Return the name of a library for its arrays.
 
     An index of pandas has no labels of its own, and does not count.
     """
@@ -53,7 +53,7 @@ def _on_tensors(function: Any, arguments: tuple[Any, ...], keywords: dict[str, A
 
     if library_of(out := keywords.get("out")) == "torch":
         raise TypeError(f"{function.__name__}: out must be an ndarray, got {type(out).__name__}")
-    result = function._run_general(
+    result = function._run_slow(
         *map(unwrap, arguments), **{k: unwrap(x) for k, x in keywords.items()}
     )
     is_out = any(result is given for given in (out, *arguments))
@@ -66,10 +66,10 @@ def _on_tensors(function: Any, arguments: tuple[Any, ...], keywords: dict[str, A
 handlers: dict[str, Handler] = {"torch": _on_tensors}
 
 
-def through_neighbours(
+def through_interop(
     function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], *, as_numpy: bool = False
 ) -> Any:
-    """Return the result of a call on a neighbour's arrays, or else NotImplemented.
+    """Return the result of a call on another library's arrays, or else NotImplemented.
 
     With `as_numpy` the result has the type of NumPy's, whose `where` drops labels.
     """

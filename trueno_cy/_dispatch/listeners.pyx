@@ -54,19 +54,19 @@ def now_ns():
     return tc_now_ns()
 
 
-cdef bint is_a_neighbours(frame) except -1:
+cdef bint is_in_array_library(frame) except -1:
     """They call us back, as xarray's `apply_ufunc` does, on behalf of the line that called them."""
     module = frame.f_globals.get("__name__")
     return type(module) is str and (<str>module).startswith(("dask.", "numpy.", "pandas.", "xarray."))
 
 
 cpdef tuple source_line():
-    """Return the file and line of the innermost frame outside the package and its neighbours."""
+    """Return the file and line of the innermost frame outside the package and the array libraries."""
     global last_callers_file
     frame = innermost_frame() if PyEval_GetGlobals() != NULL else None
     while frame is not None:
         filename = <str>frame.f_code.co_filename
-        if filename is last_callers_file or not (filename.startswith(PACKAGE) or is_a_neighbours(frame)):
+        if filename is last_callers_file or not (filename.startswith(PACKAGE) or is_in_array_library(frame)):
             last_callers_file = filename
             return filename, frame.f_lineno or 0
         frame = frame.f_back

@@ -1,4 +1,4 @@
-"""How the general paths take their arrays, and hand a result back."""
+"""How the slow paths take their arrays, and hand a result back."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -7,27 +7,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import array_types
-from trueno_cy._array.devices import Resident, as_array
+from trueno_cy._array.devices import DeviceArrayBase, as_array
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.validation import Shape
 from trueno_cy._runtime.allocator import new_result
 
 
 def host_array(a: Any, method: str) -> NDArray[Any]:
     """Return `a` as an array, unless NumPy's function would let its type do the work."""
-    if type(a) is np.ndarray or isinstance(a, Resident):
+    if type(a) is np.ndarray or isinstance(a, DeviceArrayBase):
         return cast("NDArray[Any]", a)
     ordinary = isinstance(a, np.memmap | np.generic) or hasattr(type(a), "_wraps_ndarray")
     if not ordinary and (
         isinstance(a, np.ndarray) or hasattr(a, method) or array_types.function_overriders((a,))
     ):
-        raise NoKernel(f"an argument of type {type(a).__name__}")
+        raise Unsupported(f"an argument of type {type(a).__name__}")
     return np.asarray(a)
 
 
 def numeric_array(function: str, name: str, a: Any) -> NDArray[Any]:
-    """Return an argument of a function that has no NumPy twin to fall back on."""
+    """Return an argument of a function that has no NumPy function to fall back on."""
     array: NDArray[Any] = as_array(a)
     validation.check_numeric(function, name, array.dtype)
     return array
@@ -43,7 +43,7 @@ def without_repeats(array: NDArray[Any]) -> NDArray[Any]:
     return array[(..., *(slice(None if stride else 1) for stride in array.strides))]
 
 
-def place_for(
+def prepare_out(
     shape: Shape, dtype: np.dtype[Any], out: Any, over: Any = None, beside: Sequence[Any] = ()
 ) -> NDArray[Any]:
     """Return a compact array for a kernel to fill: `out` if that will do.
@@ -59,14 +59,14 @@ def place_for(
     return new_result(shape, kernel_dtype(dtype))
 
 
-def deliver(result: Any, out: Any) -> Any:
+def write_out(result: Any, out: Any) -> Any:
     """Return `out`, filled from `result`; without one, the result as NumPy would give it."""
     if type(result) is tuple:
-        return tuple(deliver(part, None) for part in result)
+        return tuple(write_out(part, None) for part in result)
     if out is None:
         return result[()] if result.ndim == 0 else result
     # Both copies do nothing if `out` is the result.
-    if isinstance(result, Resident):
+    if isinstance(result, DeviceArrayBase):
         out[...] = result
         return out
     with np.errstate(all="ignore"):

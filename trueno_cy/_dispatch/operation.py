@@ -1,29 +1,29 @@
-"""Puts a function that is written in Python behind the door."""
+"""Puts a function that is written in Python behind the dispatcher."""
 
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from trueno_cy._dispatch.dispatcher import Operation
-from trueno_cy._dispatch.fallback import Fallible
+from trueno_cy._dispatch.fallback import WithFallback
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class PythonOperation(Fallible, Operation):
-    """Runs `function`, or NumPy's `twin` if that raises `NoKernel`."""
+class PythonOperation(WithFallback, Operation):
+    """Runs `function`, or `numpy_func` if that raises `Unsupported`."""
 
-    def __init__(self, function: Callable[..., Any], twin: Callable[..., Any] | None) -> None:
+    def __init__(self, function: Callable[..., Any], numpy_func: Callable[..., Any] | None) -> None:
         functools.update_wrapper(self, function)
-        self._attempt, self._twin = function, twin
+        self._attempt, self._numpy_func = function, numpy_func
 
 
 def operation(
-    twin: Callable[..., Any] | None = None, kind: type[PythonOperation] = PythonOperation
+    numpy_func: Callable[..., Any] | None = None, kind: type[PythonOperation] = PythonOperation
 ) -> Callable[[F], F]:
-    """`kind` may be a subclass that has a plain path. Its compiled base must come first."""
+    """`kind` may be a subclass that has a fast path. Its compiled base must come first."""
 
     def decorate(function: F) -> F:
-        return cast(F, kind(function, twin))
+        return cast(F, kind(function, numpy_func))
 
     return decorate

@@ -15,7 +15,7 @@ _modules: dict[str, dict[str, Operation]] = {}
 
 
 def enter(module: str, namespace: Mapping[str, Any]) -> None:
-    """Let the operations of a namespace stand for their namesakes in one of NumPy's modules."""
+    """Let the operations of a namespace stand for those of their names in a module of NumPy's."""
     _modules[module] = {name: x for name, x in namespace.items() if isinstance(x, Operation)}
 
 

@@ -8,10 +8,10 @@ from trueno_cy._dispatch.operation import PythonOperation
 class WithSciPyNames(PythonOperation):
     _our_names: ClassVar[dict[str, str]]
 
-    def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
+    def _run_slow(self, /, *arguments: Any, **keywords: Any) -> Any:
         for theirs, ours in self._our_names.items():
             if theirs in keywords:
                 if ours in keywords:
                     raise TypeError(f"{self.__name__}: {theirs} is another name for {ours}")
                 keywords[ours] = keywords.pop(theirs)
-        return super()._run_general(*arguments, **keywords)
+        return super()._run_slow(*arguments, **keywords)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 Shape = tuple[int, ...]
@@ -80,7 +80,7 @@ def broadcasts_to(shape: Shape, target: Shape) -> bool:
 
 
 def check_out(function: str, out: Any, shape: Shape, *, may_be_larger: bool = False) -> None:
-    if not issubclass(type(out), np.ndarray | Resident):
+    if not issubclass(type(out), np.ndarray | DeviceArrayBase):
         raise TypeError(f"{function}: out must be an ndarray, got {type(out).__name__}")
     if out.shape != shape and not (may_be_larger and broadcasts_to(shape, out.shape)):
         raise ShapeError(f"{function}: out has shape {out.shape}, but the result has shape {shape}")
@@ -101,7 +101,9 @@ def check_cast_to_out(
 def real_scalar(function: str, name: str, value: Any) -> float:
     """Return a parameter as a Python float, which never widens a result."""
     if type(value) not in (float, int) and (
-        isinstance(value, Resident) or np.ndim(value) or np.asarray(value).dtype.kind not in "biuf"
+        isinstance(value, DeviceArrayBase)
+        or np.ndim(value)
+        or np.asarray(value).dtype.kind not in "biuf"
     ):
         raise TypeError(f"{function}: {name} must be a real scalar, got {type(value).__name__}")
     try:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._dispatch import dispatcher
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.interop import library_of
 from trueno_cy._dispatch.validation import broadcasts_to, is_numeric
 
@@ -76,7 +76,7 @@ def on_pandas(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
     first = max(labelled, key=lambda x: x.ndim)
     for shape in {np.shape(x) for x in inputs if x is not first}:
         if not broadcasts_to(shape, first.shape):
-            raise NoKernel("an array of another shape")
+            raise Unsupported("an array of another shape")
 
     def column(x: Any, i: int) -> Any:
         if is_labelled(x) and x.ndim == 2:
@@ -107,7 +107,7 @@ def _aligned(name: str, a: Any, b: Any) -> tuple[Any, Any]:
     if have_same_labels(a, b):
         return a, b
     if name not in _ARITHMETIC:
-        raise NoKernel("labels that differ")
+        raise Unsupported("labels that differ")
     if a.ndim == b.ndim:
         return tuple(a.align(b))
     return tuple(a.align(b, axis=1) if a.ndim == 2 else b.align(a, axis=1)[::-1])
@@ -131,7 +131,7 @@ def _operate(function: Any, inputs: Sequence[Any]) -> Any:
     if name not in _BITWISE:
         inputs = [np.asarray(x) if type(x) in (list, tuple) else x for x in inputs]
     if not all(holds_numbers(x) and library_of(x) in (None, "pandas") for x in inputs):
-        raise NoKernel("a dtype or a type with rules of its own")
+        raise Unsupported("a dtype or a type with rules of its own")
     if len(inputs) == 2 and all(map(is_labelled, inputs)):
         inputs = _aligned(name, *inputs)
     if name in _ARITHMETIC:
@@ -143,7 +143,7 @@ def _operate(function: Any, inputs: Sequence[Any]) -> Any:
     if not all(map(holds_numbers, inputs)) or not (
         is_numpys(name, inputs) or (divides and np.all(np.asarray(inputs[1])))
     ):
-        raise NoKernel("a case with another meaning in pandas")
+        raise Unsupported("a case with another meaning in pandas")
     return on_pandas(function, inputs)
 
 
@@ -152,9 +152,9 @@ def _operate_on_indexes(function: Any, inputs: Sequence[Any]) -> Any:
     pandas = sys.modules["pandas"]
     indexes = [x for x in inputs if isinstance(x, pandas.Index)]
     if {type(x) for x in indexes} != {pandas.Index} or function.__name__ in _BITWISE:
-        raise NoKernel("an index with rules of its own")
+        raise Unsupported("an index with rules of its own")
     if any(np.shape(x) not in ((), indexes[0].shape) for x in inputs):
-        raise NoKernel("an array of another shape")
+        raise Unsupported("an array of another shape")
     result = _operate(
         function, [pandas.Series(x, copy=False) if type(x) is pandas.Index else x for x in inputs]
     )
@@ -164,7 +164,7 @@ def _operate_on_indexes(function: Any, inputs: Sequence[Any]) -> Any:
 def _line_up(inputs: Sequence[Any]) -> None:
     first, *others = filter(is_labelled, inputs)
     if not all(have_same_labels(first, other) for other in others):
-        raise NoKernel("labels that differ")
+        raise Unsupported("labels that differ")
 
 
 def _clip(function: Any, a: Any, *limits: Any) -> Any:
@@ -172,7 +172,7 @@ def _clip(function: Any, a: Any, *limits: Any) -> Any:
         return on_xarray(function, (a, *limits), "exact")
     given = [limit for limit in limits if limit is not None]
     if not is_labelled(a) or not all(holds_numbers(x) for x in (a, *given)):
-        raise NoKernel("a dtype or a type with rules of its own")
+        raise Unsupported("a dtype or a type with rules of its own")
     _line_up((a, *given))
     # pandas ignores a NaN limit, puts the limits in order and keeps the dtype if it can.
     values = [np.asarray(limit) if np.ndim(limit) else limit for limit in given]
@@ -181,7 +181,7 @@ def _clip(function: Any, a: Any, *limits: Any) -> Any:
         or (len(values) == 2 and np.any(values[0] > values[1]))
         or any(np.result_type(dtype, *values) != dtype for dtype in dtypes_of(a))
     ):
-        raise NoKernel("limits with another meaning in pandas")
+        raise Unsupported("limits with another meaning in pandas")
     bare = [np.asarray(limit) if is_labelled(limit) else limit for limit in limits]
     return on_pandas(function, (a, *bare))
 
@@ -220,7 +220,7 @@ def _where(function: Any, *inputs: Any, out: Any = None) -> Any:
     """The result is NaN at a label that the condition lacks."""
     library, *others = {library_of(x) for x in inputs if is_labelled(x)}
     if others:
-        raise NoKernel("two kinds of label")
+        raise Unsupported("two kinds of label")
     condition, x, y = aligned = _joined(library, inputs)
     if is_labelled(condition) and not have_same_labels(condition, inputs[0]):
         present = _joined(library, (inputs[0].isnull() | True, *inputs[1:]))[0]
@@ -234,7 +234,7 @@ def _where(function: Any, *inputs: Any, out: Any = None) -> Any:
         for x in aligned
     )
     if out is None and not has_own_rules:
-        with contextlib.suppress(NoKernel):
+        with contextlib.suppress(Unsupported):
             if library == "pandas":
                 return on_pandas(function, aligned)
             return on_xarray(function, aligned, "inner")
@@ -263,7 +263,7 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
         is_operator = name in OPERATORS and len(arguments) == function.nin
         if is_operator and not any(library_of(x) == "xarray" for x in arguments):
             return _operate(function, arguments)
-    except NoKernel as declined:
+    except Unsupported as declined:
         if name in OPERATORS and (observer := dispatcher.get_observer()) is not None:
             observer.fallback(name, str(declined))
     return NotImplemented

@@ -1,4 +1,4 @@
-"""What the general paths of the transformer kernels share: dtypes, and the way to `out`."""
+"""What the slow paths of the transformer kernels share: dtypes, and the way to `out`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import array_types
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import deliver, numeric_array
+from trueno_cy._dispatch.operands import numeric_array, write_out
 from trueno_cy._dispatch.validation import Shape
 
 
@@ -30,6 +30,6 @@ def result_dtype(function: str, inputs: Sequence[Any], out: Any, shape: Shape) -
     return dtype
 
 
-def delivered(result: NDArray[Any], dtype: np.dtype[Any], out: Any) -> Any:
+def cast_to_out(result: NDArray[Any], dtype: np.dtype[Any], out: Any) -> Any:
     with np.errstate(all="ignore"):
-        return deliver(result.astype(dtype, copy=False), out)
+        return write_out(result.astype(dtype, copy=False), out)

@@ -1,6 +1,6 @@
 cdef enum:
-    RECYCLED_FROM = 32 << 20  # bytes; malloc itself reuses smaller blocks
+    CACHED_FROM = 32 << 20  # bytes; malloc itself reuses smaller blocks
 
 
-cdef object begin_recycling()
-cdef int end_recycling(object earlier) except -1
+cdef object begin_caching()
+cdef int end_caching(object earlier) except -1

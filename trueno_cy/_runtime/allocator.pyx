@@ -82,7 +82,7 @@ def _on_collection(phase, details):
         let_go()
 
 
-cdef object begin_recycling():
+cdef object begin_caching():
     """Make this thread's next arrays ours, unless the program has a handler of its own."""
     global capsule
     if PyDataMem_GetHandler() is not <object>PyDataMem_DefaultHandler:
@@ -95,7 +95,7 @@ cdef object begin_recycling():
     return PyDataMem_SetHandler(capsule)
 
 
-cdef int end_recycling(object earlier) except -1:
+cdef int end_caching(object earlier) except -1:
     if earlier is not None:
         PyDataMem_SetHandler(earlier)
     return 0
@@ -106,11 +106,11 @@ def new_result(tuple shape, dtype, strides=None):
     size = np.dtype(dtype).itemsize
     for length in shape:
         size *= length
-    earlier = begin_recycling() if size >= RECYCLED_FROM else None
+    earlier = begin_caching() if size >= CACHED_FROM else None
     try:
         return np.ndarray(shape, dtype, None, 0, strides)
     finally:
-        end_recycling(earlier)
+        end_caching(earlier)
 
 
 def spare_bytes():

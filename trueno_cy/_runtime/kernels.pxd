@@ -6,7 +6,7 @@ cdef extern from "common/kernels.h" nogil:
         TC_float16, TC_float32, TC_float64, TC_DTYPES
         TC_MAX_INPUTS
 
-    ctypedef struct tc_map_kernel:
+    ctypedef struct tc_elementwise_kernel:
         int width
 
     ctypedef struct tc_patch:
@@ -16,7 +16,7 @@ cdef extern from "common/kernels.h" nogil:
 
     ctypedef void (*tc_convert)(char* to, const char* source, ptrdiff_t count) noexcept nogil
 
-    ctypedef struct tc_movers:
+    ctypedef struct tc_copy_kernels:
         void (*gather)(char* packed, const tc_patch* source, int size) noexcept nogil
         void (*scatter)(const char* packed, const tc_patch* to, int size) noexcept nogil
         void (*swap_bytes)(char* to, const char* source, ptrdiff_t count, int size) noexcept nogil
@@ -28,7 +28,7 @@ cdef extern from "common/kernels.h" nogil:
         TC_RUN, TC_STEP_BYTES, TC_LONGEST_ROW, TC_FIELDS, TC_PARAMETERS, TC_DONE, TC_READS_SECOND, TC_WRITES_SECOND
         TC_SCAN_BLOCK, TC_SCAN_COLUMNS
 
-    ctypedef struct tc_panel:
+    ctypedef struct tc_stage_operands:
         const char* x
         char* second
         ptrdiff_t x_stride, second_stride, rows, count
@@ -39,14 +39,14 @@ cdef extern from "common/kernels.h" nogil:
         const char* x_tail
         char* second_tail
 
-    ctypedef struct tc_pass:
-        void (*down)(const tc_panel* panel) noexcept nogil
-        void (*along)(const tc_panel* panel) noexcept nogil
+    ctypedef struct tc_stage:
+        void (*down)(const tc_stage_operands* operands) noexcept nogil
+        void (*along)(const tc_stage_operands* operands) noexcept nogil
         void (*merge)(char* state, const char* later, ptrdiff_t spacing, ptrdiff_t count,
                       ptrdiff_t offset) noexcept nogil
         int fields, parameters, second
 
-    ctypedef struct tc_tile:
+    ctypedef struct tc_strip:
         int stage
         ptrdiff_t count, length
         double ddof
@@ -55,18 +55,18 @@ cdef extern from "common/kernels.h" nogil:
         ptrdiff_t spacing, prefix
         bint degenerate
 
-    ctypedef enum tc_pass_name:
+    ctypedef enum tc_stage_name:
         pass
-    ctypedef tc_pass_name (*tc_program)(tc_tile* tile) noexcept nogil
+    ctypedef tc_stage_name (*tc_reduction_kernel)(tc_strip* strip) noexcept nogil
 
-    ctypedef struct tc_named_program:
+    ctypedef struct tc_named_kernel:
         const char* name
-        tc_program run
+        tc_reduction_kernel run
 
     ctypedef struct tc_reducers:
-        const tc_named_program* programs
+        const tc_named_kernel* reduction_kernels
         int vector_bytes
-        const tc_pass* passes
+        const tc_stage* stages
 
     ctypedef struct tc_scanner:
         void (*start)(char* carry, ptrdiff_t count) noexcept nogil
@@ -77,10 +77,10 @@ cdef extern from "common/kernels.h" nogil:
                      ptrdiff_t stride, char* carry) noexcept nogil
 
     ctypedef struct tc_kernels:
-        const tc_map_kernel* map[TC_DTYPES]
+        const tc_elementwise_kernel* elementwise[TC_DTYPES]
         const tc_reducers* reducers[TC_DTYPES]
         const tc_scanner* scanners[TC_DTYPES]
-        const tc_movers* movers
+        const tc_copy_kernels* copiers
         # Each family's module declares its struct, and casts.
         const void* attention[TC_DTYPES]
         const void* chain[TC_DTYPES]

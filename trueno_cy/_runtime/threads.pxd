@@ -15,5 +15,5 @@ cdef Py_ssize_t items_per_task(Py_ssize_t items, double cost_ns, int workers) no
 cdef int run_tasks(Task task, void* job, Py_ssize_t tasks, double cost_ns, int workers) except -1
 
 
-cdef inline Py_ssize_t parts_of(Py_ssize_t count, Py_ssize_t part) noexcept nogil:
+cdef inline Py_ssize_t ceil_div(Py_ssize_t count, Py_ssize_t part) noexcept nogil:
     return 1 if count <= part else (count - 1) // part + 1

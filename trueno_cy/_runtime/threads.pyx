@@ -40,7 +40,7 @@ cdef enum:  # nanoseconds
     LONGEST_TASK = 50_000  # by estimate; the slowest inputs take a thousand times as long
     STALL = 400_000
     OUTLASTS_STALL = 10_000_000
-    LONGEST_RETREAT = 2_000_000_000
+    LONGEST_BACKOFF = 2_000_000_000
     BETWEEN_SIGNAL_CHECKS = 50_000_000
 
 cdef int TASKS_PER_WORKER = 8
@@ -52,9 +52,9 @@ RUNTIME_ADDRESS = tc_runtime_address()
 # The GIL guards all of these.
 cdef int wanted = 1
 cdef int unset_limit = tc_unset_thread_limit()
-cdef bint can_thread = TC_HAS_OPENMP, team_is_busy = False, insistent = False
+cdef bint can_thread = TC_HAS_OPENMP, team_is_busy = False, is_forced = False
 cdef bint pool_is_suspect = False
-cdef int64_t last_call_ended = 0, retreat_ends = 0, retreat_length = 0
+cdef int64_t last_call_ended = 0, backoff_ends = 0, backoff_length = 0
 
 # True in a task of another scheduler, whose other tasks have the other cores.
 cdef object _alone = ContextVar("trueno_cy.alone")
@@ -97,15 +97,15 @@ cpdef int get_count() noexcept:
     return get_limit() if limit == unset_limit else min(wanted, limit)
 
 
-def insist(bint on):
+def force_parallel(bint on):
     """Thread every call that has the work for it, however busy the machine. Tests need this."""
-    global insistent
-    insistent = on
+    global is_forced
+    is_forced = on
 
 
-def is_retreating():
+def is_backing_off():
     """Whether short calls run on one thread for now, because the cores were contended."""
-    return tc_now_ns() < retreat_ends
+    return tc_now_ns() < backoff_ends
 
 
 cdef int workers_for(Py_ssize_t tasks, double cost_ns) noexcept:
@@ -116,13 +116,13 @@ cdef int workers_for(Py_ssize_t tasks, double cost_ns) noexcept:
     cdef int64_t now = tc_now_ns()
     if cost_ns < WORTH_THREADS + WORTH_EACH_THREAD * count:
         return 1
-    if insistent:
+    if is_forced:
         return count
     if pool_is_suspect and cost_ns < WORTH_STARTING * count:
         return 1
     if cost_ns < WORTH_WAKING and now - last_call_ended > WORKERS_STAY_AWAKE:
         return 1
-    if cost_ns < OUTLASTS_STALL and now < retreat_ends:
+    if cost_ns < OUTLASTS_STALL and now < backoff_ends:
         return 1
     return count
 
@@ -137,14 +137,14 @@ cdef Py_ssize_t items_per_task(Py_ssize_t items, double cost_ns, int workers) no
 
 
 cdef void note_waiting(int64_t now, int64_t waited, int64_t worked) noexcept:
-    """Retreat to one thread if a worker had no core, as beside another spinning pool."""
-    global retreat_ends, retreat_length
+    """Back off to one thread if a worker had no core, as beside another spinning pool."""
+    global backoff_ends, backoff_length
     if waited < STALL or waited < 2 * worked:
         return
-    # One stall may be chance. Another just after a retreat is not.
-    cdef bint again = now - waited - retreat_ends < 4 * waited
-    retreat_length = min(8 * retreat_length if again else 2 * waited, <int64_t>LONGEST_RETREAT)
-    retreat_ends = now + retreat_length
+    # One stall may be chance. Another just after a backoff is not.
+    cdef bint again = now - waited - backoff_ends < 4 * waited
+    backoff_length = min(8 * backoff_length if again else 2 * waited, <int64_t>LONGEST_BACKOFF)
+    backoff_ends = now + backoff_length
 
 
 # A worker takes the tasks of its own share first, which keeps its part of an array in its own

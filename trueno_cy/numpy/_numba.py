@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy.numpy._wrappers import Mirror
+from trueno_cy.numpy._wrappers import NumpyWrapper
 
 
 def register() -> None:
@@ -14,8 +14,8 @@ def register() -> None:
     from numba.extending import typeof_impl
 
     def typeof(otherwise: Any, value: Any, context: Any) -> Any:
-        if isinstance(value, Mirror):
-            return cpu_target.typing_context.resolve_value_type(value._twin)
+        if isinstance(value, NumpyWrapper):
+            return cpu_target.typing_context.resolve_value_type(value._numpy_func)
         return otherwise(value, context)
 
     # Numba dispatches on `__class__`, which is NumPy's for a swapped function too.

@@ -11,6 +11,6 @@ def call_prepared(
 class Fallback:
     def __init__(self, call: Callable[[], Any]) -> None: ...
 
-class MirrorOperation(Operation):
+class WrapperOperation(Operation):
     _most_positional: int
     def __init__(self, ours: Operation, most_positional: int) -> None: ...

@@ -41,7 +41,7 @@ cdef object finish(object result):
     return (<Fallback>result).call() if type(result) is Fallback else result
 
 
-cdef class MirrorOperation(Operation):
+cdef class WrapperOperation(Operation):
     """Its subclass has a method `_try`, which returns the result or a `Fallback`."""
 
     cdef Operation ours
@@ -51,16 +51,16 @@ cdef class MirrorOperation(Operation):
         self.ours, self.warns, self._most_positional = ours, True, most_positional
         self.is_elementwise, self.possible_errors = ours.is_elementwise, ours.possible_errors
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef Py_ssize_t i
         if self.ours is None or positional > self._most_positional:
             return None
         for i in range(positional + (0 if keywords is None else len(keywords))):
             if has_rare_dtype(<object>arguments[i]):
                 return None
-        return self.ours.run_plain(arguments, positional, keywords, True)
+        return self.ours.run_fast(arguments, positional, keywords, True)
 
-    def _run_general(self, /, *arguments, **keywords):
+    def _run_slow(self, /, *arguments, **keywords):
         return finish(self._try(*arguments, **keywords))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from trueno_cy._array import fp_errors
 from trueno_cy._dispatch import error_log, fallback, interop, registry
 from trueno_cy._runtime import kernels
-from trueno_cy.numpy._wrapper_base import Fallback, MirrorOperation, call_prepared, has_rare_dtype
+from trueno_cy.numpy._wrapper_base import Fallback, WrapperOperation, call_prepared, has_rare_dtype
 
 _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
 # pandas turns these into its operators, which ignore floating-point errors.
@@ -25,99 +25,101 @@ _PLAIN_TYPES = frozenset(
 )
 
 
-class Mirror(MirrorOperation):
+class NumpyWrapper(WrapperOperation):
     """Runs our kernels where they apply. For all else, errors included, it is NumPy's function."""
 
     __qualname__: str
-    _diagnose = fallback.Fallible._diagnose
+    _diagnose = fallback.WithFallback._diagnose
 
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
         # NumPy deprecates an `out` by position for these two, which is easily taken for an input.
         super().__init__(ours, 2 if theirs in (np.maximum, np.minimum) else sys.maxsize)
         self._attempt: Callable[..., Any] = getattr(ours, "_attempt", None) or _plain_only(ours)
-        self._ours, self._twin, self.__wrapped__ = ours, theirs, theirs
+        self._ours, self._numpy_func, self.__wrapped__ = ours, theirs, theirs
         self.__name__ = self.__qualname__ = theirs.__name__
         self.__doc__, self.__module__ = theirs.__doc__, module
 
     def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         """Decline a call about which NumPy has something to say."""
         if kernels.current().is_gpu and fp_errors.errors_acted_on():
-            raise fallback.NoKernel("np.errstate asks for errors, which a GPU does not record")
+            raise fallback.Unsupported("np.errstate asks for errors, which a GPU does not record")
         if len(arguments) > self._most_positional:
-            raise fallback.NoKernel("out by position, which NumPy warns about")
+            raise fallback.Unsupported("out by position, which NumPy warns about")
         if isinstance(keywords.get("dtype"), str):
             keywords = keywords | {"dtype": np.dtype(keywords["dtype"])}
         for value in (*arguments, *keywords.values()):
             if has_rare_dtype(value):
-                raise fallback.NoKernel("longlong, or a dtype with metadata")
+                raise fallback.Unsupported("longlong, or a dtype with metadata")
             if interop.is_index(value) and not isinstance(value.dtype, np.dtype):
-                raise fallback.NoKernel(f"an index of dtype {value.dtype}")
+                raise fallback.Unsupported(f"an index of dtype {value.dtype}")
 
     def _try(self, /, *arguments: Any, **keywords: Any) -> Any:
         try:
             self._check(arguments, keywords)
-            result = interop.through_neighbours(self._ours, arguments, keywords, as_numpy=True)
+            result = interop.through_interop(self._ours, arguments, keywords, as_numpy=True)
             return self._attempt(*arguments, **keywords) if result is NotImplemented else result
         except fallback.Degenerate as degenerate:
             return degenerate.noted()
-        except (fallback.NoKernel, TypeError, ValueError, OverflowError) as declined:
+        except (fallback.Unsupported, TypeError, ValueError, OverflowError) as declined:
             reason = str(declined)
         error_log.note_fallback()
         return Fallback(
-            fallback.prepare_fallback(self.__name__, reason, self._twin, *arguments, **keywords)
+            fallback.prepare_fallback(
+                self.__name__, reason, self._numpy_func, *arguments, **keywords
+            )
         )
 
     def __getattr__(self, name: str) -> Any:
-        if name == "_twin":
+        if name == "_numpy_func":
             raise AttributeError(name)
         if name == "__signature__":
-            return inspect.signature(self._twin)
-        return getattr(self._twin, name)
+            return inspect.signature(self._numpy_func)
+        return getattr(self._numpy_func, name)
 
     # Programs test `isinstance(f, np.ufunc)`, and key their `__array_ufunc__` tables by function.
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
-        return type(self._twin)
+        return type(self._numpy_func)
 
     def __eq__(self, other: object) -> bool:
-        return self._twin is (other._twin if isinstance(other, Mirror) else other)
+        return self._numpy_func is (other._numpy_func if isinstance(other, NumpyWrapper) else other)
 
     def __hash__(self) -> int:
-        return hash(self._twin)
+        return hash(self._numpy_func)
 
     def __repr__(self) -> str:
-        return repr(self._twin)
+        return repr(self._numpy_func)
 
     def __reduce__(self) -> str:
         return self.__qualname__
 
 
-class UfuncMirror(Mirror):
+class UfuncWrapper(NumpyWrapper):
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
         super().__init__(ours, theirs, module)
         for name in _UFUNC_METHODS:
             method = getattr(theirs, name)
-            door = functools.partial(
+            routed = functools.partial(
                 call_prepared,
                 fallback.prepare_fallback,
                 self.__name__,
                 f"the {name} method",
                 method,
             )
-            vars(door)["__self__"] = self
-            setattr(self, name, functools.update_wrapper(door, method))
+            vars(routed)["__self__"] = self
+            setattr(self, name, functools.update_wrapper(routed, method))
 
     def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         super()._check(arguments, keywords)
         # The attempt would decline these too, but at many times the cost of a small call.
         for argument in arguments:
             if isinstance(argument, _TYPED) and argument.dtype.kind not in "biuf":
-                raise fallback.NoKernel(f"no kernel for {argument.dtype.type.__name__}")
+                raise fallback.Unsupported(f"no kernel for {argument.dtype.type.__name__}")
             is_pandas = interop.library_of(argument) == "pandas" or interop.is_index(argument)
-            if is_pandas and self._twin in _SILENT_IN_PANDAS:
+            if is_pandas and self._numpy_func in _SILENT_IN_PANDAS:
                 error_log.note_fallback()
         if "where" in keywords and "out" not in keywords and len(arguments) == self.nin:
-            raise fallback.NoKernel("where without out, which NumPy warns about")
+            raise fallback.Unsupported("where without out, which NumPy warns about")
 
 
 class _Inspectable(functools.partial[Any]):
@@ -136,7 +138,7 @@ class _Inspectable(functools.partial[Any]):
         return hash(self.func)
 
 
-class FunctionMirror(Mirror):
+class FunctionWrapper(NumpyWrapper):
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
         super().__init__(ours, theirs, module)
         self.__wrapped__ = _Inspectable(theirs)
@@ -144,8 +146,8 @@ class FunctionMirror(Mirror):
     def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         super()._check(arguments, keywords)
         first = arguments[0] if arguments else keywords.get("a")
-        if self._twin is np.ascontiguousarray and isinstance(first, list | tuple | float):
-            raise fallback.NoKernel("Python's numbers, which only NumPy converts")
+        if self._numpy_func is np.ascontiguousarray and isinstance(first, list | tuple | float):
+            raise fallback.Unsupported("Python's numbers, which only NumPy converts")
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         # `class Table: sum = np.sum` makes a method.
@@ -160,14 +162,14 @@ def _plain_only(function: Callable[..., Any]) -> Callable[..., Any]:
             if type(argument) not in _PLAIN_TYPES and not isinstance(
                 argument, np.generic | type | np.dtype
             ):
-                raise fallback.NoKernel(f"an argument of type {type(argument).__name__}")
+                raise fallback.Unsupported(f"an argument of type {type(argument).__name__}")
         return function(*arguments, **keywords)
 
     return attempt
 
 
-def _mirror(ours: Any, theirs: Any, module: str) -> Mirror:
-    return (UfuncMirror if isinstance(theirs, np.ufunc) else FunctionMirror)(ours, theirs, module)
+def _wrap(ours: Any, theirs: Any, module: str) -> NumpyWrapper:
+    return (UfuncWrapper if isinstance(theirs, np.ufunc) else FunctionWrapper)(ours, theirs, module)
 
 
 def _public(module: ModuleType) -> dict[str, Any]:
@@ -175,11 +177,11 @@ def _public(module: ModuleType) -> dict[str, Any]:
     return {name: value for name, value in vars(module).items() if name in names}
 
 
-def mirrors_of(theirs: ModuleType, module: str) -> dict[str, Mirror]:
-    """Pair each function of `theirs` with our namesake, under all of NumPy's names for it."""
+def wrappers_of(theirs: ModuleType, module: str) -> dict[str, NumpyWrapper]:
+    """Pair each function of `theirs` with ours of that name, under all of NumPy's names for it."""
     known = _public(theirs)
     by_identity = {
-        id(value): _mirror(ours, value, module)
+        id(value): _wrap(ours, value, module)
         for name, value in known.items()
         if (ours := registry.find(name, theirs.__name__))
     }
@@ -190,7 +192,7 @@ def mirrors_of(theirs: ModuleType, module: str) -> dict[str, Mirror]:
 
 def complete(namespace: dict[str, Any], theirs: ModuleType) -> None:
     """Make a module's namespace that of `theirs`, with our functions swapped in."""
-    namespace.update(_public(theirs) | mirrors_of(theirs, namespace["__name__"]))
+    namespace.update(_public(theirs) | wrappers_of(theirs, namespace["__name__"]))
     # The rest NumPy loads lazily, deprecates or keeps private.
     namespace["__getattr__"] = functools.partial(getattr, theirs)
     namespace["__dir__"] = functools.partial(dir, theirs)

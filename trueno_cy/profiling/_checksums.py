@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._dispatch.operands import numeric_array
 from trueno_cy._text import one_line
 
@@ -21,7 +21,7 @@ def fnv1a_f32_checksum(data: ArrayLike) -> int:
     It is blind to the rest of the array, which `trace` is not.
     """
     values: Any = data
-    if isinstance(data, Resident):
+    if isinstance(data, DeviceArrayBase):
         values = values.reshape(-1)[:_CHECKED_VALUES].get()
     first = numeric_array("fnv1a_f32_checksum", "data", values).flat[:_CHECKED_VALUES]
     with np.errstate(all="ignore"):

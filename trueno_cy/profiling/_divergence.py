@@ -24,16 +24,16 @@ def _misalignment(actual: Calls, expected: Calls, position: int) -> str | None:
     )
     if position == len(shorter):
         return kind
-    is_namesake = actual.site(position).name == expected.site(position).name
+    has_same_name = actual.site(position).name == expected.site(position).name
     for later in range(position + 1, position + 1 + abs(surplus)):
-        # Past another function any namesake will do, since the skipped call may change its input.
-        if is_namesake:
+        # Past another function any call of that name will do: the skipped one may alter its input.
+        if has_same_name:
             rejoins = _same(longer, later, shorter, position)
         else:
             rejoins = longer.site(later).name == shorter.site(position).name
         if rejoins:
             return kind
-    return None if is_namesake else "function"
+    return None if has_same_name else "function"
 
 
 def _info(actual: Calls, expected: Calls, position: int, kind: str, **more: Any) -> DivergenceInfo:

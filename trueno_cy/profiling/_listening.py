@@ -1,4 +1,4 @@
-"""Who is at the door. Blocks may open and close in any order, on any thread."""
+"""Who listens to the dispatcher. Blocks may open and close in any order, on any thread."""
 
 import contextlib
 import threading

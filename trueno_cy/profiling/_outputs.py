@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array.array_types import is_masked
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._dispatch.interop import library_of
 from trueno_cy._ops.hash.cpu import hash_of
 
@@ -73,7 +73,7 @@ def parts_of(result: Any) -> Iterator[tuple[Form, NDArray[Any]]]:
     elif library_of(result) == "pandas" and result.ndim == 2 and not _fits_one_array(result):
         yield from parts_of(tuple(column for _, column in result.items()))
     elif not is_lazy(result):
-        is_on_gpu = isinstance(result, Resident)
+        is_on_gpu = isinstance(result, DeviceArrayBase)
         try:
             array = np.asarray(result.get() if is_on_gpu else result)
         except TypeError:  # another library's array, which will not come to the host unasked

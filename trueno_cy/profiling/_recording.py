@@ -1,4 +1,4 @@
-"""Adds up the calls at the door."""
+"""Adds up the calls that the dispatcher reports."""
 
 import functools
 import threading

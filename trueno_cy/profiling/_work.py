@@ -13,7 +13,7 @@ from trueno_cy._dispatch.registry import OTHER_NAMES
 from trueno_cy._dispatch.validation import Shape, common_shape
 from trueno_cy._ops.elementwise import promotion
 from trueno_cy._ops.elementwise.table import OPS
-from trueno_cy._ops.reduce.table import REDUCERS, DType, program_for
+from trueno_cy._ops.reduce.table import REDUCERS, DType, kernel_for
 from trueno_cy.profiling._flops import FLOPS_OF_SHAPES, flops_per_element
 from trueno_cy.profiling._outputs import is_lazy
 
@@ -154,8 +154,8 @@ class Figures:
             loop = self._loop()
             return loop.dtypes[-2] if loop else result
         if self.name in REDUCERS and self.name != "dot":
-            program: Any = program_for(REDUCERS[self.name], self.inputs[0].dtype)
-            return program.kernel if program else result
+            reduction_kernel: Any = kernel_for(REDUCERS[self.name], self.inputs[0].dtype)
+            return reduction_kernel.kernel if reduction_kernel else result
         return result
 
     def _loop(self) -> Any:

@@ -92,7 +92,7 @@ def test_numpys_other_arguments(function, tmp_path):
         function(a, "no such dtype")
 
 
-def test_a_plain_call_runs_no_python(monkeypatch):
+def test_a_fast_call_runs_no_python(monkeypatch):
     monkeypatch.setattr(tc.ascontiguousarray, "_attempt", None)
     check(np.eye(3))
     check(np.tri(3).T)

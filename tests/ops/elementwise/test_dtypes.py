@@ -8,7 +8,7 @@ import pytest
 import trueno_cy as tc
 from tests.support import checks, layouts, samples
 from tests.support.bits import assert_same_bits
-from tests.support.table import ROWS, TWINS, case_of, each, each_op, function
+from tests.support.table import IN_NUMPY, ROWS, case_of, each, each_op, function
 
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOATS = [np.dtype(code) for code in "efd"]
@@ -47,40 +47,42 @@ def assert_like_numpy(ours, theirs, arguments, exact=True):
         np.testing.assert_allclose(got, expected, tolerance, 1e-37, err_msg=note, strict=True)
 
 
-def assert_like_twin(op, *arguments):
-    assert_like_numpy(function(op), getattr(np, op.twin), arguments, exact=op.ulp == 0)
+def assert_like_ufunc(op, *arguments):
+    assert_like_numpy(function(op), getattr(np, op.numpy_func), arguments, exact=op.ulp == 0)
 
 
-@each_op(TWINS)
+@each_op(IN_NUMPY)
 def test_every_combination_of_dtypes(op):
     for dtypes in itertools.product(NUMBERS, repeat=op.arity):
-        assert_like_twin(op, *(small(dtype, i) for i, dtype in enumerate(dtypes)))
+        assert_like_ufunc(op, *(small(dtype, i) for i, dtype in enumerate(dtypes)))
 
 
-@each_op(op for op in TWINS if op.arity == 2)
+@each_op(op for op in IN_NUMPY if op.arity == 2)
 def test_python_scalars_are_weak_and_numpy_scalars_are_not(op):
     for dtype, scalar in itertools.product(NUMBERS, SCALARS):
-        assert_like_twin(op, small(dtype), scalar)
-        assert_like_twin(op, scalar, small(dtype))
+        assert_like_ufunc(op, small(dtype), scalar)
+        assert_like_ufunc(op, scalar, small(dtype))
 
 
-@each_op(TWINS)
+@each_op(IN_NUMPY)
 def test_scalars_alone(op):
     for scalars in itertools.product([True, 3, 0.3, np.float32(2), np.int8(3)], repeat=op.arity):
-        assert_like_twin(op, *scalars)
+        assert_like_ufunc(op, *scalars)
 
 
-@each_op(op for op in TWINS if op.result == "bool" and op.arity == 2)
+@each_op(op for op in IN_NUMPY if op.result == "bool" and op.arity == 2)
 def test_comparisons_of_mixed_integers_are_exact(op, cpu_backend):
     for first, second in itertools.permutations(["int32", "uint32", "int64", "uint64"], 2):
-        assert_like_twin(op, samples.special_values(first)[:, None], samples.special_values(second))
+        assert_like_ufunc(
+            op, samples.special_values(first)[:, None], samples.special_values(second)
+        )
 
 
-@each_op(op for op in TWINS if op.promotion == "logical")
+@each_op(op for op in IN_NUMPY if op.promotion == "logical")
 def test_logic_on_numbers_tests_for_nonzero(op, backend):
     for dtype in ("float32", "float64", "int32", "int64"):
         values = samples.special_values(dtype)
-        assert_like_twin(op, *(values[:, None], values)[: op.arity])
+        assert_like_ufunc(op, *(values[:, None], values)[: op.arity])
 
 
 def test_where_and_clip_promote_as_numpy():

@@ -6,7 +6,7 @@ import pytest
 import trueno_cy as tc
 from tests.support import checks, layouts, samples
 from tests.support.bits import assert_same_bits
-from tests.support.table import ROWS, TWINS, case_of, each, each_op, function
+from tests.support.table import IN_NUMPY, ROWS, case_of, each, each_op, function
 
 UFUNCS = [case for case in ROWS if case.op.home != "private"]
 MATRIX = np.arange(1, 13, dtype=np.float32).reshape(3, 4)
@@ -146,10 +146,10 @@ def test_at_is_unbuffered():
     assert x.tolist() == [3, 0, -1.5]
 
 
-@each_op(TWINS)
+@each_op(IN_NUMPY)
 def test_ufunc_attributes(op):
     for attribute in ("nin", "nout", "nargs", "identity"):
-        assert getattr(function(op), attribute) == getattr(getattr(np, op.twin), attribute)
+        assert getattr(function(op), attribute) == getattr(getattr(np, op.numpy_func), attribute)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", "uint8"])

@@ -71,11 +71,11 @@ def test_wide_oracle_agrees_with_mpmath(case):
     assert np.abs(by_mpmath - by_wide).max() <= wide.SLACK
 
 
-@each(c for c in CASES if not c.is_float and c.op.twin and c.op.arity < 3)
+@each(c for c in CASES if not c.is_float and c.op.numpy_func and c.op.arity < 3)
 def test_integer_oracle_agrees_with_numpy(case):
     arrays = samples.special(case)
     with np.errstate(all="ignore"):
-        expected = getattr(np, case.op.twin)(*arrays)
+        expected = getattr(np, case.op.numpy_func)(*arrays)
     np.testing.assert_array_equal(integers.oracle(case.op, case.dtype, *arrays), expected)
 
 

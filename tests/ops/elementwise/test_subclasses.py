@@ -6,7 +6,7 @@ import pytest
 import trueno_cy as tc
 from tests.support import samples
 from tests.support.bits import assert_same_bits
-from tests.support.table import ROWS, TWINS, case_of, each, each_op, function
+from tests.support.table import IN_NUMPY, ROWS, case_of, each, each_op, function
 
 ROWS_BUT_WHERE = [case for case in ROWS if case.op.name != "where"]  # np.where is no ufunc
 UFUNCS = [case for case in ROWS if case.op.home != "private"]
@@ -54,12 +54,12 @@ def test_masks_are_kept_and_joined(case):
         np.testing.assert_array_equal(a.mask, mask)
 
 
-@each_op(op for op in TWINS if "float64" in op.dtypes)
+@each_op(op for op in IN_NUMPY if "float64" in op.dtypes)
 def test_values_outside_the_domain_are_masked_as_by_numpy(op):
     x = np.ma.array([-2.0, -1, 0, 0.5, 1, 2, 3], mask=[0, 0, 0, 0, 0, 0, 1])
     arguments = (x, np.array([1.0, 0, 0, 2, 0, 1, 1]))[: op.arity]
     with np.errstate(all="ignore"):
-        expected = getattr(np, op.twin)(*arguments)
+        expected = getattr(np, op.numpy_func)(*arguments)
     got = function(op)(*arguments)
     np.testing.assert_array_equal(got.mask, expected.mask)
     np.testing.assert_allclose(got.compressed(), expected.compressed(), rtol=1e-14)
@@ -136,11 +136,11 @@ def test_array_wrap_gets_the_result_and_a_context():
 
 
 @each(UFUNCS)
-def test_array_ufunc_gets_the_numpy_twin_or_else_our_function(case):
+def test_array_ufunc_gets_the_numpy_func_or_else_our_function(case):
     for position in range(case.op.arity):
         arguments = [1] * case.op.arity
         arguments[position] = given = Overriding()
-        handed = getattr(np, case.op.twin) if case.op.twin else function(case.op)
+        handed = getattr(np, case.op.numpy_func) if case.op.numpy_func else function(case.op)
         assert case(*arguments) == (given, handed, "__call__", tuple(arguments), {})
 
 

@@ -54,7 +54,7 @@ def test_outer(dtypes):
     assert_same_bits(out, np.outer(a, b))
 
 
-def test_plain_calls_need_no_python(monkeypatch):
+def test_fast_calls_need_no_python(monkeypatch):
     for function in (tc.matmul, tc.dot):
         monkeypatch.setattr(function, "_attempt", None)
         assert np.array_equal(function(A, B), A @ B)

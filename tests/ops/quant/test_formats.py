@@ -226,8 +226,8 @@ def test_from_ggml_refuses_rows_of_another_length(format):
 def test_a_matrix_is_a_value():
     matrix = quantize(normal(5, 32), "q4_0")
     assert repr(matrix) == "QuantizedMatrix(shape=(5, 32), format='q4_0')"
-    for twin in (pickle.loads(pickle.dumps(matrix)), copy.deepcopy(matrix), copy.copy(matrix)):
-        assert_same_bits(twin.dequantize(), matrix.dequantize())
+    for duplicate in (pickle.loads(pickle.dumps(matrix)), copy.deepcopy(matrix), copy.copy(matrix)):
+        assert_same_bits(duplicate.dequantize(), matrix.dequantize())
     with pytest.raises(AttributeError):
         matrix.shape = (32, 5)
     with pytest.raises(TypeError, match="made by quantize"):

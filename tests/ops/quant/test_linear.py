@@ -228,7 +228,7 @@ def test_many_threads_call_at_once():
 
 
 @pytest.mark.parametrize("format", ["q8_0", None])
-def test_a_plain_call_runs_no_python(format):
+def test_a_fast_call_runs_no_python(format):
     x, w, bias, frames = normal(1, 64), normal(8, 64), normal(8), []
     weight = quantize(w, format) if format else w
     linear(x, weight, bias)

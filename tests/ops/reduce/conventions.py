@@ -25,8 +25,8 @@ def assert_alike(got, expected, strides=True):
         np.testing.assert_array_equal(got, expected)
 
 
-def assert_as_twin(f, x, axis, strides=True, **keywords):
-    """Assert the twin's result or kind of error. Only a call left to NumPy may warn."""
+def assert_as_reference(f, x, axis, strides=True, **keywords):
+    """Assert the reference's result or kind of error. Only a call left to NumPy may warn."""
     dtype = np.asarray(x).dtype
     falls_back = dtype.char in "eg" or dtype.kind not in "biuf" or not np.ndim(x)
     with warnings.catch_warnings(action="ignore" if falls_back and f.in_numpy else "error"):

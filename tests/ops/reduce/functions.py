@@ -20,7 +20,7 @@ class Function(NamedTuple):
 
     name: str
     public: Callable
-    twin: Callable  # NumPy's or SciPy's
+    counterpart: Callable  # NumPy's or SciPy's
     form: str = "value"  # or "index", "pair", "mapped", "running", "inner"
     most_axes: int = 64
     keywords: tuple = ()
@@ -33,7 +33,7 @@ class Function(NamedTuple):
 
     def reference(self, x, axis, **keywords):
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return self._apply(self.twin, x, axis, keywords)
+            return self._apply(self.counterpart, x, axis, keywords)
 
     def _apply(self, function, x, axis, keywords):
         if self.form == "inner":
@@ -64,7 +64,7 @@ class Function(NamedTuple):
 def _in_floats(formula):
     """Give a formula our dtypes, float64 for integers, and let it take empty arrays."""
 
-    def twin(x, axis, **keywords):
+    def counterpart(x, axis, **keywords):
         x = np.asarray(x)
         result = np.empty_like(x, x.dtype.char if x.dtype.kind == "f" else np.float64)
         np.empty(x.shape, bool).any(() if axis is None else axis)  # NumPy's errors for the axis
@@ -72,7 +72,7 @@ def _in_floats(formula):
             result[...] = formula(x.astype(np.float64), axis, **keywords)
         return result[()]
 
-    return twin
+    return counterpart
 
 
 def _logsumexp(a, axis, **keywords):

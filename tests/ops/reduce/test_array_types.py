@@ -6,7 +6,7 @@ import pytest
 
 import trueno_cy as tc
 from tests.ops.reduce import data
-from tests.ops.reduce.conventions import assert_alike, assert_as_twin
+from tests.ops.reduce.conventions import assert_alike, assert_as_reference
 from tests.ops.reduce.functions import FUNCTIONS, WITH_AXIS, each
 from tests.support.bits import assert_same_bits
 
@@ -23,9 +23,9 @@ def parts(result):
 @each(FUNCTIONS)
 def test_sequences(f):
     for x in ([1.5, 2, -3], (1, 2, 4), range(1, 5), [True, False]):
-        assert_as_twin(f, x, 0)
+        assert_as_reference(f, x, 0)
     if f.takes(2, 1):
-        assert_as_twin(f, X.tolist(), 1)
+        assert_as_reference(f, X.tolist(), 1)
 
 
 @each(FUNCTIONS)
@@ -63,7 +63,7 @@ def test_masked_elements_take_no_part(f, hidden):
 @pytest.mark.filterwarnings("ignore:the matrix subclass")
 def test_matrix(f):
     for axis in (0, 1, None):
-        assert_as_twin(f, np.matrix(X), axis)
+        assert_as_reference(f, np.matrix(X), axis)
 
 
 @each(WITH_AXIS)
@@ -72,7 +72,7 @@ def test_pandas(f):
     frame = pandas.DataFrame(X, index=list("abcd"))
     frame.iloc[0, 1] = np.nan  # which the methods of pandas skip
     for x, axis in [(frame, 0), (frame, 1), (frame[0], 0), (frame[1], None)]:
-        assert_as_twin(f, x, axis, strides=False)
+        assert_as_reference(f, x, axis, strides=False)
 
 
 @pytest.mark.parametrize("lazy", [False, True])

@@ -57,7 +57,7 @@ def test_search_in_nothing_but_nan(f, n, backend):
 
 
 @each(f for f in FUNCTIONS if not f.in_numpy)
-def test_dtype_with_no_kernel_and_no_twin(f):
+def test_dtype_with_no_kernel_and_no_numpy_func(f):
     for x in (np.array([1j]), np.array(["a"]), np.array([None])):
         with raises(TypeError, f, f"has dtype {x.dtype}"):
             f(x, 0)

@@ -33,9 +33,9 @@ def test_name_and_docstring(f):
 
 
 @each(PUBLIC)
-def test_signature_starts_as_the_twins(f):
-    twin = SIGNATURES.get(f.public.__name__, f.twin)
-    theirs = list(inspect.signature(twin).parameters.values())
+def test_signature_starts_as_the_references(f):
+    counterpart = SIGNATURES.get(f.public.__name__, f.counterpart)
+    theirs = list(inspect.signature(counterpart).parameters.values())
     ours = list(inspect.signature(f.public).parameters.values())
     assert len(ours) >= len(theirs)
     for our, their in zip(ours[1:], theirs[1:], strict=False):

@@ -11,7 +11,7 @@ from tests.support.precise import mp
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy._ops.reduce import call as reduction_call
 from trueno_cy._ops.reduce import normalization
-from trueno_cy._ops.reduce.table import REDUCERS, program_for
+from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
 
 def test_every_public_function_is_listed():
@@ -24,9 +24,9 @@ def test_every_row_of_the_table_is_reached(monkeypatch):
 
     def spy(reducer, *arguments):
         reached.add(reducer.name)
-        return program_for(reducer, *arguments)
+        return kernel_for(reducer, *arguments)
 
-    monkeypatch.setattr(reduction_call, "program_for", spy)
+    monkeypatch.setattr(reduction_call, "kernel_for", spy)
     for f in FUNCTIONS:
         f(range(2), 0)  # a range takes the path that looks its program up each time
     assert reached == set(REDUCERS)

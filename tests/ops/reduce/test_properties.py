@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ops.reduce.conventions import assert_as_twin
+from tests.ops.reduce.conventions import assert_as_reference
 from tests.ops.reduce.functions import WITH_AXIS, each
 from tests.support import layouts
 
@@ -40,10 +40,10 @@ def axes(ndim):
 
 @each(WITH_AXIS)
 @given(x=arrays(), choices=st.data())
-def test_as_twin(f, x, choices):
+def test_as_the_reference(f, x, choices):
     axis, keywords = choices.draw(axes(x.ndim)), {}
     if not f.keeps_shape:
         keywords["keepdims"] = choices.draw(st.booleans())
     if f.name.endswith(("var", "std", "zscore")):
         keywords["ddof"] = choices.draw(st.sampled_from([0, 1, 2, 3, 100, 0.5]))
-    assert_as_twin(f, x, axis, **keywords)
+    assert_as_reference(f, x, axis, **keywords)

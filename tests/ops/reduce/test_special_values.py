@@ -7,7 +7,7 @@ import pytest
 
 import trueno_cy as tc
 from tests.ops.reduce import data
-from tests.ops.reduce.conventions import assert_as_twin
+from tests.ops.reduce.conventions import assert_as_reference
 from tests.ops.reduce.functions import FUNCTIONS, WITH_AXIS, each, each_dtype, named
 from tests.support.bits import assert_same_bits
 
@@ -21,8 +21,8 @@ def test_every_triple(f, dtype, backend):
     if f.name.startswith("nanarg"):
         rows = rows[~np.isnan(rows).all(axis=1)]
     for x in (rows, rows.repeat([1, 16, 16], axis=1)):
-        assert_as_twin(f, x, 1)
-        assert_as_twin(f, x.T.copy(), 0)
+        assert_as_reference(f, x, 1)
+        assert_as_reference(f, x.T.copy(), 0)
 
 
 @each_dtype()
@@ -31,7 +31,7 @@ def test_one_special_value_in_a_long_row(f, dtype):
     for value, place in itertools.product([np.nan, np.inf, -np.inf], [0, 2048, 4095]):
         x = (np.arange(4096) % 4).astype(dtype)
         x[place] = value
-        assert_as_twin(f, x, 0)
+        assert_as_reference(f, x, 0)
 
 
 @each_dtype()

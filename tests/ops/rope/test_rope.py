@@ -133,6 +133,6 @@ def test_it_pickles():
 @pytest.mark.parametrize(
     "position", [np.uint8(7), np.uint32(7), np.array([7], np.uint16)], ids=repr
 )
-def test_one_unsigned_position_in_the_general_path(position):
+def test_one_unsigned_position_in_the_slow_path(position):
     x = np.ones((1, 2, 8))
     assert rotary.relative_error(tc.nn.rope(x.tolist(), position), x, 7) < rotary.PRECISE

@@ -2,7 +2,7 @@
 
 A route takes the function and its arguments by name, and returns a Dask array. It first makes the
 call on samples, so that mistakes are raised at once and in the function's own words. If it raises
-`NoKernel`, the call goes on as for any other array type.
+`Unsupported`, the call goes on as for any other array type.
 """
 
 import inspect
@@ -11,7 +11,7 @@ from typing import Any
 
 from dask.array.core import handle_out
 
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._interop.dask import cumsum, elementwise, products, rows, windows
 from trueno_cy._interop.dask import reductions as _reductions
 from trueno_cy._interop.dask.tasks import is_lazy
@@ -58,6 +58,6 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
         return NotImplemented
     try:
         result = route(function, **named)
-    except NoKernel:
+    except Unsupported:
         return NotImplemented
     return result if out is None else handle_out(out, result)

@@ -7,7 +7,7 @@ import numpy as np
 
 from trueno_cy._array import array_types
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.validation import UNSET
 from trueno_cy._interop.dask.tasks import Task, are_known, is_lazy, sample_of, tidied
 from trueno_cy._ops.elementwise.call import KEYWORD_DEFAULTS
@@ -22,7 +22,7 @@ def apply(function: Callable[..., Any], inputs: dict[str, Any], **keywords: Any)
         (*values, *of_dask.get("out", ()), of_dask.get("where"))
     )
     if not overriders or not all(map(is_lazy, overriders)):
-        raise NoKernel("an array type with rules of its own")
+        raise Unsupported("an array type with rules of its own")
     shapes = dict(zip(inputs, map(np.shape, values), strict=True))
     if all(map(are_known, shapes.values())):
         validation.broadcast_shape(name, shapes)
@@ -37,7 +37,7 @@ def ufunc(function: Any, /, out: Any, **named: Any) -> Any:
     keywords = {key: value for key, value in options.items() if value is not KEYWORD_DEFAULTS[key]}
     outs = out if type(out) is tuple else (out,)
     if len(outs) != 1 or not (outs[0] is None or is_lazy(outs[0])):
-        raise NoKernel("an out that is no Dask array")
+        raise Unsupported("an out that is no Dask array")
     return apply(function, named, **keywords, **({} if outs[0] is None else {"out": outs}))
 
 
@@ -51,5 +51,5 @@ def clip(function: Any, /, a: Any, kwargs: dict[str, Any], **limits: Any) -> Any
 
 def where(function: Any, /, **inputs: Any) -> Any:
     if inputs["y"] is UNSET:
-        raise NoKernel("a single argument")
+        raise Unsupported("a single argument")
     return apply(function, inputs)

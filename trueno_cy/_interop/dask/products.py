@@ -6,7 +6,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._interop.dask import reductions as _reductions
 from trueno_cy._interop.dask import summaries, tree
 from trueno_cy._interop.dask.summaries import Array, Method
@@ -87,7 +87,7 @@ def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
 
 def matmul(function: Any, /, x1: Any, x2: Any, keywords: dict[str, Any]) -> Any:
     if keywords:
-        raise NoKernel("a keyword")
+        raise Unsupported("a keyword")
     a, b = as_lazy(x1), as_lazy(x2)
     if are_known(a.shape + b.shape):
         matmul_shape(a.shape, b.shape)
@@ -97,7 +97,7 @@ def matmul(function: Any, /, x1: Any, x2: Any, keywords: dict[str, Any]) -> Any:
 def dot(function: Any, /, a: Any, b: Any) -> Any:
     x, y = as_lazy(a), as_lazy(b)
     if not x.ndim or not 1 <= y.ndim <= 2:
-        raise NoKernel("a scalar, or a stack for b")
+        raise Unsupported("a scalar, or a stack for b")
     if _differ(x.shape[-1], y.shape[0]):
         raise ShapeError(f"dot: a of shape {x.shape} and b of shape {y.shape} are not aligned")
     return _sum_of_products(function, x, y)
@@ -132,4 +132,4 @@ def covariance(function: Any, /, **arguments: Any) -> Any:
                 f"{function.__name__}: {name} has shape {value.shape}, but its size must be known: "
                 "call its compute_chunk_sizes()"
             )
-    raise NoKernel("a Dask array")
+    raise Unsupported("a Dask array")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import array_types
-from trueno_cy._dispatch.fallback import Degenerate, NoKernel
+from trueno_cy._dispatch.fallback import Degenerate, Unsupported
 from trueno_cy._dispatch.validation import Shape
 from trueno_cy._runtime import kernels, threads
 from trueno_cy.backends import use_backend
@@ -63,13 +63,13 @@ def as_lazy(value: Any, *, masked: bool = False) -> Any:
     """Return a Dask array of ndarrays, or of masked arrays if those will do."""
     if not is_lazy(value):
         if array_types.ufunc_overriders((value,)) or array_types.function_overriders((value,)):
-            raise NoKernel(f"an argument of type {type(value).__name__}")
+            raise Unsupported(f"an argument of type {type(value).__name__}")
         value = da.from_array(
             value if array_types.is_masked(value) else np.asarray(value), asarray=False
         )
     kind = type(value._meta)
     if kind not in (np.ndarray, np.memmap) and not (masked and has_masks(value)):
-        raise NoKernel(f"chunks of type {kind.__name__}")
+        raise Unsupported(f"chunks of type {kind.__name__}")
     return tidied(value)
 
 
@@ -85,7 +85,7 @@ def are_known(lengths: Iterable[Any]) -> bool:
 def known(lengths: Iterable[Any]) -> Shape:
     """Return lengths that the graph cannot do without."""
     if not are_known(shape := tuple(lengths)):
-        raise NoKernel("chunks of unknown size")
+        raise Unsupported("chunks of unknown size")
     return shape
 
 
@@ -95,11 +95,11 @@ def sample_of(array: Any) -> NDArray[Any]:
 
 
 def rehearse(function: Any, *arguments: Any, **keywords: Any) -> Any:
-    """Call a public function on samples. `NoKernel` comes out, in place of a fallback."""
+    """Call a public function on samples. `Unsupported` comes out, in place of a fallback."""
     try:
         return function._attempt(*arguments, **keywords)
     except Degenerate as degenerate:
-        return degenerate.deliver()
+        return degenerate.result()
 
 
 def meta_of(ndim: int, dtype: Any, *sources: Any) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._interop.dask.tasks import Task, as_lazy, as_one, known, meta_of, rehearse, sample_of
 from trueno_cy.errors import ShapeError
 
@@ -48,7 +48,7 @@ def slide(
             f"{name}: image and kernel must be 2-D, got shapes {array.shape} and {weights.shape}"
         )
     if 0 in known(array.shape + weights.shape):
-        raise NoKernel("nothing to slide")
+        raise Unsupported("nothing to slide")
     dtype = rehearse(
         function, sample_of(array), sample_of(weights), mode, boundary, fillvalue
     ).dtype

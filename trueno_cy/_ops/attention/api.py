@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import place_for
+from trueno_cy._dispatch.operands import prepare_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out, Shape
 from trueno_cy._ops import nn_calls
@@ -45,7 +45,7 @@ def attention(
 
     For float32 inputs of size 1 the error is within 1e-5. `out` may be a strided view.
     """
-    devices.is_resident("attention", {"q": q, "k": k, "v": v, "mask": mask, "out": out})
+    devices.is_on_device("attention", {"q": q, "k": k, "v": v, "mask": mask, "out": out})
     inputs = [_heads(name, value) for name, value in (("q", q), ("k", k), ("v", v))]
     rows = _rows_of(*(array.shape for array in inputs))
     queries, keys, values = inputs
@@ -62,9 +62,9 @@ def attention(
         from trueno_cy._ops.attention import gpu
 
         return gpu.attention(inputs, bias, causal, scale, shape, dtype, out)
-    result = place_for(shape, dtype, out, beside=(*inputs, bias))
+    result = prepare_out(shape, dtype, out, beside=(*inputs, bias))
     attend(queries, keys, values, bias, result, causal, scale)
-    return nn_calls.delivered(result, dtype, out)
+    return nn_calls.cast_to_out(result, dtype, out)
 
 
 def _heads(name: str, value: Any) -> Any:

@@ -6,7 +6,7 @@ from trueno_cy._array.layout cimport stride_in
 from trueno_cy._array.patches cimport Matrix, copy_matrix, part_of
 from trueno_cy._array.scratch cimport share_of
 from trueno_cy._runtime.kernels cimport TC_bool
-from trueno_cy._runtime.threads cimport parts_of
+from trueno_cy._runtime.threads cimport ceil_div
 
 from .job cimport (
     ARRAYS, BAND_ROWS, K, MASK, OUT, Q, STATES_OFFSET, TC_KEY_BLOCK, TC_MOST_ROWS, V, Job, tc_key_block, tc_lookahead,
@@ -144,7 +144,7 @@ cdef inline void take_block(const Band* band, const tc_query_panel* panel, Py_ss
 
 cdef inline void summarise(const Band* band, Py_ssize_t span, char* summaries, bint careful) noexcept nogil:
     cdef const Job* job = band.job
-    cdef Py_ssize_t i, panel_rows = job.panel_rows, count = parts_of(band.rows, panel_rows)
+    cdef Py_ssize_t i, panel_rows = job.panel_rows, count = ceil_div(band.rows, panel_rows)
     cdef tc_query_panel[BAND_ROWS] panels
     cdef const char* queries[TC_MOST_ROWS]
     for i in range(count):
@@ -198,7 +198,7 @@ cdef inline void attend_band(void* context, Py_ssize_t task, int worker) noexcep
     cdef char* summaries = band.scratch + job.summaries_offset
     cdef char* later = summaries + job.band_rows * job.summary_bytes
     summarise(&band, 0, summaries, False)
-    for span in range(1, parts_of(keys_seen(&band, band.rows - 1), job.span)):
+    for span in range(1, ceil_div(keys_seen(&band, band.rows - 1), job.span)):
         summarise(&band, span, later, False)
         job.kernels.merge(summaries, later, band.rows, job.value_dim)
     finish(&band, summaries)

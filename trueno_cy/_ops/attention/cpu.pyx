@@ -1,4 +1,4 @@
-"""Attention on the CPU: its plain path, and the run of its tasks."""
+"""Attention on the CPU: its fast path, and the run of its tasks."""
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
@@ -6,10 +6,10 @@ from cpython.object cimport PyObject
 from libc.math cimport isfinite, sqrt
 
 from trueno_cy._array cimport layout
-from trueno_cy._array.arrays cimport Array, describe, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.scratch cimport Scratch, reserve
 from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind, describe_exact, is_absent, read_number, takes_result
+from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, is_absent, read_number, takes_result
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, Target, current_target
 from trueno_cy._runtime.threads cimport run_tasks
 
@@ -28,9 +28,9 @@ cdef tuple PARAMETERS = ("q", "k", "v", "mask", "causal", "scale", "out")
 
 
 cdef class AttentionOperation(Operation):
-    """The plain path: exact ndarrays of one dtype, with any strides."""
+    """The fast path: exact ndarrays of one dtype, with any strides."""
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[7]
         cdef Job job
         cdef Array* arrays = job.arrays
@@ -39,7 +39,7 @@ cdef class AttentionOperation(Operation):
             return None
         job.masked = not is_absent(given[MASK])
         for i in range(MASK + job.masked):
-            if not describe_exact(&arrays[i], given[i]) or i < MASK and arrays[i].dtype != arrays[Q].dtype:
+            if not from_exact_ndarray(&arrays[i], given[i]) or i < MASK and arrays[i].dtype != arrays[Q].dtype:
                 return None
         causal = False if given[4] == NULL else <object>given[4]
         if arrays[Q].dtype not in (TC_float32, TC_float64) or type(causal) is not bool or not find_shape(&job):
@@ -58,8 +58,8 @@ def attend(cnp.ndarray q not None, cnp.ndarray k not None, cnp.ndarray v not Non
     cdef Job job
     cdef Array* arrays = job.arrays
     job.masked, job.causal, job.scale = mask is not None, causal, scale
-    if not (describe(&arrays[Q], q) and describe(&arrays[K], k) and describe(&arrays[V], v)
-            and (mask is None or describe(&arrays[MASK], mask)) and describe(&arrays[OUT], out) and find_shape(&job)
+    if not (from_ndarray(&arrays[Q], q) and from_ndarray(&arrays[K], k) and from_ndarray(&arrays[V], v)
+            and (mask is None or from_ndarray(&arrays[MASK], mask)) and from_ndarray(&arrays[OUT], out) and find_shape(&job)
             and arrays[OUT].dtype in (TC_float32, TC_float64) and can_write(&job, <PyObject*>out, arrays[OUT].dtype)):
         raise ValueError("q, k, v, mask and out do not fit together")
     run(&job, out)
@@ -122,7 +122,7 @@ cdef bint can_write(Job* job, PyObject* given, int dtype) noexcept:
 
 
 cdef object run(Job* job, cnp.ndarray out):
-    describe(&job.arrays[OUT], out)
+    from_ndarray(&job.arrays[OUT], out)
     if cnp.PyArray_SIZE(out) == 0:
         return out
     cdef Target target = current_target()

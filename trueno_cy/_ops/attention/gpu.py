@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda.array import DeviceArray, converted, deliver
+from trueno_cy._cuda.array import DeviceArray, converted, write_out
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import THREADS, Kernel, parts_of, striding_blocks
+from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div, striding_blocks
 from trueno_cy._cuda.memory import Block
-from trueno_cy._cuda.outputs import MOST_BLOCKS, place_for
+from trueno_cy._cuda.outputs import MOST_BLOCKS, prepare_out
 from trueno_cy._cuda.view import View, merged_axes
 from trueno_cy._dispatch.operands import kernel_dtype
 from trueno_cy._dispatch.validation import Shape
@@ -55,10 +55,10 @@ def attention(
         arrays.append(converted(mask, stored))
         mask_view = arrays[-1]._view
     views.append(mask_view.broadcast_to((*shape[:-1], views[1].shape[-2])))
-    result = place_for(shape, dtype, out, None, *arrays)
+    result = prepare_out(shape, dtype, out, None, *arrays)
     if result.size:
         _launch(views, result._view, causal, scale)
-    return deliver(result.astype(dtype, copy=False), out, isinstance(inputs[0], DeviceArray))
+    return write_out(result.astype(dtype, copy=False), out, isinstance(inputs[0], DeviceArray))
 
 
 def _launch(views: Sequence[View], out: View, causal: bool, scale: float) -> None:
@@ -74,7 +74,7 @@ def _launch(views: Sequence[View], out: View, causal: bool, scale: float) -> Non
     group, dtype = heads // key_heads, out.dtype
     rows = queries * group
     span = span_of(rows, keys)
-    spans = max(parts_of(keys, span), 1)
+    spans = max(ceil_div(keys, span), 1)
 
     def run(kernel: Kernel, tasks_per_head: int, width: int, summaries: int) -> None:
         tasks = math.prod(batch) * key_heads * tasks_per_head
@@ -82,11 +82,11 @@ def _launch(views: Sequence[View], out: View, causal: bool, scale: float) -> Non
         values += out.pointer, summaries, tasks, key_heads, group, queries, keys, key_dim, value_dim
         values += span, spans, int(causal), views[3].dtype.itemsize, scale
         values += [n for axis in axes for n in axis]
-        kernel.launch((min(tasks, MOST_BLOCKS), parts_of(value_dim, width)), THREADS, *values)
+        kernel.launch((min(tasks, MOST_BLOCKS), ceil_div(value_dim, width)), THREADS, *values)
 
     if rows > FEW_ROWS:
         width = _WIDE if value_dim > _NARROW and dtype == np.float32 else _NARROW
-        bands = parts_of(rows, _BAND_BYTES // dtype.itemsize)
+        bands = ceil_div(rows, _BAND_BYTES // dtype.itemsize)
         run(_kernel("attend_many_rows", dtype, width), bands, width, 0)
         return
     summaries = Block(out.size // value_dim * spans * (value_dim + 2) * dtype.itemsize)

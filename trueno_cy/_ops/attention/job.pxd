@@ -8,7 +8,7 @@ from trueno_cy._array.layout cimport Space, stride_in
 from trueno_cy._array.patches cimport Matrix, is_usable_in_place, open_matrix, round_up, spread_stride
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float32, TC_float64, Target, tc_convert
-from trueno_cy._runtime.threads cimport parts_of, workers_for
+from trueno_cy._runtime.threads cimport ceil_div, workers_for
 
 cdef extern from "attention/attention.h" nogil:
     enum:
@@ -100,7 +100,7 @@ cdef inline Py_ssize_t length_at(const Array* array, int from_end) noexcept nogi
 cdef inline Py_ssize_t keys_in_span(Py_ssize_t rows, Py_ssize_t keys) noexcept:
     """Neither a span's blocks nor the spans are so many that roundings add up."""
     cdef Py_ssize_t span = 128 if rows <= TC_FEW_ROWS else 2048
-    while span // 16 < parts_of(keys, span):
+    while span // 16 < ceil_div(keys, span):
         span *= 2
     return span
 
@@ -120,7 +120,7 @@ cdef inline int open_matrices(Job* job, Target target) except -1:
         strides[0] = stride_in(&job.space, &head, last - 1)
         strides[1] = stride_in(&job.space, &head, last) if shape[1] > 1 else size_of(head.dtype)
         head.ndim, head.shape, head.strides = 2, shape, strides
-        open_matrix(matrix, &head, 0, 1, TC_bool if i == MASK and head.dtype == TC_bool else dtype, target.kernels.movers)
+        open_matrix(matrix, &head, 0, 1, TC_bool if i == MASK and head.dtype == TC_bool else dtype, target.kernels.copiers)
         if i == MASK and head.dtype == TC_float64 and dtype == TC_float32:
             matrix.convert = job.kernels.narrow_mask
         width = TC_KEY_BLOCK if i == MASK else job.value_dim if i == V else job.key_dim
@@ -140,7 +140,7 @@ cdef inline bint is_read_in_place(const Job* job, int which) noexcept nogil:
 cdef inline object reserve_scratch(Job* job):
     cdef Py_ssize_t panel_rows = job.panel_rows
     cdef Py_ssize_t[OUT] lines = [panel_rows, TC_KEY_BLOCK, TC_KEY_BLOCK, panel_rows]
-    cdef Py_ssize_t used = STATES_OFFSET + parts_of(job.band_rows, panel_rows) * job.state_bytes
+    cdef Py_ssize_t used = STATES_OFFSET + ceil_div(job.band_rows, panel_rows) * job.state_bytes
     cdef int i
     for i in range(OUT):
         job.copy_offsets[i] = used
@@ -177,14 +177,14 @@ cdef inline int choose_kernels(Job* job, Target target) except -1:
     job.key_dim, job.value_dim = key_dim, value_dim
     job.state_bytes, job.summary_bytes = round_up(job.attender.state_bytes(key_dim, value_dim), 64), (value_dim + 2) * job.size
     job.panel_rows, job.span = min(job.attender.most_rows, job.rows), keys_in_span(job.rows, job.keys)
-    job.spans = parts_of(job.keys, job.span)
+    job.spans = ceil_div(job.keys, job.span)
     return 0
 
 
 cdef inline void cut_into_bands(Job* job, double slowness) noexcept:
     job.looks_ahead = job.rows <= TC_FEW_ROWS and is_read_in_place(job, K) and is_read_in_place(job, V)
     job.together = heads_together(job)
-    cdef Py_ssize_t heads = job.space.size * job.key_heads, panels = parts_of(job.rows, job.panel_rows)
+    cdef Py_ssize_t heads = job.space.size * job.key_heads, panels = ceil_div(job.rows, job.panel_rows)
     cdef double seen = job.keys - (min(job.queries, job.keys) - 1) / 2.0 if job.causal else job.keys
     job.cost_ns = (slowness / 1000 * heads * (job.key_dim + job.value_dim) * job.size
                    * (TERM_BYTE_PS * (seen + 8) * job.rows + KEY_BYTE_PS * <double>job.keys))
@@ -193,6 +193,6 @@ cdef inline void cut_into_bands(Job* job, double slowness) noexcept:
     cdef Py_ssize_t enough = max(for_balance, <Py_ssize_t>min(job.cost_ns / <double>LONG_TASK_NS, 1e15))
     cdef Py_ssize_t band_panels = min(BAND_ROWS // job.panel_rows, BAND_BYTES // job.state_bytes, heads * panels // enough)
     job.band_rows = min(max(band_panels, 1) * job.panel_rows, job.rows) * job.together
-    job.bands = parts_of(job.rows, job.band_rows)
+    job.bands = ceil_div(job.rows, job.band_rows)
     job.all_bands = heads // job.together * job.bands
     job.shares_spans = job.spans > 1 and (job.all_bands < for_balance or job.cost_ns > <double>LONGEST_TASK_NS * job.all_bands)

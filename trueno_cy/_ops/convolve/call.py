@@ -26,7 +26,7 @@ class _Slide(WithSciPyNames):
 
 
 class Convolve(cpu.ConvolveOperation, _Slide):
-    """The public `convolve2d`, whose plain calls skip Python."""
+    """The public `convolve2d`, whose fast path skips Python."""
 
 
 class Correlate(cpu.CorrelateOperation, _Slide):
@@ -93,7 +93,7 @@ def _correlate_on_gpu(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) 
     from trueno_cy._ops.convolve import gpu
 
     if fill.dtype.kind == "c":
-        raise fallback.NoKernel(f"no kernel for {fill.dtype}")
+        raise fallback.Unsupported(f"no kernel for {fill.dtype}")
     if 0 in plan.shape or weights.size == 0:
         return full(plan.shape, 0, fill.dtype)
     placing = (*plan.margins, *piece_of(*weights.shape), plan.boundary)
@@ -144,7 +144,7 @@ def slide(
         raise InvalidInputError(
             f"{function}: boundary must be 'fill', 'wrap' or 'symm', got {boundary!r}"
         )
-    resident = devices.is_resident(function, {"image": image, "kernel": kernel})
+    on_device = devices.is_on_device(function, {"image": image, "kernel": kernel})
     a, b = _matrix(function, "image", image), _matrix(function, "kernel", kernel)
     if a.ndim != 2 or b.ndim != 2:
         raise ShapeError(
@@ -167,7 +167,7 @@ def slide(
     weights = b[::-1, ::-1] if flips else b
     if devices.runs_on_gpu(a):
         out = _correlate_on_gpu(a, weights, fill, plan)
-        out = out if resident else out.get()
+        out = out if on_device else out.get()
     elif dtype.kind == "c":
         out = _correlate_complex(a, weights, fill, plan, not flips)
     else:

@@ -6,16 +6,16 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
-from trueno_cy._array.arrays cimport Array, describe, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.patches cimport (
     Matrix, copy_matrix, even_share, is_usable_in_place, open_matrix, part_of, round_up, spread_stride,
 )
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind, describe_exact, read_number
+from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, read_number
 from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_watch
 from trueno_cy._runtime.kernels cimport TC_float32, TC_int64, Target, current_target, tc_convert
-from trueno_cy._runtime.threads cimport parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 cdef extern from "convolve/convolve.h" nogil:
     ctypedef struct tc_window:
@@ -99,12 +99,12 @@ cdef inline int code_in(dict codes, name) except -2:
 
 
 cdef object run_arguments(PyObject** arguments, Py_ssize_t positional, tuple keywords, bint flips):
-    """The plain path: two float matrices, of which the kernel is one piece."""
+    """The fast path: two float matrices, of which the kernel is one piece."""
     cdef PyObject* slots[5]
     cdef Array source, taps, result, filler
     cdef double fill = 0
     if not (bind(slots, ("image", "kernel", "mode", "boundary", "fillvalue"), 5, arguments, positional, keywords)
-            and describe_exact(&source, slots[0]) and describe_exact(&taps, slots[1]) and read_number(&fill, slots[4])
+            and from_exact_ndarray(&source, slots[0]) and from_exact_ndarray(&taps, slots[1]) and read_number(&fill, slots[4])
             and source.ndim == taps.ndim == 2 and min(source.dtype, taps.dtype) >= TC_float32
             and 0 < taps.shape[0] * taps.shape[1] <= LONGEST_CHAIN and source.shape[0] and source.shape[1]):
         return None
@@ -121,18 +121,18 @@ cdef object run_arguments(PyObject** arguments, Py_ssize_t positional, tuple key
     taps.strides, filler.dtype = steps, max(source.dtype, taps.dtype)
     filler.data = <char*>&narrow_fill if filler.dtype == TC_float32 else <char*>&fill
     out = new_array(filler.dtype, 2, shape, NULL)
-    describe(&result, <cnp.ndarray>out)
+    from_ndarray(&result, <cnp.ndarray>out)
     run(&source, &taps, &result, &filler, boundary, margins[0], margins[1], False)
     return out
 
 
 cdef class ConvolveOperation(Operation):
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         return run_arguments(arguments, positional, keywords, True)
 
 
 cdef class CorrelateOperation(Operation):
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         return run_arguments(arguments, positional, keywords, False)
 
 
@@ -143,8 +143,8 @@ def correlate(cnp.ndarray image not None, cnp.ndarray weights not None, cnp.ndar
     `skips_fill` promises that every product beyond the image is 0.
     """
     cdef Array source, taps, result, filler
-    if not (describe(&source, image) and describe(&taps, weights) and describe(&result, out)
-            and describe(&filler, fill) and current_target().kernels.convolve[filler.dtype] != NULL):
+    if not (from_ndarray(&source, image) and from_ndarray(&taps, weights) and from_ndarray(&result, out)
+            and from_ndarray(&filler, fill) and current_target().kernels.convolve[filler.dtype] != NULL):
         raise TypeError("there is no kernel for these dtypes")
     if not (source.ndim == taps.ndim == result.ndim == 2 and cnp.PyArray_ISCARRAY(out) and filler.ndim == 0
             and cnp.PyArray_SIZE(out) and cnp.PyArray_SIZE(weights)):
@@ -158,23 +158,23 @@ cdef int run(const Array* source, const Array* taps, const Array* result, const 
     cdef Job job
     cdef Watch watch
     job.kernels = <const tc_convolve*>target.kernels.convolve[filler.dtype]
-    open_matrix(&job.image, source, 0, 1, filler.dtype, target.kernels.movers)
-    open_matrix(&job.weights, taps, 0, 1, filler.dtype, target.kernels.movers)
+    open_matrix(&job.image, source, 0, 1, filler.dtype, target.kernels.copiers)
+    open_matrix(&job.weights, taps, 0, 1, filler.dtype, target.kernels.copiers)
     job.top, job.left, job.skips_fill = top, left, skips_fill
     job.piece_height, job.piece_width = piece_of(job.weights.rows, job.weights.columns)
     job.boundary = boundary if job.image.rows and job.image.columns else FILL
     job.fill, job.size = filler.data, size_of(filler.dtype)
     job.out, job.rows, job.columns, job.out_size = result.data, result.shape[0], result.shape[1], size_of(result.dtype)
-    job.narrow = target.kernels.movers.convert[filler.dtype][result.dtype]
+    job.narrow = target.kernels.copiers.convert[filler.dtype][result.dtype]
     job.one_piece = job.piece_height == job.weights.rows and job.piece_width == job.weights.columns
     job.writes_out = job.one_piece and job.narrow == NULL
 
     cdef Py_ssize_t products = job.weights.rows * job.weights.columns, step = job.kernels.step
     cdef double slowness = target.slowness * (4 if filler.dtype == TC_int64 else 1)
     cdef Py_ssize_t outputs = <Py_ssize_t>(MOST_PRODUCTS / (slowness * products)) + 1
-    job.task_rows = min(job.rows, BAND, parts_of(outputs, step))
-    job.task_columns = round_up(even_share(job.columns, min(WIDEST_TASK, parts_of(outputs, job.task_rows))), step)
-    cdef Py_ssize_t tasks = parts_of(job.rows, job.task_rows) * parts_of(job.columns, job.task_columns)
+    job.task_rows = min(job.rows, BAND, ceil_div(outputs, step))
+    job.task_columns = round_up(even_share(job.columns, min(WIDEST_TASK, ceil_div(outputs, job.task_rows))), step)
+    cdef Py_ssize_t tasks = ceil_div(job.rows, job.task_rows) * ceil_div(job.columns, job.task_columns)
     cdef double cost_ns = (PRODUCT_NS * slowness * products + OUTPUT_NS) * job.size * job.rows * max(job.columns, step)
     cdef int workers = workers_for(tasks, cost_ns)
 
@@ -193,7 +193,7 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     """Cut off the columns whose windows leave the image, so that the rest is read where it lies."""
     cdef const Job* job = <Job*>context
     cdef char* scratch = share_of(&job.scratch, worker)
-    cdef Py_ssize_t strips = parts_of(job.columns, job.task_columns), step = job.kernels.step
+    cdef Py_ssize_t strips = ceil_div(job.columns, job.task_columns), step = job.kernels.step
     cdef Py_ssize_t row = task // strips * job.task_rows, begin = task % strips * job.task_columns
     cdef Py_ssize_t rows = min(job.task_rows, job.rows - row), end = min(begin + job.task_columns, job.columns)
     cdef Py_ssize_t first = begin + round_up(max(job.left - begin, 0), step)
@@ -248,7 +248,7 @@ cdef inline (Py_ssize_t, Py_ssize_t) pieces_that_count(const Job* job, Py_ssize_
     """Return the first piece along an axis and their number, for windows from `start` on."""
     cdef Py_ssize_t first = max(1 - start - outputs, 0) // piece if job.skips_fill else 0
     cdef Py_ssize_t end = min(weights, pixels - start) if job.skips_fill else weights
-    return first, max(parts_of(end, piece) - first, 0)
+    return first, max(ceil_div(end, piece) - first, 0)
 
 
 cdef void tally_pieces(const Job* job, tc_window* window, Tile tile, char* sums) noexcept nogil:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from trueno_cy._array import devices
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import is_numeric
 from trueno_cy._ops.copy import cpu
@@ -17,7 +17,7 @@ __all__ = ["ascontiguousarray"]
 
 
 class _Copy(cpu.ContiguousOperation, PythonOperation):
-    """The compiled base comes first, or Python would leave its plain path out."""
+    """The compiled base comes first, or Python would leave its fast path out."""
 
 
 @operation(np.ascontiguousarray, _Copy)
@@ -28,8 +28,8 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any
     tiles that fit the cache, so ``ascontiguousarray(x.T)`` is the quick way to transpose.
     """
     if like is not None:
-        raise NoKernel("the like keyword")
-    if isinstance(a, devices.Resident):
+        raise Unsupported("the like keyword")
+    if isinstance(a, devices.DeviceArrayBase):
         return _copy_on_gpu(a, dtype)
     if not isinstance(a, np.ndarray):
         # A list comes out in C order, but a table may hold its array in another.
@@ -40,7 +40,7 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any
     if devices.runs_on_gpu() and is_numeric(a.dtype) and wanted.isnative:
         return _copy_on_gpu(np.asarray(a), wanted).get()
     if devices.runs_on_gpu() or (copy := cpu.copy_as(a, wanted)) is None:
-        raise NoKernel(f"no kernel that copies {a.dtype} to {wanted}")
+        raise Unsupported(f"no kernel that copies {a.dtype} to {wanted}")
     return copy
 
 

@@ -6,14 +6,14 @@ from cpython.ref cimport Py_INCREF
 from libc.stdlib cimport labs
 from libc.string cimport memcpy
 
-from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Type, code_of, describe
+from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Type, code_of, from_ndarray
 from trueno_cy._array.blocks cimport Stream
 from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
 from trueno_cy._array.patches cimport Matrix, copy_matrix, even_share, part_of, spread_stride
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._runtime.kernels cimport TC_uint8, TC_uint16, TC_uint32, TC_uint64, current_target, tc_movers
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.kernels cimport TC_uint8, TC_uint16, TC_uint32, TC_uint64, current_target, tc_copy_kernels
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cnp.import_array()
 
@@ -40,9 +40,9 @@ cdef struct Job:
 
 
 cdef class ContiguousOperation(Operation):
-    """The plain path of `ascontiguousarray`: an exact ndarray, and nothing else."""
+    """The fast path of `ascontiguousarray`: an exact ndarray, and nothing else."""
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         if positional != 1 or keywords is not None or not cnp.PyArray_CheckExact(<object>arguments[0]):
             return None
         cdef cnp.ndarray a = <cnp.ndarray>arguments[0]
@@ -53,11 +53,11 @@ cdef class ContiguousOperation(Operation):
 
 cpdef object copy_as(cnp.ndarray a, cnp.dtype dtype):
     """Return a copy in C order, or None if there is no kernel for these dtypes."""
-    cdef const tc_movers* movers = current_target().kernels.movers
+    cdef const tc_copy_kernels* copiers = current_target().kernels.copiers
     cdef Array source
     cdef Job job
     cdef int wanted = code_of(dtype.type_num, dtype.itemsize)
-    cdef bint readable = describe(&source, a)
+    cdef bint readable = from_ndarray(&source, a)
     if dtype is a.descr or dtype == a.descr:
         # Only bytes move, so what they mean does not matter.
         if dtype.itemsize not in (1, 2, 4, 8) or dtype.kind not in b"biufcmMSU":
@@ -67,7 +67,7 @@ cpdef object copy_as(cnp.ndarray a, cnp.dtype dtype):
         source.dtype, source.swapped = wanted, False
     elif not readable or wanted < 0 or not dtype.isnative:
         return None
-    elif wanted != source.dtype and movers.convert[source.dtype][wanted] == NULL:
+    elif wanted != source.dtype and copiers.convert[source.dtype][wanted] == NULL:
         return None
 
     Py_INCREF(dtype)
@@ -75,17 +75,17 @@ cpdef object copy_as(cnp.ndarray a, cnp.dtype dtype):
     job.out, job.size, job.count = cnp.PyArray_BYTES(out), dtype.itemsize, cnp.PyArray_SIZE(out)
     if job.count == 0:
         return out
-    open_in_c_order(&job.elements, &source, wanted, movers)
+    open_in_c_order(&job.elements, &source, wanted, copiers)
     cdef double cost_ns = BYTE_NS * job.count * max(job.size, job.elements.size, 4)
     cdef int workers = workers_for(job.count * job.size // TILE_BYTES, cost_ns)
     if not plan_tiles(&job):
         job.per_task = items_per_task(job.count, cost_ns, workers)
-        run_tasks(copy_run, &job, parts_of(job.count, job.per_task), cost_ns, workers)
+        run_tasks(copy_run, &job, ceil_div(job.count, job.per_task), cost_ns, workers)
         return out
     if job.staging_stride:
         memory = reserve(&job.scratch, job.staging_stride * job.tile_rows, workers)
     job.per_task = items_per_task(job.count, cost_ns, workers)
-    run_tasks(copy_tiles, &job, parts_of(job.count, job.per_task), cost_ns, workers)
+    run_tasks(copy_tiles, &job, ceil_div(job.count, job.per_task), cost_ns, workers)
     return out
 
 
@@ -110,7 +110,7 @@ cdef bint plan_tiles(Job* job) noexcept:
     if job.down == 0 or source.tiled or rows * columns < SMALLEST_MATRIX:
         return False
     job.matrix = Matrix(source.data, rows, columns, source.strides[job.down], source.strides[0], source.size,
-                        job.size, source.swapped, source.convert, source.movers)
+                        job.size, source.swapped, source.convert, source.copiers)
     # Small elements fill a cache line in several visits. Where the rows of the result share a few
     # cache sets, the line is gone by the next one, so such tiles are put together elsewhere first.
     cdef bint staged = job.size < 8 and rows > 8 and job.out_strides[job.down] % 1024 == 0
@@ -119,7 +119,7 @@ cdef bint plan_tiles(Job* job) noexcept:
     job.tile_rows = even_share(rows, elements // min(columns, width))
     job.tile_columns = min(columns, max(elements // job.tile_rows // width, 1) * width)
     job.staging_stride = spread_stride(job.tile_columns * job.size) if staged else 0
-    job.count = job.count // (rows * columns) * parts_of(rows, job.tile_rows) * parts_of(columns, job.tile_columns)
+    job.count = job.count // (rows * columns) * ceil_div(rows, job.tile_rows) * ceil_div(columns, job.tile_columns)
     return True
 
 
@@ -131,8 +131,8 @@ cdef void copy_tiles(void* context, Py_ssize_t task, int worker) noexcept nogil:
 
 
 cdef void copy_tile(const Job* job, Py_ssize_t index, int worker) noexcept nogil:
-    cdef Py_ssize_t across = parts_of(job.matrix.columns, job.tile_columns)
-    cdef Py_ssize_t down = parts_of(job.matrix.rows, job.tile_rows), out_stride = job.out_strides[job.down]
+    cdef Py_ssize_t across = ceil_div(job.matrix.columns, job.tile_columns)
+    cdef Py_ssize_t down = ceil_div(job.matrix.rows, job.tile_rows), out_stride = job.out_strides[job.down]
     cdef Py_ssize_t column = index % across * job.tile_columns, row = index // across % down * job.tile_rows
     cdef Matrix tile = part_of(&job.matrix, row, column, min(job.tile_rows, job.matrix.rows - row),
                                min(job.tile_columns, job.matrix.columns - column))

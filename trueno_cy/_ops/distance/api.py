@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import deliver, numeric_array, place_for
+from trueno_cy._dispatch.operands import numeric_array, prepare_out, write_out
 from trueno_cy._dispatch.operation import operation
 from trueno_cy._dispatch.scipy_names import WithSciPyNames
 from trueno_cy._dispatch.validation import Out
@@ -45,7 +45,7 @@ def cdist(
     if code is None:
         known = "'euclidean', 'sqeuclidean', 'cosine', 'cityblock'"
         raise InvalidInputError(f"cdist: metric must be one of {known}, got {metric!r}")
-    resident = devices.is_resident("cdist", {"a": a, "b": b, "out": out})
+    on_device = devices.is_on_device("cdist", {"a": a, "b": b, "out": out})
     x, y = numeric_array("cdist", "a", a), numeric_array("cdist", "b", b)
     if x.ndim != 2 or y.ndim != 2 or x.shape[1] != y.shape[1]:
         raise ShapeError(
@@ -61,9 +61,9 @@ def cdist(
         dtype = _FLOAT64 if out.dtype.char == "d" else dtype
     if devices.runs_on_gpu(x):
         result = _measure_on_gpu(x, y, dtype, code)
-        result = deliver(result if resident else result.get(), out)
+        result = write_out(result if on_device else result.get(), out)
     else:
-        result = deliver(_measure(x, y, dtype, code, out), out)
+        result = write_out(_measure(x, y, dtype, code, out), out)
     if array_types.is_masked(a) or array_types.is_masked(b):
         mask = np.logical_or.outer(_masked_rows(a), _masked_rows(b))
         if out is None:
@@ -83,7 +83,7 @@ def _without_coordinates(metric: int) -> float:
 
 def _measure(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], metric: int, out: Out) -> Any:
     """Return the distances, in `out` if the kernel can write there."""
-    result = place_for((len(a), len(b)), dtype, out, beside=(a, b))
+    result = prepare_out((len(a), len(b)), dtype, out, beside=(a, b))
     if a.size and b.size:
         cpu.measure_all(a, b, result, metric)
     else:

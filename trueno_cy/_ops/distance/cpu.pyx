@@ -5,14 +5,14 @@ from cpython.object cimport PyObject
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from trueno_cy._array.arrays cimport Array, describe, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.patches cimport Matrix, copy_matrix, even_share, open_matrix, part_of, round_up, spread_stride
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind, describe_exact
+from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray
 from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_watch
 from trueno_cy._runtime.kernels cimport TC_float32, Target, current_target
-from trueno_cy._runtime.threads cimport parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 cdef extern from "distance/distance.h" nogil:
     enum:
@@ -96,14 +96,14 @@ cdef struct Work:
 
 
 cdef class CdistOperation(Operation):
-    """The plain path of `cdist`: two float matrices, and no `out`."""
+    """The fast path of `cdist`: two float matrices, and no `out`."""
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* slots[3]
         cdef Array[2] sets
         cdef Array result
-        if not (bind(slots, ("a", "b", "metric"), 3, arguments, positional, keywords) and describe_exact(&sets[A], slots[0])
-                and describe_exact(&sets[B], slots[1]) and have_pairs(sets)):
+        if not (bind(slots, ("a", "b", "metric"), 3, arguments, positional, keywords) and from_exact_ndarray(&sets[A], slots[0])
+                and from_exact_ndarray(&sets[B], slots[1]) and have_pairs(sets)):
             return None
         name = "euclidean" if slots[2] == NULL else <object>slots[2]
         cdef int metric = METRICS.get(name, -1) if type(name) is str else -1
@@ -111,7 +111,7 @@ cdef class CdistOperation(Operation):
         if metric < 0 or min(sets[A].dtype, sets[B].dtype) < TC_float32:
             return None
         out = new_array(max(sets[A].dtype, sets[B].dtype), 2, shape, NULL)
-        describe(&result, <cnp.ndarray>out)
+        from_ndarray(&result, <cnp.ndarray>out)
         run(sets, &result, metric)
         return out
 
@@ -125,7 +125,7 @@ def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out 
     """Fill `out`, which is contiguous and apart from the matrices `a` and `b`. None is empty."""
     cdef Array[2] sets
     cdef Array result
-    if not (describe(&sets[A], a) and describe(&sets[B], b) and describe(&result, out)
+    if not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b) and from_ndarray(&result, out)
             and current_target().kernels.distance[result.dtype] != NULL):
         raise TypeError("there is no kernel for these dtypes")
     if not (have_pairs(sets) and result.ndim == 2 and cnp.PyArray_ISCARRAY(out)
@@ -143,9 +143,9 @@ cdef int run(const Array* sets, const Array* result, int metric) except -1:
     job.transposed = result.shape[1] < min(job.kernels.lanes, result.shape[0])
     cdef int side, worker
     for side in range(2):
-        open_matrix(&job.sets[side], &sets[side ^ job.transposed], 1, 0, result.dtype, target.kernels.movers)
+        open_matrix(&job.sets[side], &sets[side ^ job.transposed], 1, 0, result.dtype, target.kernels.copiers)
     job.depth = job.sets[A].rows
-    job.spans = parts_of(job.depth, TC_SPAN)
+    job.spans = ceil_div(job.depth, TC_SPAN)
 
     cdef Py_ssize_t rows = job.sets[A].columns, columns = job.sets[B].columns, span = min(job.depth, TC_SPAN)
     cdef double cost_ns = ((TERM_NS * job.depth + PAIR_NS) * target.slowness * job.size * max(rows, TILE_ROWS)
@@ -161,7 +161,7 @@ cdef int run(const Array* sets, const Array* result, int metric) except -1:
     memory = reserve(&job.scratch, size, workers)
     for worker in range(workers):
         start_work(&job, share_of(&job.scratch, worker))
-    cdef Py_ssize_t tasks = parts_of(rows, job.per_task[A]) * parts_of(columns, job.per_task[B])
+    cdef Py_ssize_t tasks = ceil_div(rows, job.per_task[A]) * ceil_div(columns, job.per_task[B])
     raised, job.watch = start_watch(&watch), &watch
     run_tasks(run_task, &job, tasks, cost_ns, workers)
     return end_watch(raised)
@@ -202,7 +202,7 @@ cdef void start_work(const Job* job, char* memory) noexcept:
 cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef Work* work = <Work*>share_of(&job.scratch, worker)
-    cdef Py_ssize_t bands = parts_of(job.sets[A].columns, job.per_task[A])
+    cdef Py_ssize_t bands = ceil_div(job.sets[A].columns, job.per_task[A])
     cdef Py_ssize_t row = task % bands * job.per_task[A], column = task // bands * job.per_task[B]
     if job.watch.stopped:
         return
@@ -229,7 +229,7 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
             measure_block(job, work, hazard)
             job.kernels.mend(work.blocks, work.blocks + job.block_bytes, rows * stride, job.metric, hazard)
     cdef Matrix block = Matrix(work.blocks, rows, columns, stride, job.size, job.size, job.size, False, NULL,
-                               job.sets[A].movers)
+                               job.sets[A].copiers)
     if job.transposed:
         block.rows, block.columns, block.row_stride, block.stride = columns, rows, job.size, stride
     copy_matrix(block, out, out_stride)
@@ -289,7 +289,7 @@ cdef int measure_span(const Job* job, Work* work, Py_ssize_t span, int scaling, 
         pairs.a, pairs.a_stride, pairs.a_step = packed.data, job.size, packed.stride
         if job.row_stride:  # side by side, a tile's points would take a cache line for each coordinate
             pairs.a, pairs.a_stride, pairs.a_step = work.blocks + 4 * job.block_bytes, job.row_stride, job.size
-            a.movers.transpose(<char*>pairs.a, job.row_stride, packed.data, packed.stride, packed.depth,
+            a.copiers.transpose(<char*>pairs.a, job.row_stride, packed.data, packed.stride, packed.depth,
                                work.panels[A].count, job.size)
     pairs.b = pack(job, work, B, span, scaling)[0]
     pairs.rows, pairs.out, pairs.out_stride = work.panels[A].count, out, out_stride

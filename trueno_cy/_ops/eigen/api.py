@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import devices
 from trueno_cy._array.layout import memory_order
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.eigen import cpu
@@ -17,7 +17,7 @@ from trueno_cy.errors import InvalidInputError
 
 
 class Eigh(cpu.EighOperation, PythonOperation):
-    """The public `eigh`, whose plain calls skip Python."""
+    """The public `eigh`, whose fast path skips Python."""
 
 
 class Eigvalsh(cpu.EigvalshOperation, PythonOperation):
@@ -59,7 +59,7 @@ def decompose(function: str, a: Any, uplo: Any, with_vectors: bool) -> tuple[Any
     if reason:
         if not on_gpu:
             _check_for_lapack(function, array, upper)
-        raise NoKernel(reason)
+        raise Unsupported(reason)
 
     diagonalize = _diagonalize_on_gpu if on_gpu else _diagonalize
     if array.ndim < 4 or array.flags.c_contiguous:
@@ -74,7 +74,7 @@ def decompose(function: str, a: Any, uplo: Any, with_vectors: bool) -> tuple[Any
 def _diagonalize(function: str, a: Any, upper: bool, with_vectors: bool) -> tuple[Any, Any]:
     if (both := cpu.diagonalize(a, upper, with_vectors)) is None:
         _check_for_lapack(function, a, upper)
-        raise NoKernel("an iteration that did not converge")
+        raise Unsupported("an iteration that did not converge")
     return both
 
 

@@ -1,4 +1,4 @@
-"""Eigenproblems of a stack of symmetric matrices, and the plain paths of `eigh` and `eigvalsh`."""
+"""Eigenproblems of a stack of symmetric matrices, and the fast paths of `eigh` and `eigvalsh`."""
 
 from numpy.linalg._linalg import EighResult
 
@@ -6,14 +6,14 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.stddef cimport ptrdiff_t
 
-from trueno_cy._array.arrays cimport Array, describe, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.blocks cimport Stream
 from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport bind
 from trueno_cy._runtime.kernels cimport TC_float16, TC_float32, TC_float64, Target, current_target, tc_convert
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cdef extern from "eigen/eigen.h" nogil:
     enum:
@@ -63,7 +63,7 @@ cpdef tuple diagonalize(cnp.ndarray a, bint upper, bint with_vectors):
     cdef Target target = current_target()
     cdef Array source
     cdef Job job
-    if not describe(&source, a) or source.dtype == TC_float16 or source.ndim < 2:
+    if not from_ndarray(&source, a) or source.dtype == TC_float16 or source.ndim < 2:
         return None
     cdef Py_ssize_t order = source.shape[source.ndim - 1], entries = cnp.PyArray_SIZE(a)
     if order != source.shape[source.ndim - 2] or order > TC_QL_ORDER:
@@ -79,13 +79,13 @@ cpdef tuple diagonalize(cnp.ndarray a, bint upper, bint with_vectors):
     cdef const tc_eigen* kernels = <const tc_eigen*>target.kernels.eigen[computed]
     job.method = kernels.jacobi if by_jacobi else kernels.ql
     job.size, job.out_size = size_of(computed), size_of(result)
-    job.narrow = target.kernels.movers.convert[computed][result]
+    job.narrow = target.kernels.copiers.convert[computed][result]
     job.stack = tc_stack(NULL, cnp.PyArray_BYTES(values), NULL, entries // (order * order), order, upper)
     if with_vectors:
         job.stack.vectors = cnp.PyArray_BYTES(vectors)
-    open_in_c_order(&job.entries, &source, computed, target.kernels.movers)
+    open_in_c_order(&job.entries, &source, computed, target.kernels.copiers)
 
-    cdef Py_ssize_t batch = JACOBI_BATCH if by_jacobi else 1, batches = parts_of(job.stack.count, batch)
+    cdef Py_ssize_t batch = JACOBI_BATCH if by_jacobi else 1, batches = ceil_div(job.stack.count, batch)
     cdef double cost_ns = target.slowness * (JACOBI_NS * job.size * order * max(entries, 4 * order * order)
                                              if by_jacobi else QL_NS * entries)
     cdef int workers = workers_for(batches, cost_ns)
@@ -93,7 +93,7 @@ cpdef tuple diagonalize(cnp.ndarray a, bint upper, bint with_vectors):
     job.method_bytes = TC_JACOBI_SCRATCH if by_jacobi else TC_QL_SCRATCH(order)
     job.matrix_bytes = min(job.per_task, job.stack.count) * order * order * job.size
     memory = reserve(&job.scratch, job.method_bytes + job.matrix_bytes * (1 if job.narrow == NULL else 3), workers)
-    run_tasks(run_task, &job, parts_of(job.stack.count, job.per_task), cost_ns, workers)
+    run_tasks(run_task, &job, ceil_div(job.stack.count, job.per_task), cost_ns, workers)
     return (values, vectors) if job.solved else None
 
 
@@ -138,12 +138,12 @@ cdef tuple run_arguments(PyObject** arguments, Py_ssize_t positional, tuple keyw
 
 
 cdef class EighOperation(Operation):
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         both = run_arguments(arguments, positional, keywords, True)
         return None if both is None else tuple.__new__(EighResult, both)
 
 
 cdef class EigvalshOperation(Operation):
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         both = run_arguments(arguments, positional, keywords, False)
         return None if both is None else both[0]

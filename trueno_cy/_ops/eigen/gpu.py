@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device
-from trueno_cy._cuda.launch import Kernel, parts_of
+from trueno_cy._cuda.launch import Kernel, ceil_div
 from trueno_cy._cuda.matrices import MOST_BLOCKS, full, kernel_of
 
 _EIGEN_THREADS = 64
@@ -25,7 +25,7 @@ def diagonalize(
     pointers = [0 if x is None else x._view.pointer for x in (stack, values, vectors)]
     job = (*pointers, count, order, int(upper), not_finite._view.pointer)
     kernel = kernel_of("eigen.cu", f"diagonalize_{order if order in (2, 3) else 'any'}", dtype)
-    kernel.launch(min(parts_of(count, _EIGEN_THREADS), MOST_BLOCKS), _EIGEN_THREADS, *job)
+    kernel.launch(min(ceil_div(count, _EIGEN_THREADS), MOST_BLOCKS), _EIGEN_THREADS, *job)
     return values, vectors, not not_finite.item()
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import error_log, validation
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import without_repeats
 from trueno_cy._ops.elementwise import promotion
 from trueno_cy._ops.elementwise.executor import Loop
@@ -34,7 +34,7 @@ class UfuncCall:
         self.op, self.name = op, op.public_name
         self.options = KEYWORD_DEFAULTS | keywords
         self.inputs = [x if type(x) in (int, float) else devices.as_array(x) for x in inputs]
-        self.is_resident = any(isinstance(x, devices.Resident) for x in (*inputs, out))
+        self.is_on_device = any(isinstance(x, devices.DeviceArrayBase) for x in (*inputs, out))
         self.where = self._mask(self.options["where"])
         shapes = dict(zip(op.arguments.split(), map(np.shape, self.inputs), strict=True))
         if self.where is not None:
@@ -48,8 +48,8 @@ class UfuncCall:
     def _mask(self, where: Any) -> NDArray[np.bool_] | None:
         if where is True:
             return None
-        if self.is_resident:
-            raise NoKernel("the where keyword")
+        if self.is_on_device:
+            raise Unsupported("the where keyword")
         if isinstance(where, np.ndarray) and where.dtype != bool:
             raise TypeError(f"{self.name}: where must have dtype bool, got {where.dtype}")
         return np.asarray(where, dtype=bool)
@@ -67,8 +67,8 @@ class UfuncCall:
             if devices.runs_on_gpu(*arrays, self.out):
                 from trueno_cy._ops.elementwise.gpu import run
 
-                if self.is_resident and not whole:
-                    raise NoKernel("the order keyword")
+                if self.is_on_device and not whole:
+                    raise Unsupported("the order keyword")
                 if whole:
                     return cast("NDArray[Any]", run(loop, arrays, self.out))
                 arrays = [self._apart_from_out(array) for array in arrays]
@@ -92,7 +92,7 @@ class UfuncCall:
             else:
                 loop = promotion.resolve_as_asked(self.op, kinds, dtype, signature, casting)
         except TypeError:
-            if not self.op.twin:
+            if not self.op.numpy_func:
                 raise
             loop = None  # NumPy words its own refusals
         if self.op.name == "power" and promotion.needs_exponent_check(
@@ -100,7 +100,7 @@ class UfuncCall:
         ):
             self._check_exponents()
         if loop is None:
-            raise NoKernel("no kernel for " + ", ".join(np.dtype(kind).name for kind in kinds))
+            raise Unsupported("no kernel for " + ", ".join(np.dtype(kind).name for kind in kinds))
         return loop
 
     def _result_dtype(self, loop: Loop | None) -> np.dtype[Any]:
@@ -112,7 +112,7 @@ class UfuncCall:
 
     def _lowest_exponent(self) -> Any:
         exponents: Any = self.inputs[1]
-        if isinstance(self.inputs[1], devices.Resident):
+        if isinstance(self.inputs[1], devices.DeviceArrayBase):
             from trueno_cy._ops.reduce.gpu import range_of
 
             return range_of(exponents)[0]
@@ -133,7 +133,7 @@ class UfuncCall:
         if type(value) not in (int, float):
             return value
         if type(value) is float and loop.dtypes[position].kind in "iu":
-            raise NoKernel(f"an unsafe cast of {name}, a Python float")
+            raise Unsupported(f"an unsafe cast of {name}, a Python float")
         if self.op.promotion == "shift" and name == "count":
             value &= 31
         narrow = loop.result.kind in "iu" and loop.result.itemsize < 4
@@ -144,7 +144,7 @@ class UfuncCall:
             return np.asarray(value, dtype)
         except OverflowError:
             if loop.result.kind == "b" or self.op.promotion == "select":
-                raise NoKernel(f"{name} is beyond the range of {dtype}") from None
+                raise Unsupported(f"{name} is beyond the range of {dtype}") from None
             shown = value if value.bit_length() < 256 else f"of {value.bit_length()} bits"
             message = (
                 f"{self.name}: {name}, the Python integer {shown}, is out of bounds for {dtype}"

@@ -1,4 +1,4 @@
-"""The plain path of an elementwise call: exact ndarrays, lists, scalars and the usual keywords."""
+"""The fast path of an elementwise call: exact ndarrays, lists, scalars and the usual keywords."""
 
 from numpy import copyto
 
@@ -11,13 +11,13 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, int32_t
 from libc.string cimport memcpy
 
 from trueno_cy._array.arrays cimport (
-    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type, describe, scalar_if_0d,
+    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type, from_ndarray, scalar_if_0d,
     type_number_of,
 )
 from trueno_cy._array.fp_errors cimport OVERFLOW
-from trueno_cy._dispatch.dispatcher cimport Operation, run_twin
+from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport current_log
-from trueno_cy._dispatch.fast_arguments cimport bind, describe_exact, has_shape, is_absent
+from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, has_shape, is_absent
 from trueno_cy._runtime.kernels cimport (
     TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32,
 )
@@ -37,7 +37,7 @@ cdef enum:
     OUT, WHERE, DTYPE
 
 cdef enum:
-    UNRESOLVED, NOT_PLAIN, NO_KERNEL, FIRST_LOOP
+    UNRESOLVED, NOT_FAST, UNSUPPORTED, FIRST_LOOP
 
 cdef Py_ssize_t MOST_MASKED = 1 << 16  # elements of the temporary result of a call with `where`
 
@@ -52,7 +52,7 @@ cdef class ElementwiseOperation(Operation):
         self.choices = bytearray(1 << CODE_BITS * arity)
         self.is_elementwise = True
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[3]
         if self.loops is None or positional < self.arity:
             return None
@@ -81,7 +81,7 @@ cdef class ElementwiseOperation(Operation):
                     if not cnp.PyArray_CheckExact(argument):
                         return None
                     temporaries = [argument, temporaries]
-                if not describe(&arrays[i], <cnp.ndarray>argument):
+                if not from_ndarray(&arrays[i], <cnp.ndarray>argument):
                     if not cnp.PyArray_ISCOMPLEX(<cnp.ndarray>argument):
                         return None
                     is_complex = True
@@ -90,11 +90,11 @@ cdef class ElementwiseOperation(Operation):
 
         if not is_complex and self.choices[key] == UNRESOLVED:
             self.resolve(key)
-        if is_complex or self.choices[key] == NO_KERNEL:
+        if is_complex or self.choices[key] == UNSUPPORTED:
             # NumPy would write part of `out` before it met a negative exponent.
             if asked != NATURAL or given[WHERE] != NULL or self.is_power and out is not None:
                 return None
-            return run_twin(self, arguments, positional, keywords, careful)
+            return run_numpy_func(self, arguments, positional, keywords, numpy_compat)
         cdef Loop loop = <Loop>self.loops[self.choices[key]]
         if loop is None or asked != NATURAL and loop.result_dtype != asked:
             return None
@@ -115,10 +115,10 @@ cdef class ElementwiseOperation(Operation):
         try:
             loop = self._resolve(tuple([dtype_of(key >> CODE_BITS * i & (1 << CODE_BITS) - 1) for i in range(self.arity)]))
         except TypeError:
-            self.choices[key] = NOT_PLAIN
+            self.choices[key] = NOT_FAST
             return 0
         if loop is None or (<Loop?>loop).result_dtype != (<Loop>loop).produced:
-            self.choices[key] = NO_KERNEL if loop is None else NOT_PLAIN
+            self.choices[key] = UNSUPPORTED if loop is None else NOT_FAST
             return 0
         if loop not in self.loops:
             self.loops.append(loop)
@@ -134,7 +134,7 @@ cdef class WrappingOperation(Operation):
     def __init__(self, ElementwiseOperation inner not None):
         self.inner, self.is_elementwise = inner, True
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         if self.inner is None or positional != self.inner.arity or keywords is not None:
             return None
         first = <object>arguments[0]
@@ -144,7 +144,7 @@ cdef class WrappingOperation(Operation):
         if (cnp.PyArray_ISINTEGER(<cnp.ndarray>first)
                 and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1])):
             return None
-        return self.inner.run_plain(arguments, positional, None, careful)
+        return self.inner.run_fast(arguments, positional, None, numpy_compat)
 
 
 cdef object execute_masked(Loop loop, Array* arrays, cnp.ndarray out, object mask):
@@ -153,7 +153,7 @@ cdef object execute_masked(Loop loop, Array* arrays, cnp.ndarray out, object mas
     cdef int i
     if cnp.PyArray_SIZE(out) > MOST_MASKED or not cnp.PyArray_ISWRITEABLE(out):
         return None
-    if not describe_exact(selector, <PyObject*>mask) or selector.dtype != TC_bool or loop.result_dtype == TC_bool:
+    if not from_exact_ndarray(selector, <PyObject*>mask) or selector.dtype != TC_bool or loop.result_dtype == TC_bool:
         return None
     for i in range(loop.arity + 1):
         if arrays[i].ndim and not has_shape(&arrays[i], cnp.PyArray_NDIM(out), <Py_ssize_t*>cnp.PyArray_DIMS(out)):

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from trueno_cy._array cimport blocks, layout
-from trueno_cy._array.arrays cimport code_of_dtype, describe, size_of
+from trueno_cy._array.arrays cimport code_of_dtype, from_ndarray, size_of
 from trueno_cy._array.blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from trueno_cy._array.fp_errors cimport (
     atomic_or, atomic_read, errors_of, has_exact_flags, narrows, possible_errors, take_flags,
@@ -14,13 +14,13 @@ from trueno_cy._array.fp_errors cimport (
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport ErrorLog, current_log
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.kernels cimport Target, current_target, tc_map_kernel, tc_movers
+from trueno_cy._runtime.kernels cimport Target, current_target, tc_elementwise_kernel, tc_copy_kernels
 from trueno_cy._runtime.threads cimport (
-    items_per_task, parts_of, run_tasks, tc_enter_default_mode, tc_restore_mode, workers_for,
+    items_per_task, ceil_div, run_tasks, tc_enter_default_mode, tc_restore_mode, workers_for,
 )
 
 cdef extern from "elementwise/elementwise.h" nogil:
-    void tc_map(const tc_map_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
+    void tc_elementwise(const tc_elementwise_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
 
 cnp.import_array()
 
@@ -59,7 +59,7 @@ cdef class Loop:
         if len(inputs) != self.arity:
             raise TypeError(f"expected {self.arity} inputs, got {len(inputs)}")
         for i, source in enumerate(inputs):
-            if source is None or not describe(&arrays[i], source):
+            if source is None or not from_ndarray(&arrays[i], source):
                 return None
         return execute(self, arrays, out, mask)
 
@@ -76,7 +76,7 @@ cdef struct Check:
 
 
 cdef struct Job:
-    const tc_map_kernel* kernel
+    const tc_elementwise_kernel* kernel
     int arity
     Py_ssize_t size, block, task_size
     unsigned uniform  # a bit for each input that is constant along its long rows
@@ -87,13 +87,13 @@ cdef struct Job:
 
 
 cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
-    """Return the result array, or None, with nothing written, if the call is not a plain one.
+    """Return the result array, or None, with nothing written, if the call is not for the fast path.
 
     `arrays` holds the inputs, and has room for the output. Every element is computed, but only those
     that a `mask` selects can have floating-point errors. It has the result's shape, unless either is 0-d.
     """
     cdef Target target = current_target()
-    cdef const tc_movers* movers = target.kernels.movers
+    cdef const tc_copy_kernels* copiers = target.kernels.copiers
     cdef int i, arity = loop.arity
     cdef Array* result = &arrays[arity]
     cdef Space space
@@ -102,8 +102,8 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
         if not layout.broadcast(&space, arrays, arity):
             return None
         out = layout.allocate(&space, loop.result_dtype)
-        describe(result, <cnp.ndarray>out)
-    elif not (describe(result, <cnp.ndarray>out) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out)
+        from_ndarray(result, <cnp.ndarray>out)
+    elif not (from_ndarray(result, <cnp.ndarray>out) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out)
               and layout.broadcast(&space, arrays, arity + 1) and is_safe_to_write(&space, arrays, arity)):
         return None
     if space.size == 0:
@@ -114,7 +114,7 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
     cdef ErrorLog* log = current_log()
     plan_check(&job.check, loop, arrays, log.wanted if log.is_elementwise else 0)
     if mask is not None and job.check.wanted:
-        mask_check(&job.check, mask, &space, movers)
+        mask_check(&job.check, mask, &space, copiers)
     if (space.ndim == 1 and space.size <= LONG_ROW and not tiles.wanted and not job.check.is_masked
             and run_short(loop, arrays, space.size, target, &job.check)):
         log.errors |= job.check.errors
@@ -122,14 +122,14 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
     cdef int source, to
     for i in range(arity + 1):
         source, to = (arrays[i].dtype, loop.wanted[i]) if i < arity else (loop.produced, result.dtype)
-        if source != to and movers.convert[source][to] == NULL:
+        if source != to and copiers.convert[source][to] == NULL:
             return None
         blocks.open_stream(&job.streams[i], &arrays[i], &space, space.order, space.ndim,
-                           movers.convert[source][to], movers)
-    job.kernel, job.arity, job.size = &target.kernels.map[loop.kernel_dtype][loop.row], arity, space.size
+                           copiers.convert[source][to], copiers)
+    job.kernel, job.arity, job.size = &target.kernels.elementwise[loop.kernel_dtype][loop.row], arity, space.size
 
     cdef double cost_ns = plan(&job, loop.cost_ns * target.slowness)
-    cdef Py_ssize_t count = parts_of(job.size, job.block)
+    cdef Py_ssize_t count = ceil_div(job.size, job.block)
     cdef int workers = workers_for(count, cost_ns)
     job.task_size = job.block * items_per_task(count, cost_ns, workers)
     job.ranges = NULL
@@ -137,7 +137,7 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
         job.element_flops = flops_of_rows[loop.row][size_of(loop.kernel_dtype) // 8] if loop.row < len(flops_of_rows) else 0
         job.ranges = tiles.new_ranges(workers)
     try:
-        run_tasks(run_task, &job, parts_of(job.size, job.task_size), cost_ns, workers)
+        run_tasks(run_task, &job, ceil_div(job.size, job.task_size), cost_ns, workers)
     finally:
         if job.ranges:
             tiles.end_ranges(job.ranges, workers)
@@ -164,15 +164,15 @@ cdef inline void plan_check(Check* check, Loop loop, const Array* arrays, int wa
     check.narrows_output = loop.produced != arrays[loop.arity].dtype and narrows(loop.produced, arrays[loop.arity].dtype)
 
 
-cdef int mask_check(Check* check, cnp.ndarray mask, const Space* space, const tc_movers* movers) except -1:
+cdef int mask_check(Check* check, cnp.ndarray mask, const Space* space, const tc_copy_kernels* copiers) except -1:
     cdef Array selector
     if space.ndim == 0 or cnp.PyArray_NDIM(mask) == 0:
         check.of_kernel = check.of_kernel if mask.any() else 0
         return 0
-    describe(&selector, mask)
+    from_ndarray(&selector, mask)
     if mask.dtype != bool or not layout.fills(space, &selector):
         raise ValueError("mask must be a bool array of the result's shape")
-    blocks.open_stream(&check.mask, &selector, space, space.order, space.ndim, NULL, movers)
+    blocks.open_stream(&check.mask, &selector, space, space.order, space.ndim, NULL, copiers)
     check.is_masked = check.by_value = True
     return 0
 
@@ -230,7 +230,7 @@ cdef bint run_short(Loop loop, const Array* arrays, Py_ssize_t count, Target tar
     cdef char* out = <char*>spare if check.spares_input else arrays[loop.arity].data
     if check.of_kernel:
         take_flags()
-    tc_map(&target.kernels.map[loop.kernel_dtype][loop.row], inputs, uniform, out, count)
+    tc_elementwise(&target.kernels.elementwise[loop.kernel_dtype][loop.row], inputs, uniform, out, count)
     if check.of_kernel:
         check_block(check, inputs, uniform, out, 0, count)
     if check.spares_input:
@@ -326,6 +326,6 @@ cdef void run_task(void* context, Py_ssize_t index, int worker) noexcept nogil:
 
 cdef inline void run_kernel(const Job* job, const char** inputs, char* out, Py_ssize_t count) noexcept nogil:
     cdef int64_t began = tiles.tc_now_ns() if job.ranges else 0
-    tc_map(job.kernel, inputs, job.uniform, out, count)
+    tc_elementwise(job.kernel, inputs, job.uniform, out, count)
     if began:
-        tiles.end_many(tiles.MICRO, began, parts_of(count, job.kernel.width), count, count * job.element_flops)
+        tiles.end_many(tiles.MICRO, began, ceil_div(count, job.kernel.width), count, count * job.element_flops)

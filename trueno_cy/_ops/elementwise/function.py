@@ -14,11 +14,11 @@ from trueno_cy._ops.elementwise.cpu import ElementwiseOperation
 from trueno_cy._ops.elementwise.executor import Loop
 from trueno_cy._ops.elementwise.table import OPS, Op
 
-_METHODS_OF_TWIN = frozenset({"reduce", "accumulate", "reduceat", "at"})
-_ATTRIBUTES_OF_TWIN = frozenset({"types", "ntypes", "resolve_dtypes"})
+_METHODS_OF_UFUNC = frozenset({"reduce", "accumulate", "reduceat", "at"})
+_ATTRIBUTES_OF_UFUNC = frozenset({"types", "ntypes", "resolve_dtypes"})
 
 
-class Function(fallback.Fallible, ElementwiseOperation):
+class Function(fallback.WithFallback, ElementwiseOperation):
     """An elementwise function, made from a row of the operation table."""
 
     nout = 1
@@ -26,9 +26,9 @@ class Function(fallback.Fallible, ElementwiseOperation):
 
     def __init__(self, op: Op, module: str) -> None:
         super().__init__(op.arity, is_power=op.name == "power")
-        self._op, self._twin = op, promotion.twin_of(op)
+        self._op, self._numpy_func = op, promotion.numpy_func_of(op)
         self.nin, self.nargs = op.arity, op.arity + 1
-        self.identity = self._twin and self._twin.identity
+        self.identity = self._numpy_func and self._numpy_func.identity
         self.__name__ = op.public_name
         self.__qualname__ = f"_{op.name}" if op.home == "private" else op.name
         self.__module__ = module
@@ -37,20 +37,24 @@ class Function(fallback.Fallible, ElementwiseOperation):
     def __getattr__(self, name: str) -> Any:
         if name == "__signature__":
             return _signature(self._op)
-        twin = vars(self).get("_twin")
-        if twin and name in _ATTRIBUTES_OF_TWIN:
-            return getattr(twin, name)
-        if twin and name in _METHODS_OF_TWIN:
-            return functools.partial(self._fall_back, f"the {name} method", getattr(twin, name))
+        numpy_func = vars(self).get("_numpy_func")
+        if numpy_func and name in _ATTRIBUTES_OF_UFUNC:
+            return getattr(numpy_func, name)
+        if numpy_func and name in _METHODS_OF_UFUNC:
+            return functools.partial(
+                self._fall_back, f"the {name} method", getattr(numpy_func, name)
+            )
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
         """Apply the function to every pair of an element of `a` and one of `b`."""
         if self.nin != 2:
             raise ValueError(f"{self.__name__}: outer is only supported for binary functions")
-        if self._twin and (array_types.ufunc_overriders((a, b)) or array_types.wrapper_of((a, b))):
-            return self._fall_back("outer of a subclass", self._twin.outer, a, b, **keywords)
-        if not devices.is_resident(self.__name__, {"a": a, "b": b}):
+        if self._numpy_func and (
+            array_types.ufunc_overriders((a, b)) or array_types.wrapper_of((a, b))
+        ):
+            return self._fall_back("outer of a subclass", self._numpy_func.outer, a, b, **keywords)
+        if not devices.is_on_device(self.__name__, {"a": a, "b": b}):
             a, b = np.asanyarray(a), np.asanyarray(b)
         return self(a[(..., *[np.newaxis] * np.ndim(b))] if np.ndim(a) else a, b, **keywords)
 
@@ -86,16 +90,16 @@ class Function(fallback.Fallible, ElementwiseOperation):
         wants_array = out is ...
         out = None if wants_array else out
         named = dict(zip(self._op.arguments.split(), inputs, strict=True))
-        devices.is_resident(self.__name__, named | {"out": out, "where": keywords.get("where")})
+        devices.is_on_device(self.__name__, named | {"out": out, "where": keywords.get("where")})
         if overriders := array_types.ufunc_overriders((*inputs, out, keywords.get("where"))):
-            if self._twin is None or all(map(array_types.applies_any_function, overriders)):
+            if self._numpy_func is None or all(map(array_types.applies_any_function, overriders)):
                 forwarded = keywords if out is None else keywords | {"out": (out,)}
                 return array_types.offer(self, overriders, inputs, forwarded)
-            raise fallback.NoKernel(f"an argument of type {type(overriders[0]).__name__}")
+            raise fallback.Unsupported(f"an argument of type {type(overriders[0]).__name__}")
 
         result = UfuncCall(self._op, inputs, out, keywords).run()
-        # Masked arrays look the NumPy twin up, to mask what is outside its domain.
-        context = (self._twin or self, inputs if out is None else (*inputs, out), 0)
+        # Masked arrays look the NumPy function up, to mask what is outside its domain.
+        context = (self._numpy_func or self, inputs if out is None else (*inputs, out), 0)
         if out is not None:
             return finish(out, array_types.wrapper_of((out,)), context, False)
         wrap = array_types.wrapper_of(inputs) if keywords.get("subok", True) else None

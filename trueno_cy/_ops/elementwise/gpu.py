@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._array.layout import memory_order
-from trueno_cy._cuda.array import DeviceArray, converted, deliver, empty
+from trueno_cy._cuda.array import DeviceArray, converted, empty, write_out
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import Kernel
 from trueno_cy._cuda.view import View
@@ -43,7 +43,7 @@ def _operand(value: Any, dtype: np.dtype[Any]) -> Any:
 
 def run(loop: Loop, inputs: Sequence[Any], out: Any) -> Any:
     """Like `Loop.run`, for checked arguments that are all on the device or all on the host."""
-    resident = any(isinstance(array, DeviceArray) for array in (*inputs, out))
+    on_device = any(isinstance(array, DeviceArray) for array in (*inputs, out))
     if loop.uniform is not None and inputs[-1].ndim == 0:
         loop = loop.uniform
     shape = common_shape(*(x.shape for x in inputs)) if out is None else out.shape
@@ -52,8 +52,8 @@ def run(loop: Loop, inputs: Sequence[Any], out: Any) -> Any:
     views = [operand for operand in operands if isinstance(operand, View)]
 
     produced, result = loop.dtypes[-1], out
-    fits = resident and out is not None and out.dtype == produced == loop.result
+    fits = on_device and out is not None and out.dtype == produced == loop.result
     if not fits or any(map(out._view.may_clobber, views)):
         result = empty(shape, produced, memory_order(shape, [view.strides for view in views]))
     walk(kernel_of(ROWS[loop.row], loop.dtypes[-2].name), [result._view, *operands])
-    return deliver(result.astype(loop.result, copy=False), out, resident)
+    return write_out(result.astype(loop.result, copy=False), out, on_device)

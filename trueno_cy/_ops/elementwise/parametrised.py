@@ -28,7 +28,7 @@ _clip, _where, _leaky_relu, _elu, _gelu, _gelu_tanh = (
 _PLAIN_TYPES = (np.ndarray, float, int)
 
 
-class _Composite(fallback.Fallible, WrappingOperation):
+class _Composite(fallback.WithFallback, WrappingOperation):
     """A function that chooses among others, but is one call of its own name to an observer."""
 
     def __init__(self, function: Callable[..., Any], usual: Function) -> None:
@@ -36,8 +36,8 @@ class _Composite(fallback.Fallible, WrappingOperation):
         functools.update_wrapper(self, function)
         self._choose = function
 
-    def _run_general(self, /, *arguments: Any, **keywords: Any) -> Any:
-        result = interop.through_neighbours(self, arguments, keywords)
+    def _run_slow(self, /, *arguments: Any, **keywords: Any) -> Any:
+        result = interop.through_interop(self, arguments, keywords)
         return self._choose(*arguments, **keywords) if result is NotImplemented else result
 
 
@@ -105,7 +105,7 @@ def clip(
     elif min is not UNSET or max is not UNSET:
         raise InvalidInputError("clip: give a_min and a_max, or min and max, not both")
 
-    if type(a) is not np.ndarray and not isinstance(a, devices.Resident):
+    if type(a) is not np.ndarray and not isinstance(a, devices.DeviceArrayBase):
         if array_types.ufunc_overriders((a,)) or array_types.function_overriders((a,)):
             reason = f"{type(a).__name__} has its own clip"
             return fallback.fall_back("clip", reason, np.clip, a, a_min, a_max, out, **kwargs)
@@ -137,7 +137,7 @@ def where(
             raise InvalidInputError("where: either both or neither of x and y should be given")
         return fallback.fall_back("where", "a single argument", np.where, condition)
     inputs: Any = (condition, x, y)
-    if any(isinstance(argument, devices.Resident) for argument in (*inputs, out)):
+    if any(isinstance(argument, devices.DeviceArrayBase) for argument in (*inputs, out)):
         return _where(*inputs, out)
     if not all(type(argument) in _PLAIN_TYPES for argument in inputs):
         if out is None and array_types.function_overriders(inputs):
@@ -158,7 +158,7 @@ def _numpy_where(condition: Any, x: Any, y: Any, out: Any = None) -> Any:
     return out
 
 
-_where._twin = _numpy_where
+_where._numpy_func = _numpy_where
 
 
 def _masked_where(inputs: tuple[Any, ...], out: Any) -> Any:

@@ -23,10 +23,10 @@ _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 fp_errors.enter_rules(ROWS)
 
 
-def twin_of(op: Op) -> np.ufunc | None:
+def numpy_func_of(op: Op) -> np.ufunc | None:
     # `np.clip` is a Python function, and its ufunc is private.
-    module = np._core.umath if op.twin == "clip" else np  # type: ignore[attr-defined]
-    return getattr(module, op.twin) if op.twin else None
+    module = np._core.umath if op.numpy_func == "clip" else np  # type: ignore[attr-defined]
+    return getattr(module, op.numpy_func) if op.numpy_func else None
 
 
 def _common_dtype(kinds: Kinds) -> DType:
@@ -49,7 +49,7 @@ def _real_dtype(op: Op, kinds: Kinds) -> DType:
 
 
 def _as_numpy(op: Op, kinds: Kinds, **keywords: Any) -> Choice | None:
-    *inputs, result = twin_of(op).resolve_dtypes((*kinds, None), **keywords)  # type: ignore[union-attr]
+    *inputs, result = numpy_func_of(op).resolve_dtypes((*kinds, None), **keywords)  # type: ignore[union-attr]
     if op.promotion == "logical":
         return (result, None) if result.kind == "b" else None
     kernel = inputs[0]
@@ -144,7 +144,7 @@ def resolve_as_asked(op: Op, kinds: Kinds, dtype: Any, signature: Any, casting: 
         raise TypeError(f"{op.public_name}: give dtype or signature, not both")
     if dtype is not None:
         signature = (*[None] * op.arity, dtype)
-    if op.twin:
+    if op.numpy_func:
         # NumPy's resolve_dtypes crashes on a Python number under the strictest rules.
         strict = casting not in ("safe", "same_kind", "unsafe")
         if strict and any(isinstance(kind, type) for kind in kinds):

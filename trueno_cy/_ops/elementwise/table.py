@@ -50,7 +50,7 @@ class Op(NamedTuple):
         return self.name.removesuffix("_tanh").removesuffix("_uniform")
 
     @property
-    def twin(self) -> str | None:
+    def numpy_func(self) -> str | None:
         """The name of the NumPy ufunc whose dtype rules this follows, and its fallback."""
         return self.name if self.promotion in ("numpy", "logical") else None
 

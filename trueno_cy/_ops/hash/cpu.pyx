@@ -8,11 +8,11 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from trueno_cy._array cimport blocks
-from trueno_cy._array.arrays cimport Array, describe
+from trueno_cy._array.arrays cimport Array, from_ndarray
 from trueno_cy._array.blocks cimport BLOCK, PACKING_PS, Cursor, Stream
 from trueno_cy._array.c_order cimport open_in_c_order
 from trueno_cy._runtime.kernels cimport TC_float16, TC_uint64, Target, current_target
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cdef extern from * nogil:
     void add_atomically "__atomic_fetch_add"(uint64_t* place, uint64_t value, int order)
@@ -68,7 +68,7 @@ cdef void fill_band(const Job* job, char* band, Py_ssize_t first, Py_ssize_t end
         for axis in range(stream.ndim - 1):
             source += rest % stream.shape[axis] * stream.strides[axis]
             rest //= stream.shape[axis]
-        stream.movers.transpose(in_band(job, band, first, top * length + column), length * stream.size + job.bands.gap,
+        stream.copiers.transpose(in_band(job, band, first, top * length + column), length * stream.size + job.bands.gap,
                                 source, stream.strides[0], stop - column, bottom - top, stream.size)
         column = stop
 
@@ -108,7 +108,7 @@ cdef void plan_bands(Job* job, int workers) noexcept:
     if last == 0 or stream.strides[last] != stream.size or stream.swapped or stream.tiled or stream.packed:
         return
     cdef Py_ssize_t length = job.size // stream.shape[last]
-    cdef Py_ssize_t chunks = min(parts_of(BAND_BYTES * length, CHUNK_BYTES), parts_of(job.size, job.chunk), <Py_ssize_t>BAND_CHUNKS)
+    cdef Py_ssize_t chunks = min(ceil_div(BAND_BYTES * length, CHUNK_BYTES), ceil_div(job.size, job.chunk), <Py_ssize_t>BAND_CHUNKS)
     job.task_size, job.bands.length = chunks * job.chunk, length
     # The hash cannot pause within a step.
     job.bands.gap = CACHE_LINE if length * stream.size % TC_HASH_STEP == 0 else 0
@@ -121,22 +121,22 @@ def hash_of(cnp.ndarray values not None):
     cdef Target target = current_target()
     cdef Array array
     cdef Job job
-    if not describe(&array, values):
+    if not from_ndarray(&array, values):
         raise TypeError(f"values has dtype {values.dtype}, which cannot be hashed")
     if cnp.PyArray_SIZE(values) == 0:
         return 0
-    open_in_c_order(&job.stream, &array, array.dtype, target.kernels.movers)
+    open_in_c_order(&job.stream, &array, array.dtype, target.kernels.copiers)
     job.kernel, job.size, job.total = <const tc_hash*>target.kernels.hash[TC_uint64], cnp.PyArray_SIZE(values), 0
     job.float_bits = 8 * job.stream.size if array.dtype >= TC_float16 else 0
     job.chunk = CHUNK_BYTES // job.stream.size
 
-    cdef Py_ssize_t chunks = parts_of(job.size, job.chunk)
+    cdef Py_ssize_t chunks = ceil_div(job.size, job.chunk)
     cdef double cost_ns = job.size * (BYTE_NS * job.stream.size * target.slowness + (0 if job.stream.direct else PACKING_PS * 1e-3))
     cdef int workers = workers_for(chunks, cost_ns)
     job.task_size, job.bands.memory = job.chunk * items_per_task(chunks, cost_ns, workers), NULL
     plan_bands(&job, workers)
     try:
-        run_tasks(run_task, &job, parts_of(job.size, job.task_size), cost_ns, workers)
+        run_tasks(run_task, &job, ceil_div(job.size, job.task_size), cost_ns, workers)
     finally:
         free(job.bands.memory)
     return job.total

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import kernel_dtype, numeric_array, place_for
+from trueno_cy._dispatch.operands import kernel_dtype, numeric_array, prepare_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops import nn_calls
@@ -22,8 +22,8 @@ from trueno_cy.errors import InvalidInputError, ShapeError
 
 
 class _Norm(NormOperation, PythonOperation):
-    def __init__(self, function: Callable[..., Any], twin: None) -> None:
-        super().__init__(function, twin)
+    def __init__(self, function: Callable[..., Any], numpy_func: None) -> None:
+        super().__init__(function, numpy_func)
         self._centres = function.__name__ == "layer_norm"
 
 
@@ -69,7 +69,7 @@ def _vector(function: str, name: str, value: Any, width: int) -> Any:
 
 
 def _norm(function: str, x: Any, weight: Any, bias: Any, eps: Any, out: Any) -> Any:
-    devices.is_resident(function, {"x": x, "weight": weight, "bias": bias, "out": out})
+    devices.is_on_device(function, {"x": x, "weight": weight, "bias": bias, "out": out})
     array = numeric_array(function, "x", x)
     if array.ndim == 0:
         raise ShapeError(f"{function}: x must have an axis to normalise, got a scalar")
@@ -83,16 +83,16 @@ def _norm(function: str, x: Any, weight: Any, bias: Any, eps: Any, out: Any) -> 
 
     if array_types.is_masked(x):
         result = _of_visible(function, x, weight, bias, eps, kernel_dtype(dtype))
-        return _with_mask(nn_calls.delivered(result, dtype, out), x, out)
+        return _with_mask(nn_calls.cast_to_out(result, dtype, out), x, out)
     centres = function == "layer_norm"
     if devices.runs_on_gpu(array):
         from trueno_cy._ops.layer_norm import gpu
 
         return gpu.norm(array, weight, bias, eps, centres, dtype, out)
-    result = place_for(array.shape, dtype, out, over=array, beside=(weight, bias))
+    result = prepare_out(array.shape, dtype, out, over=array, beside=(weight, bias))
     weight, bias = (v if v is None else np.asarray(v, result.dtype, "C") for v in (weight, bias))
     normalise(array, weight, bias, result, eps, centres)
-    return nn_calls.delivered(result, dtype, out)
+    return nn_calls.cast_to_out(result, dtype, out)
 
 
 def _of_visible(

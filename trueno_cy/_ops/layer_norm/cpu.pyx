@@ -7,14 +7,14 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 
 from trueno_cy._array cimport blocks, layout
-from trueno_cy._array.arrays cimport Array, describe, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
 from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
 from trueno_cy._array.scratch cimport Scratch, reserve
 from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind, describe_exact, is_absent, is_same_or_apart, read_number, takes_result
+from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, is_absent, is_same_or_apart, read_number, takes_result
 from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, Target, current_target
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cdef extern from "layer_norm/layer_norm.h" nogil:
     enum:
@@ -54,11 +54,11 @@ cdef tuple RMS_PARAMETERS = ("x", "weight", "eps", "out"), LAYER_PARAMETERS = ("
 
 
 cdef class NormOperation(Operation):
-    """The plain path: exact ndarrays of one dtype, with weights and an `out` that are compact."""
+    """The fast path: exact ndarrays of one dtype, with weights and an `out` that are compact."""
 
     cdef public bint _centres
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[5]
         cdef Array x, out
         cdef Array[2] vectors
@@ -66,7 +66,7 @@ cdef class NormOperation(Operation):
         cdef double eps = 1e-5
         cdef int i, count = 1 + self._centres
         if not (bind(given, LAYER_PARAMETERS if self._centres else RMS_PARAMETERS, count + 2, arguments, positional, keywords)
-                and describe_exact(&x, given[0]) and x.dtype in (TC_float32, TC_float64) and x.ndim
+                and from_exact_ndarray(&x, given[0]) and x.dtype in (TC_float32, TC_float64) and x.ndim
                 and read_number(&eps, given[count + 1]) and 0 <= eps < INFINITY):
             return None
         cdef bint allocates = is_absent(given[count + 2])
@@ -77,7 +77,7 @@ cdef class NormOperation(Operation):
         for i in range(count):
             if is_absent(given[1 + i]):
                 continue
-            if not (describe_exact(&vectors[i], given[1 + i]) and fits(&vectors[i], &x, x.dtype)
+            if not (from_exact_ndarray(&vectors[i], given[1 + i]) and fits(&vectors[i], &x, x.dtype)
                     and (allocates or not layout.overlap(&out, &vectors[i]))):
                 return None
             terms[i] = vectors[i].data
@@ -93,7 +93,7 @@ cdef bint fits(const Array* vector, const Array* x, int dtype) noexcept:
 
 cdef const char* vector_data(cnp.ndarray vector, const Array* x, int dtype) except? NULL:
     cdef Array array
-    if vector is not None and not (describe(&array, vector) and fits(&array, x, dtype)):
+    if vector is not None and not (from_ndarray(&array, vector) and fits(&array, x, dtype)):
         raise ValueError("weight and bias must be compact rows of the result")
     return NULL if vector is None else array.data
 
@@ -102,7 +102,7 @@ def normalise(cnp.ndarray x not None, cnp.ndarray weight, cnp.ndarray bias, cnp.
               bint centres):
     """Fill the compact `out`, which is `x` or apart from it, and is apart from the others."""
     cdef Array source, result
-    if not (describe(&source, x) and describe(&result, out) and result.dtype in (TC_float32, TC_float64)
+    if not (from_ndarray(&source, x) and from_ndarray(&result, out) and result.dtype in (TC_float32, TC_float64)
             and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SAMESHAPE(x, out) and source.ndim):
         raise ValueError("x and out do not fit together")
     run(&source, out, result.dtype, tc_norm_rule(source.shape[source.ndim - 1], vector_data(weight, &source, result.dtype),
@@ -131,13 +131,13 @@ cdef int run(const Array* x, cnp.ndarray out, int dtype, tc_norm_rule rule) exce
     cdef Job job
     job.kernels, job.rule = <const tc_layer_norm*>target.kernels.layer_norm[dtype], rule
     job.out, job.rows, job.size = cnp.PyArray_BYTES(out), count // rule.width, size_of(dtype)
-    open_in_c_order(&job.x, x, dtype, target.kernels.movers)
+    open_in_c_order(&job.x, x, dtype, target.kernels.copiers)
     cdef double cost_ns = target.slowness * (BYTE_NS * count * job.size + ROW_NS * job.rows)
     if rule.width >= LONG_ROW:
         return share_rows(&job, cost_ns / job.rows)
     cdef int workers = workers_for(job.rows, cost_ns)
     job.per_task = items_per_task(job.rows, cost_ns, workers)
-    return run_tasks(normalise_rows, &job, parts_of(job.rows, job.per_task), cost_ns, workers)
+    return run_tasks(normalise_rows, &job, ceil_div(job.rows, job.per_task), cost_ns, workers)
 
 
 cdef void normalise_rows(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -153,7 +153,7 @@ cdef void normalise_rows(void* context, Py_ssize_t task, int worker) noexcept no
         blocks.seek(&cursor, job.x.data, row * width)
         if not blocks.is_direct(&cursor, width):
             # The result is the buffer, and is normalised in place while it is in the cache.
-            count, x = min(end - row, parts_of(4 * BLOCK, width)), out
+            count, x = min(end - row, ceil_div(4 * BLOCK, width)), out
             copy_elements(&job.x, row * width, count * width, out, job.size)
         elif job.x.shape[0] == width and job.x.ndim > 1:
             count, x, stride = min(end - row, job.x.shape[1] - cursor.index[1]), blocks.place(&cursor), job.x.strides[1]
@@ -164,11 +164,11 @@ cdef void normalise_rows(void* context, Py_ssize_t task, int worker) noexcept no
 
 
 cdef int share_rows(Job* job, double cost_ns) except -1:
-    cdef Py_ssize_t width = job.rule.width, parts = parts_of(width, PART), row
+    cdef Py_ssize_t width = job.rule.width, parts = ceil_div(width, PART), row
     cdef int workers = workers_for(parts, cost_ns)
     cdef Scratch scratch
     cdef Cursor cursor
-    owner = reserve(&scratch, parts_of(width * job.size, TC_NORM_SECTION_BYTES) * sizeof(tc_norm_moments), 1)
+    owner = reserve(&scratch, ceil_div(width * job.size, TC_NORM_SECTION_BYTES) * sizeof(tc_norm_moments), 1)
     job.sections = <tc_norm_moments*>scratch.data
     blocks.start(&cursor, &job.x)
     for row in range(job.rows):

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda.array import DeviceArray, compact, deliver, to_device
+from trueno_cy._cuda.array import DeviceArray, compact, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import THREADS, Kernel, parts_of
-from trueno_cy._cuda.outputs import MOST_BLOCKS, place_for
+from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div
+from trueno_cy._cuda.outputs import MOST_BLOCKS, prepare_out
 from trueno_cy._dispatch.operands import kernel_dtype
 
 _STEP_BYTES, _SECTION_BYTES = 128, 4096  # as in layer_norm/layer_norm.h
@@ -28,20 +28,20 @@ def all_kernels() -> Iterator[Kernel]:
 def norm(
     x: Any, weight: Any, bias: Any, eps: float, centres: bool, dtype: np.dtype[Any], out: Any
 ) -> Any:
-    resident, kernel = isinstance(x, DeviceArray), kernel_dtype(dtype)
+    on_device, kernel = isinstance(x, DeviceArray), kernel_dtype(dtype)
     inputs = [a if a is None else compact(to_device(a), dtype=kernel) for a in (x, weight, bias)]
-    result = place_for(x.shape, dtype, out, *inputs)
+    result = prepare_out(x.shape, dtype, out, *inputs)
     if x.size:
         width = x.shape[-1]
         rows, team = x.size // width, _STEP_BYTES // kernel.itemsize
-        teams = min(parts_of(width * kernel.itemsize, _SECTION_BYTES), THREADS // team)
+        teams = min(ceil_div(width * kernel.itemsize, _SECTION_BYTES), THREADS // team)
         if teams == 1:
             team = min(team, 1 << (width - 1).bit_length())
-            length, threads, blocks = "short", THREADS, parts_of(rows * team, THREADS)
+            length, threads, blocks = "short", THREADS, ceil_div(rows * team, THREADS)
         else:
-            length, threads, blocks = "long", parts_of(teams * team, _WARP) * _WARP, rows
+            length, threads, blocks = "long", ceil_div(teams * team, _WARP) * _WARP, rows
             teams = threads // team
         pointers = [0 if a is None else a._view.pointer for a in (*inputs, result)]
         values = *pointers, rows, width, int(centres), team, teams, eps
         _kernel(length, kernel).launch(min(blocks, MOST_BLOCKS), threads, *values)
-    return deliver(result.astype(dtype, copy=False), out, resident)
+    return write_out(result.astype(dtype, copy=False), out, on_device)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import operation
 from trueno_cy._dispatch.validation import Out
@@ -30,13 +30,13 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out | tuple[Out] = None, **keyw
     numbers or a keyword other than `out`, NumPy does the work.
     """
     for keyword in keywords:
-        raise NoKernel(f"the {keyword} keyword")
+        raise Unsupported(f"the {keyword} keyword")
     if type(out) is tuple:
         if len(out) != 1:
             raise InvalidInputError(f"matmul: the out tuple must have one entry, got {len(out)}")
         (out,) = out
     a, b = _factor(x1), _factor(x2)
-    devices.is_resident("matmul", {"x1": a, "x2": b, "out": out})
+    devices.is_on_device("matmul", {"x1": a, "x2": b, "out": out})
     return matmul_of_arrays(a, b, out)
 
 
@@ -51,8 +51,8 @@ def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     The arguments are those of ``numpy.outer``.
     """
     x, y = host_array(a, "__array_function__"), host_array(b, "__array_function__")
-    devices.is_resident("outer", {"a": x, "b": y, "out": out})
-    if isinstance(out, np.ndarray | devices.Resident) and np.ndim(out) <= 2:
+    devices.is_on_device("outer", {"a": x, "b": y, "out": out})
+    if isinstance(out, np.ndarray | devices.DeviceArrayBase) and np.ndim(out) <= 2:
         validation.check_out("outer", out, (x.size, y.size), may_be_larger=True)
     return elementwise.multiply(x.reshape(x.size, 1), y.reshape(1, y.size), out=out)
 
@@ -74,7 +74,7 @@ def cov(
     The arguments are those of ``numpy.cov``. With weights, NumPy does the work.
     """
     if fweights is not None or aweights is not None:
-        raise NoKernel("weights")
+        raise Unsupported("weights")
     if ddof is None:
         ddof = 1 if bias == 0 else 0
     elif not validation.real_scalar("cov", "ddof", ddof).is_integer():

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import fallback, validation
-from trueno_cy._dispatch.fallback import NoKernel
-from trueno_cy._dispatch.operands import deliver
+from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.operands import write_out
 from trueno_cy._dispatch.operation import F, PythonOperation
 from trueno_cy._dispatch.validation import Shape, is_numeric
 from trueno_cy._ops.elementwise import api as elementwise
@@ -19,16 +19,16 @@ from trueno_cy.errors import InvalidInputError, ShapeError
 
 
 class Matmul(cpu.MatmulOperation, PythonOperation):
-    """The public `matmul`, whose plain calls skip Python."""
+    """The public `matmul`, whose fast path skips Python."""
 
 
-class Dot(fallback.Fallible, cpu.DotOperation):
-    """The public `dot`: the reduction `of_vectors`, with a plain path for matrices too."""
+class Dot(fallback.WithFallback, cpu.DotOperation):
+    """The public `dot`: the reduction `of_vectors`, with a fast path for matrices too."""
 
     def __init__(self, of_vectors: Any) -> None:
         super().__init__(of_vectors)
         functools.update_wrapper(self, of_vectors._attempt)
-        self._attempt, self._twin = of_vectors._attempt, of_vectors._twin
+        self._attempt, self._numpy_func = of_vectors._attempt, of_vectors._numpy_func
 
 
 def with_matrices(of_vectors: F) -> F:
@@ -51,14 +51,14 @@ def matmul_shape(x1: Shape, x2: Shape) -> Shape:
 
 def _result_dtype(a: NDArray[Any], b: NDArray[Any]) -> np.dtype[Any]:
     if not (is_numeric(a.dtype) and is_numeric(b.dtype)) or a.dtype == b.dtype == bool:
-        raise NoKernel(f"no kernel for {a.dtype.name}, {b.dtype.name}")
+        raise Unsupported(f"no kernel for {a.dtype.name}, {b.dtype.name}")
     return np.result_type(a.dtype, b.dtype)
 
 
 def _check_out(function: str, out: Any, shape: Shape, may_be_larger: bool = False) -> None:
     subclass = isinstance(out, np.ndarray) and type(out) not in (np.ndarray, np.memmap)
     if subclass or out is ... or array_types.ufunc_overriders((out,)):
-        raise NoKernel(f"an out of type {type(out).__name__}")
+        raise Unsupported(f"an out of type {type(out).__name__}")
     validation.check_out(function, out, shape, may_be_larger=may_be_larger)
 
 
@@ -69,12 +69,12 @@ def _multiply(a: NDArray[Any], b: NDArray[Any], shape: Shape, out: Any) -> Any:
 
         return matmul(a, b, dtype, out)
     if a.size == 0 or b.size == 0:
-        return deliver(np.zeros(shape, dtype), out)
+        return write_out(np.zeros(shape, dtype), out)
     if out is not None and cpu.multiply(a, b, np.asarray(out)) is not None:
         return out
     if (result := cpu.multiply(a, b)) is None:
-        raise NoKernel(f"no kernel for {a.dtype.name}, {b.dtype.name}")
-    return deliver(result, out)
+        raise Unsupported(f"no kernel for {a.dtype.name}, {b.dtype.name}")
+    return write_out(result, out)
 
 
 def matmul_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
@@ -119,7 +119,7 @@ def dot_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
 
 def empty_beside(array: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:
     """Return a new array on the side, host or device, that `array` is on."""
-    if not isinstance(array, devices.Resident):
+    if not isinstance(array, devices.DeviceArrayBase):
         return new_result(shape, dtype)
     from trueno_cy._cuda.array import empty
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import devices
-from trueno_cy._dispatch.fallback import Degenerate, NoKernel
+from trueno_cy._dispatch.fallback import Degenerate, Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.validation import is_numeric
 from trueno_cy._ops.elementwise import api as each
@@ -35,30 +35,30 @@ def variables_of(function: str, rowvar: Any, dtype: Any, **given: Any) -> tuple[
     if given["y"] is None:
         del given["y"]
     arrays = {name: host_array(a, "__array_function__") for name, a in given.items()}
-    devices.is_resident(function, arrays)
+    devices.is_on_device(function, arrays)
     groups: list[_Array] = []
     for name, array in arrays.items():
         if array.ndim > 2:
             raise ShapeError(f"{function}: {name} of shape {array.shape} has more than 2 axes")
         if not is_numeric(array.dtype):
-            raise NoKernel(f"no kernel for {array.dtype.name}")
+            raise Unsupported(f"no kernel for {array.dtype.name}")
         rows = array[(None,) * (2 - array.ndim)]
         # NumPy takes a y of one row as one variable in any case.
         in_rows = rowvar or (len(rows) == 1 if groups else array.ndim == 1)
         groups.append(rows if in_rows else rows.T)
     if any(len(group) == 0 for group in groups):
-        raise NoKernel("no variables")
+        raise Unsupported("no variables")
     if groups[0].shape[1] != groups[-1].shape[1]:
         listed = " and ".join(f"{name} of shape {a.shape}" for name, a in arrays.items())
         raise ShapeError(f"{function}: {listed} have different numbers of observations")
     dtype = np.dtype(np.float64 if dtype is None else dtype)
     if dtype not in (np.float32, np.float64):
-        raise NoKernel(f"dtype={dtype}")
+        raise Unsupported(f"dtype={dtype}")
     return groups, dtype
 
 
 def _multiply_centred(a: Any, b: Any, out: Any, a_centring: Any, b_centring: Any) -> Any:
-    if not isinstance(a, devices.Resident):
+    if not isinstance(a, devices.DeviceArrayBase):
         return cpu.multiply_centred(a, b, out, a_centring, b_centring)
     from trueno_cy._ops.matmul.gpu import multiply_centred
 
@@ -67,7 +67,7 @@ def _multiply_centred(a: Any, b: Any, out: Any, a_centring: Any, b_centring: Any
 
 def _ones_beside(x: _Array, dtype: np.dtype[Any]) -> Any:
     """Return a broadcast 1 for each column of `x`."""
-    if not isinstance(x, devices.Resident):
+    if not isinstance(x, devices.DeviceArrayBase):
         return np.ndarray(x.shape[1:], dtype, np.ones(1, dtype), strides=(0,))
     from trueno_cy._ops.matmul.gpu import ones
 
@@ -114,14 +114,18 @@ def _moments(groups: list[_Array], dtype: np.dtype[Any]) -> Moments:
 
 
 def _row_blocks(square: _Array) -> Iterator[tuple[slice, _Array]]:
-    step = len(square) if isinstance(square, devices.Resident) else max(_BLOCK // len(square), 1)
+    step = (
+        len(square)
+        if isinstance(square, devices.DeviceArrayBase)
+        else max(_BLOCK // len(square), 1)
+    )
     for first in range(0, len(square), step):
         yield slice(first, first + step), square[first : first + step]
 
 
 def _run(compute: Callable[[list[Any]], Any], groups: list[_Array]) -> Any:
     """Compute where the call runs, and return the result where the arguments are."""
-    if isinstance(groups[0], devices.Resident) or not devices.runs_on_gpu():
+    if isinstance(groups[0], devices.DeviceArrayBase) or not devices.runs_on_gpu():
         return compute(groups)
     from trueno_cy._cuda.array import to_device
 
@@ -129,7 +133,7 @@ def _run(compute: Callable[[list[Any]], Any], groups: list[_Array]) -> Any:
 
 
 def _finish(result: Any, is_degenerate: bool) -> Any:
-    if is_degenerate and not isinstance(result, devices.Resident):
+    if is_degenerate and not isinstance(result, devices.DeviceArrayBase):
         raise Degenerate(lambda: result)
     return result
 

@@ -1,15 +1,15 @@
-"""`matmul` on exact ndarrays, and the plain paths of `matmul` and `dot`."""
+"""`matmul` on exact ndarrays, and the fast paths of `matmul` and `dot`."""
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport (
-    NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type, array_if_listed, code_of, describe,
+    NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type, array_if_listed, code_of, from_ndarray,
     new_descriptor, scalar_if_0d, size_of,
 )
 from trueno_cy._array.layout cimport Space
-from trueno_cy._dispatch.dispatcher cimport Operation, run_twin
+from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._dispatch.fast_arguments cimport has_shape
 from trueno_cy._runtime.kernels cimport (
@@ -41,11 +41,11 @@ cdef inline bint computes_as(int dtype, int kernel) noexcept:
 
 
 cdef inline bint find_form(Form* form, const Tools* tools, const Array* array, int kernel, bint is_result) noexcept:
-    """Return False if the movers lack the conversion."""
+    """Return False if the copy kernels lack the conversion."""
     cdef bint same = computes_as(array.dtype, kernel)
     form.size, form.swapped, form.centring, form.convert = size_of(array.dtype), array.swapped, NULL, NULL
     if not same:
-        form.convert = tools.movers.convert[kernel][array.dtype] if is_result else tools.movers.convert[array.dtype][kernel]
+        form.convert = tools.copiers.convert[kernel][array.dtype] if is_result else tools.copiers.convert[array.dtype][kernel]
     form.native = same and not array.swapped
     return same or form.convert != NULL
 
@@ -109,7 +109,7 @@ cdef object run(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out, cnp.ndarray a_cen
     cdef Space space
     cdef Product p
     cdef int i, ndim
-    if not (describe(&arrays[0], a) and describe(&arrays[1], b)) or arrays[0].ndim == 0 or arrays[1].ndim == 0:
+    if not (from_ndarray(&arrays[0], a) and from_ndarray(&arrays[1], b)) or arrays[0].ndim == 0 or arrays[1].ndim == 0:
         return None
     cdef cnp.dtype dtype = a.descr
     if a_centring is not None or b_centring is not None:
@@ -137,15 +137,15 @@ cdef object run(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out, cnp.ndarray a_cen
     cdef int kernel = kernel_for(result)
     if out is None:
         out = allocate(&space, shape, ndim, size_of(result), dtype.type_num)
-        describe(&arrays[2], out)
-    elif not (describe(&arrays[2], out) and cnp.PyArray_ISWRITEABLE(out) and can_take(&arrays[2], arrays, shape, ndim)):
+        from_ndarray(&arrays[2], out)
+    elif not (from_ndarray(&arrays[2], out) and cnp.PyArray_ISWRITEABLE(out) and can_take(&arrays[2], arrays, shape, ndim)):
         return None
     # Only a real can take another dtype on the way: it is rounded once, or exact.
     elif arrays[2].dtype != result and min(arrays[2].dtype, result) < TC_float32:
         return None
     cdef Target target = current_target()
     cdef Tools* tools = &p.plan.tools
-    tools[0] = Tools(<const tc_matmul*>target.kernels.matmul[kernel], target.kernels.movers, size_of(kernel))
+    tools[0] = Tools(<const tc_matmul*>target.kernels.matmul[kernel], target.kernels.copiers, size_of(kernel))
     if not (find_form(&p.plan.a, tools, &arrays[0], kernel, False) and find_form(&p.plan.b, tools, &arrays[1], kernel, False)
             and find_form(&p.plan.c, tools, &arrays[2], kernel, True)):
         return None
@@ -169,7 +169,7 @@ cdef bint multiply_at_once(Target target, const Array* factors, char* out) noexc
     cdef View a = factor_of(&factors[0], True), b = factor_of(&factors[1], False)
     cdef View c = View(out, a.rows, b.rows, b.rows * size, size, NULL)
     cdef Plan plan
-    plan.tools = Tools(<const tc_matmul*>target.kernels.matmul[kernel], target.kernels.movers, size)
+    plan.tools = Tools(<const tc_matmul*>target.kernels.matmul[kernel], target.kernels.copiers, size)
     find_form(&plan.a, &plan.tools, &factors[0], kernel, False)
     plan.b = plan.c = plan.a
     return multiply_tiny(&plan, &a, &b, &c, order_of(a, b).in_lanes)
@@ -214,7 +214,7 @@ cdef inline bint dot_can_write(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out) no
     return cnp.PyArray_ISCARRAY(out) and cnp.PyArray_TYPE(a) == cnp.PyArray_TYPE(b) == cnp.PyArray_TYPE(out)
 
 
-cdef object run_arguments(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful,
+cdef object run_arguments(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat,
                           bint is_dot):
     cdef bint names_out = positional == 2 and keywords == ("out",)
     if not (names_out or keywords is None and 2 <= positional <= 3):
@@ -225,7 +225,7 @@ cdef object run_arguments(Operation operation, PyObject** arguments, Py_ssize_t 
         return None
     cdef cnp.ndarray a = <cnp.ndarray>first, b = <cnp.ndarray>second
     if out is None and is_left_to_numpy(a, b):
-        return run_twin(operation, arguments, positional, keywords, careful)
+        return run_numpy_func(operation, arguments, positional, keywords, numpy_compat)
     cdef int a_rank = cnp.PyArray_NDIM(a), b_rank = cnp.PyArray_NDIM(b)
     if is_dot and not (a_rank <= 3 and b_rank <= 2 and a_rank + b_rank >= 3 and (out is None or dot_can_write(a, b, <cnp.ndarray>out))):
         return None
@@ -234,8 +234,8 @@ cdef object run_arguments(Operation operation, PyObject** arguments, Py_ssize_t 
 
 
 cdef class MatmulOperation(Operation):
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
-        return run_arguments(self, arguments, positional, keywords, careful, False)
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        return run_arguments(self, arguments, positional, keywords, numpy_compat, False)
 
 
 cdef inline bint is_vector(object value) noexcept:
@@ -250,9 +250,9 @@ cdef class DotOperation(Operation):
     def __init__(self, Operation of_vectors not None):
         self.of_vectors = of_vectors
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         if positional >= 2 and not (is_vector(<object>arguments[0]) and is_vector(<object>arguments[1])):
-            result = run_arguments(self, arguments, positional, keywords, careful, True)
+            result = run_arguments(self, arguments, positional, keywords, numpy_compat, True)
             if result is not None:
                 return result
-        return None if self.of_vectors is None else self.of_vectors.run_plain(arguments, positional, keywords, careful)
+        return None if self.of_vectors is None else self.of_vectors.run_fast(arguments, positional, keywords, numpy_compat)

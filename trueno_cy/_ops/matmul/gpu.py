@@ -10,9 +10,9 @@ import numpy as np
 
 from trueno_cy._array.layout import memory_order
 from trueno_cy._cuda import driver
-from trueno_cy._cuda.array import DeviceArray, converted, deliver, empty, to_device
+from trueno_cy._cuda.array import DeviceArray, converted, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import THREADS, Kernel, parts_of
+from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div
 from trueno_cy._cuda.memory import Block
 from trueno_cy._cuda.view import View, merged_axes
 from trueno_cy._dispatch.validation import Shape, common_shape
@@ -86,22 +86,22 @@ def _choose(p: Product, terms: int) -> tuple[Kernel, int, int]:
         return kernels.multiply_in_lanes, THREADS, p.outputs * 4 * pack
     if rows == 1 or columns <= 8 or (rows <= 4 and terms <= 16):
         return kernels.multiply_elements, THREADS, p.outputs
-    large = p.matrices * parts_of(rows, 128) * parts_of(columns, 32 * pack)
-    if rows > 64 and 2 * large * parts_of(terms, _RUN) >= driver.device().multiprocessors:
+    large = p.matrices * ceil_div(rows, 128) * ceil_div(columns, 32 * pack)
+    if rows > 64 and 2 * large * ceil_div(terms, _RUN) >= driver.device().multiprocessors:
         return kernels.multiply_large_tiles, 256, 256 * large
-    low = p.matrices * parts_of(rows, 16) * parts_of(columns, 16 * pack)
+    low = p.matrices * ceil_div(rows, 16) * ceil_div(columns, 16 * pack)
     return kernels.multiply_low_tiles, 64, 64 * low
 
 
 def _join(p: Product, source: int, target: int, pieces: int, group: int, in_pairs: bool) -> None:
-    blocks = parts_of(parts_of(pieces, group) * p.outputs, THREADS)
+    blocks = ceil_div(ceil_div(pieces, group) * p.outputs, THREADS)
     job = (source, target, p.outputs, pieces, group, in_pairs)
     kernels_of(p.dtype).join_pieces.launch(blocks, THREADS, *job)
 
 
 def _sum(p: Product, first: int, terms: int, target: int) -> None:
     """Write the sums of these terms, which are a subtree of the sections, to `target`."""
-    size, sections = p.dtype.itemsize, parts_of(terms, p.section)
+    size, sections = p.dtype.itemsize, ceil_div(terms, p.section)
     each = p.outputs * size
     if sections > 2 and sections * each > _PARTIAL_BYTES:
         half, halves = p.section << (sections - 1).bit_length() - 1, Block(2 * each)
@@ -112,18 +112,18 @@ def _sum(p: Product, first: int, terms: int, target: int) -> None:
     kernel, threads, work = _choose(p, terms)
     idles = work * sections < _THREADS_PER_MULTIPROCESSOR * driver.device().multiprocessors // 2
     piece = _RUN if idles and not p.in_lanes else p.section
-    pieces = parts_of(terms, piece)
+    pieces = ceil_div(terms, piece)
     partial = Block(pieces * each if pieces > 1 else 0)
     job: list[int] = []
     for i, factor in enumerate((p.a, p.b), 1):
         job += factor.fields(first * factor.term_stride, [axis[i] for axis in p.stack], size)
     job += (partial.pointer if pieces > 1 else target, *p.c_strides, terms, piece, pieces)
     job += (p.matrices, *itertools.chain(*p.stack), *(1, 0, 0) * (_STACK_AXES - len(p.stack)))
-    kernel.launch(parts_of(work * pieces, threads), threads, *job)
+    kernel.launch(ceil_div(work * pieces, threads), threads, *job)
 
     while pieces > 1:
         group = _JOINED if piece == p.section else p.section // piece
-        left = parts_of(pieces, group)
+        left = ceil_div(pieces, group)
         joined = Block(left * each if left > 1 else 0)
         into = joined.pointer if left > 1 else target
         _join(p, partial.pointer, into, pieces, group, piece == p.section)
@@ -183,7 +183,7 @@ def multiply(a: Any, b: Any, dtype: np.dtype[Any], out: Any = None) -> DeviceArr
 
 
 def matmul(a: Any, b: Any, dtype: np.dtype[Any], out: Any) -> Any:
-    result = deliver(multiply(a, b, dtype, out), out, isinstance(a, DeviceArray))
+    result = write_out(multiply(a, b, dtype, out), out, isinstance(a, DeviceArray))
     return result[()] if out is None and isinstance(result, np.ndarray) else result
 
 

@@ -1,7 +1,7 @@
 from libc.stddef cimport ptrdiff_t
 from libc.stdlib cimport labs
 
-from trueno_cy._runtime.kernels cimport tc_convert, tc_movers
+from trueno_cy._runtime.kernels cimport tc_convert, tc_copy_kernels
 
 cdef extern from "matmul/matmul.h" nogil:
     enum:
@@ -70,13 +70,13 @@ cdef struct Form:
 
 cdef struct Tools:
     const tc_matmul* kernels
-    const tc_movers* movers
+    const tc_copy_kernels* copiers
     int size  # of the kernels' elements
 
 
 cdef View stage(const Tools* tools, View block, const Form* form, Py_ssize_t first_row, char* buffer) noexcept nogil
 cdef View compact(const Tools* tools, View block, char* buffer) noexcept nogil
-cdef void deliver(const Tools* tools, char* sums, View target, const Form* form, char* spare) noexcept nogil
+cdef void write_out(const Tools* tools, char* sums, View target, const Form* form, char* spare) noexcept nogil
 cdef void mirror_triangle(const Tools* tools, View square, Py_ssize_t first_row, Py_ssize_t rows) noexcept nogil
 
 

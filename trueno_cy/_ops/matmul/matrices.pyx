@@ -18,7 +18,7 @@ cdef View copy_rows(const Tools* tools, View block, const Form* form, char* buff
     if block.row_stride == block.columns * block.column_stride:
         block.rows, block.columns = 1, block.rows * block.columns
     copy_matrix(Matrix(block.data, block.rows, block.columns, block.row_stride, block.column_stride, form.size,
-                       tools.size, form.swapped, form.convert, tools.movers), buffer, block.columns * tools.size)
+                       tools.size, form.swapped, form.convert, tools.copiers), buffer, block.columns * tools.size)
     return copy
 
 
@@ -45,17 +45,17 @@ cdef View stage(const Tools* tools, View block, const Form* form, Py_ssize_t fir
     return transposed(copy) if flipped else copy
 
 
-cdef void deliver(const Tools* tools, char* sums, View target, const Form* form, char* spare) noexcept nogil:
+cdef void write_out(const Tools* tools, char* sums, View target, const Form* form, char* spare) noexcept nogil:
     """Store adjacent rows of sums in the result."""
     cdef tc_patch patch = patch_of(target)
     cdef Py_ssize_t first = 0, count, rows
     cdef char* elements
     if form.native:
         if target.row_stride == tools.size and target.column_stride != tools.size:
-            tools.movers.transpose(target.data, target.column_stride, sums, target.columns * tools.size, target.rows,
+            tools.copiers.transpose(target.data, target.column_stride, sums, target.columns * tools.size, target.rows,
                                    target.columns, tools.size)
         else:
-            tools.movers.scatter(sums, &patch, tools.size)
+            tools.copiers.scatter(sums, &patch, tools.size)
         return
     rows = LONGEST_SIDE // target.columns
     while first < target.rows:
@@ -65,9 +65,9 @@ cdef void deliver(const Tools* tools, char* sums, View target, const Form* form,
             form.convert(spare, elements, count)
             elements = spare
         if form.swapped:
-            tools.movers.swap_bytes(spare + SPARE_BYTES // 2, elements, count, form.size)
+            tools.copiers.swap_bytes(spare + SPARE_BYTES // 2, elements, count, form.size)
             elements = spare + SPARE_BYTES // 2
-        tools.movers.scatter(elements, &patch, form.size)
+        tools.copiers.scatter(elements, &patch, form.size)
         first += rows
 
 
@@ -79,7 +79,7 @@ cdef void mirror_triangle(const Tools* tools, View square, Py_ssize_t first_row,
     while top < end:
         height = min(<Py_ssize_t>MIRROR_SIDE, end - top)
         if top:
-            tools.movers.transpose(square.data + top * stride, stride, square.data + top * size, stride, top, height, size)
+            tools.copiers.transpose(square.data + top * stride, stride, square.data + top * size, stride, top, height, size)
         for row in range(top + 1, top + height):
             for column in range(top, row):
                 if size == 4:

@@ -134,7 +134,7 @@ cdef Panels panels_of(const Plan* plan, View b, char* buffer) noexcept nogil:
     while first < b.rows:
         if b.rows - first < width:
             memset(buffer, 0, panels.step)
-        tools.movers.transpose(buffer, pitch, b.data + first * b.row_stride, b.row_stride, min(width, b.rows - first),
+        tools.copiers.transpose(buffer, pitch, b.data + first * b.row_stride, b.row_stride, min(width, b.rows - first),
                                b.columns, tools.size)
         first, buffer = first + width, buffer + panels.step
     return panels
@@ -269,7 +269,7 @@ cdef void multiply_stack(const Plan* plan, Bench* bench, const Block* first, Py_
                     for row in range(b.rows):
                         offsets[column * b.rows + row] = column * b.column_stride + row * b.row_stride
                 patch, has_offsets = tc_patch(b.data, t.count, steps[1], elements, 0, &offsets[0]), True
-                tools.movers.gather(bench.staged_b, &patch, tools.size)
+                tools.copiers.gather(bench.staged_b, &patch, tools.size)
             else:
                 for i in range(t.count):
                     last.data = b.data + i * steps[1]

@@ -3,7 +3,7 @@ from libc.stdlib cimport labs
 
 from trueno_cy._array.arrays cimport NPY_MAXDIMS
 from trueno_cy._array.patches cimport round_up
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, workers_for
 
 from .matrices cimport (
     LONGEST_SIDE, Form, View, has_adjacent_columns, has_adjacent_rows, is_in_row_order, tc_matmul, transposed,
@@ -184,7 +184,7 @@ cdef inline bint are_alike(const Product* p) noexcept nogil:
 
 cdef inline bint shares_evenly(const Product* p, Py_ssize_t blocks) noexcept nogil:
     """Whether the matrices and sections, each in so many blocks, keep all threads equally busy."""
-    cdef Py_ssize_t sections = parts_of(p.a.columns, p.section)
+    cdef Py_ssize_t sections = ceil_div(p.a.columns, p.section)
     cdef double copies = <double>p.stack.count * blocks
     if copies * sections >= 8 * p.workers:
         return True
@@ -215,12 +215,12 @@ cdef inline void cut_columns(Product* p) noexcept nogil:
         # With two blocks, two threads would each write half of every row.
         if most < columns <= min(most + most // 2, LONGEST_SIDE) and widening == 1:
             most = round_up(columns, width)
-    blocks = parts_of(columns, most & -width)
+    blocks = ceil_div(columns, most & -width)
     if not shares_evenly(p, 1) and not p.plan.symmetric:
         if blocks > 1 or rows <= 2 * columns and (rows <= FEW_ROWS or repacking_counts(p)):
             blocks = max(min(round_up(blocks, p.workers), columns // (4 * width)), blocks)
     if blocks > 1:
-        p.item_columns = round_up(parts_of(columns, blocks), width)
+        p.item_columns = round_up(ceil_div(columns, blocks), width)
     # A narrow b is made ready for many runs at once, so that the rows of a tall a are read in order.
     if p.a.columns > RUN and p.plan.method == TILES and rows > 2 * p.item_columns:
         p.plan.slab = max(min(kernels.cache_bytes // (round_up(p.item_columns, width) * size), p.section) & -RUN, RUN)
@@ -254,20 +254,20 @@ cdef inline void cut_rows(Product* p) noexcept:
     if plan.method == PASSES or p.workers == 1 and p.cost_ns < LONGEST_ITEM:
         return
 
-    cdef double others = <double>p.stack.count * parts_of(p.a.columns, p.section) * parts_of(p.b.rows, p.item_columns)
+    cdef double others = <double>p.stack.count * ceil_div(p.a.columns, p.section) * ceil_div(p.b.rows, p.item_columns)
     cdef double item_ns = p.cost_ns / others
-    cdef int sharers = 1 if shares_evenly(p, parts_of(p.b.rows, p.item_columns)) else p.workers
+    cdef int sharers = 1 if shares_evenly(p, ceil_div(p.b.rows, p.item_columns)) else p.workers
     cdef Py_ssize_t wanted
     p.in_rounds = (terms > slab and not p.buffers_c and rows >= 8 * STRIPS
                    and p.cost_ns / p.stack.count * slab / p.a.columns >= WORTH_A_ROUND * p.workers)
     if terms == slab or p.in_rounds:  # b stays ready from one item to the next
         wanted = items_per_task(rows, item_ns * slab / terms, sharers)
-        wanted = max(wanted, min(plan.chunk, parts_of(rows, 2 * sharers)) if copies_a(p) else 1)
+        wanted = max(wanted, min(plan.chunk, ceil_div(rows, 2 * sharers)) if copies_a(p) else 1)
     else:
         if plan.symmetric and sharers > 1:  # the upper rows of a triangle are more work
             sharers *= 2
-        wanted = parts_of(rows, sharers if others < 4 * p.workers else 1)
+        wanted = ceil_div(rows, sharers if others < 4 * p.workers else 1)
         wanted = <Py_ssize_t>min(wanted, 1 + rows * (LONGEST_ITEM / item_ns))
     if not (plan.symmetric and sharers == 1 and rows <= plan.chunk):
-        wanted = parts_of(rows, round_up(parts_of(rows, wanted), sharers))
+        wanted = ceil_div(rows, round_up(ceil_div(rows, wanted), sharers))
         p.item_rows = min(p.item_rows, round_up(wanted, height_of_tiles(p)))

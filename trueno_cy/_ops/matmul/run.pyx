@@ -9,10 +9,10 @@ from trueno_cy._array.arrays cimport new_array
 from trueno_cy._array.patches cimport round_up
 from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.kernels cimport TC_uint8
-from trueno_cy._runtime.threads cimport Task, items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport Task, items_per_task, ceil_div, run_tasks, workers_for
 
 from .matrices cimport (
-    LONGEST_SIDE, SPARE_BYTES, TC_DOT_BYTES, TC_TILE_ROWS, View, deliver, mirror_triangle, packed_view, some_columns,
+    LONGEST_SIDE, SPARE_BYTES, TC_DOT_BYTES, TC_TILE_ROWS, View, write_out, mirror_triangle, packed_view, some_columns,
     some_rows,
 )
 from .methods cimport multiply_block, multiply_stack
@@ -50,7 +50,7 @@ cdef cnp.ndarray _idle = None
 cdef int run_product(Product* p) except -1:
     global _idle
     cdef Job job
-    cdef Py_ssize_t sections = parts_of(p.a.columns, p.section), wave = 0, slots = 0, worker
+    cdef Py_ssize_t sections = ceil_div(p.a.columns, p.section), wave = 0, slots = 0, worker
     cdef Bench unplaced
     job.product, job.slots, job.slot_bytes = p, NULL, 0
     job.matrices, job.rows, job.columns = Range(0, p.stack.count), Range(0, p.c.rows), Range(0, p.c.columns)
@@ -70,7 +70,7 @@ cdef int run_product(Product* p) except -1:
 
     if p.is_small_stack:
         job.per_task = items_per_task(p.stack.count, p.cost_ns, p.workers)
-        run_tasks(run_matrices, &job, parts_of(p.stack.count, job.per_task), p.cost_ns, p.workers)
+        run_tasks(run_matrices, &job, ceil_div(p.stack.count, job.per_task), p.cost_ns, p.workers)
     elif sections == 1:
         sum_sections(&job, Range(0, 1))
     else:
@@ -186,7 +186,7 @@ cdef void run_item(const Job* job, Bench* bench, Py_ssize_t index) noexcept nogi
         block.c = target
     multiply_block(&p.plan, bench, &block)
     if job.slots == NULL and p.buffers_c:
-        deliver(&p.plan.tools, bench.sums, target, &p.plan.c, bench.spare)
+        write_out(&p.plan.tools, bench.sums, target, &p.plan.c, bench.spare)
     tiles.end(tiles.MACRO, began, rows * columns, 2 * rows * columns * block.a.columns)
 
 
@@ -203,14 +203,14 @@ cdef int sum_sections(Job* job, Range sections) except -1:
     cdef Py_ssize_t terms = min(p.a.columns - sections.first * p.section, p.section)
     cdef double cost_ns = p.cost_ns
     job.sections, job.terms = sections, Range(0, p.plan.slab if p.in_rounds else p.section)
-    job.row_blocks, job.column_blocks = parts_of(job.rows.count, p.item_rows), parts_of(job.columns.count, p.item_columns)
+    job.row_blocks, job.column_blocks = ceil_div(job.rows.count, p.item_rows), ceil_div(job.columns.count, p.item_columns)
     job.items = job.matrices.count * sections.count * job.row_blocks * job.column_blocks
     if job.slots != NULL or p.in_rounds:
         cost_ns *= <double>job.matrices.count / p.stack.count * job.rows.count / p.c.rows * job.columns.count / p.c.columns
         cost_ns *= <double>sections.count * min(job.terms.count, terms) / p.a.columns
     job.per_task = items_per_task(job.items, cost_ns, p.workers)
     while job.terms.first < terms:
-        run_tasks(run_items, job, parts_of(job.items, job.per_task), cost_ns, p.workers)
+        run_tasks(run_items, job, ceil_div(job.items, job.per_task), cost_ns, p.workers)
         job.terms.first += job.terms.count
     return 0
 
@@ -236,9 +236,9 @@ cdef Py_ssize_t choose_region(Job* job, Py_ssize_t sections, Py_ssize_t* wave) n
 cdef int sum_regions(const Job* largest, Py_ssize_t sections, Py_ssize_t wave) except -1:
     cdef const Product* p = largest.product
     cdef Job job = largest[0]
-    cdef Py_ssize_t down = parts_of(p.c.rows, job.rows.count), across = parts_of(p.c.columns, job.columns.count)
+    cdef Py_ssize_t down = ceil_div(p.c.rows, job.rows.count), across = ceil_div(p.c.columns, job.columns.count)
     cdef Py_ssize_t region, rest
-    for region in range(parts_of(p.stack.count, job.matrices.count) * down * across):
+    for region in range(ceil_div(p.stack.count, job.matrices.count) * down * across):
         rest = region
         job.rows = range_at(p.c.rows, largest.rows.count, next_digit(&rest, down))
         job.columns = range_at(p.c.columns, largest.columns.count, next_digit(&rest, across))
@@ -246,7 +246,7 @@ cdef int sum_regions(const Job* largest, Py_ssize_t sections, Py_ssize_t wave) e
         if p.plan.symmetric and job.rows.first >= job.columns.first + job.columns.count:
             continue
         sum_tree(&job, Range(0, sections), wave, job.benches + p.workers * job.bench_bytes)
-        over_rows(&job, deliver_rows, 1)
+        over_rows(&job, write_rows, 1)
     return 0
 
 
@@ -279,7 +279,7 @@ cdef int over_rows(Job* job, Task task, Py_ssize_t passes) except -1:
         return 0
     job.items = job.matrices.count * job.rows.count
     job.per_task = items_per_task(job.items, cost_ns, workers)
-    return run_tasks(task, job, parts_of(job.items, job.per_task), cost_ns, workers)
+    return run_tasks(task, job, ceil_div(job.items, job.per_task), cost_ns, workers)
 
 
 cdef void merge_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept nogil:
@@ -296,7 +296,7 @@ cdef void merge_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept no
         distance *= 2
 
 
-cdef void deliver_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept nogil:
+cdef void write_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept nogil:
     cdef const Job* job = <Job*>job_pointer
     cdef const Product* p = job.product
     cdef Range rows = range_at(job.items, job.per_task, task)
@@ -308,7 +308,7 @@ cdef void deliver_rows(void* job_pointer, Py_ssize_t task, int worker) noexcept 
         sums = some_rows(slot_of(job, 0, matrix), row, rows.count)
         block = matrix_at(p, job.matrices.first + matrix)
         target = some_rows(block.c, job.rows.first + row, sums.rows)
-        deliver(&p.plan.tools, sums.data, some_columns(target, job.columns.first, sums.columns), &p.plan.c,
+        write_out(&p.plan.tools, sums.data, some_columns(target, job.columns.first, sums.columns), &p.plan.c,
                 bench_of(job, worker).spare)
         rows = Range(rows.first + sums.rows, rows.count - sums.rows)
 
@@ -319,6 +319,6 @@ cdef void mirror_rows(void* product, Py_ssize_t task, int worker) noexcept nogil
 
 
 cdef int fill_lower_triangle(Product* p) except -1:
-    cdef Py_ssize_t tasks = parts_of(p.c.rows, MIRRORED_ROWS)
+    cdef Py_ssize_t tasks = ceil_div(p.c.rows, MIRRORED_ROWS)
     cdef double cost_ns = 0.25 * p.c.rows * p.c.rows
     return run_tasks(mirror_rows, p, tasks, cost_ns, workers_for(tasks, cost_ns))

@@ -23,7 +23,7 @@ def quantize(w: ArrayLike, format: str) -> QuantizedMatrix:
     The bytes are the same on every machine. The work is always the CPU's.
     """
     kind = formats.format_named("quantize", format)
-    if isinstance(w, devices.Resident):
+    if isinstance(w, devices.DeviceArrayBase):
         raise DeviceArgumentError(
             "quantize: w is on the device: quantize on the host, then call tc.gpu.asarray()"
         )

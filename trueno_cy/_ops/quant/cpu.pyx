@@ -1,22 +1,22 @@
-"""Packed weights on the CPU: encoding, decoding, and `linear` with its plain path."""
+"""Packed weights on the CPU: encoding, decoding, and `linear` with its fast path."""
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
 from trueno_cy._array cimport layout
-from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, describe, new_array
+from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, from_ndarray, new_array
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport bind, is_absent, takes_result
 from trueno_cy._runtime.kernels cimport TC_float32, TC_uint8, Target, current_target
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 from .packed_matmul cimport TC_PANEL, Product, TC_q4_k, plan_product, run_product, tc_packed, tc_quant
 
 cnp.import_array()
 
 cdef enum:
-    SECTION = 32768  # terms; the general path sums longer rows by halves
+    SECTION = 32768  # terms; the slow path sums longer rows by halves
 
 LONGEST_ROW = SECTION
 
@@ -53,7 +53,7 @@ def encode(Packed matrix not None, Py_ssize_t first, const float[:, ::1] rows):
     if first % TC_PANEL or not 0 <= first <= matrix.w.rows - rows.shape[0] or rows.shape[1] != matrix.w.columns:
         raise ValueError("the rows do not fit the matrix")
     cdef Encoding job = Encoding(kernels_of(target), &matrix.w, &rows[0, 0], first, rows.shape[0], False)
-    cdef Py_ssize_t panels = parts_of(job.count, TC_PANEL)
+    cdef Py_ssize_t panels = ceil_div(job.count, TC_PANEL)
     cdef double cost_ns = target.slowness * job.count * matrix.w.columns * (6 if matrix.w.format >= TC_q4_k else 1)
     run_tasks(encode_panel, &job, panels, cost_ns, workers_for(panels, cost_ns))
     return not job.failed
@@ -96,11 +96,11 @@ def take(Packed matrix not None, rows):
     if cnp.PyArray_SIZE(out) == 0:
         return out
     cdef double cost_ns = target.slowness * DECODING_NS * count * matrix.w.columns
-    cdef Py_ssize_t panels = parts_of(count, TC_PANEL)
+    cdef Py_ssize_t panels = ceil_div(count, TC_PANEL)
     cdef int workers = workers_for(panels, cost_ns)
     cdef Taking job = Taking(kernels_of(target), &matrix.w, numbers, <float*>cnp.PyArray_DATA(out), count,
                              TC_PANEL * items_per_task(panels, cost_ns, workers))
-    run_tasks(take_rows, &job, parts_of(count, job.per_task), cost_ns, workers)
+    run_tasks(take_rows, &job, ceil_div(count, job.per_task), cost_ns, workers)
     return out
 
 
@@ -146,7 +146,7 @@ cdef inline bint is_plain_bias(object bias, Py_ssize_t length) noexcept:
 
 cdef bint is_apart(const Array* out, object other) noexcept:
     cdef Array array
-    return other is None or describe(&array, <cnp.ndarray>other) and not layout.overlap(out, &array)
+    return other is None or from_ndarray(&array, <cnp.ndarray>other) and not layout.overlap(out, &array)
 
 
 cpdef object times_packed(x, Packed matrix, bias, bint rounds, out):
@@ -189,11 +189,11 @@ cpdef object times_packed(x, Packed matrix, bias, bint rounds, out):
 
 
 cdef class LinearOperation(Operation):
-    """Plain weights go to the plain paths of `matmul` and `add`."""
+    """Plain weights go to the fast paths of `matmul` and `add`."""
 
     cdef public Operation _matmul, _add
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[5]
         if not bind(given, PARAMETERS, 4, arguments, positional, keywords) or given[0] == NULL or given[1] == NULL:
             return None
@@ -215,8 +215,8 @@ cdef class LinearOperation(Operation):
         transposed = cnp.PyArray_Transpose(<cnp.ndarray>weight, NULL)
         cdef PyObject* operands[3]
         operands[0], operands[1] = <PyObject*>x, <PyObject*>transposed
-        result = self._matmul.run_plain(operands, 2, None, False)
+        result = self._matmul.run_fast(operands, 2, None, False)
         if result is None or bias is None:
             return result
         operands[0], operands[1], operands[2] = <PyObject*>result, <PyObject*>bias, <PyObject*>result
-        return self._add.run_plain(operands, 3, None, False)
+        return self._add.run_fast(operands, 3, None, False)

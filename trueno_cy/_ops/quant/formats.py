@@ -83,7 +83,7 @@ def row_chunks(rows: int, row_bytes: int) -> Iterator[slice]:
     return (slice(first, min(first + step, rows)) for first in range(0, rows, step))
 
 
-def _twins(format: Format, panels: Bytes, rows: Bytes) -> Iterator[tuple[Any, Any]]:
+def _paired_views(format: Format, panels: Bytes, rows: Bytes) -> Iterator[tuple[Any, Any]]:
     """Yield views of the same fields in panels and in rows, as [panel, lane, block, field]."""
     stored = panels.reshape(len(panels), -1, PANEL * format.block_bytes)
     blocks = rows.reshape(len(panels), -1, stored.shape[1], format.block_bytes)
@@ -107,8 +107,8 @@ def paired_fields(format: Format, panels: Bytes, rows: Bytes) -> Iterator[tuple[
     if rows.size:
         whole = len(rows) // PANEL
         for chunk in row_chunks(whole * PANEL, rows.shape[1]):
-            yield from _twins(
+            yield from _paired_views(
                 format, panels[chunk.start // PANEL : chunk.stop // PANEL], rows[chunk]
             )
         if whole < len(panels):
-            yield from _twins(format, panels[whole:], rows[whole * PANEL :])
+            yield from _paired_views(format, panels[whole:], rows[whole * PANEL :])

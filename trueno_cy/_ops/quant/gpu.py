@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.devices import Resident
+from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._cuda import array
-from trueno_cy._cuda.array import DeviceArray, compact, deliver, empty, to_device
+from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import THREADS, Kernel, parts_of, striding_blocks
+from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div, striding_blocks
 from trueno_cy._cuda.memory import Block
 from trueno_cy._ops.quant import formats
 from trueno_cy._ops.quant.formats import PANEL, Bytes
@@ -24,7 +24,7 @@ _TILE_ROWS, _TILE_COLUMNS = 64, 128
 _FEW_ROWS = 8
 
 
-class DeviceQuantizedMatrix(QuantizedMatrix, Resident):
+class DeviceQuantizedMatrix(QuantizedMatrix, DeviceArrayBase):
     """A `QuantizedMatrix` in the GPU's memory, made by `asarray`.
 
     `dequantize` and `take` give device arrays, and `take` has its row numbers on either side.
@@ -93,7 +93,7 @@ def _take(
     if result.size:
         listed = None if rows is None else compact(rows, dtype=_INT64)
         job = (0 if listed is None else listed._view.pointer, first, math.prod(shape))
-        blocks = striding_blocks(parts_of(result.size, 4))
+        blocks = striding_blocks(ceil_div(result.size, 4))
         kernel = _kernels()["take_rows"]
         kernel.launch(blocks, THREADS, *_fields_of(matrix), *job, result._view.pointer)
     return result
@@ -111,17 +111,17 @@ def linear(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool) -> Any:
             kind, source = "codes", rounded.pointer
         job = (*_fields_of(matrix), source, rows, 0 if offsets is None else offsets._view.pointer)
         if rows <= _FEW_ROWS:
-            name, blocks = f"row_times_{kind}", rows * parts_of(outputs, PANEL)
-            threads = min(max(parts_of(length, 2 * _CHAIN), 1) * 2 * PANEL, THREADS)
+            name, blocks = f"row_times_{kind}", rows * ceil_div(outputs, PANEL)
+            threads = min(max(ceil_div(length, 2 * _CHAIN), 1) * 2 * PANEL, THREADS)
         else:
             name, threads = f"tile_times_{kind}", THREADS
-            blocks = parts_of(rows, _TILE_ROWS) * parts_of(outputs, _TILE_COLUMNS)
+            blocks = ceil_div(rows, _TILE_ROWS) * ceil_div(outputs, _TILE_COLUMNS)
         _kernels()[name].launch(blocks, threads, *job, result._view.pointer)
-    return deliver(result, None, isinstance(x, DeviceArray))
+    return write_out(result, None, isinstance(x, DeviceArray))
 
 
 def _rounded(x: DeviceArray) -> Block:
     steps = x.size // _STEP
-    block, blocks = Block(steps * _ROUNDED_BYTES), parts_of(x.size // 4, THREADS)
+    block, blocks = Block(steps * _ROUNDED_BYTES), ceil_div(x.size // 4, THREADS)
     _kernels()["round_steps"].launch(blocks, THREADS, block.pointer, x._view.pointer, steps)
     return block

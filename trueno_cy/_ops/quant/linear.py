@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import deliver, place_for
+from trueno_cy._dispatch.operands import prepare_out, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops import nn_calls
@@ -26,8 +26,8 @@ _GATHERED_ELEMENTS = 1 << 19
 
 
 class _Linear(cpu.LinearOperation, PythonOperation):
-    def __init__(self, function: Callable[..., Any], twin: None) -> None:
-        super().__init__(function, twin)
+    def __init__(self, function: Callable[..., Any], numpy_func: None) -> None:
+        super().__init__(function, numpy_func)
         self._matmul, self._add = products.matmul, elementwise.add
 
 
@@ -50,7 +50,7 @@ def linear(
     does, and is several times faster on many rows. A row with NaN or inf then gives NaN. With
     floating-point weights, f32, f16 and bf16 included, it changes nothing.
     """
-    devices.is_resident("linear", {"x": x, "weight": weight, "bias": bias, "out": out})
+    devices.is_on_device("linear", {"x": x, "weight": weight, "bias": bias, "out": out})
     if not isinstance(activations, str) or activations not in ("float32", "int8"):
         raise InvalidInputError(
             f"linear: activations must be 'float32' or 'int8', got {activations!r}"
@@ -66,8 +66,8 @@ def linear(
         validation.check_out("linear", out, shape)
         validation.check_cast_to_out("linear", dtype, out.dtype, "same_kind")
     if is_packed:
-        return deliver(_times_packed(rows, matrix, offsets, activations == "int8", out), out)
-    return deliver(_times_array(rows, matrix, offsets, out), out)
+        return write_out(_times_packed(rows, matrix, offsets, activations == "int8", out), out)
+    return write_out(_times_array(rows, matrix, offsets, out), out)
 
 
 def _result_shape(x: Any, weight: Any, bias: Any) -> tuple[int, ...]:
@@ -112,7 +112,7 @@ def _times_packed(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out:
         from trueno_cy._ops.quant import gpu
 
         return gpu.linear(x, weight, bias, rounds)
-    result = place_for((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
+    result = prepare_out((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
     bias = None if bias is None else _as_float32(bias)
     if result.size and length:
         _fill(result, x, weight, bias, rounds)
@@ -122,7 +122,7 @@ def _times_packed(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out:
 
 
 def _as_float32(array: Any) -> Any:
-    if isinstance(array, devices.Resident):
+    if isinstance(array, devices.DeviceArrayBase):
         return cast(Any, array).astype(_FLOAT32, copy=False)
     with np.errstate(all="ignore"):
         return np.require(array, _FLOAT32, ("C", "A"))

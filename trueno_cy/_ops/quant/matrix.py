@@ -106,7 +106,7 @@ class QuantizedMatrix(cpu.Packed):
         """Return these rows in float32, as ``dequantize()[rows]`` for integers of any shape."""
         taken = cpu.take(self, rows)
         if taken is None:
-            devices.is_resident("take", {"rows": rows, "the matrix": self})
+            devices.is_on_device("take", {"rows": rows, "the matrix": self})
             taken = cpu.take(self, checked_rows(rows, self._shape[0]))
         return taken
 

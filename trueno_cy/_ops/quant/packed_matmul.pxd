@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from trueno_cy._array.patches cimport even_share
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cdef extern from "quant/quant.h" nogil:
     enum:
@@ -99,17 +99,17 @@ cdef inline int run_product(Product* job, char* scratch) except -1:
 
 cdef inline Py_ssize_t even_part(Py_ssize_t count, Py_ssize_t most, Py_ssize_t grain) noexcept:
     """Return the size of about equal parts, in whole grains, that are at most `most` or one grain."""
-    return grain * even_share(parts_of(count, grain), max(most // grain, 1))
+    return grain * even_share(ceil_div(count, grain), max(most // grain, 1))
 
 
 cdef inline int round_batch(Product* job) except -1:
-    cdef Py_ssize_t groups = parts_of(job.layer.rows, TC_ROWS_AT_ONCE)
+    cdef Py_ssize_t groups = ceil_div(job.layer.rows, TC_ROWS_AT_ONCE)
     cdef double cost_ns = job.layer.rows * job.rounding_ns
     if job.layer.tiled and job.layer.rows % TC_ROWS_AT_ONCE:  # the tiles run on the padding too
         memset(<char*>job.layer.x + (groups - 1) * TC_ROWS_AT_ONCE * job.layer.x_row, 0, TC_ROWS_AT_ONCE * job.layer.x_row)
     cdef int workers = job.workers if workers_for(groups, cost_ns) > 1 else 1
     job.rounded_per_task = TC_ROWS_AT_ONCE * items_per_task(groups, cost_ns, workers)
-    return run_tasks(round_rows, job, parts_of(job.layer.rows, job.rounded_per_task), cost_ns, workers)
+    return run_tasks(round_rows, job, ceil_div(job.layer.rows, job.rounded_per_task), cost_ns, workers)
 
 
 cdef inline void round_rows(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -123,20 +123,20 @@ cdef inline int multiply_batch(Product* job) except -1:
     cdef double cost_ns = job.reading_ns + job.layer.rows * job.row_ns
     cdef int workers = job.workers
     cdef Py_ssize_t rows = job.layer.rows, grain = job.kernels.strip if job.layer.tiled else TC_PANEL
-    cdef Py_ssize_t strips = parts_of(job.layer.w.rows, grain), most_rows, row_tasks = 1
+    cdef Py_ssize_t strips = ceil_div(job.layer.w.rows, grain), most_rows, row_tasks = 1
     job.task_rows = rows
     if job.layer.tiled:
         most_rows = min(max(CACHED_BYTES // (job.layer.x_row if job.rounds else 4 * job.layer.w.columns), 96), TC_MOST_ROWS)
         if workers > 1 and strips < 8 * workers:
             most_rows = min(most_rows, max(rows * strips // (8 * workers), 48))
         if rows >= OWN_ROWS * workers:
-            most_rows = min(most_rows, parts_of(rows, workers))
+            most_rows = min(most_rows, ceil_div(rows, workers))
         job.task_rows = even_part(rows, most_rows, TC_ROWS_AT_ONCE if job.rounds else 6)
-        row_tasks = parts_of(rows, job.task_rows)
+        row_tasks = ceil_div(rows, job.task_rows)
         job.task_columns = grain * items_per_task(strips, cost_ns / row_tasks, workers)
     else:  # each task begins by waiting for memory, so they are few
-        job.task_columns = grain * parts_of(strips, workers * (1 + <Py_ssize_t>(cost_ns / (workers * STREAMING_TASK_NS))))
-    job.column_tasks = parts_of(job.layer.w.rows, job.task_columns)
+        job.task_columns = grain * ceil_div(strips, workers * (1 + <Py_ssize_t>(cost_ns / (workers * STREAMING_TASK_NS))))
+    job.column_tasks = ceil_div(job.layer.w.rows, job.task_columns)
     return run_tasks(multiply_part, job, row_tasks * job.column_tasks, cost_ns, workers)
 
 
@@ -158,4 +158,4 @@ cdef inline void multiply_part(void* context, Py_ssize_t task, int worker) noexc
         elements = part.rows * (part.end - part.first)
         tiles.end(tiles.MACRO, began, elements, 2 * elements * part.w.columns)
         tiles.end(tiles.MIDI, began, elements, 2 * elements * part.w.columns)
-        tiles.end_many(tiles.MICRO, began, parts_of(elements, TC_ROWS_AT_ONCE * TC_PANEL), elements, 2 * elements * part.w.columns)
+        tiles.end_many(tiles.MICRO, began, ceil_div(elements, TC_ROWS_AT_ONCE * TC_PANEL), elements, 2 * elements * part.w.columns)

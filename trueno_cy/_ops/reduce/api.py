@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import F
 from trueno_cy._dispatch.validation import UNSET, Axes, Out
@@ -162,7 +162,7 @@ def minmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> tuple[
     """Return ``(min(a), max(a))`` from one pass over `a`."""
     try:
         return tuple(reduce("minmax", host_array(a, "min"), axis, None, keepdims))
-    except NoKernel:
+    except Unsupported:
         options: Any = {"keepdims": True} if keepdims else {}
         return min(a, axis, **options), max(a, axis, **options)
 
@@ -175,7 +175,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     The arguments are those of ``numpy.dot``. For two vectors the error is within 32 eps times the
     sum of the products' magnitudes, at any length. Matrices are multiplied as by `matmul`.
     """
-    devices.is_resident("dot", {"a": a, "b": b, "out": out})
+    devices.is_on_device("dot", {"a": a, "b": b, "out": out})
     x, y = host_array(a, "__array_wrap__"), host_array(b, "__array_wrap__")
     if x.ndim and y.ndim and x.shape[-1] != y.shape[-builtins.min(y.ndim, 2)]:
         raise ShapeError(f"dot: a of shape {x.shape} and b of shape {y.shape} are not aligned")

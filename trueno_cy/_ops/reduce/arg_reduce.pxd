@@ -1,9 +1,9 @@
-# argmin and argmax of bools and narrow integers along packed rows, which the passes would widen first.
+# argmin and argmax of bools and narrow integers along packed rows, which the stages would widen first.
 from libc.stddef cimport ptrdiff_t
 
 from trueno_cy._array.arrays cimport Array, size_of
 from trueno_cy._runtime.kernels cimport TC_bool, TC_int8, TC_int16, TC_uint8, TC_uint16, Target
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cdef extern from "reduce/arg_reduce.h" nogil:
     enum:
@@ -57,4 +57,4 @@ cdef inline int search_rows(Target target, const Array* x, Py_ssize_t rows, Py_s
     cdef double cost_ns = rows * (ROW_NS + BYTE_PS * 1e-3 * job.row_bytes * target.slowness)
     cdef int workers = workers_for(rows, cost_ns)
     job.per_task = items_per_task(rows, cost_ns, workers)
-    return run_tasks(search_some, &job, parts_of(rows, job.per_task), cost_ns, workers)
+    return run_tasks(search_some, &job, ceil_div(rows, job.per_task), cost_ns, workers)

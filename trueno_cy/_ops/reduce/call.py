@@ -1,4 +1,4 @@
-"""A reduction with all of NumPy's arguments: checked, then run by a program."""
+"""A reduction with all of NumPy's arguments: checked, then run by a kernel."""
 
 import functools
 import math
@@ -10,24 +10,24 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import fallback, validation
-from trueno_cy._dispatch.fallback import Degenerate, NoKernel
-from trueno_cy._dispatch.operands import deliver
+from trueno_cy._dispatch.fallback import Degenerate, Unsupported
+from trueno_cy._dispatch.operands import write_out
 from trueno_cy._dispatch.operation import F
 from trueno_cy._dispatch.validation import UNSET, is_numeric
 from trueno_cy._ops.reduce.cpu import ReductionOperation
-from trueno_cy._ops.reduce.driver import Form, Program
-from trueno_cy._ops.reduce.table import REDUCERS, Reducer, program_for
+from trueno_cy._ops.reduce.driver import Form, ReductionKernel
+from trueno_cy._ops.reduce.table import REDUCERS, Reducer, kernel_for
 from trueno_cy.errors import InvalidInputError
 
 _RunArguments = tuple[NDArray[Any], NDArray[Any] | None, int, bool, float]
 _REAL = (np.dtype(np.float32), np.dtype(np.float64))
 
 
-class Reduction(fallback.Fallible, ReductionOperation):
-    """A public reduction. Plain calls skip `function`, and run `reducer` at once."""
+class Reduction(fallback.WithFallback, ReductionOperation):
+    """A public reduction. Its fast path skips `function`, and runs `reducer` at once."""
 
     def __init__(
-        self, function: Any, reducer: Reducer, twin: Callable[..., Any] | None, most_axes: int
+        self, function: Any, reducer: Reducer, numpy_func: Callable[..., Any] | None, most_axes: int
     ) -> None:
         code = function.__code__
         positional = code.co_varnames[: code.co_argcount]
@@ -39,21 +39,23 @@ class Reduction(fallback.Fallible, ReductionOperation):
             positional, named, defaults.get("axis"), most_axes, reducer.fails_without_numbers
         )
         functools.update_wrapper(self, function)
-        self._attempt, self._reducer, self._twin = function, reducer, twin
+        self._attempt, self._reducer, self._numpy_func = function, reducer, numpy_func
         if reducer.dtypes in ("order", "truth") and reducer.form != Form.INNER:
             self.possible_errors = 0
 
-    def _resolve(self, dtype: np.dtype[Any]) -> Program | None:
-        return program_for(self._reducer, dtype)
+    def _resolve(self, dtype: np.dtype[Any]) -> ReductionKernel | None:
+        return kernel_for(self._reducer, dtype)
 
 
 def reduction(
-    twin: Callable[..., Any] | None = None, plain: str | None = None, most_axes: int = 64
+    numpy_func: Callable[..., Any] | None = None, fast: str | None = None, most_axes: int = 64
 ) -> Callable[[F], F]:
-    """Put a function behind the door. `plain` names its row, if that is not its own name."""
+    """Put a function behind the dispatcher. `fast` names its row, if that is not its own name."""
 
     def decorate(function: F) -> F:
-        return cast(F, Reduction(function, REDUCERS[plain or function.__name__], twin, most_axes))
+        return cast(
+            F, Reduction(function, REDUCERS[fast or function.__name__], numpy_func, most_axes)
+        )
 
     return decorate
 
@@ -62,7 +64,7 @@ def decline(**keywords: Any) -> None:
     """Leave the call to NumPy if one of these keywords was given."""
     for name, value in keywords.items():
         if value is not UNSET and not (name == "where" and value is True):
-            raise NoKernel(f"the {name} keyword")
+            raise Unsupported(f"the {name} keyword")
 
 
 def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) -> np.dtype[Any]:
@@ -78,17 +80,19 @@ def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) ->
         reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)
     )
     if not is_numeric(a.dtype) or not (asked in _REAL or sums_integers):
-        raise NoKernel(f"dtype={asked} for {a.dtype}")
+        raise Unsupported(f"dtype={asked} for {a.dtype}")
     return asked
 
 
-def choose_program(
+def choose_kernel(
     reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any, length: int = 0
-) -> Program:
-    program = program_for(reducer, _computing_dtype(reducer, a, dtype, out), length >= 2**31)
-    if program is None:
-        raise NoKernel(f"no kernel for {a.dtype.name}")
-    return program
+) -> ReductionKernel:
+    reduction_kernel = kernel_for(
+        reducer, _computing_dtype(reducer, a, dtype, out), length >= 2**31
+    )
+    if reduction_kernel is None:
+        raise Unsupported(f"no kernel for {a.dtype.name}")
+    return reduction_kernel
 
 
 def check_reduction_out(
@@ -98,15 +102,15 @@ def check_reduction_out(
         return
     # NumPy has rules of its own for the rest, such as unsafe casts.
     subclass = isinstance(out, np.ndarray) and type(out) not in (np.ndarray, np.memmap)
-    if reducer.has_twin and (
+    if reducer.has_numpy_func and (
         subclass or out is ... or type(out) is tuple or array_types.ufunc_overriders((out,))
     ):
-        raise NoKernel(f"an out of type {type(out).__name__}")
+        raise Unsupported(f"an out of type {type(out).__name__}")
     validation.check_out(function, out, shape)
     native = out.dtype.newbyteorder("=")
     rounds = native in _REAL and result in _REAL and reducer.form != Form.INNER
-    if reducer.has_twin and native != result and not rounds:
-        raise NoKernel(f"a {result} result for an out of {out.dtype}")
+    if reducer.has_numpy_func and native != result and not rounds:
+        raise Unsupported(f"a {result} result for an out of {out.dtype}")
     validation.check_cast_to_out(function, result, out.dtype, "same_kind")
 
 
@@ -124,68 +128,75 @@ def reduce(
 ) -> Any:
     """Run the row named `row`, or else `function`, whose name the errors carry."""
     reducer = REDUCERS[row or function]
-    if a.ndim == 0 and axis is not None and reducer.has_twin:
-        raise NoKernel("an axis of a scalar")
-    resident = devices.is_resident(function, {"a": a, "b": b, "out": out})
+    if a.ndim == 0 and axis is not None and reducer.has_numpy_func:
+        raise Unsupported("an axis of a scalar")
+    on_device = devices.is_on_device(function, {"a": a, "b": b, "out": out})
     axes = validation.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
     keepdims = validation.flag(function, "keepdims", keepdims)
     length = math.prod(a.shape[i] for i in axes)
     typical = a if b is None else np.empty(0, np.result_type(a.dtype, b.dtype))
-    program = choose_program(reducer, typical, dtype, out, length)
+    reduction_kernel = choose_kernel(reducer, typical, dtype, out, length)
 
     shape = a.shape
     if reducer.form != Form.MAPPED:
         shape = validation.reduced_shape(shape, axes, keepdims)
-    check_reduction_out(function, reducer, out, shape, program.result)
+    check_reduction_out(function, reducer, out, shape, reduction_kernel.result)
 
     if a.size == 0:
         result, degenerate = (
-            _of_nothing(function, reducer, program, shape, length),
-            reducer.has_twin,
+            _of_nothing(function, reducer, reduction_kernel, shape, length),
+            reducer.has_numpy_func,
         )
-        if resident:
+        if on_device:
             from trueno_cy._cuda.array import upload
 
             result = tuple(map(upload, result)) if type(result) is tuple else upload(result)
     elif devices.runs_on_gpu(a):
         from trueno_cy._ops.reduce.gpu import run
 
-        into = out if resident and not reducer.fails_without_numbers else None
-        must_know = reducer.fails_without_numbers or not resident
-        result, degenerate = run(program, a, b, axes, keepdims, ddof, into, must_know)
+        into = out if on_device and not reducer.fails_without_numbers else None
+        must_know = reducer.fails_without_numbers or not on_device
+        result, degenerate = run(reduction_kernel, a, b, axes, keepdims, ddof, into, must_know)
     else:
         bits = sum(1 << i for i in axes)
         # A run that may yet fail must leave `out` alone.
         into = None if out is None or reducer.fails_without_numbers else np.asarray(out)
-        result, degenerate = _run(reducer, program, (a, b, bits, keepdims, ddof), into)
+        result, degenerate = _run(reducer, reduction_kernel, (a, b, bits, keepdims, ddof), into)
     if degenerate and reducer.form == Form.INDEX and a.size:
         raise InvalidInputError(f"{function}: All-NaN slice encountered in a")
-    if degenerate and reducer.form != Form.PAIR and not resident:
-        raise Degenerate(functools.partial(deliver, result, out))
-    return deliver(result, out)
+    if degenerate and reducer.form != Form.PAIR and not on_device:
+        raise Degenerate(functools.partial(write_out, result, out))
+    return write_out(result, out)
 
 
 def _of_nothing(
-    function: str, reducer: Reducer, program: Program, shape: tuple[int, ...], length: int
+    function: str,
+    reducer: Reducer,
+    reduction_kernel: ReductionKernel,
+    shape: tuple[int, ...],
+    length: int,
 ) -> Any:
     if length == 0 and reducer.of_nothing is None:
         raise InvalidInputError(
             f"{function}: a is a zero-size array along the reduced axes, which has no {function}"
         )
-    result = np.full(shape, reducer.of_nothing or 0, program.result)
+    result = np.full(shape, reducer.of_nothing or 0, reduction_kernel.result)
     return (result, result.copy()) if reducer.form == Form.PAIR else result
 
 
 def _run(
-    reducer: Reducer, program: Program, arguments: _RunArguments, out: NDArray[Any] | None
+    reducer: Reducer,
+    reduction_kernel: ReductionKernel,
+    arguments: _RunArguments,
+    out: NDArray[Any] | None,
 ) -> tuple[Any, bool]:
-    ran = None if out is None else program.run(*arguments, out)
-    ran = ran or program.run(*arguments, None)
+    ran = None if out is None else reduction_kernel.run(*arguments, out)
+    ran = ran or reduction_kernel.run(*arguments, None)
     if ran is None and reducer.form == Form.MAPPED:
-        # float16 cannot hold what one pass leaves for the next.
-        wider: Any = program_for(reducer, _REAL[0])
+        # float16 cannot hold what one stage leaves for the next.
+        wider: Any = kernel_for(reducer, _REAL[0])
         values, degenerate = wider.run(*arguments, None)
-        return values.astype(program.result), degenerate
+        return values.astype(reduction_kernel.result), degenerate
     if ran is None:
-        raise NoKernel(f"no conversion to {program.result}")
+        raise Unsupported(f"no conversion to {reduction_kernel.result}")
     return ran

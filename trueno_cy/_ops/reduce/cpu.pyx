@@ -1,4 +1,4 @@
-"""The plain path of a reduction: an exact ndarray or a list, and the usual keywords."""
+"""The fast path of a reduction: an exact ndarray or a list, and the usual keywords."""
 
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
@@ -8,11 +8,11 @@ from trueno_cy._array.arrays cimport (
     PyArray_PromoteTypes, array_if_listed, code_of, code_of_dtype, code_of_real_type, index_of_axis, scalar_if_0d,
     type_number_of,
 )
-from trueno_cy._dispatch.dispatcher cimport Operation, run_twin
+from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport current_log
 from trueno_cy._runtime.kernels cimport TC_DTYPES
 
-from .driver cimport INDEX, INNER, PAIR, Axes, Program, execute, execute_one_row
+from .driver cimport INDEX, INNER, PAIR, Axes, ReductionKernel, execute, execute_one_row
 
 cnp.import_array()
 
@@ -25,7 +25,7 @@ cdef dict _ROLES = {"a": A, "x": A, "axis": AXIS, "out": OUT, "keepdims": KEEPDI
 
 
 cdef class ReductionOperation(Operation):
-    """Runs calls that have only the usual arguments, with the programs that `_resolve` gives.
+    """Runs calls that have only the usual arguments, with the kernels that `_resolve` gives.
 
     `positional` and `named` list the arguments that may come by position and by name, and a tuple
     may have `most_axes` axes.
@@ -34,7 +34,7 @@ cdef class ReductionOperation(Operation):
     cdef bytes roles
     cdef dict named
     cdef object default_axis
-    cdef list programs
+    cdef list reduction_kernels
     cdef bint minds_degenerate
     cdef int most_axes
 
@@ -42,13 +42,13 @@ cdef class ReductionOperation(Operation):
         self.roles = bytes([_ROLES.get(name, OTHER) for name in positional])
         self.named = {name: _ROLES[name] for name in named if name in _ROLES}
         self.default_axis, self.most_axes, self.minds_degenerate = default_axis, most_axes, minds_degenerate
-        self.programs = [False] * TC_DTYPES
+        self.reduction_kernels = [False] * TC_DTYPES
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[OTHER + 1]
         cdef Py_ssize_t i
         cdef int role
-        if self.programs is None or positional > len(self.roles):
+        if self.reduction_kernels is None or positional > len(self.roles):
             return None
         for i in range(OTHER + 1):
             given[i] = NULL
@@ -83,27 +83,27 @@ cdef class ReductionOperation(Operation):
             code = code_of_real_type(dtype) if code >= 0 else -1
             if code < 0:
                 return None
-        cdef Program program = None if code < 0 else self.program_for(code)
-        if program is None:
-            return run_twin(self, arguments, positional, keywords, careful) if out is None else None
-        if (program.form == INNER) != (y is not None):
+        cdef ReductionKernel reduction_kernel = None if code < 0 else self.kernel_for(code)
+        if reduction_kernel is None:
+            return run_numpy_func(self, arguments, positional, keywords, numpy_compat) if out is None else None
+        if (reduction_kernel.form == INNER) != (y is not None):
             return None
 
-        cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim, 0 if program.form == INDEX else self.most_axes)
+        cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim, 0 if reduction_kernel.form == INDEX else self.most_axes)
         cdef long correction = PyLong_AsLongAndOverflow(ddof, &overflow)
         cdef bint degenerate = False
         if axes == 0 or overflow or self.minds_degenerate and out is not None:
             return None
         if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES):
-            result = execute_one_row(program, array, y, correction, &degenerate)
+            result = execute_one_row(reduction_kernel, array, y, correction, &degenerate)
             if result is not None:
                 return None if degenerate and self.declines_degenerate() else result
-        result = execute(program, array, <cnp.ndarray>y, axes, keepdims is True, correction, <cnp.ndarray>out, &degenerate)
+        result = execute(reduction_kernel, array, <cnp.ndarray>y, axes, keepdims is True, correction, <cnp.ndarray>out, &degenerate)
         if result is None or degenerate and self.declines_degenerate():
             return None
         if out is not None:
             return out
-        if program.form == PAIR:
+        if reduction_kernel.form == PAIR:
             return scalar_if_0d(result[0]), scalar_if_0d(result[1])
         return scalar_if_0d(<cnp.ndarray>result)
 
@@ -111,10 +111,10 @@ cdef class ReductionOperation(Operation):
         current_log().degenerate = True
         return self.minds_degenerate
 
-    cdef Program program_for(self, int code):
-        if self.programs[code] is False:
-            self.programs[code] = self._resolve(cnp.PyArray_DescrFromType(type_number_of(code)))
-        return self.programs[code]
+    cdef ReductionKernel kernel_for(self, int code):
+        if self.reduction_kernels[code] is False:
+            self.reduction_kernels[code] = self._resolve(cnp.PyArray_DescrFromType(type_number_of(code)))
+        return self.reduction_kernels[code]
 
 
 cdef inline object value_of(PyObject* given, object default):

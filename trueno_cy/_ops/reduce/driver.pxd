@@ -14,7 +14,7 @@ cpdef enum Form:
     MAPPED  # an array of the input's shape
 
 
-cdef class Program:
+cdef class ReductionKernel:
     cdef int index, kernel_dtype, result_dtype
     cdef readonly Form form
     cdef bint seeks_greatest
@@ -23,7 +23,7 @@ cdef class Program:
     cdef readonly object kernel, result
 
 
-cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
+cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
                     cnp.ndarray out, bint* degenerate, const Producer* producer=*)
-cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate)
-cdef int reduce_at_once(Target target, Program program, const char* elements, Py_ssize_t length, char* out) except -1
+cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, object y, double ddof, bint* degenerate)
+cdef int reduce_at_once(Target target, ReductionKernel reduction_kernel, const char* elements, Py_ssize_t length, char* out) except -1

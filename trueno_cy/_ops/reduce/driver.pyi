@@ -11,7 +11,7 @@ class Form(enum.IntEnum):
     INNER = 3
     MAPPED = 4
 
-class Program:
+class ReductionKernel:
     def __init__(
         self, name: str, form: Form, kernel: np.dtype[Any], result: np.dtype[Any], cost: float
     ) -> None: ...

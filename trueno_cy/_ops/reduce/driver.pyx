@@ -1,4 +1,4 @@
-"""Runs a reduction's program on arrays: from their dtypes and axes to a job and a result."""
+"""Runs a reduction kernel on arrays: from their dtypes and axes to a job and a result."""
 
 cimport numpy as cnp
 from libc.stdint cimport INT32_MAX
@@ -6,14 +6,14 @@ from libc.string cimport memcpy, strcmp
 
 from trueno_cy._array cimport blocks, layout
 from trueno_cy._array.arrays cimport (
-    NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, describe, new_array, size_of, type_number_of,
+    NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, from_ndarray, new_array, size_of, type_number_of,
 )
 from trueno_cy._array.blocks cimport PACKING_PS
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.kernels cimport (
-    TC_LONGEST_ROW, TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_kernels, tc_movers,
+    TC_LONGEST_ROW, TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_kernels, tc_copy_kernels,
 )
 from trueno_cy._runtime.threads cimport WORTH_THREADS
 
@@ -23,15 +23,15 @@ from .stages cimport Job, run_job
 cnp.import_array()
 
 
-cdef class Program:
-    """One of the kernels' programs, with the dtype that it computes in and that of its result."""
+cdef class ReductionKernel:
+    """One reduction kernel, with the dtype that it computes in and that of its result."""
 
     def __init__(self, str name, Form form, cnp.dtype kernel not None, cnp.dtype result not None, double cost):
         self.name, self.form, self.kernel, self.result = name, form, kernel, result
         self.kernel_dtype, self.result_dtype = code_of_dtype(kernel), code_of_dtype(result)
         self.seeks_greatest = name in ("argmax", "first_true")
         self.cost_ns = cost * kernel.itemsize / 4
-        self.index = find_program(current_target().kernels, self.kernel_dtype, name.encode())
+        self.index = find_kernel(current_target().kernels, self.kernel_dtype, name.encode())
 
     def run(self, cnp.ndarray x not None, cnp.ndarray y, Axes axes, bint keepdims, double ddof, cnp.ndarray out):
         """Return the result and whether it was degenerate, or None if that needs NumPy's help."""
@@ -41,17 +41,17 @@ cdef class Program:
         return None if result is None else (result, degenerate)
 
 
-cdef int find_program(const tc_kernels* kernels, int dtype, const char* name) except -1:
+cdef int find_kernel(const tc_kernels* kernels, int dtype, const char* name) except -1:
     cdef int index = 0
-    while kernels.reducers[dtype] != NULL and kernels.reducers[dtype].programs[index].name != NULL:
-        if strcmp(kernels.reducers[dtype].programs[index].name, name) == 0:
+    while kernels.reducers[dtype] != NULL and kernels.reducers[dtype].reduction_kernels[index].name != NULL:
+        if strcmp(kernels.reducers[dtype].reduction_kernels[index].name, name) == 0:
             return index
         index += 1
     raise LookupError(name)
 
 
-cdef inline bint converts(const tc_movers* movers, int source, int to) noexcept:
-    return source == to or movers.convert[source][to] != NULL
+cdef inline bint converts(const tc_copy_kernels* copiers, int source, int to) noexcept:
+    return source == to or copiers.convert[source][to] != NULL
 
 
 cdef void shrink(Space* to, const Space* space, Axes axes, bint keepdims) noexcept:
@@ -71,32 +71,32 @@ cdef void shrink(Space* to, const Space* space, Axes axes, bint keepdims) noexce
             count += 1
 
 
-cdef bint accepts(Program program, Array* result, cnp.ndarray out, const Space* space, const Array* inputs) noexcept:
-    if not (describe(result, out) and cnp.PyArray_ISWRITEABLE(out) and layout.fills(space, result)):
+cdef bint accepts(ReductionKernel reduction_kernel, Array* result, cnp.ndarray out, const Space* space, const Array* inputs) noexcept:
+    if not (from_ndarray(result, out) and cnp.PyArray_ISWRITEABLE(out) and layout.fills(space, result)):
         return False
-    if result.dtype != program.result_dtype or layout.overlaps_itself(result) or program.form == PAIR:
+    if result.dtype != reduction_kernel.result_dtype or layout.overlaps_itself(result) or reduction_kernel.form == PAIR:
         return False
-    if program.form == MAPPED:
+    if reduction_kernel.form == MAPPED:
         return not layout.may_clobber(space, result, &inputs[0])
-    return not layout.overlap(result, &inputs[0]) and not (program.form == INNER and layout.overlap(result, &inputs[1]))
+    return not layout.overlap(result, &inputs[0]) and not (reduction_kernel.form == INNER and layout.overlap(result, &inputs[1]))
 
 
-cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
+cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
                     cnp.ndarray out, bint* degenerate, const Producer* producer=NULL):
-    """Return the result, or None, with nothing written, if the call is not a plain one.
+    """Return the result, or None, with nothing written, if the call is not for the fast path.
 
     With a `producer`, `x` gives only the shape and dtype, and the middle of its three axes is reduced.
     """
     cdef Target target = current_target()
-    cdef const tc_movers* movers = target.kernels.movers
-    cdef int kernel = program.kernel_dtype, i, count = 1 + (program.form == INNER)
+    cdef const tc_copy_kernels* copiers = target.kernels.copiers
+    cdef int kernel = reduction_kernel.kernel_dtype, i, count = 1 + (reduction_kernel.form == INNER)
     cdef Array[2] inputs
     cdef Array result
     cdef Space space, smaller
     cdef Job job
     for i in range(count):
         source = y if i else x
-        if source is None or not describe(&inputs[i], source) or not converts(movers, inputs[i].dtype, kernel):
+        if source is None or not from_ndarray(&inputs[i], source) or not converts(copiers, inputs[i].dtype, kernel):
             return None
     if not layout.broadcast(&space, inputs, count) or space.size == 0:
         return None
@@ -104,62 +104,62 @@ cdef object execute(Program program, cnp.ndarray x, cnp.ndarray y, Axes axes, bi
         return None
 
     job.reducers, job.ddof = target.kernels.reducers[kernel], ddof
-    job.program = job.reducers.programs[program.index].run
-    iterator.make_plan(&job.plan, &space, axes, program.form == INDEX, size_of(kernel), job.reducers.vector_bytes)
+    job.reduction_kernel = job.reducers.reduction_kernels[reduction_kernel.index].run
+    iterator.make_plan(&job.plan, &space, axes, reduction_kernel.form == INDEX, size_of(kernel), job.reducers.vector_bytes)
     cdef int produced = kernel
-    if program.form == INDEX:
+    if reduction_kernel.form == INDEX:
         # An index travels in a lane as wide as the values.
         produced = TC_uint32 if size_of(kernel) == 4 else TC_int64
         if produced == TC_uint32 and job.plan.length > INT32_MAX:
             return None
-    if not converts(movers, produced, program.result_dtype):
+    if not converts(copiers, produced, reduction_kernel.result_dtype):
         return None
 
-    shrink(&smaller, &space, 0 if program.form == MAPPED else axes, keepdims)
+    shrink(&smaller, &space, 0 if reduction_kernel.form == MAPPED else axes, keepdims)
     if out is None:
         # NumPy lays indices out in C order, and all else like the input.
-        if program.form == INDEX:
-            out = new_array(program.result_dtype, smaller.ndim, smaller.shape, NULL)
+        if reduction_kernel.form == INDEX:
+            out = new_array(reduction_kernel.result_dtype, smaller.ndim, smaller.shape, NULL)
         else:
-            out = layout.allocate(&smaller, program.result_dtype)
-        describe(&result, out)
-    elif not accepts(program, &result, out, &smaller, inputs):
+            out = layout.allocate(&smaller, reduction_kernel.result_dtype)
+        from_ndarray(&result, out)
+    elif not accepts(reduction_kernel, &result, out, &smaller, inputs):
         return None
 
-    if (program.form == INDEX and producer == NULL and job.plan.width == 1 and cnp.PyArray_IS_C_CONTIGUOUS(x)
+    if (reduction_kernel.form == INDEX and producer == NULL and job.plan.width == 1 and cnp.PyArray_IS_C_CONTIGUOUS(x)
             and arg_reduce.suits(&inputs[0], job.plan.length) and cnp.PyArray_ISCARRAY(out)):
-        arg_reduce.search_rows(target, &inputs[0], job.plan.outputs, job.plan.length, program.seeks_greatest, <Py_ssize_t*>result.data)
+        arg_reduce.search_rows(target, &inputs[0], job.plan.outputs, job.plan.length, reduction_kernel.seeks_greatest, <Py_ssize_t*>result.data)
         degenerate[0] = False
         return out
 
-    cdef tc_convert finish = movers.convert[produced][program.result_dtype]
-    cdef tc_convert convert = movers.convert[inputs[0].dtype][kernel]
+    cdef tc_convert finish = copiers.convert[produced][reduction_kernel.result_dtype]
+    cdef tc_convert convert = copiers.convert[inputs[0].dtype][kernel]
     if producer == NULL:
-        iterator.open_source(&job.x, &job.plan, &space, &inputs[0], layout.end_of(&inputs[0]), convert, movers)
+        iterator.open_source(&job.x, &job.plan, &space, &inputs[0], layout.end_of(&inputs[0]), convert, copiers)
     else:
-        iterator.open_produced(&job.x, &job.plan, &space, inputs[0].dtype, producer, convert, movers)
-    job.has_second, job.result_count = program.form in (INNER, MAPPED), 0
-    if program.form == INNER:
+        iterator.open_produced(&job.x, &job.plan, &space, inputs[0].dtype, producer, convert, copiers)
+    job.has_second, job.result_count = reduction_kernel.form in (INNER, MAPPED), 0
+    if reduction_kernel.form == INNER:
         iterator.open_source(&job.second, &job.plan, &space, &inputs[1], layout.end_of(&inputs[1]),
-                           movers.convert[inputs[1].dtype][kernel], movers)
-    if program.form == MAPPED:
+                           copiers.convert[inputs[1].dtype][kernel], copiers)
+    if reduction_kernel.form == MAPPED:
         if finish != NULL:
             return None
-        iterator.open_source(&job.second, &job.plan, &space, &result, layout.end_of(&result), NULL, movers)
+        iterator.open_source(&job.second, &job.plan, &space, &result, layout.end_of(&result), NULL, copiers)
     else:
-        job.result_count, job.result_fields[0], job.result_fields[1] = 1, program.form == INDEX, 1
-        blocks.open_stream(&job.results[0], &result, &smaller, smaller.order, smaller.ndim, finish, movers)
-    if program.form == PAIR:
-        other = layout.allocate(&smaller, program.result_dtype)
+        job.result_count, job.result_fields[0], job.result_fields[1] = 1, reduction_kernel.form == INDEX, 1
+        blocks.open_stream(&job.results[0], &result, &smaller, smaller.order, smaller.ndim, finish, copiers)
+    if reduction_kernel.form == PAIR:
+        other = layout.allocate(&smaller, reduction_kernel.result_dtype)
         job.results[1], job.result_count = job.results[0], 2
         job.results[1].data = cnp.PyArray_BYTES(<cnp.ndarray>other)
 
     cdef bint direct = job.x.kept.direct if job.plan.traversal == iterator.WIDE else job.x.walked.direct
-    job.element_ns = program.cost_ns * target.slowness + (0 if direct else PACKING_PS * 1e-3)
+    job.element_ns = reduction_kernel.cost_ns * target.slowness + (0 if direct else PACKING_PS * 1e-3)
     job.element_ns += 0 if producer == NULL else producer.element_ns
     run_job(&job)
     degenerate[0] = job.degenerate
-    return (out, other) if program.form == PAIR else out
+    return (out, other) if reduction_kernel.form == PAIR else out
 
 
 cdef inline bint is_packed(cnp.ndarray array, int dtype) noexcept:
@@ -167,47 +167,47 @@ cdef inline bint is_packed(cnp.ndarray array, int dtype) noexcept:
             and not cnp.PyArray_ISBYTESWAPPED(array))
 
 
-cdef inline bint is_one_row(Program program, cnp.ndarray x, object y) noexcept:
-    cdef int kernel = program.kernel_dtype
+cdef inline bint is_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, object y) noexcept:
+    cdef int kernel = reduction_kernel.kernel_dtype
     if not is_packed(x, kernel) or not 0 < cnp.PyArray_NBYTES(x) <= TC_LONGEST_ROW:
         return False
-    if program.form == INNER and not (is_packed(<cnp.ndarray>y, kernel) and cnp.PyArray_SAMESHAPE(x, <cnp.ndarray>y)):
+    if reduction_kernel.form == INNER and not (is_packed(<cnp.ndarray>y, kernel) and cnp.PyArray_SAMESHAPE(x, <cnp.ndarray>y)):
         return False
-    return program.form == INDEX or program.result_dtype == kernel
+    return reduction_kernel.form == INDEX or reduction_kernel.result_dtype == kernel
 
 
-cdef object execute_one_row(Program program, cnp.ndarray x, object y, double ddof, bint* degenerate):
+cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, object y, double ddof, bint* degenerate):
     """Reduce all of `x`, or return None unless it is one short, packed row."""
-    if tiles.wanted or not is_one_row(program, x, y):
+    if tiles.wanted or not is_one_row(reduction_kernel, x, y):
         return None
     cdef Target target = current_target()
     cdef Py_ssize_t length = cnp.PyArray_SIZE(x), index = 0
-    cdef double cost_ns = program.cost_ns * length * target.slowness
+    cdef double cost_ns = reduction_kernel.cost_ns * length * target.slowness
     cdef one_row.Row row
-    if cost_ns >= 2 * WORTH_THREADS:  # sharing a row also costs a plan, and a join for each pass
+    if cost_ns >= 2 * WORTH_THREADS:  # sharing a row also costs a plan, and a join for each stage
         return None
-    if program.form == MAPPED:
-        y = new_array(program.result_dtype, cnp.PyArray_NDIM(x), <Py_ssize_t*>cnp.PyArray_DIMS(x), NULL)
-    row.reducers, row.size = target.kernels.reducers[program.kernel_dtype], size_of(program.kernel_dtype)
-    row.program = row.reducers.programs[program.index].run
+    if reduction_kernel.form == MAPPED:
+        y = new_array(reduction_kernel.result_dtype, cnp.PyArray_NDIM(x), <Py_ssize_t*>cnp.PyArray_DIMS(x), NULL)
+    row.reducers, row.size = target.kernels.reducers[reduction_kernel.kernel_dtype], size_of(reduction_kernel.kernel_dtype)
+    row.reduction_kernel = row.reducers.reduction_kernels[reduction_kernel.index].run
     row.x, row.second = cnp.PyArray_BYTES(x), NULL if y is None else cnp.PyArray_BYTES(<cnp.ndarray>y)
-    one_row.reduce_row(&row, length, ddof, program.form == MAPPED, cost_ns)
-    degenerate[0] = row.tile.degenerate
+    one_row.reduce_row(&row, length, ddof, reduction_kernel.form == MAPPED, cost_ns)
+    degenerate[0] = row.strip.degenerate
 
-    if program.form == MAPPED:
+    if reduction_kernel.form == MAPPED:
         return y
-    if program.form == INDEX:
+    if reduction_kernel.form == INDEX:
         memcpy(&index, &row.state[TC_STEP_BYTES], row.size)  # the low half, on every target
-        return PyArray_Scalar(&index, program.result, NULL)
-    value = PyArray_Scalar(row.state, program.result, NULL)
-    return (value, PyArray_Scalar(&row.state[TC_STEP_BYTES], program.result, NULL)) if program.form == PAIR else value
+        return PyArray_Scalar(&index, reduction_kernel.result, NULL)
+    value = PyArray_Scalar(row.state, reduction_kernel.result, NULL)
+    return (value, PyArray_Scalar(&row.state[TC_STEP_BYTES], reduction_kernel.result, NULL)) if reduction_kernel.form == PAIR else value
 
 
-cdef int reduce_at_once(Target target, Program program, const char* elements, Py_ssize_t length, char* out) except -1:
-    """Reduce a few packed elements of the program's dtype to one value of that dtype."""
+cdef int reduce_at_once(Target target, ReductionKernel reduction_kernel, const char* elements, Py_ssize_t length, char* out) except -1:
+    """Reduce a few packed elements of the kernel's dtype to one value of that dtype."""
     cdef one_row.Row row
-    row.reducers, row.size = target.kernels.reducers[program.kernel_dtype], size_of(program.kernel_dtype)
-    row.program, row.x, row.second = row.reducers.programs[program.index].run, elements, NULL
+    row.reducers, row.size = target.kernels.reducers[reduction_kernel.kernel_dtype], size_of(reduction_kernel.kernel_dtype)
+    row.reduction_kernel, row.x, row.second = row.reducers.reduction_kernels[reduction_kernel.index].run, elements, NULL
     one_row.reduce_row(&row, length, 0, False, 0)
     memcpy(out, row.state, row.size)
     return 0

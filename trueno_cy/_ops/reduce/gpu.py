@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._cuda import driver
-from trueno_cy._cuda.array import DeviceArray, compact, deliver, empty, to_device
+from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import Kernel, parts_of
+from trueno_cy._cuda.launch import Kernel, ceil_div
 from trueno_cy._cuda.memory import Block
-from trueno_cy._ops.reduce.driver import Form, Program
+from trueno_cy._ops.reduce.driver import Form, ReductionKernel
 from trueno_cy._ops.reduce.gpu_tiling import Tiling, fields_of, most_threads
 from trueno_cy._ops.reduce.order_of_sums import RUN, STEP_BYTES, lanes_for, power_of_two_from
-from trueno_cy._ops.reduce.table import REDUCERS, program_for
+from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
-# The passes of each program, in order. One that it may well repeat stands twice, so that the
-# repeat is spread over the GPU too. The programs of a group share a module.
+# The stages of each kernel, in order. One that it may well repeat stands twice, so that the
+# repeat is spread over the GPU too. The kernels of a group share a module.
 _ANY_DTYPE = (
     {"sum": "sum", "prod": "product", "dot": "dot"},
     {name: name for name in ("min", "max", "minmax", "argmin", "argmax")},
@@ -64,15 +64,15 @@ _BLOCKS_PER_MULTIPROCESSOR = 8
 _BOOL, _INT32 = np.dtype(bool), np.dtype(np.int32)
 
 
-def _passes_of(name: str, dtype: np.dtype[Any]) -> list[str]:
+def _stages_of(name: str, dtype: np.dtype[Any]) -> list[str]:
     """A plain sum of reals is redone on scaled terms if it overflows."""
-    passes = _GROUPS[name][name]
-    may_overflow = dtype.kind == "f" and passes in ("sum", "nansum", "dot")
-    return [passes, f"scaled_{passes}"] if may_overflow else passes.split()
+    stages = _GROUPS[name][name]
+    may_overflow = dtype.kind == "f" and stages in ("sum", "nansum", "dot")
+    return [stages, f"scaled_{stages}"] if may_overflow else stages.split()
 
 
 def _instantiation(name: str, dtype: np.dtype[Any]) -> str:
-    listed = ", ".join(f"{step}_pass" for step in dict.fromkeys(_passes_of(name, dtype)))
+    listed = ", ".join(f"{step}_stage" for step in dict.fromkeys(_stages_of(name, dtype)))
     return f"REDUCTION({name}, {int('arg' in name)}, {listed})"
 
 
@@ -84,7 +84,7 @@ def kernel_of(name: str, dtype: np.dtype[Any], converts: bool) -> Kernel:
 
 
 def all_kernels() -> Iterator[Kernel]:
-    """Converting changes only the staging, which all programs of a dtype share."""
+    """Converting changes only the staging, which all kernels of a dtype share."""
     for dtype in map(np.dtype, ("float32", "float64", "int32", "uint32", "int64", "uint64")):
         yield kernel_of("sum", dtype, True)
         for group in _ANY_DTYPE + _REAL_ONLY * (dtype.kind == "f"):
@@ -96,9 +96,9 @@ def _tiling(shape: tuple[int, int, int], dtype: np.dtype[Any], arrays: int) -> t
     _, length, width = shape
     threads, step = most_threads(dtype) // arrays, STEP_BYTES // dtype.itemsize
     all_lanes = lanes_for(length, width, dtype.itemsize)
-    lanes = min(all_lanes, power_of_two_from(parts_of(length, RUN)))
+    lanes = min(all_lanes, power_of_two_from(ceil_div(length, RUN)))
     room = threads // (lanes * min(width, step))
-    runs = min(power_of_two_from(parts_of(length, RUN * lanes)), 1 << (room.bit_length() - 1))
+    runs = min(power_of_two_from(ceil_div(length, RUN * lanes)), 1 << (room.bit_length() - 1))
     return Tiling.of(shape, threads, runs, lanes, min(width, threads // (runs * lanes))), all_lanes
 
 
@@ -116,8 +116,8 @@ def _launch(
     tiling, lanes = _tiling(shape, dtype, 2 if name == "dot" else 1)
     job = (*tiling, lanes, *fields, fields_of(degenerate)[0], float(ddof))
     enough = _BLOCKS_PER_MULTIPROCESSOR * driver.device().multiprocessors
-    segment = power_of_two_from(parts_of(tiling.chunks, max(1, enough // tiling.tiles)))
-    segments = parts_of(tiling.chunks, segment)
+    segment = power_of_two_from(ceil_div(tiling.chunks, max(1, enough // tiling.tiles)))
+    segments = ceil_div(tiling.chunks, segment)
     if segments == 1:
         kernel.launch(tiling.tiles, tiling.threads, *job, 1, segment, 0, 0, _WHOLE, True)
         return
@@ -126,7 +126,7 @@ def _launch(
     partials = Block(tiling.tiles * segments * state_bytes)
     saved = Block(tiling.items * tiling.width * _PROGRESS_BYTES)
     job += (segments, segment, partials.pointer, saved.pointer)
-    rounds = len(_passes_of(name, dtype))
+    rounds = len(_stages_of(name, dtype))
     for index in range(rounds):
         join = _JOIN if index + 1 < rounds else _JOIN_AND_FINISH
         kernel.launch((tiling.tiles, segments), tiling.threads, *job, _SPLIT, index == 0)
@@ -134,7 +134,7 @@ def _launch(
 
 
 def _reduce(
-    program: Program,
+    reduction_kernel: ReductionKernel,
     x: DeviceArray,
     y: DeviceArray | None,
     axes: Sequence[int],
@@ -147,18 +147,22 @@ def _reduce(
     first = next((i for i, axis in enumerate(order) if axis in axes and x.shape[axis] > 1), x.ndim)
     faster, slower = ([a for a in part if a not in axes] for part in (order[:first], order[first:]))
     # An index counts in C order.
-    walked = sorted(axes)[::-1] if program.form == Form.INDEX else [a for a in order if a in axes]
+    walked = (
+        sorted(axes)[::-1]
+        if reduction_kernel.form == Form.INDEX
+        else [a for a in order if a in axes]
+    )
     staged = [*faster, *walked, *slower]
     items, length, width = (
         math.prod(x.shape[a] for a in part) for part in (slower, walked, faster)
     )
 
-    name = _ON_BOOLS.get(program.name, program.name)
-    dtype = _INT32 if program.kernel.itemsize < 4 else program.kernel
-    x = compact(x, staged, _BOOL if program.kernel == _BOOL else None)
+    name = _ON_BOOLS.get(reduction_kernel.name, reduction_kernel.name)
+    dtype = _INT32 if reduction_kernel.kernel.itemsize < 4 else reduction_kernel.kernel
+    x = compact(x, staged, _BOOL if reduction_kernel.kernel == _BOOL else None)
     second = None if y is None else compact(y, staged)
     fields: list[DeviceArray | None] = [None, None]
-    if program.form == Form.MAPPED:
+    if reduction_kernel.form == Form.MAPPED:
         fits = out is not None and out.dtype == dtype and out._view.is_compact(staged)
         in_place = fits and out is not None and not out._view.may_clobber(x._view)
         second = out if out is not None and in_place else empty(x.shape, dtype, staged)
@@ -166,27 +170,28 @@ def _reduce(
     else:
         shape = tuple(1 if axis in axes else n for axis, n in enumerate(x.shape))
         results = [
-            empty(shape, program.result, order) for _ in range(1 + (program.form == Form.PAIR))
+            empty(shape, reduction_kernel.result, order)
+            for _ in range(1 + (reduction_kernel.form == Form.PAIR))
         ]
-        first_field = int(program.form == Form.INDEX)
+        first_field = int(reduction_kernel.form == Form.INDEX)
         fields[first_field : first_field + len(results)] = results
     _launch(name, dtype, (items, length, width), [x, second, *fields], degenerate, ddof)
     if out is not None and results[0] is out:
         return results
     # NumPy lays indices out in C order, and all else like the input.
-    layout = None if program.form == Form.INDEX else order
-    return [compact(result, layout, program.result) for result in results]
+    layout = None if reduction_kernel.form == Form.INDEX else order
+    return [compact(result, layout, reduction_kernel.result) for result in results]
 
 
 def range_of(array: DeviceArray) -> tuple[int, int]:
     """Bring the least and the greatest of some integers to the host, for a check."""
-    program: Any = program_for(REDUCERS["minmax"], array.dtype)
-    lowest, highest = _reduce(program, array, None, range(array.ndim), 0, None, None)
+    reduction_kernel: Any = kernel_for(REDUCERS["minmax"], array.dtype)
+    lowest, highest = _reduce(reduction_kernel, array, None, range(array.ndim), 0, None, None)
     return int(lowest), int(highest)
 
 
 def run(
-    program: Program,
+    reduction_kernel: ReductionKernel,
     x: Any,
     y: Any,
     axes: Sequence[int],
@@ -195,18 +200,20 @@ def run(
     out: Any,
     must_know_degenerate: bool,
 ) -> tuple[Any, bool]:
-    """Like `Program.run`, for checked arguments that are all on the device or all on the host.
+    """Like `ReductionKernel.run`, for checked arguments, all on the device or all on the host.
 
     Finding out whether a result was degenerate waits for the GPU.
     """
-    resident = isinstance(x, DeviceArray)
+    on_device = isinstance(x, DeviceArray)
     flag = empty((), _INT32) if must_know_degenerate else None
     if flag is not None:
         flag[...] = 0
     second = None if y is None else to_device(y)
-    results = _reduce(program, to_device(x), second, axes, ddof, out if resident else None, flag)
-    if not keepdims and program.form != Form.MAPPED:
+    results = _reduce(
+        reduction_kernel, to_device(x), second, axes, ddof, out if on_device else None, flag
+    )
+    if not keepdims and reduction_kernel.form != Form.MAPPED:
         key = tuple(0 if axis in axes else slice(None) for axis in range(x.ndim))
         results = [result[key] for result in results]
-    delivered = tuple(deliver(result, out, resident) for result in results)
-    return delivered if program.form == Form.PAIR else delivered[0], bool(flag)
+    written = tuple(write_out(result, out, on_device) for result in results)
+    return written if reduction_kernel.form == Form.PAIR else written[0], bool(flag)

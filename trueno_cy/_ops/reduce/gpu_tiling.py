@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trueno_cy._cuda.array import DeviceArray
-from trueno_cy._cuda.launch import parts_of
+from trueno_cy._cuda.launch import ceil_div
 from trueno_cy._cuda.walk import DTYPES
 from trueno_cy._ops.reduce.order_of_sums import RUN
 
@@ -31,20 +31,20 @@ class Tiling(NamedTuple):
         items, length, width = shape
         whole = columns == width and runs * lanes * RUN >= length
         block_items = min(items, threads // (runs * lanes * columns)) if whole else 1
-        return cls(*shape, block_items, runs, lanes, columns, parts_of(width, columns))
+        return cls(*shape, block_items, runs, lanes, columns, ceil_div(width, columns))
 
     @property
     def tiles(self) -> int:
-        return parts_of(self.items, self.block_items) * self.strips
+        return ceil_div(self.items, self.block_items) * self.strips
 
     @property
     def chunks(self) -> int:
         """How many blockfuls the length takes."""
-        return parts_of(self.length, RUN * self.runs * self.lanes)
+        return ceil_div(self.length, RUN * self.runs * self.lanes)
 
     @property
     def threads(self) -> int:
-        return _WARP * parts_of(self.block_items * self.runs * self.lanes * self.columns, _WARP)
+        return _WARP * ceil_div(self.block_items * self.runs * self.lanes * self.columns, _WARP)
 
 
 def most_threads(dtype: np.dtype[Any]) -> int:

@@ -1,7 +1,7 @@
 from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array
 from trueno_cy._array.blocks cimport Cursor, Stream
 from trueno_cy._array.layout cimport Space
-from trueno_cy._runtime.kernels cimport tc_convert, tc_movers
+from trueno_cy._runtime.kernels cimport tc_convert, tc_copy_kernels
 
 cdef enum Traversal:
     WIDE  # a lane for each output; a step is one element of each
@@ -10,7 +10,7 @@ cdef enum Traversal:
 
 
 # A reduction as (groups, length, width): `width` outputs are adjacent, and faster than any
-# reduced axis. It is cut into tiles of outputs, and each tile into runs of steps.
+# reduced axis. It is cut into strips of outputs, and each strip into runs of steps.
 cdef struct Plan:
     Traversal traversal
     Py_ssize_t outputs, length, width
@@ -21,7 +21,7 @@ cdef struct Plan:
     int size, vector_bytes  # of the kernel's elements and vectors
     Py_ssize_t rows_per_step
     Py_ssize_t run_length, runs  # what a kernel takes of each output at once, and how often
-    Py_ssize_t span, strip, strips, tiles  # a tile is a strip of outputs within a span
+    Py_ssize_t span, strip_width, strips_per_span, strips  # a strip is adjacent outputs within a span
     Py_ssize_t lanes, buffer_bytes
 
 
@@ -51,9 +51,9 @@ cdef struct Reader:
     char* buffer
 
 
-# Part of a tile, as the kernels take it. In a THIN one, `tail` elements follow the last row.
+# Part of a strip, as the kernels take it. In a THIN one, `tail` elements follow the last row.
 cdef struct Piece:
-    Py_ssize_t first, outputs  # the tile
+    Py_ssize_t first, outputs  # the strip
     Py_ssize_t begin, length  # along the reduced axes
     Py_ssize_t rows, count, tail
     char* data
@@ -64,9 +64,9 @@ cdef struct Piece:
 cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, bint finds_index,
                     int size, int vector_bytes) noexcept nogil
 cdef void open_source(Source* source, const Plan* plan, const Space* space, const Array* array,
-                      char* end, tc_convert convert, const tc_movers* movers) noexcept nogil
+                      char* end, tc_convert convert, const tc_copy_kernels* copiers) noexcept nogil
 cdef void open_produced(Source* source, const Plan* plan, const Space* space, int dtype, const Producer* producer,
-                        tc_convert convert, const tc_movers* movers) noexcept nogil
+                        tc_convert convert, const tc_copy_kernels* copiers) noexcept nogil
 cdef void start(Reader* reader, const Source* source, char* buffer, char* staging) noexcept nogil
 cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil
 cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint inward) noexcept nogil

@@ -9,17 +9,17 @@ from trueno_cy._array cimport blocks
 from trueno_cy._array.arrays cimport size_of
 from trueno_cy._array.blocks cimport BLOCK
 from trueno_cy._runtime.kernels cimport TC_LONGEST_ROW, TC_RUN, TC_STEP_BYTES
-from trueno_cy._runtime.threads cimport parts_of
+from trueno_cy._runtime.threads cimport ceil_div
 
 cdef extern from * nogil:
     int trailing_zeros "__builtin_ctzll"(unsigned long long bits)
 
 cdef enum:  # bytes
     WIDE_STRIP = 4096  # a page of each row
-    TRANSPOSED_TILE = 16384
+    TRANSPOSED_STRIP = 16384
     SHORT_SEARCH = 384
-    TILE_OF_ROWS = 32768
-    TILE_OF_LONG_ROWS = 65536  # to spread the cost of setting it up
+    STRIP_OF_ROWS = 32768
+    STRIP_OF_LONG_ROWS = 65536  # to spread the cost of setting it up
 
 cdef Py_ssize_t MANY_ROWS = 16  # fewer might not keep the threads busy, unless they share each row
 
@@ -41,7 +41,7 @@ cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, 
         plan.outputs *= space.shape[axis]
         if plan.length == 1:
             plan.width, plan.width_count = plan.outputs, plan.kept_count
-    cut_into_tiles(plan, finds_index)
+    cut_into_strips(plan, finds_index)
 
     if plan.traversal == THIN:
         plan.walked_count = plan.width_count
@@ -53,7 +53,7 @@ cdef void make_plan(Plan* plan, const Space* space, unsigned long long reduced, 
             plan.walked_count += 1
 
 
-cdef void cut_into_tiles(Plan* plan, bint finds_index) noexcept nogil:
+cdef void cut_into_strips(Plan* plan, bint finds_index) noexcept nogil:
     cdef Py_ssize_t step = TC_STEP_BYTES // plan.size, row_bytes = plan.length * plan.size
     # An index does not depend on the order, and transposing short rows costs less than folding their lanes.
     cdef bint transposes = finds_index and plan.width == 1 and plan.outputs >= step and row_bytes <= SHORT_SEARCH
@@ -63,51 +63,51 @@ cdef void cut_into_tiles(Plan* plan, bint finds_index) noexcept nogil:
             plan.rows_per_step *= 2
         if plan.width > 1 or plan.outputs < MANY_ROWS or row_bytes > TC_LONGEST_ROW:
             plan.run_length = TC_RUN * plan.rows_per_step
-    plan.runs = parts_of(plan.length, plan.run_length)
+    plan.runs = ceil_div(plan.length, plan.run_length)
 
     if plan.rows_per_step == 1:
         plan.traversal = WIDE
         if plan.width >= step:
-            plan.span, plan.strip = plan.width, min(WIDE_STRIP // plan.size, BLOCK)
+            plan.span, plan.strip_width = plan.width, min(WIDE_STRIP // plan.size, BLOCK)
         else:
-            plan.strip = step if plan.outputs <= step else min(TRANSPOSED_TILE // (plan.length * plan.size), BLOCK)
+            plan.strip_width = step if plan.outputs <= step else min(TRANSPOSED_STRIP // (plan.length * plan.size), BLOCK)
         # Equal strips of whole vectors.
-        plan.strip = min(plan.span, aligned(parts_of(plan.span, parts_of(plan.span, plan.strip & -step)), step))
-        plan.lanes = plan.strip
-        plan.buffer_bytes = min(plan.length, plan.run_length) * aligned(plan.strip * plan.size, plan.vector_bytes)
+        plan.strip_width = min(plan.span, aligned(ceil_div(plan.span, ceil_div(plan.span, plan.strip_width & -step)), step))
+        plan.lanes = plan.strip_width
+        plan.buffer_bytes = min(plan.length, plan.run_length) * aligned(plan.strip_width * plan.size, plan.vector_bytes)
     elif plan.width == 1 and plan.runs == 1:
         plan.traversal = ROWS
-        plan.lanes = plan.strip = min(plan.outputs, max(TILE_OF_ROWS // row_bytes, min(TILE_OF_LONG_ROWS // row_bytes, MANY_ROWS), 1))
-        plan.buffer_bytes = plan.strip * row_bytes
+        plan.lanes = plan.strip_width = min(plan.outputs, max(STRIP_OF_ROWS // row_bytes, min(STRIP_OF_LONG_ROWS // row_bytes, MANY_ROWS), 1))
+        plan.buffer_bytes = plan.strip_width * row_bytes
     else:
-        plan.traversal, plan.span, plan.strip = THIN, plan.width, plan.width
+        plan.traversal, plan.span, plan.strip_width = THIN, plan.width, plan.width
         plan.lanes = plan.rows_per_step * plan.width
         plan.buffer_bytes = min(plan.length * plan.width, TC_RUN * plan.lanes) * plan.size
     plan.buffer_bytes = aligned(plan.buffer_bytes + plan.vector_bytes, 64)
-    plan.strips = parts_of(plan.span, plan.strip)
-    plan.tiles = plan.strips * parts_of(plan.outputs, plan.span)
+    plan.strips_per_span = ceil_div(plan.span, plan.strip_width)
+    plan.strips = plan.strips_per_span * ceil_div(plan.outputs, plan.span)
 
 
 cdef void open_source(Source* source, const Plan* plan, const Space* space, const Array* array,
-                      char* end, tc_convert convert, const tc_movers* movers) noexcept nogil:
-    blocks.open_stream(&source.kept, array, space, plan.kept, plan.kept_count, convert, movers)
-    blocks.open_stream(&source.walked, array, space, plan.walked, plan.walked_count, convert, movers)
+                      char* end, tc_convert convert, const tc_copy_kernels* copiers) noexcept nogil:
+    blocks.open_stream(&source.kept, array, space, plan.kept, plan.kept_count, convert, copiers)
+    blocks.open_stream(&source.walked, array, space, plan.walked, plan.walked_count, convert, copiers)
     source.end, source.producer, source.staging_bytes = end, NULL, 0
 
 
 cdef inline Py_ssize_t staged_width(const Plan* plan) noexcept nogil:
-    return min(plan.width, plan.strip) if plan.span == plan.width else plan.width
+    return min(plan.width, plan.strip_width) if plan.span == plan.width else plan.width
 
 
 cdef void open_produced(Source* source, const Plan* plan, const Space* space, int dtype, const Producer* producer,
-                        tc_convert convert, const tc_movers* movers) noexcept nogil:
+                        tc_convert convert, const tc_copy_kernels* copiers) noexcept nogil:
     """Open a (groups, length, width) array that is computed a piece at a time, with the strides of a piece."""
     cdef Py_ssize_t size = size_of(dtype), row_bytes = staged_width(plan) * size
     cdef Py_ssize_t[3] strides = [plan.length * row_bytes, row_bytes, size]
     cdef Array array
     array.data, array.ndim, array.shape, array.strides, array.dtype, array.swapped = NULL, 3, <Py_ssize_t*>space.shape, strides, dtype, False
-    open_source(source, plan, space, &array, NULL, convert, movers)
-    cdef Py_ssize_t groups = 1 if plan.span == plan.width else plan.strip // plan.width + 2
+    open_source(source, plan, space, &array, NULL, convert, copiers)
+    cdef Py_ssize_t groups = 1 if plan.span == plan.width else plan.strip_width // plan.width + 2
     cdef Py_ssize_t piece_bytes = groups * min(plan.length, plan.run_length) * row_bytes
     source.producer = producer
     source.staging_bytes = aligned(piece_bytes + plan.vector_bytes, 64) + producer.scratch_bytes
@@ -216,10 +216,10 @@ cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint in
     elif blocks.is_direct(&reader.walked, piece.rows) and is_regular(&reader.kept, piece.count):
         start = blocks.place(&reader.walked)
         if inward:
-            source.kept.movers.transpose(piece.data, piece.stride, start, source.kept.strides[0],
+            source.kept.copiers.transpose(piece.data, piece.stride, start, source.kept.strides[0],
                                          piece.count, piece.rows, plan.size)
         else:
-            source.kept.movers.transpose(start, source.kept.strides[0], piece.data, piece.stride,
+            source.kept.copiers.transpose(start, source.kept.strides[0], piece.data, piece.stride,
                                          piece.rows, piece.count, plan.size)
     else:
         blocks.seek(&reader.walked, reader.data, piece.begin)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import NoKernel
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.validation import Axes
 from trueno_cy._ops.reduce.call import reduce, reduction
@@ -18,7 +18,7 @@ _VECTOR_ORDERS = {None: "norm_2", 1: "norm_1", 2: "norm_2", np.inf: "norm_inf"}
 _MATRIX_ORDERS = {None: "norm_2", "fro": "norm_2", "f": "norm_2"}
 
 
-@reduction(np.linalg.norm, plain="norm_2", most_axes=2)
+@reduction(np.linalg.norm, fast="norm_2", most_axes=2)
 def norm(
     x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False
 ) -> Any:
@@ -33,5 +33,5 @@ def norm(
     dimensions = len(validation.axes_of("norm", axis, array.ndim)) if array.ndim else 0
     orders: dict[Any, str] = {1: _VECTOR_ORDERS, 2: _MATRIX_ORDERS}.get(dimensions, {})  # type: ignore[assignment]
     if not isinstance(ord, Hashable) or ord not in orders:
-        raise NoKernel(f"order {ord!r} in {dimensions} dimensions")
+        raise Unsupported(f"order {ord!r} in {dimensions} dimensions")
     return reduce("norm", array, axis, None, keepdims, row=orders[ord])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import deliver, numeric_array
+from trueno_cy._dispatch.operands import numeric_array, write_out
 from trueno_cy._dispatch.validation import Axes, Out
 from trueno_cy._ops.elementwise.parametrised import where
 from trueno_cy._ops.reduce import api
@@ -90,7 +90,7 @@ def logsumexp(
     is_masked = array_types.is_masked(a) or array_types.is_masked(b)
     if b is None and not return_sign and not is_masked:
         return reduce("logsumexp", array, axis, out, keepdims)
-    devices.is_resident("logsumexp", {"a": array, "b": b, "out": out})
+    devices.is_on_device("logsumexp", {"a": array, "b": b, "out": out})
     weights: Any = 1 if b is None else b
     if type(weights) not in (int, float):
         weights = numeric_array("logsumexp", "b", b)[()]
@@ -111,7 +111,7 @@ def logsumexp(
         validation.check_out("logsumexp", out, results[0].shape)
         validation.check_cast_to_out("logsumexp", dtype, out.dtype, "same_kind")
     places = [out, None][: len(results)]
-    results = list(map(deliver, results, places))
+    results = list(map(write_out, results, places))
     if is_masked:
         mask = hidden.all(axis, keepdims=keepdims)
         results = [_with_mask(x, mask, to) for x, to in zip(results, places, strict=True)]
@@ -153,7 +153,7 @@ def zscore(
     )
 
 
-@reduction(plain="normalize_2")
+@reduction(fast="normalize_2")
 def normalize(x: ArrayLike, axis: Axes = -1, ord: float = 2, *, out: Out = None) -> Any:
     """Divide by the norm of order 1, 2 or ``inf`` along `axis`, at any scale.
 

@@ -1,5 +1,5 @@
 from trueno_cy._array.blocks cimport Stream
-from trueno_cy._runtime.kernels cimport tc_program, tc_reducers
+from trueno_cy._runtime.kernels cimport tc_reduction_kernel, tc_reducers
 
 from .iterator cimport Plan, Source
 
@@ -8,7 +8,7 @@ from .iterator cimport Plan, Source
 cdef struct Job:
     Plan plan
     const tc_reducers* reducers
-    tc_program program
+    tc_reduction_kernel reduction_kernel
     double ddof, element_ns
     Source x, second
     bint has_second

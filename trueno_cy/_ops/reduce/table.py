@@ -1,4 +1,4 @@
-"""The table of reductions, and which program serves which dtype."""
+"""The table of reductions, and which kernel serves which dtype."""
 
 import functools
 from typing import Any, Literal, NamedTuple
@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from trueno_cy._dispatch.validation import is_numeric
-from trueno_cy._ops.reduce.driver import Form, Program
+from trueno_cy._ops.reduce.driver import Form, ReductionKernel
 
 DType = np.dtype[Any]
 
 
 class Reducer(NamedTuple):
-    """One reduction. Its program, in `csrc/reduce`, is `<name>_program`."""
+    """One reduction. Its kernel, in `csrc/reduce`, is `<name>_kernel`."""
 
     name: str
     # total: integers widen to 64 bits.  order: the dtype stays.  truth: bool.
@@ -23,7 +23,7 @@ class Reducer(NamedTuple):
     form: Form = Form.VALUE
 
     @property
-    def has_twin(self) -> bool:
+    def has_numpy_func(self) -> bool:
         """Whether NumPy has a function to fall back on."""
         return self.dtypes != "score"
 
@@ -103,8 +103,10 @@ def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType]:
 
 
 @functools.lru_cache(maxsize=1024)
-def program_for(reducer: Reducer, dtype: DType, wide_indices: bool = False) -> Program | None:
-    """Return the program for elements of `dtype`, or None if NumPy must do the work."""
+def kernel_for(
+    reducer: Reducer, dtype: DType, wide_indices: bool = False
+) -> ReductionKernel | None:
+    """Return the kernel for elements of `dtype`, or None if NumPy must do the work."""
     if not is_numeric(dtype):
         return None
     kernel, result = _kernel_and_result(reducer, np.dtype(dtype.char))
@@ -116,4 +118,4 @@ def program_for(reducer: Reducer, dtype: DType, wide_indices: bool = False) -> P
         result = np.dtype(np.intp)
         if wide_indices and kernel.itemsize < 8:
             kernel = _FLOAT64 if kernel.kind == "f" else _INT64
-    return Program(name, reducer.form, kernel, result, reducer.cost)
+    return ReductionKernel(name, reducer.form, kernel, result, reducer.cost)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.devices import Resident, as_array
+from trueno_cy._array.devices import DeviceArrayBase, as_array
 from trueno_cy._dispatch.operands import kernel_dtype
 from trueno_cy._dispatch.validation import Axes, axes_of, flag, reduced_shape
 from trueno_cy._ops.elementwise import api as ew
@@ -82,7 +82,7 @@ def signed_logsumexp(
     size, is_trusted = _plainly(a, b, axes)
     others: tuple[Any, Any] = size, size
     # This test only skips work, and would make a GPU wait.
-    if isinstance(a, Resident) or not is_trusted.all():
+    if isinstance(a, DeviceArrayBase) or not is_trusted.all():
         others = _carefully(a, b, axes)
     size, sign = where(is_trusted, size, others[0]), where(is_trusted, 1, others[1])
     return size.reshape(shape), sign.reshape(shape)

@@ -38,7 +38,7 @@ def check_head_dim(function: str, head_dim: int) -> None:
 
 
 def _range_of(positions: Any) -> tuple[int, int]:
-    if np.can_cast(positions.dtype, np.uint32) and isinstance(positions, devices.Resident):
+    if np.can_cast(positions.dtype, np.uint32) and isinstance(positions, devices.DeviceArrayBase):
         return 0, 0  # any value will do, so nothing need wait for the GPU
     return int(positions.min()), int(positions.max())
 

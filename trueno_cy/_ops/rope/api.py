@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import place_for
+from trueno_cy._dispatch.operands import prepare_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops import nn_calls
@@ -43,8 +43,8 @@ def rope(
     ``precise=False`` lets a GPU use its own sine and cosine, with other bits and a bound of 2e-6.
     For a device `x`, the positions may be on either side.
     """
-    held_positions = positions if isinstance(positions, devices.Resident) else None
-    devices.is_resident("rope", {"x": x, "positions": held_positions, "out": out})
+    held_positions = positions if isinstance(positions, devices.DeviceArrayBase) else None
+    devices.is_on_device("rope", {"x": x, "positions": held_positions, "out": out})
     array = nn_calls.unmasked_array("rope", "x", x)
     if array.ndim < 2:
         raise ShapeError(f"rope: x must have shape (..., heads, head_dim), got {array.shape}")
@@ -64,10 +64,10 @@ def rope(
 def _on_cpu(
     x: Any, positions: Any, theta: float, halves: bool, dtype: np.dtype[Any], out: Any
 ) -> Any:
-    result = place_for(x.shape, dtype, out, over=x)
+    result = prepare_out(x.shape, dtype, out, over=x)
     if x.size:
         if type(positions) is not int:
             positions = np.broadcast_to(positions, x.shape[:-2])
         positions = np.array(positions, np.uint32, order="C").reshape(-1)
         rotate(x, result, positions, angles.steps_of(x.shape[-1], theta), halves)
-    return nn_calls.delivered(result, dtype, out)
+    return nn_calls.cast_to_out(result, dtype, out)

@@ -7,17 +7,17 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 
 from trueno_cy._array cimport blocks
-from trueno_cy._array.arrays cimport Array, describe, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
 from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
 from trueno_cy._array.patches cimport round_up
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport (
-    bind, describe_exact, has_shape, is_absent, is_same_or_apart, read_number, takes_result,
+    bind, from_exact_ndarray, has_shape, is_absent, is_same_or_apart, read_number, takes_result,
 )
 from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32, Target, current_target
-from trueno_cy._runtime.threads cimport items_per_task, parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cdef extern from "rope/rope.h" nogil:
     enum:
@@ -54,15 +54,15 @@ cdef struct Job:
 
 
 cdef class RopeOperation(Operation):
-    """The plain path: exact ndarrays, Python numbers, and an `out` that can take the result as it is."""
+    """The fast path: exact ndarrays, Python numbers, and an `out` that can take the result as it is."""
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[6]
         if not bind(given, PARAMETERS, 5, arguments, positional, keywords):
             return None
         cdef Array x, out
         cdef double theta = 10000
-        if not (describe_exact(&x, given[0]) and x.dtype in (TC_float32, TC_float64) and x.ndim >= 2
+        if not (from_exact_ndarray(&x, given[0]) and x.dtype in (TC_float32, TC_float64) and x.ndim >= 2
                 and cnp.PyArray_SIZE(<cnp.ndarray>given[0]) and x.shape[x.ndim - 1] % 2 == 0 and given[1] != NULL
                 and read_number(&theta, given[2]) and 0 < theta < INFINITY and (given[4] == NULL or type(<object>given[4]) is bool)):
             return None
@@ -98,7 +98,7 @@ cdef object positions_of_rows(PyObject* given, const Array* x):
     cdef Array array
     cdef Py_ssize_t i, count
     cdef int64_t position
-    if not (describe_exact(&array, given) and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>given)
+    if not (from_exact_ndarray(&array, given) and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>given)
             and array.dtype in (TC_int32, TC_uint32, TC_int64)):
         return None
     count = cnp.PyArray_SIZE(<cnp.ndarray>given)
@@ -124,7 +124,7 @@ cdef object run(cnp.ndarray x, cnp.ndarray out, const uint32_t* positions, Py_ss
     cdef Target target = current_target()
     cdef Array source, result
     cdef Job job
-    if not (describe(&source, x) and describe(&result, out) and result.dtype in (TC_float32, TC_float64)
+    if not (from_ndarray(&source, x) and from_ndarray(&result, out) and result.dtype in (TC_float32, TC_float64)
             and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SAMESHAPE(x, out) and source.ndim >= 2
             and source.shape[source.ndim - 1] == 2 * pairs):
         raise ValueError("x, out and steps do not fit together")
@@ -136,7 +136,7 @@ cdef object run(cnp.ndarray x, cnp.ndarray out, const uint32_t* positions, Py_ss
     if count * heads != job.count:
         raise ValueError("there must be one position, or one for each row")
 
-    open_in_c_order(&job.x, &source, result.dtype, target.kernels.movers)
+    open_in_c_order(&job.x, &source, result.dtype, target.kernels.copiers)
     job.kernels = <const tc_rope*>target.kernels.rope[result.dtype]
     job.out, job.steps, job.positions = result.data, steps, positions
     job.rows_at_once = min(max(TABULATED_PAIRS // pairs, 1), count)
@@ -146,7 +146,7 @@ cdef object run(cnp.ndarray x, cnp.ndarray out, const uint32_t* positions, Py_ss
     cdef int workers = workers_for(job.count, cost_ns)
     job.per_task = items_per_task(job.count, cost_ns, workers)
     owner = reserve(&job.scratch, TC_ROPE_TABLES * job.turns.table_bytes, workers)
-    run_tasks(rotate_heads, &job, parts_of(job.count, job.per_task), cost_ns, workers)
+    run_tasks(rotate_heads, &job, ceil_div(job.count, job.per_task), cost_ns, workers)
 
 
 cdef void rotate_heads(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -154,7 +154,7 @@ cdef void rotate_heads(void* context, Py_ssize_t task, int worker) noexcept nogi
     cdef tc_turns turns = job.turns
     turns.tables = share_of(&job.scratch, worker)
     cdef Py_ssize_t head = task * job.per_task, end = min(head + job.per_task, job.count), length = 2 * turns.pairs
-    cdef Py_ssize_t row = head // turns.heads, end_row = parts_of(end, turns.heads), rows = 0, count
+    cdef Py_ssize_t row = head // turns.heads, end_row = ceil_div(end, turns.heads), rows = 0, count
     cdef const char* x
     cdef char* out
     cdef Cursor cursor
@@ -170,7 +170,7 @@ cdef void rotate_heads(void* context, Py_ssize_t task, int worker) noexcept nogi
             count, x = min(count, blocks.left_in_row(&cursor) // length), blocks.place(&cursor)
         else:
             # The result is the buffer, and is turned in place while it is in the cache.
-            count, x = min(count, parts_of(BLOCK, length)), out
+            count, x = min(count, ceil_div(BLOCK, length)), out
             copy_elements(&job.x, head * length, count * length, out, job.size)
         job.kernels.rotate(&turns, out, x, head - row * turns.heads, count)
         head += count

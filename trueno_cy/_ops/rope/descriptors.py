@@ -7,7 +7,7 @@ import numpy as np
 
 from trueno_cy._array import devices
 from trueno_cy._cuda import compiler
-from trueno_cy._cuda.array import DeviceArray, compact, deliver
+from trueno_cy._cuda.array import DeviceArray, compact, write_out
 from trueno_cy._dispatch import validation
 from trueno_cy._ops.rope import angles, gpu
 from trueno_cy.errors import DeviceArgumentError, InvalidInputError, ShapeError
@@ -82,7 +82,7 @@ class _Descriptor:
             raise DeviceArgumentError(
                 f"{self.name}: x must be on the device, got {type(x).__name__}"
             )
-        devices.is_resident(self.name, {"x": x, "out": out})
+        devices.is_on_device(self.name, {"x": x, "out": out})
         if x.dtype.name not in self._dtypes:
             raise TypeError(f"{self.name}: x must be {' or '.join(self._dtypes)}, got {x.dtype}")
         shape = self._shape_of(x)
@@ -93,8 +93,8 @@ class _Descriptor:
         into = out.reshape(shape) if out is not None and out.flags.c_contiguous else None
         heads = compact(x).reshape(shape)
         result = gpu.launch(self.name, heads, position, self.theta, self.layout == "half", into)
-        delivered: DeviceArray = deliver(result.reshape(x.shape), out, True)
-        return delivered
+        cast_to_out: DeviceArray = write_out(result.reshape(x.shape), out, True)
+        return cast_to_out
 
     kernel = __call__
 

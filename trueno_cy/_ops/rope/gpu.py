@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda.array import DeviceArray, compact, deliver, to_device, upload
+from trueno_cy._cuda.array import DeviceArray, compact, to_device, upload, write_out
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import THREADS, Kernel, parts_of, striding_blocks
-from trueno_cy._cuda.outputs import place_for
+from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div, striding_blocks
+from trueno_cy._cuda.outputs import prepare_out
 from trueno_cy._dispatch.operands import kernel_dtype
 from trueno_cy._ops.rope import angles
 
@@ -46,7 +46,7 @@ def launch(
     name: str, x: DeviceArray, positions: Any, theta: float, halves: bool, out: DeviceArray | None
 ) -> DeviceArray:
     """Run a kernel on a compact (..., heads, head_dim) array, into `out` if that suits."""
-    result = place_for(x.shape, x.dtype, out, x, positions)
+    result = prepare_out(x.shape, x.dtype, out, x, positions)
     if x.size == 0:
         return result
 
@@ -62,7 +62,7 @@ def launch(
         values.append(positions._view.pointer)
         values += [np.uint32(per_row)] * (name == "rope_precise_indirect")
     values += [np.uint32(halves)] * name.startswith("rope_precise")
-    blocks = striding_blocks(parts_of(x.size, _ELEMENTS_PER_THREAD))
+    blocks = striding_blocks(ceil_div(x.size, _ELEMENTS_PER_THREAD))
     kernel_of(name, x.dtype).launch(blocks, THREADS, *values)
     return result
 
@@ -86,9 +86,9 @@ def rope(
     dtype: np.dtype[Any],
     out: Any,
 ) -> Any:
-    resident = isinstance(x, DeviceArray)
+    on_device = isinstance(x, DeviceArray)
     kernel = kernel_dtype(dtype)
     name = _choose(positions, halves, precise or kernel != _FLOAT32)
-    into = out if resident and kernel == dtype else None
+    into = out if on_device and kernel == dtype else None
     result = launch(name, compact(to_device(x), dtype=kernel), positions, theta, halves, into)
-    return deliver(result.astype(dtype, copy=False), out, resident)
+    return write_out(result.astype(dtype, copy=False), out, on_device)

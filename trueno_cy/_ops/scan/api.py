@@ -10,11 +10,11 @@ from trueno_cy._array import devices
 from trueno_cy._array.layout import memory_order
 from trueno_cy._cuda.view import compact_strides
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import deliver, host_array
+from trueno_cy._dispatch.operands import host_array, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops.elementwise.api import multiply
-from trueno_cy._ops.reduce.call import check_reduction_out, choose_program
+from trueno_cy._ops.reduce.call import check_reduction_out, choose_kernel
 from trueno_cy._ops.reduce.table import REDUCERS
 from trueno_cy._ops.scan import cpu
 from trueno_cy._runtime.allocator import new_result
@@ -30,21 +30,23 @@ def _is_dense(array: NDArray[Any]) -> bool:
 
 def _rounded(sums: Any, dtype: np.dtype[Any]) -> Any:
     """Cast with our own kernel, which unlike NumPy's leaves the flag of an overflow set."""
-    if isinstance(sums, devices.Resident):
+    if isinstance(sums, devices.DeviceArrayBase):
         return cast(Any, sums).astype(dtype)
     return multiply(sums, 1, out=np.empty_like(sums, dtype))
 
 
 def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
-    devices.is_resident("cumsum", {"a": a, "out": out})
-    program = choose_program(REDUCERS["sum"], a, dtype, out)
-    total = program.kernel
+    devices.is_on_device("cumsum", {"a": a, "out": out})
+    reduction_kernel = choose_kernel(REDUCERS["sum"], a, dtype, out)
+    total = reduction_kernel.kernel
     a = a.reshape(1) if a.ndim == 0 else a
     axes = validation.axes_of("cumsum", axis, a.ndim, many=False)
     shape = (a.size,) if axis is None else a.shape
-    check_reduction_out("cumsum", REDUCERS["sum"], out, shape, program.result)
-    if total != program.result:
-        return deliver(_rounded(cumulative_sum(a, axis, total, None), program.result), out)
+    check_reduction_out("cumsum", REDUCERS["sum"], out, shape, reduction_kernel.result)
+    if total != reduction_kernel.result:
+        return write_out(
+            _rounded(cumulative_sum(a, axis, total, None), reduction_kernel.result), out
+        )
     if devices.runs_on_gpu(a):
         from trueno_cy._ops.scan import gpu
 
@@ -73,7 +75,7 @@ def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     # Sums wrap, so unsigned integers can share the signed kernel.
     kernel = total if total.kind == "f" else np.dtype(np.int64)
     cpu.cumulative_sum(source.reshape(folded).view(kernel), target.reshape(folded).view(kernel))
-    return deliver(result, out)
+    return write_out(result, out)
 
 
 @operation(np.cumsum, Cumsum)

@@ -8,14 +8,14 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from trueno_cy._array.arrays cimport Array, array_if_listed, describe, index_of_axis, new_array, size_of
+from trueno_cy._array.arrays cimport Array, array_if_listed, from_ndarray, index_of_axis, new_array, size_of
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._dispatch.fast_arguments cimport bind, is_absent
 from trueno_cy._runtime.kernels cimport (
     TC_SCAN_BLOCK, TC_SCAN_COLUMNS, TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64, current_target, tc_scanner,
 )
-from trueno_cy._runtime.threads cimport parts_of, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 cnp.import_array()
 
@@ -44,15 +44,15 @@ cdef struct Job:
 
 
 cdef class CumsumOperation(Operation):
-    """The plain path: a C-ordered array or a list, and an axis."""
+    """The fast path: a C-ordered array or a list, and an axis."""
 
-    cdef object run_plain(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint careful):
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[2]
         cdef Array x
         if not bind(given, ("a", "axis"), 2, arguments, positional, keywords) or given[0] == NULL:
             return None
         a = array_if_listed(<object>given[0])
-        if not (cnp.PyArray_CheckExact(a) and describe(&x, a) and cnp.PyArray_ISCARRAY_RO(a)) or x.dtype == TC_float16:
+        if not (cnp.PyArray_CheckExact(a) and from_ndarray(&x, a) and cnp.PyArray_ISCARRAY_RO(a)) or x.dtype == TC_float16:
             return None
         cdef Job job
         cdef int i, axis = 0 if is_absent(given[1]) else index_of_axis(<object>given[1], x.ndim)
@@ -89,15 +89,15 @@ def cumulative_sum(const number[:, :, ::1] x, number[:, :, ::1] out):
 
 cdef int scan(Job job, int dtype) except -1:
     job.scanner, job.size = current_target().kernels.scanners[dtype], size_of(dtype)
-    cdef Py_ssize_t strips = parts_of(job.width, TC_SCAN_COLUMNS), group, column, at, tasks
+    cdef Py_ssize_t strips = ceil_div(job.width, TC_SCAN_COLUMNS), group, column, at, tasks
     cdef Py_ssize_t strip_elements = job.length * min(job.width, TC_SCAN_COLUMNS)
     cdef double cost_ns = ELEMENT_NS * job.groups * job.length * job.width
     if cost_ns == 0:
         return 0
-    cdef int workers = workers_for(job.groups * strips * parts_of(strip_elements, 8 * TASK), cost_ns)
+    cdef int workers = workers_for(job.groups * strips * ceil_div(strip_elements, 8 * TASK), cost_ns)
     if strip_elements <= SLAB and job.groups * strips >= workers:
-        job.per_task = parts_of(TASK, strip_elements)
-        tasks = parts_of(job.groups, job.per_task) * strips
+        job.per_task = ceil_div(TASK, strip_elements)
+        tasks = ceil_div(job.groups, job.per_task) * strips
         return run_tasks(scan_groups, &job, tasks, cost_ns, workers if tasks > 1 else 1)
     cdef Job strip = job
     for group in range(job.groups):
@@ -110,7 +110,7 @@ cdef int scan(Job job, int dtype) except -1:
 
 cdef void scan_groups(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef Py_ssize_t strips = parts_of(job.width, TC_SCAN_COLUMNS)
+    cdef Py_ssize_t strips = ceil_div(job.width, TC_SCAN_COLUMNS)
     cdef Py_ssize_t group = task // strips * job.per_task, column = task % strips * TC_SCAN_COLUMNS
     cdef Py_ssize_t at = (group * job.length * job.width + column) * job.size
     job.scanner.scan(job.x + at, job.out + at, min(job.per_task, job.groups - group), job.length,
@@ -126,11 +126,11 @@ cdef int scan_in_slabs(Job job) except -1:
     cdef double cost_ns
     cdef int workers
     job.totals, job.carries = &totals[0, 0], &carries[0, 0]
-    job.per_task = parts_of(TASK, TC_SCAN_BLOCK * job.columns)
+    job.per_task = ceil_div(TASK, TC_SCAN_BLOCK * job.columns)
     job.scanner.start(job.carries, job.columns)
     while left:
         job.length = min(left, blocks * TC_SCAN_BLOCK)
-        tasks, cost_ns = parts_of(job.length, job.per_task * TC_SCAN_BLOCK), ELEMENT_NS * job.length * job.columns
+        tasks, cost_ns = ceil_div(job.length, job.per_task * TC_SCAN_BLOCK), ELEMENT_NS * job.length * job.columns
         workers = workers_for(tasks, cost_ns)
         if workers == 1:
             run_tasks(scan_slab, &job, 1, cost_ns, 1)
@@ -154,7 +154,7 @@ cdef void scan_slab(void* context, Py_ssize_t task, int thread) noexcept nogil:
 cdef void total_blocks(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef Py_ssize_t block, row
-    for block in range(task * job.per_task, min((task + 1) * job.per_task, parts_of(job.length, TC_SCAN_BLOCK))):
+    for block in range(task * job.per_task, min((task + 1) * job.per_task, ceil_div(job.length, TC_SCAN_BLOCK))):
         row = block * TC_SCAN_BLOCK
         job.scanner.total(job.x + row * job.width * job.size, min(job.length - row, TC_SCAN_BLOCK), job.columns,
                           job.width, job.totals + block * job.columns * job.size)
@@ -164,7 +164,7 @@ cdef void chain_totals(void* context, Py_ssize_t task, int thread) noexcept nogi
     cdef const Job* job = <Job*>context
     cdef Py_ssize_t block, row_bytes = job.columns * job.size
     cdef char* carry = job.carries
-    for block in range(parts_of(job.length, TC_SCAN_BLOCK)):
+    for block in range(ceil_div(job.length, TC_SCAN_BLOCK)):
         carry = <char*>memcpy(carry + 2 * row_bytes, carry, 2 * row_bytes)
         job.scanner.advance(carry, job.totals + block * row_bytes, job.columns)
 

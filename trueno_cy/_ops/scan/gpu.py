@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda.array import DeviceArray, compact, deliver, empty, to_device
+from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
-from trueno_cy._cuda.launch import THREADS, Kernel, parts_of
+from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div
 from trueno_cy._cuda.memory import Block
 from trueno_cy._ops.reduce.gpu_tiling import Tiling, fields_of, most_threads
 from trueno_cy._ops.reduce.order_of_sums import RUN
@@ -30,7 +30,7 @@ def all_kernels() -> Iterator[Kernel]:
 
 def _tiling(shape: tuple[int, int, int], dtype: np.dtype[Any]) -> Tiling:
     _, length, width = shape
-    threads, runs = most_threads(dtype), parts_of(length, RUN)
+    threads, runs = most_threads(dtype), ceil_div(length, RUN)
     columns = min(width, threads // min(runs, _RUNS_PER_BLOCK))
     if runs * columns > threads:
         runs = threads // (columns * _RUNS_PER_BLOCK) * _RUNS_PER_BLOCK
@@ -42,13 +42,13 @@ def _scan(x: DeviceArray, result: DeviceArray, shape: tuple[int, int, int]) -> N
     dtype = result.dtype if result.dtype.kind == "f" else np.dtype(np.int64)
     total, chain, scan = kernels_of(dtype)
     tiling = _tiling(shape, dtype)
-    blocks, columns = parts_of(tiling.length, RUN * _RUNS_PER_BLOCK), tiling.items * tiling.width
+    blocks, columns = ceil_div(tiling.length, RUN * _RUNS_PER_BLOCK), tiling.items * tiling.width
     hi, lo = (Block(columns * blocks * dtype.itemsize if blocks > 1 else 0) for _ in range(2))
     job: tuple[int, ...] = (*tiling, *fields_of(x), result._view.pointer, tiling.chunks, blocks)
     job += (hi.pointer, lo.pointer)
     if blocks > 1:
         total.launch(tiling.tiles * tiling.chunks, tiling.threads, *job)
-        chain.launch(parts_of(columns, THREADS), THREADS, *job)
+        chain.launch(ceil_div(columns, THREADS), THREADS, *job)
     scan.launch(tiling.tiles * tiling.chunks, tiling.threads, *job)
 
 
@@ -63,4 +63,4 @@ def cumulative_sum(a: Any, axis: int | None, total: np.dtype[Any], out: Any) -> 
     result = empty(x.shape, total, order)
     if x.size:
         _scan(compact(x, order), result, (items, x.shape[axis], width))
-    return deliver(result, out, isinstance(a, DeviceArray))
+    return write_out(result, out, isinstance(a, DeviceArray))

@@ -131,10 +131,10 @@ TC_OUTLINE void hide_later_keys(nf *scores, const tc_query_panel *panel, const t
 
 // Turns scores into weights, and returns the factor by which the earlier ones shrink.
 TC_OUTLINE nf weigh_column(nf *scores, ptrdiff_t count, nf *top, nf *total, int careful) {
-    for (; count % BUNDLE; count++) scores[count] = n_splat(HIDDEN);
+    for (; count % UNROLL; count++) scores[count] = n_splat(HIDDEN);
     const nf highest = largest((const real *)scores, count * NATIVE_LANES, *top), decay = weight_of_lanes(*top - highest);
     nf sum = n_splat(0);
-    for (ptrdiff_t key = 0; key < count; key += BUNDLE) {
+    for (ptrdiff_t key = 0; key < count; key += UNROLL) {
         const vf weights = RARELY(careful) ? weights_of(v_load(scores + key), highest, 1) : weights_of(v_load(scores + key), highest, 0);
         v_store(scores + key, weights);
         EACH_PART(sum += weights.part[p])

@@ -3,9 +3,9 @@
 #include "online_softmax.h"
 
 TC_INLINE nf weight_of_lanes(nf distance) {
-    vf bundle;
-    EACH_PART(bundle.part[p] = distance)
-    return weight_at(bundle).part[0];
+    vf vector;
+    EACH_PART(vector.part[p] = distance)
+    return weight_at(vector).part[0];
 }
 
 TC_INLINE vf weights_of(vf scores, nf top, int careful) {

@@ -19,7 +19,7 @@ typedef struct {
     int width;  // elements per step
     int arity;
     int input_sizes[TC_MAX_INPUTS], out_size;
-} tc_map_kernel;
+} tc_elementwise_kernel;
 
 // Rows of elements in an array. `offsets`, if given, replaces `stride` within a row.
 typedef struct {
@@ -37,13 +37,13 @@ typedef struct {
     void (*transpose)(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
                       ptrdiff_t rows, ptrdiff_t columns, int size);
     tc_convert convert[TC_DTYPES][TC_DTYPES];  // [from][to]; NULL if no kernel needs it
-} tc_movers;
+} tc_copy_kernels;
 
 typedef struct {
-    const tc_map_kernel *map[TC_DTYPES];  // [dtype][row of the operation table]
+    const tc_elementwise_kernel *elementwise[TC_DTYPES];  // [dtype][row of the operation table]
     const tc_reducers *reducers[TC_DTYPES];
     const tc_scanner *scanners[TC_DTYPES];
-    const tc_movers *movers;
+    const tc_copy_kernels *copiers;
     // The families, each with a header of its name. A dtype without kernels has NULL.
     const struct tc_attention *attention[TC_DTYPES];
     const struct tc_chain *chain[TC_DTYPES];

@@ -7,15 +7,15 @@
 
 #define OF(kind, dtype) TC_NAME(TC_FOR_TARGET(kind), dtype)
 #define DECLARE(dtype) \
-    extern const tc_map_kernel OF(tc_map, dtype)[]; \
+    extern const tc_elementwise_kernel OF(tc_elementwise, dtype)[]; \
     extern const tc_reducers OF(tc_reducers, dtype); \
     extern const tc_scanner OF(tc_scanner, dtype);
-#define MAP(dtype) [TC_##dtype] = OF(tc_map, dtype),
+#define MAP(dtype) [TC_##dtype] = OF(tc_elementwise, dtype),
 #define REDUCERS(dtype) [TC_##dtype] = &OF(tc_reducers, dtype),
 #define SCANNER(dtype) [TC_##dtype] = &OF(tc_scanner, dtype),
 
 REDUCED_DTYPES(DECLARE)
-extern const tc_movers TC_FOR_TARGET(tc_movers);
+extern const tc_copy_kernels TC_FOR_TARGET(tc_copy_kernels);
 
 #define FAMILY(name, dtype) extern const struct tc_##name OF(tc_##name, dtype);
 #include "families.inc"
@@ -23,6 +23,6 @@ extern const tc_movers TC_FOR_TARGET(tc_movers);
 
 #define FAMILY(name, dtype) .name[TC_##dtype] = &OF(tc_##name, dtype),
 const tc_kernels TC_FOR_TARGET(tc_kernels) = {
-    {MAPPED_DTYPES(MAP)}, {REDUCED_DTYPES(REDUCERS)}, {SCAN_DTYPES(SCANNER)}, &TC_FOR_TARGET(tc_movers),
+    {MAPPED_DTYPES(MAP)}, {REDUCED_DTYPES(REDUCERS)}, {SCAN_DTYPES(SCANNER)}, &TC_FOR_TARGET(tc_copy_kernels),
 #include "families.inc"
 };

@@ -95,6 +95,6 @@ static void flag_float16(const char *floats, ptrdiff_t count) {
 #undef CONVERT
 
 #define CONVERT(source, Source, decode, target, Target, encode) [TC_##source][TC_##target] = source##_to_##target,
-const tc_movers TC_FOR_TARGET(tc_movers) = {gather, scatter, swap_bytes, transpose, {
+const tc_copy_kernels TC_FOR_TARGET(tc_copy_kernels) = {gather, scatter, swap_bytes, transpose, {
 #include "conversions.inc"
 }};

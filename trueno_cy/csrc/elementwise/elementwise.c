@@ -21,6 +21,6 @@
 
 #define MAP(row, name, arity, first, kind, result) \
     [row] = {map_##name, WIDTH(kind), arity, {SIZE_##first, SIZE_##kind, SIZE_##kind}, SIZE_##result},
-const tc_map_kernel TC_FOR_DTYPE(tc_map)[] = {
+const tc_elementwise_kernel TC_FOR_DTYPE(tc_elementwise)[] = {
 #include TC_MAP_LIST
 };

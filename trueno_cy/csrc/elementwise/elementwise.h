@@ -16,27 +16,27 @@ static inline void tc_fill_vector(tc_vector_buffer *buffer, const char *element,
 }
 
 typedef struct {
-    const tc_map_kernel *kernel;
+    const tc_elementwise_kernel *kernel;
     const char *inputs[TC_MAX_INPUTS];
     ptrdiff_t strides[TC_MAX_INPUTS], advances[TC_MAX_INPUTS];
     char *out;
-} tc_map_call;
+} tc_elementwise_call;
 
-static inline void tc_map_steps(const tc_map_call *call, ptrdiff_t first, size_t steps) {
+static inline void tc_elementwise_steps(const tc_elementwise_call *call, ptrdiff_t first, size_t steps) {
     const char *inputs[TC_MAX_INPUTS];
     for (int i = 0; i < TC_MAX_INPUTS; i++) inputs[i] = call->inputs[i] + first * call->strides[i];
     call->kernel->run(inputs, call->advances, call->out + first * call->kernel->out_size, steps);
 }
 
 // Whole vectors only. An input that does not advance is one whole vector.
-static inline void tc_map_whole(const tc_map_kernel *kernel, const char *const inputs[], const ptrdiff_t advances[],
+static inline void tc_elementwise_whole(const tc_elementwise_kernel *kernel, const char *const inputs[], const ptrdiff_t advances[],
                                 char *out, ptrdiff_t count) {
     kernel->run(inputs, advances, out, (size_t)count >> __builtin_ctz(kernel->width));
 }
 
 // Less than a vector goes through buffers. Padding with a real element keeps to the paths that
 // the data takes anyway.
-static inline void tc_map_part(const tc_map_call *call, ptrdiff_t first, ptrdiff_t count) {
+static inline void tc_elementwise_part(const tc_elementwise_call *call, ptrdiff_t first, ptrdiff_t count) {
     tc_vector_buffer padded[TC_MAX_INPUTS], result;
     const char *inputs[TC_MAX_INPUTS];
     for (int i = 0; i < TC_MAX_INPUTS; i++) {
@@ -52,10 +52,10 @@ static inline void tc_map_part(const tc_map_call *call, ptrdiff_t first, ptrdiff
 
 // Input i is one element for all if bit i of `uniform` is set. An input may be `out` itself, but
 // may not overlap it otherwise.
-static inline void tc_map(const tc_map_kernel *kernel, const char *const inputs[], unsigned uniform,
+static inline void tc_elementwise(const tc_elementwise_kernel *kernel, const char *const inputs[], unsigned uniform,
                           char *out, ptrdiff_t count) {
     tc_vector_buffer repeated[TC_MAX_INPUTS];
-    tc_map_call call = {kernel, {out, out, out}, {0}, {0}, out};
+    tc_elementwise_call call = {kernel, {out, out, out}, {0}, {0}, out};
     const ptrdiff_t width = kernel->width;
     int may_redo = count >= width;  // computing some elements twice is cheaper than padding
     for (int i = 0; i < kernel->arity; i++) {
@@ -73,9 +73,9 @@ static inline void tc_map(const tc_map_kernel *kernel, const char *const inputs[
     // Stores that straddle cache lines are slow, and NumPy aligns arrays to 16 bytes only.
     ptrdiff_t head = 0;
     if (count >= 32 * width) head = (ptrdiff_t)(-(uintptr_t)out % 64 >> __builtin_ctz(kernel->out_size)) & (width - 1);
-    if (head) may_redo ? tc_map_steps(&call, 0, 1) : tc_map_part(&call, 0, head);
+    if (head) may_redo ? tc_elementwise_steps(&call, 0, 1) : tc_elementwise_part(&call, 0, head);
 
     ptrdiff_t tail = (count - head) & (width - 1);
-    if (count >= width) tc_map_steps(&call, head, (size_t)(count - head) >> __builtin_ctz(kernel->width));
-    if (tail) may_redo ? tc_map_steps(&call, count - width, 1) : tc_map_part(&call, count - tail, tail);
+    if (count >= width) tc_elementwise_steps(&call, head, (size_t)(count - head) >> __builtin_ctz(kernel->width));
+    if (tail) may_redo ? tc_elementwise_steps(&call, count - width, 1) : tc_elementwise_part(&call, count - tail, tail);
 }

@@ -76,9 +76,9 @@ static uint64_t finish(const tc_hash_state *state, uint64_t salt) {
 
 // Enough independent registers to fill every pipeline, and few enough not to spill.
 #ifdef TC_TARGET_neon
-enum { CHAINS = 24 / BUNDLE };
+enum { CHAINS = 24 / UNROLL };
 #else
-enum { CHAINS = 12 / BUNDLE };
+enum { CHAINS = 12 / UNROLL };
 #endif
 
 static int64_t multiply_add(int64_t rounds) {

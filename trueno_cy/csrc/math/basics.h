@@ -21,7 +21,7 @@ TC_INLINE vf at_most(vf x, real limit) { return v_min(v_splat(limit), x); }
 TC_INLINE vf at_least(vf x, real limit) { return v_max(v_splat(limit), x); }
 TC_INLINE vf zero_where(vm m, vf x) { return v_from_bits(i_select(m, KI(0), v_bits(x))); }
 
-// c - a * b, spelled as v_muladd and v_fma are.
+// c - a * b, implemented as v_muladd and v_fma are.
 TC_INLINE vf v_nmuladd(vf a, vf b, vf c) { return v_muladd(v_neg(a), b, c); }
 TC_INLINE vf v_nfma(vf a, vf b, vf c) { return v_fma(v_neg(a), b, c); }
 

@@ -1,4 +1,4 @@
-// Primitives on bytes and float16, which the vocabulary lacks. This is all that differs between targets.
+// Primitives on bytes and float16, which simd.h lacks. This is all that differs between targets.
 //
 // Instructions beyond a target's compiler flags are written in assembly, so that one object file holds
 // the kernels with and without them.

@@ -82,7 +82,7 @@ TC_INLINE void row_times_codes(int format, int fused, const tc_layer *layer, ptr
         }
         EACH(s, STREAMS) EACH(v, ROW_VECTORS) totals[s][v] += chains[s][v];
     }
-    for (int s = 0; s < streams; s++) deliver(layer, row, first + s * gap, totals[s], ROW_VECTORS);
+    for (int s = 0; s < streams; s++) write_out(layer, row, first + s * gap, totals[s], ROW_VECTORS);
 }
 
 TC_INLINE void unpack(int format, int fused, void *memory, const tc_packed *w, ptrdiff_t first, ptrdiff_t chain, int fetches) {
@@ -156,7 +156,7 @@ static void strip_times_codes(const tc_layer *shared, ptrdiff_t first, const cod
                 nf sums[TILE_VECTORS];  // the zero that the totals start from turns -0 into 0
                 EACH(v, TILE_VECTORS) sums[v] = n_splat(0) + totals[i * TILE_VECTORS + v];
                 if (chain) EACH(v, TILE_VECTORS) sums[v] += chains[i * TILE_VECTORS + v];
-                deliver(layer, row + i, first, sums, TILE_VECTORS);
+                write_out(layer, row + i, first, sums, TILE_VECTORS);
             }
         }
     }

@@ -57,7 +57,7 @@ TC_INLINE void rows_times_reals(int format, int rows, const tc_layer *layer, ptr
         EACH(i, rows) x[i] += TC_CHAIN;
     }
     for (int i = 0; i < lesser(rows, layer->rows - row); i++)
-        for (int s = 0; s < streams; s++) deliver(layer, row + i, first + s * gap, totals[i] + s * ROW_VECTORS, ROW_VECTORS);
+        for (int s = 0; s < streams; s++) write_out(layer, row + i, first + s * gap, totals[i] + s * ROW_VECTORS, ROW_VECTORS);
 }
 
 #define ROWS_KERNEL(name, rows) \
@@ -120,7 +120,7 @@ static void strip_times_reals(const tc_layer *layer, ptrdiff_t first) {
             t.soon = panel < TILE_PANELS ? coming_weights(&layer->w, first, chain) + panel * layer->w.panel_bytes : t.b;
             if (is_last) for (ptrdiff_t i = row; i < end; i++) fetch_results(layer, i, first);
             product->tiles[vectors - 1][rows - 1](&t);
-            if (is_last) for (; row < end; row++) deliver(layer, row, first, totals + row * TILE_VECTORS, TILE_VECTORS);
+            if (is_last) for (; row < end; row++) write_out(layer, row, first, totals + row * TILE_VECTORS, TILE_VECTORS);
             row = end;
         }
     }

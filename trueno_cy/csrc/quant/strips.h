@@ -49,7 +49,7 @@ TC_OUTLINE void deliver_lanes(float *out, const float *totals, const float *bias
     for (ptrdiff_t i = 0; i < count; i++) out[i] = bias ? totals[i] + bias[i] : totals[i];
 }
 
-TC_INLINE void deliver(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, const nf *totals, int vectors) {
+TC_INLINE void write_out(const tc_layer *layer, ptrdiff_t row, ptrdiff_t first, const nf *totals, int vectors) {
     float *out = layer->out + row * layer->w.rows + first;
     const float *bias = layer->bias ? layer->bias + first : NULL;
     if (RARELY(first + vectors * NATIVE_LANES > layer->end)) {

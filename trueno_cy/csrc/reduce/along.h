@@ -1,6 +1,6 @@
 // The loop that spreads a row over the lanes, and folds them into one.
 #define REGISTER_ELEMENTS (NATIVE_BYTES / ELEMENT_SIZE)
-#define SQUARE_VECTORS ((NATIVE_LANES + BUNDLE - 1) / BUNDLE)
+#define SQUARE_VECTORS ((NATIVE_LANES + UNROLL - 1) / UNROLL)
 #define SQUARE_BYTES (SQUARE_VECTORS * VECTOR_BYTES)
 #define STATE_BYTES (TC_FIELDS * TC_STEP_BYTES)
 #define PREFETCH_DISTANCE 2048
@@ -16,13 +16,13 @@ TC_INLINE state state_further(state s, int distance) {
 }
 
 // Joins the upper half of some elements into the lower half, until `left` of them are left.
-TC_INLINE state fold_elements(pass p, state s, int count, int left) {
+TC_INLINE state fold_elements(stage p, state s, int count, int left) {
     TC_UNROLL
     FOR_EACH_HALVING(half, count / left) s = p.merge(s, state_further(s, half * left), KI(half * left));
     return s;
 }
 
-TC_INLINE state fold_to_register(pass p, state lanes[VECTORS_PER_STEP]) {
+TC_INLINE state fold_to_register(stage p, state lanes[VECTORS_PER_STEP]) {
     IF_IN_REGISTERS
     FOR_EACH_HALVING(half, VECTORS_PER_STEP) {
         FOR_EACH_VECTOR(v, half) lanes[v] = p.merge(lanes[v], lanes[v + half], KI(half * ELEMENTS));
@@ -37,7 +37,7 @@ TC_INLINE state mingled(state a, state b, int distance, int upper) {
 
 // A square has a register from each of as many rows as a register has lanes. This folds register i
 // into lane i, and wastes no lane of a merge.
-TC_INLINE state fold_square(pass p, const char *square) {
+TC_INLINE state fold_square(stage p, const char *square) {
     state rows[SQUARE_VECTORS];
     TC_UNROLL
     for (int v = 0; v < SQUARE_VECTORS; v++) rows[v] = load_state(p, square + v * VECTOR_BYTES, SQUARE_BYTES);
@@ -45,8 +45,8 @@ TC_INLINE state fold_square(pass p, const char *square) {
     FOR_EACH_HALVING(half, NATIVE_LANES) {
         TC_UNROLL
         for (int v = 0; v < (SQUARE_VECTORS + 1) / 2; v++) {
-            if (v * BUNDLE >= half) continue;
-            const state other = half >= BUNDLE ? rows[v + half / BUNDLE] : state_further(rows[v], half * NATIVE_LANES);
+            if (v * UNROLL >= half) continue;
+            const state other = half >= UNROLL ? rows[v + half / UNROLL] : state_further(rows[v], half * NATIVE_LANES);
             rows[v] = p.merge(mingled(rows[v], other, half, 0), mingled(rows[v], other, half, 1), KI(half));
         }
     }
@@ -54,7 +54,7 @@ TC_INLINE state fold_square(pass p, const char *square) {
 }
 
 // Stores the first `bytes` of each field, which are at most a register.
-TC_INLINE void store_start(pass p, char *at, ptrdiff_t spacing, state s, size_t bytes) {
+TC_INLINE void store_start(stage p, char *at, ptrdiff_t spacing, state s, size_t bytes) {
     if (p.fields > 0) memcpy(at, &s.a.part[0], bytes);
     if (p.fields > 1) memcpy(at + spacing, &s.b.part[0], bytes);
     if (p.fields > 2) memcpy(at + 2 * spacing, &s.c.part[0], bytes);
@@ -64,7 +64,7 @@ TC_INLINE void store_start(pass p, char *at, ptrdiff_t spacing, state s, size_t 
 typedef struct {
     const char *x;
     char *second;
-    ptrdiff_t index, ahead;  // the latter leads from x to the next tile
+    ptrdiff_t index, ahead;  // the latter leads from x to the next strip
 } place;
 
 TC_INLINE place steps_on(place from, ptrdiff_t steps) {
@@ -73,7 +73,7 @@ TC_INLINE place steps_on(place from, ptrdiff_t steps) {
 }
 
 // Starts the lanes, and takes them through some steps. `it` has the row's parameters.
-TC_INLINE void take_steps(pass p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t steps, int fetches) {
+TC_INLINE void take_steps(stage p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t steps, int fetches) {
     FOR_EACH_VECTOR(v, VECTORS_PER_STEP) lanes[v] = p.start();
     TC_KEEP_LOOP
     for (; steps; steps--, from = steps_on(from, 1)) {
@@ -87,7 +87,7 @@ TC_INLINE void take_steps(pass p, state lanes[VECTORS_PER_STEP], item *it, place
     }
 }
 
-TC_INLINE void take_tail(pass p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t count) {
+TC_INLINE void take_tail(stage p, state lanes[VECTORS_PER_STEP], item *it, place from, ptrdiff_t count) {
     it->index = KI(from.index);
     FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
         const ptrdiff_t at = v * VECTOR_BYTES, left = count - v * ELEMENTS;
@@ -99,7 +99,7 @@ TC_INLINE void take_tail(pass p, state lanes[VECTORS_PER_STEP], item *it, place 
 }
 
 // Joins the lanes to the top states of a stack, and returns its new top.
-TC_INLINE char *join_earlier(pass p, state lanes[VECTORS_PER_STEP], char *top, int states) {
+TC_INLINE char *join_earlier(stage p, state lanes[VECTORS_PER_STEP], char *top, int states) {
     TC_KEEP_LOOP
     for (; states; states--) {
         top -= STATE_BYTES;
@@ -110,7 +110,7 @@ TC_INLINE char *join_earlier(pass p, state lanes[VECTORS_PER_STEP], char *top, i
 }
 
 // Leaves the tree of some whole runs on a stack, with a state for each bit that is set in their count.
-TC_INLINE void stack_runs(pass p, char *top, item *it, place from, ptrdiff_t runs) {
+TC_INLINE void stack_runs(stage p, char *top, item *it, place from, ptrdiff_t runs) {
     for (int done = 1; done <= runs; done++, from = steps_on(from, TC_RUN), top += STATE_BYTES) {
         state lanes[VECTORS_PER_STEP];
         take_steps(p, lanes, it, from, TC_RUN, !is_light(p));
@@ -119,21 +119,21 @@ TC_INLINE void stack_runs(pass p, char *top, item *it, place from, ptrdiff_t run
     }
 }
 
-TC_INLINE void fold_along(pass p, const tc_panel *given) {
-    const tc_panel panel = *given;
-    const ptrdiff_t runs = (panel.count - 1) / (TC_RUN * STEP_ELEMENTS);  // before the last
-    const ptrdiff_t steps = panel.count / STEP_ELEMENTS - runs * TC_RUN, tail = panel.count % STEP_ELEMENTS;
+TC_INLINE void fold_along(stage p, const tc_stage_operands *given) {
+    const tc_stage_operands operands = *given;
+    const ptrdiff_t runs = (operands.count - 1) / (TC_RUN * STEP_ELEMENTS);  // before the last
+    const ptrdiff_t steps = operands.count / STEP_ELEMENTS - runs * TC_RUN, tail = operands.count % STEP_ELEMENTS;
     const int stacked = runs ? __builtin_popcount((unsigned)runs) : 0;
     // Elements that share a lane are folded a row at a time, like the rows that fill no square.
-    const ptrdiff_t in_squares = REGISTER_ELEMENTS == NATIVE_LANES && NATIVE_LANES > 1 ? panel.rows & -NATIVE_LANES : 0;
+    const ptrdiff_t in_squares = REGISTER_ELEMENTS == NATIVE_LANES && NATIVE_LANES > 1 ? operands.rows & -NATIVE_LANES : 0;
     _Alignas(64) char stack[TC_ROW_LEVELS * STATE_BYTES], square[TC_FIELDS * SQUARE_BYTES];
-    for (ptrdiff_t row = 0; row < panel.rows; row++) {
-        const char *x = panel.x + row * panel.x_stride;
-        place from = {x, p.second ? panel.second + row * panel.second_stride : (char *)x, 0, panel.rows * panel.x_stride};
+    for (ptrdiff_t row = 0; row < operands.rows; row++) {
+        const char *x = operands.x + row * operands.x_stride;
+        place from = {x, p.second ? operands.second + row * operands.second_stride : (char *)x, 0, operands.rows * operands.x_stride};
         item it = {.ahead = x};
         TC_UNROLL
         for (int i = 0; i < p.parameters; i++)
-            it.parameter[i] = v_splat(((const real *)(panel.parameters + i * panel.spacing))[row]);
+            it.parameter[i] = v_splat(((const real *)(operands.parameters + i * operands.spacing))[row]);
         if (RARELY(runs)) stack_runs(p, stack, &it, from, runs);
 
         state lanes[VECTORS_PER_STEP];
@@ -141,20 +141,20 @@ TC_INLINE void fold_along(pass p, const tc_panel *given) {
         take_steps(p, lanes, &it, from, steps, 1);  // keeps memory busy while the lanes are folded
         if (tail) {
             from = steps_on(from, steps);
-            if (panel.x_tail) from.x = panel.x_tail, from.second = panel.second_tail;
+            if (operands.x_tail) from.x = operands.x_tail, from.second = operands.second_tail;
             take_tail(p, lanes, &it, from, tail);
         }
         if (RARELY(runs)) join_earlier(p, lanes, stack + stacked * STATE_BYTES, stacked);
 
         const state s = fold_to_register(p, lanes);
         const ptrdiff_t in_square = row & (NATIVE_LANES - 1);
-        char *const result = panel.state + row * ELEMENT_SIZE;
+        char *const result = operands.state + row * ELEMENT_SIZE;
         if (row >= in_squares) {
-            store_start(p, result, panel.spacing, fold_elements(p, s, REGISTER_ELEMENTS, 1), ELEMENT_SIZE);
+            store_start(p, result, operands.spacing, fold_elements(p, s, REGISTER_ELEMENTS, 1), ELEMENT_SIZE);
             continue;
         }
         store_start(p, square + in_square * NATIVE_BYTES, SQUARE_BYTES, s, NATIVE_BYTES);
         if (in_square == NATIVE_LANES - 1)
-            store_start(p, result - in_square * ELEMENT_SIZE, panel.spacing, fold_square(p, square), NATIVE_BYTES);
+            store_start(p, result - in_square * ELEMENT_SIZE, operands.spacing, fold_square(p, square), NATIVE_BYTES);
     }
 }

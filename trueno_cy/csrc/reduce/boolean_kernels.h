@@ -1,13 +1,13 @@
 // The reductions of bools.
-#define EACH_PROGRAM(X) X(any) X(all)
+#define EACH_KERNEL(X) X(any) X(all)
 
-TC_INLINE tc_pass_name until_decided(tc_tile *tile, tc_pass_name name, char undecided) {
-    if (tile->stage) {
+TC_INLINE tc_stage_name until_decided(tc_strip *strip, tc_stage_name name, char undecided) {
+    if (strip->stage) {
         EACH_OUTPUT(at) i_store(FIELD(0), truth(i_load(FIELD(0))));
-        if (tile->prefix == tile->length || !memchr(tile->state, undecided, (size_t)tile->count)) return TC_DONE;
+        if (strip->prefix == strip->length || !memchr(strip->state, undecided, (size_t)strip->count)) return TC_DONE;
     }
-    return on_longer_prefix(tile, name);
+    return on_longer_prefix(strip, name);
 }
 
-TC_INLINE tc_pass_name any_program(tc_tile *tile) { return until_decided(tile, TC_PASS_any, 0); }
-TC_INLINE tc_pass_name all_program(tc_tile *tile) { return until_decided(tile, TC_PASS_all, 1); }
+TC_INLINE tc_stage_name any_kernel(tc_strip *strip) { return until_decided(strip, TC_STAGE_any, 0); }
+TC_INLINE tc_stage_name all_kernel(tc_strip *strip) { return until_decided(strip, TC_STAGE_all, 1); }

@@ -1,8 +1,8 @@
-// The passes over integers.
+// The stages over integers.
 #define ELEMENT_SIZE (TC_BITS / 8)
 
 // Name, fields, parameters, and the use of the second array.
-#define EACH_PASS(X)                                                     \
+#define EACH_STAGE(X)                                                     \
     X(sum, 1, 0, 0) X(product, 1, 0, 0) X(dot, 1, 0, TC_READS_SECOND)    \
     X(min, 1, 0, 0) X(max, 1, 0, 0) X(minmax, 2, 0, 0) X(argmin, 2, 0, 0) X(argmax, 2, 0, 0)
 

@@ -1,6 +1,6 @@
-// The reductions that are one pass for integers and reals alike.
-ONE_PASS(min, min)
-ONE_PASS(max, max)
-ONE_PASS(minmax, minmax)
-ONE_PASS(argmin, argmin)
-ONE_PASS(argmax, argmax)
+// The reductions that are one stage for integers and reals alike.
+ONE_STAGE(min, min)
+ONE_STAGE(max, max)
+ONE_STAGE(minmax, minmax)
+ONE_STAGE(argmin, argmin)
+ONE_STAGE(argmax, argmax)

@@ -1,8 +1,8 @@
-// The passes over floating-point elements.
+// The stages over floating-point elements.
 #define ELEMENT_SIZE (TC_BITS / 8)
 
 // Name, fields, parameters, and the use of the second array.
-#define EACH_PASS(X)                                                                              \
+#define EACH_STAGE(X)                                                                              \
     X(sum, 1, 0, 0) X(product, 2, 0, 0) X(dot, 1, 0, TC_READS_SECOND) X(nansum, 2, 0, 0)          \
     X(scaled_sum, 1, 1, 0) X(scaled_dot, 1, 1, TC_READS_SECOND) X(scaled_nansum, 2, 1, 0)         \
     X(min, 1, 0, 0) X(max, 1, 0, 0) X(minmax, 2, 0, 0) X(nanmin, 1, 0, 0) X(nanmax, 1, 0, 0)      \
@@ -13,7 +13,7 @@
     X(stored_exponentials, 1, 1, TC_WRITES_SECOND)                                                \
     X(rescale, 0, 1, TC_READS_SECOND | TC_WRITES_SECOND) X(affine, 0, 4, TC_WRITES_SECOND)
 
-// The parameters of the passes that work on x * scale - centre, and of those on exp(x - shift).
+// The parameters of the stages that work on x * scale - centre, and of those on exp(x - shift).
 enum { SCALE, CENTRE, CENTRE_LO, DIVISOR };
 enum { SHIFT };
 
@@ -33,7 +33,7 @@ SEARCH(argmax, v_neg(V_INFINITY), above_or_nan)
 SEARCH(nanargmin, V_INFINITY, v_lt)
 SEARCH(nanargmax, v_neg(V_INFINITY), v_gt)
 
-// A pass whose fields are all sums; the body of its step follows.
+// A stage whose fields are all sums; the body of its step follows.
 #define SUMS(name)                                                                    \
     TC_INLINE state name##_start(void) { return one_field(K(0)); }                    \
     TC_INLINE state name##_merge(state s, state later, vi offset) {                   \

@@ -1,28 +1,28 @@
-// The reductions of one dtype: each traversal for each pass, and the programs.
+// The reductions of one dtype: each traversal for each stage, and the kernels.
 #include "common/kernels.h"
 #include TC_MATH_HEADER
 
 #include "state.h"
-#include TC_PASSES_HEADER
+#include TC_STAGES_HEADER
 #include "traversals.h"
 #include "down.h"
 #include "along.h"
 #include "kernel_base.h"
-#include TC_PROGRAMS_HEADER
+#include TC_KERNELS_HEADER
 
-#define PASS(name, ...) ((pass){name##_start, name##_step, name##_merge, __VA_ARGS__})
+#define STAGE(name, ...) ((stage){name##_start, name##_step, name##_merge, __VA_ARGS__})
 
 #define DEFINE_LOOPS(name, ...)                                                                    \
-    static void name##_down(const tc_panel *panel) { fold_down(PASS(name, __VA_ARGS__), panel); }   \
-    static void name##_along(const tc_panel *panel) { fold_along(PASS(name, __VA_ARGS__), panel); } \
+    static void name##_down(const tc_stage_operands *operands) { fold_down(STAGE(name, __VA_ARGS__), operands); }   \
+    static void name##_along(const tc_stage_operands *operands) { fold_along(STAGE(name, __VA_ARGS__), operands); } \
     static void name##_join(char *into, const char *later, ptrdiff_t spacing, ptrdiff_t count,     \
                             ptrdiff_t offset) {                                                    \
-        merge_states(PASS(name, __VA_ARGS__), into, later, spacing, count, offset);                \
+        merge_states(STAGE(name, __VA_ARGS__), into, later, spacing, count, offset);                \
     }
-#define LIST_PASS(name, ...) [TC_PASS_##name] = {name##_down, name##_along, name##_join, __VA_ARGS__},
-#define LIST_PROGRAM(name) {#name, name##_program},
+#define LIST_STAGE(name, ...) [TC_STAGE_##name] = {name##_down, name##_along, name##_join, __VA_ARGS__},
+#define LIST_KERNEL(name) {#name, name##_kernel},
 
-EACH_PASS(DEFINE_LOOPS)
+EACH_STAGE(DEFINE_LOOPS)
 
-static const tc_named_program programs[] = {EACH_PROGRAM(LIST_PROGRAM) {NULL, NULL}};
-const tc_reducers TC_FOR_DTYPE(tc_reducers) = {programs, VECTOR_BYTES, {EACH_PASS(LIST_PASS)}};
+static const tc_named_kernel reduction_kernels[] = {EACH_KERNEL(LIST_KERNEL) {NULL, NULL}};
+const tc_reducers TC_FOR_DTYPE(tc_reducers) = {reduction_kernels, VECTOR_BYTES, {EACH_STAGE(LIST_STAGE)}};

@@ -1,7 +1,7 @@
 // What the reduction kernels offer to Cython. docs/reproducibility.rst defines the order of sums.
 //
-// A *program* computes one public function for a tile of outputs, by asking for *passes* over the
-// data. A pass folds elements into a state of up to three fields per output, may read up to four
+// A *reduction kernel* computes one public function for a strip of outputs, by asking for *stages* over the
+// data. A stage folds elements into a state of up to three fields per output, may read up to four
 // parameters per output, and may write an array of the input's shape.
 #pragma once
 #include <stddef.h>
@@ -16,16 +16,16 @@ enum {
 };
 
 typedef enum {
-    TC_PASS_sum, TC_PASS_product, TC_PASS_dot, TC_PASS_min, TC_PASS_max, TC_PASS_minmax,
-    TC_PASS_argmin, TC_PASS_argmax, TC_PASS_any, TC_PASS_all, TC_PASS_nansum, TC_PASS_nanmin,
-    TC_PASS_nanmax, TC_PASS_nanargmin, TC_PASS_nanargmax, TC_PASS_moments, TC_PASS_nanmoments,
-    TC_PASS_magnitudes, TC_PASS_squares, TC_PASS_peak, TC_PASS_largest, TC_PASS_exponentials,
-    TC_PASS_exact_exponentials, TC_PASS_stored_exponentials, TC_PASS_rescale, TC_PASS_affine,
-    TC_PASS_scaled_sum, TC_PASS_scaled_nansum, TC_PASS_scaled_dot,
-    TC_PASSES, TC_DONE = TC_PASSES
-} tc_pass_name;
+    TC_STAGE_sum, TC_STAGE_product, TC_STAGE_dot, TC_STAGE_min, TC_STAGE_max, TC_STAGE_minmax,
+    TC_STAGE_argmin, TC_STAGE_argmax, TC_STAGE_any, TC_STAGE_all, TC_STAGE_nansum, TC_STAGE_nanmin,
+    TC_STAGE_nanmax, TC_STAGE_nanargmin, TC_STAGE_nanargmax, TC_STAGE_moments, TC_STAGE_nanmoments,
+    TC_STAGE_magnitudes, TC_STAGE_squares, TC_STAGE_peak, TC_STAGE_largest, TC_STAGE_exponentials,
+    TC_STAGE_exact_exponentials, TC_STAGE_stored_exponentials, TC_STAGE_rescale, TC_STAGE_affine,
+    TC_STAGE_scaled_sum, TC_STAGE_scaled_nansum, TC_STAGE_scaled_dot,
+    TC_STAGES, TC_DONE = TC_STAGES
+} tc_stage_name;
 
-// What a pass does with the second array of a call.
+// What a stage does with the second array of a call.
 enum { TC_READS_SECOND = 1, TC_WRITES_SECOND = 2 };
 
 // Rows of elements. Each row may be read, but is never written, to the end of its last vector.
@@ -41,37 +41,37 @@ typedef struct {
     // If set, `along` finds here what follows the whole steps of its one row, and stays within that row.
     const char *x_tail;
     char *second_tail;
-} tc_panel;
+} tc_stage_operands;
 
 typedef struct {
     // Folds each column into its own lane of the state.
-    void (*down)(const tc_panel *panel);
+    void (*down)(const tc_stage_operands *operands);
     // Folds each whole row, of at most TC_LONGEST_ROW, into its own lane of the state.
-    void (*along)(const tc_panel *panel);
+    void (*along)(const tc_stage_operands *operands);
     // Joins `later` into `state`; its indices are `offset` further on than they say.
     void (*merge)(char *state, const char *later, ptrdiff_t spacing, ptrdiff_t count, ptrdiff_t offset);
     int fields, parameters, second;
-} tc_pass;
+} tc_stage;
 
 typedef struct {
-    int stage;                // calls of the program so far
+    int stage;                // calls of the kernel so far
     ptrdiff_t count, length;  // outputs, and elements for each
     double ddof;
     char *state, *parameters;
     ptrdiff_t spacing;
-    ptrdiff_t prefix;  // the next pass needs only so many elements for each output
+    ptrdiff_t prefix;  // the next stage needs only so many elements for each output
     int degenerate;    // some output had no elements, or no degrees of freedom
-} tc_tile;
+} tc_strip;
 
-// Returns the next pass, or TC_DONE with the results in the state: values first, then indices.
-typedef tc_pass_name (*tc_program)(tc_tile *tile);
+// Returns the next stage, or TC_DONE with the results in the state: values first, then indices.
+typedef tc_stage_name (*tc_reduction_kernel)(tc_strip *strip);
 
-typedef struct { const char *name; tc_program run; } tc_named_program;
+typedef struct { const char *name; tc_reduction_kernel run; } tc_named_kernel;
 
 typedef struct {
-    const tc_named_program *programs;  // ends with a NULL name
+    const tc_named_kernel *reduction_kernels;  // ends with a NULL name
     int vector_bytes;
-    tc_pass passes[TC_PASSES];
+    tc_stage stages[TC_STAGES];
 } tc_reducers;
 
 enum { TC_SCAN_BLOCK = 16 * TC_RUN, TC_SCAN_COLUMNS = 512 };

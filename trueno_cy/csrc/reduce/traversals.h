@@ -1,4 +1,4 @@
-// What the loops of a pass are made of. Each loop is written once, and inlined for every pass with
+// What the loops of a stage are made of. Each loop is written once, and inlined for every stage with
 // its functions known.
 #define ELEMENTS (VECTOR_BYTES / ELEMENT_SIZE)
 #define VECTORS_PER_STEP (TC_STEP_BYTES / VECTOR_BYTES)
@@ -19,17 +19,17 @@ typedef struct {
     state (*step)(state, item *);
     state (*merge)(state, state, vi);
     int fields, parameters, second;
-} pass;
+} stage;
 
-// Such a pass keeps every lane in registers, and the hardware fetches its input best unaided.
-TC_INLINE int is_light(pass p) { return p.fields == 1 && !p.parameters; }
+// Such a stage keeps every lane in registers, and the hardware fetches its input best unaided.
+TC_INLINE int is_light(stage p) { return p.fields == 1 && !p.parameters; }
 
-TC_INLINE state load_state(pass p, const char *at, ptrdiff_t spacing) {
+TC_INLINE state load_state(stage p, const char *at, ptrdiff_t spacing) {
     return state_of(p.fields > 0 ? v_load(at) : K(0), p.fields > 1 ? v_load(at + spacing) : K(0),
                     p.fields > 2 ? v_load(at + 2 * spacing) : K(0));
 }
 
-TC_INLINE void store_state(pass p, char *at, ptrdiff_t spacing, state s) {
+TC_INLINE void store_state(stage p, char *at, ptrdiff_t spacing, state s) {
     if (p.fields > 0) v_store(at, s.a);
     if (p.fields > 1) v_store(at + spacing, s.b);
     if (p.fields > 2) v_store(at + 2 * spacing, s.c);
@@ -67,7 +67,7 @@ TC_INLINE state splice_state(ptrdiff_t count, state yes, state no) {
 }
 
 // Writes at most `count` elements. The caller splices away what this makes of the other lanes.
-TC_INLINE state step_vector(pass p, state s, item *it, const char *x, char *second, ptrdiff_t count) {
+TC_INLINE state step_vector(stage p, state s, item *it, const char *x, char *second, ptrdiff_t count) {
     it->x = v_load(x);
     if (p.second & TC_READS_SECOND) it->second = v_load(second);
     s = p.step(s, it);
@@ -80,7 +80,7 @@ TC_INLINE state step_vector(pass p, state s, item *it, const char *x, char *seco
 }
 
 // `later` may be the upper half of `into`: what the last vector spoils of it has been read.
-TC_INLINE void merge_states(pass p, char *into, const char *later, ptrdiff_t spacing, ptrdiff_t count,
+TC_INLINE void merge_states(stage p, char *into, const char *later, ptrdiff_t spacing, ptrdiff_t count,
                             ptrdiff_t offset) {
     for (ptrdiff_t at = 0; at < count * ELEMENT_SIZE; at += VECTOR_BYTES) {
         state s = p.merge(load_state(p, into + at, spacing), load_state(p, later + at, spacing), KI(offset));

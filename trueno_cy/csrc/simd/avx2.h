@@ -2,7 +2,7 @@
 #include <immintrin.h>
 
 #define NATIVE_BYTES 32
-#define BUNDLE 4
+#define UNROLL 4
 #include "registers.h"
 #include "lane_masks.h"
 

@@ -2,7 +2,7 @@
 #include <immintrin.h>
 
 #define NATIVE_BYTES 64
-#define BUNDLE 4
+#define UNROLL 4
 #include "registers.h"
 
 #if TC_BITS == 32

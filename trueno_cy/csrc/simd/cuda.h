@@ -1,6 +1,6 @@
 // One CUDA thread is one lane. Compile with --fmad=false, or nvcc fuses what must stay apart.
 #define NATIVE_BYTES (TC_BITS / 8)
-#define BUNDLE 1
+#define UNROLL 1
 #include "one_lane.h"
 
 TC_INLINE nf n_fma(nf a, nf b, nf c) { return fma(a, b, c); }

@@ -2,7 +2,7 @@
 #include <arm_neon.h>
 
 #define NATIVE_BYTES 16
-#define BUNDLE 4
+#define UNROLL 4
 #include "registers.h"
 #include "lane_masks.h"
 
@@ -23,7 +23,7 @@ TC_INLINE int n_any(nm m) { return vmaxvq_u32((uint32x4_t)m) != 0; }
 TC_INLINE int n_all(nm m) { return vminvq_u32((uint32x4_t)m) != 0; }
 TC_INLINE nf n_select(nm m, nf yes, nf no) { return (nf)n_select_int(m, (ni)yes, (ni)no); }
 
-// NEON's own minimum and maximum treat NaN and zeros otherwise than the vocabulary does.
+// NEON's own minimum and maximum treat NaN and zeros otherwise than simd.h does.
 TC_INLINE nf n_min(nf a, nf b) { return n_select(n_lt(a, b), a, b); }
 TC_INLINE nf n_max(nf a, nf b) { return n_select(n_lt(b, a), a, b); }
 

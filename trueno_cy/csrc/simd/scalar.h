@@ -1,6 +1,6 @@
 // Plain C, one lane at a time: the reference bits on any CPU.
 #define NATIVE_BYTES (TC_BITS / 8)
-#define BUNDLE 1
+#define UNROLL 1
 #include "one_lane.h"
 
 // These are exact operations, so the C library's versions cannot differ between machines.

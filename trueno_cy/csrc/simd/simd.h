@@ -1,6 +1,6 @@
-// The vocabulary that every kernel is written in.
+// The SIMD operations that every kernel is written in.
 //
-// A target header spells the native primitives (n_*) on one register. Here BUNDLE registers form
+// A target header implements the native primitives (n_*) on one register. Here UNROLL registers form
 // one vector, so that each step of a long dependent chain has independent work beside it.
 //
 //   vf  reals    vi  integers of the same width, which wrap    vm  one truth value per lane
@@ -22,21 +22,21 @@
 #error "define one TC_TARGET_<name>"
 #endif
 
-typedef struct { nf part[BUNDLE]; } vf;
-typedef struct { ni part[BUNDLE]; } vi;
-typedef struct { nm part[BUNDLE]; } vm;
+typedef struct { nf part[UNROLL]; } vf;
+typedef struct { ni part[UNROLL]; } vi;
+typedef struct { nm part[UNROLL]; } vm;
 
 #define NATIVE_LANES (NATIVE_BYTES / (TC_BITS / 8))
-#define LANES (BUNDLE * NATIVE_LANES)
-#define VECTOR_BYTES (BUNDLE * NATIVE_BYTES)
+#define LANES (UNROLL * NATIVE_LANES)
+#define VECTOR_BYTES (UNROLL * NATIVE_BYTES)
 
 // Repeated by the preprocessor: loops here would triple the compile time.
 #define PART(index, statement) { enum { p = index }; statement; }
-#if BUNDLE == 1
+#if UNROLL == 1
 #define EACH_PART(s) PART(0, s)
-#elif BUNDLE == 2
+#elif UNROLL == 2
 #define EACH_PART(s) PART(0, s) PART(1, s)
-#elif BUNDLE == 4
+#elif UNROLL == 4
 #define EACH_PART(s) PART(0, s) PART(1, s) PART(2, s) PART(3, s)
 #endif
 
@@ -62,7 +62,7 @@ LIFT(vf, v_trunc(vf a), n_trunc(A))
 LIFT(vf, v_min(vf a, vf b), n_min(A, B))
 LIFT(vf, v_max(vf a, vf b), n_max(A, B))
 
-// Three spellings of a * b + c, which differ only where the hardware has no FMA:
+// Three forms of a * b + c, which differ only where the hardware has no FMA:
 //   v_muladd    may round the product; for terms whose rounding does not matter
 //   v_fma       keeps the product exact, barring underflow and overflow
 //   v_fma_ieee  is correctly rounded on every input, however slowly

@@ -2,7 +2,7 @@
 #include <emmintrin.h>
 
 #define NATIVE_BYTES 16
-#define BUNDLE 2
+#define UNROLL 2
 #define NATIVE_LACKS_FMA
 #include "registers.h"
 #include "lane_masks.h"
