@@ -129,7 +129,7 @@ cdef object run(Job* job, cnp.ndarray out):
     choose_kernels(job, target)
     open_matrices(job, target)
     cut_into_bands(job, target.slowness)
-    owner = reserve_scratch(job)
+    _owner = reserve_scratch(job)
     if job.shares_spans:
         share_spans(job)
     else:
@@ -141,7 +141,7 @@ cdef int share_spans(const Job* job) except -1:
     cdef Py_ssize_t spans = job.all_bands * job.spans, span_bytes = job.band_rows * job.summary_bytes
     cdef Py_ssize_t most = min(max(ROUND_BYTES // span_bytes, 1) * job.workers, spans)
     cdef Scratch memory
-    owner = reserve(&memory, (most + 1) * span_bytes, 1)
+    _owner = reserve(&memory, (most + 1) * span_bytes, 1)
     cdef Round round = Round(job, 0, 0, span_bytes, memory.data, memory.data + most * span_bytes)
     while round.first < spans:
         PyErr_CheckSignals()

@@ -183,7 +183,7 @@ cdef int run(const Array* source, const Array* taps, const Array* result, const 
     job.window_bytes = job.window_stride * (job.task_rows + job.piece_height - 1)
     job.weight_bytes = round_up(job.piece_height * job.piece_width * job.size, 64)
     job.tile_bytes = job.task_rows * widest * job.size
-    memory = reserve(&job.scratch, job.window_bytes + job.weight_bytes + 3 * job.tile_bytes, workers)
+    _owner = reserve(&job.scratch, job.window_bytes + job.weight_bytes + 3 * job.tile_bytes, workers)
     raised, job.watch = start_watch(&watch), &watch
     run_tasks(run_task, &job, tasks, cost_ns, workers)
     return end_watch(raised)

@@ -83,7 +83,7 @@ cpdef object copy_as(cnp.ndarray a, cnp.dtype dtype):
         run_tasks(copy_run, &job, ceil_div(job.count, job.per_task), cost_ns, workers)
         return out
     if job.staging_stride:
-        memory = reserve(&job.scratch, job.staging_stride * job.tile_rows, workers)
+        _owner = reserve(&job.scratch, job.staging_stride * job.tile_rows, workers)
     job.per_task = items_per_task(job.count, cost_ns, workers)
     run_tasks(copy_tiles, &job, ceil_div(job.count, job.per_task), cost_ns, workers)
     return out

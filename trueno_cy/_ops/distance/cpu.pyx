@@ -158,7 +158,7 @@ cdef int run(const Array* sets, const Array* result, int metric) except -1:
         job.panel_stride[side] = spread_stride(job.per_task[side] * job.size)
         job.panel_bytes[side] = job.panel_stride[side] * (span + 3)
         size += job.panel_bytes[side]
-    memory = reserve(&job.scratch, size, workers)
+    _owner = reserve(&job.scratch, size, workers)
     for worker in range(workers):
         start_work(&job, share_of(&job.scratch, worker))
     cdef Py_ssize_t tasks = ceil_div(rows, job.per_task[A]) * ceil_div(columns, job.per_task[B])
@@ -182,7 +182,8 @@ cdef void cut_into_tasks(Job* job, int workers, double slowness) noexcept:
     cdef Py_ssize_t step = job.kernels.lanes * (4 if widest >= 4 * job.kernels.lanes <= columns else 1)
     job.per_task[B] = round_up(even_share(columns, max(widest, step)), step)
     # Several spans are packed anew for each task, which more rows repay.
-    cdef Py_ssize_t tallest = min(pairs // job.per_task[B], (fitting if job.metric == TC_COSINE else fitting // 2) if job.spans == 1 else 3 * fitting)
+    cdef Py_ssize_t tallest = min(pairs // job.per_task[B],
+                                  (fitting if job.metric == TC_COSINE else fitting // 2) if job.spans == 1 else 3 * fitting)
     job.per_task[A] = min(rows, round_up(even_share(rows, max(tallest, TILE_ROWS)), TILE_ROWS))
     job.block_bytes = round_up(job.per_task[A] * job.per_task[B] * job.size, 64)
 

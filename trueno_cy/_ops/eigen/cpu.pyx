@@ -92,7 +92,7 @@ cpdef tuple diagonalize(cnp.ndarray a, bint upper, bint with_vectors):
     job.per_task, job.solved = batch * items_per_task(batches, cost_ns, workers), True
     job.method_bytes = TC_JACOBI_SCRATCH if by_jacobi else TC_QL_SCRATCH(order)
     job.matrix_bytes = min(job.per_task, job.stack.count) * order * order * job.size
-    memory = reserve(&job.scratch, job.method_bytes + job.matrix_bytes * (1 if job.narrow == NULL else 3), workers)
+    _owner = reserve(&job.scratch, job.method_bytes + job.matrix_bytes * (1 if job.narrow == NULL else 3), workers)
     run_tasks(run_task, &job, ceil_div(job.stack.count, job.per_task), cost_ns, workers)
     return (values, vectors) if job.solved else None
 

@@ -168,7 +168,7 @@ cdef int share_rows(Job* job, double cost_ns) except -1:
     cdef int workers = workers_for(parts, cost_ns)
     cdef Scratch scratch
     cdef Cursor cursor
-    owner = reserve(&scratch, ceil_div(width * job.size, TC_NORM_SECTION_BYTES) * sizeof(tc_norm_moments), 1)
+    _owner = reserve(&scratch, ceil_div(width * job.size, TC_NORM_SECTION_BYTES) * sizeof(tc_norm_moments), 1)
     job.sections = <tc_norm_moments*>scratch.data
     blocks.start(&cursor, &job.x)
     for row in range(job.rows):

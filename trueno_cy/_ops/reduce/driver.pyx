@@ -128,7 +128,8 @@ cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray
 
     if (reduction_kernel.form == INDEX and producer == NULL and job.plan.width == 1 and cnp.PyArray_IS_C_CONTIGUOUS(x)
             and arg_reduce.suits(&inputs[0], job.plan.length) and cnp.PyArray_ISCARRAY(out)):
-        arg_reduce.search_rows(target, &inputs[0], job.plan.outputs, job.plan.length, reduction_kernel.seeks_greatest, <Py_ssize_t*>result.data)
+        arg_reduce.search_rows(target, &inputs[0], job.plan.outputs, job.plan.length,
+                               reduction_kernel.seeks_greatest, <Py_ssize_t*>result.data)
         degenerate[0] = False
         return out
 

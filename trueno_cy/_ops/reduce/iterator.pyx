@@ -77,7 +77,8 @@ cdef void cut_into_strips(Plan* plan, bint finds_index) noexcept nogil:
         plan.buffer_bytes = min(plan.length, plan.run_length) * aligned(plan.strip_width * plan.size, plan.vector_bytes)
     elif plan.width == 1 and plan.runs == 1:
         plan.traversal = ROWS
-        plan.lanes = plan.strip_width = min(plan.outputs, max(STRIP_OF_ROWS // row_bytes, min(STRIP_OF_LONG_ROWS // row_bytes, MANY_ROWS), 1))
+        plan.lanes = plan.strip_width = min(
+            plan.outputs, max(STRIP_OF_ROWS // row_bytes, min(STRIP_OF_LONG_ROWS // row_bytes, MANY_ROWS), 1))
         plan.buffer_bytes = plan.strip_width * row_bytes
     else:
         plan.traversal, plan.span, plan.strip_width = THIN, plan.width, plan.width
@@ -105,7 +106,8 @@ cdef void open_produced(Source* source, const Plan* plan, const Space* space, in
     cdef Py_ssize_t size = size_of(dtype), row_bytes = staged_width(plan) * size
     cdef Py_ssize_t[3] strides = [plan.length * row_bytes, row_bytes, size]
     cdef Array array
-    array.data, array.ndim, array.shape, array.strides, array.dtype, array.swapped = NULL, 3, <Py_ssize_t*>space.shape, strides, dtype, False
+    array.data, array.ndim, array.shape, array.strides = NULL, 3, <Py_ssize_t*>space.shape, strides
+    array.dtype, array.swapped = dtype, False
     open_source(source, plan, space, &array, NULL, convert, copiers)
     cdef Py_ssize_t groups = 1 if plan.span == plan.width else plan.strip_width // plan.width + 2
     cdef Py_ssize_t piece_bytes = groups * min(plan.length, plan.run_length) * row_bytes

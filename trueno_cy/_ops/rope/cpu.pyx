@@ -145,7 +145,7 @@ cdef object run(cnp.ndarray x, cnp.ndarray out, const uint32_t* positions, Py_ss
     cdef double cost_ns = target.slowness * (BYTE_NS * elements * job.size + SINE_NS * pairs * count)
     cdef int workers = workers_for(job.count, cost_ns)
     job.per_task = items_per_task(job.count, cost_ns, workers)
-    owner = reserve(&job.scratch, TC_ROPE_TABLES * job.turns.table_bytes, workers)
+    _owner = reserve(&job.scratch, TC_ROPE_TABLES * job.turns.table_bytes, workers)
     run_tasks(rotate_heads, &job, ceil_div(job.count, job.per_task), cost_ns, workers)
 
 
