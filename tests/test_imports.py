@@ -26,16 +26,6 @@ RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer.split
 
 # Imports that still run upwards. Remove each as it is mended, and add none.
 KNOWN_VIOLATIONS = {
-    ("_compiler.foreign", "__init__"),
-    ("_compiler.foreign", "numpy"),
-    ("_compiler.functions", "__init__"),
-    ("_compiler.functions", "nn"),
-    ("_compiler.functions", "numpy"),
-    ("_compiler.on_interop", "_interop.dask.fused"),
-    ("_compiler.on_interop", "_interop.labels"),
-    ("_compiler.on_interop", "numpy"),
-    ("_compiler.reasons", "numpy"),
-    ("_dispatch.diagnosis", "_ops.elementwise.table"),
     ("_runtime.threads", "_array.fp_errors"),
 }
 
@@ -127,7 +117,7 @@ def test_mended_violations_have_left_the_list():
 
 def test_no_python_module_imports_itself_through_others():
     edges = imports(path for path in FILES if path.suffix == ".py")
-    assert "trueno_cy._ops.elementwise.gpu" in edges["trueno_cy._ops.elementwise.call"]
+    assert "trueno_cy._dispatch.fork" in edges["trueno_cy._ops.elementwise.call"]
     graphlib.TopologicalSorter(edges).prepare()  # its error shows the cycle
 
 

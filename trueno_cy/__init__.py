@@ -15,64 +15,49 @@ def _is_starting_a_command() -> bool:
 
 # A command imports us again once its program needs us, so NumPy never loads before that.
 if not _is_starting_a_command():
-    from trueno_cy import _public, backends, errors, integer, linalg
+    from trueno_cy import _public
+    from trueno_cy import integer as integer
+    from trueno_cy import linalg as linalg
+    from trueno_cy._dispatch import interop as _libraries
     from trueno_cy._dispatch import registry as _registry
-    from trueno_cy._dispatch.interop import Handler as _Handler
-    from trueno_cy._dispatch.interop import handlers as _handlers
-    from trueno_cy._interop import vector as _vector
+    from trueno_cy._dispatch.fork import lazy as _lazy
     from trueno_cy._interop.vector import *
-    from trueno_cy._ops.convolve import api as _signal
     from trueno_cy._ops.convolve.api import *
-    from trueno_cy._ops.copy import api as _copying
     from trueno_cy._ops.copy.api import *
-    from trueno_cy._ops.distance import api as _spatial
     from trueno_cy._ops.distance.api import *
-    from trueno_cy._ops.elementwise import api as _elementwise
-    from trueno_cy._ops.elementwise import parametrised as _parametrised
     from trueno_cy._ops.elementwise.api import *
     from trueno_cy._ops.elementwise.parametrised import *
-    from trueno_cy._ops.matmul import api as _products
     from trueno_cy._ops.matmul.api import *
-    from trueno_cy._ops.reduce import api as _reductions
-    from trueno_cy._ops.reduce import normalization as _normalization
     from trueno_cy._ops.reduce.api import *
     from trueno_cy._ops.reduce.normalization import *
-    from trueno_cy._version import __version__
+    from trueno_cy._version import __version__ as __version__
     from trueno_cy.backends import *
     from trueno_cy.errors import *
 
-    __all__ = ["__version__", "integer", "linalg"]
-    __all__ += _parametrised.__all__
-    __all__ += backends.__all__
-    __all__ += _copying.__all__
-    __all__ += _elementwise.__all__
-    __all__ += errors.__all__
-    __all__ += _normalization.__all__
-    __all__ += _products.__all__
-    __all__ += _reductions.__all__
-    __all__ += _signal.__all__
-    __all__ += _spatial.__all__
-    __all__ += _vector.__all__
-    __all__ += ["accelerate", "fuse", "gpu", "nn", "profile", "profiling", "quant", "trace"]
+    if not _TYPE_CHECKING:
+        __all__ = [x for x in globals() if x[0] != "_" and x not in ("backends", "errors")]
+        __all__ += ["__version__", "accelerate", "fuse", "gpu", "nn", "profile", "profiling"]
+        __all__ += ["quant", "trace"]
     _public.publish(globals())
     _public.accept_old_pickles()
 
-    _registry.enter("numpy", globals())
-    _registry.enter("numpy.linalg", {name: getattr(linalg, name) for name in linalg.__all__})
-
-    def _loaded_by_its_first_call(module: str) -> _Handler:
-        return lambda *call: _import_module(f"{__name__}.{module}").call(*call)
-
-    _handlers["dask"] = _loaded_by_its_first_call("_interop.dask")
-    _handlers |= dict.fromkeys(
-        ("pandas", "index", "xarray"), _loaded_by_its_first_call("_interop.labels")
+    # What the lower layers need of the upper ones.
+    _registry.wrapper_of = _lazy("trueno_cy.numpy._wrappers", "wrapper_of")
+    _libraries.map_formula = _lazy("trueno_cy._interop.dask.fused", "apply")
+    _libraries.handlers["dask"] = _lazy("trueno_cy._interop.dask", "call")
+    _libraries.handlers |= dict.fromkeys(
+        ("pandas", "index", "xarray"), _lazy("trueno_cy._interop.labels", "call")
     )
 
 if _TYPE_CHECKING:
-    from trueno_cy import gpu, nn, profiling, quant
-    from trueno_cy._compiler.accelerating import accelerate
-    from trueno_cy._compiler.fuse import fuse
-    from trueno_cy.profiling import profile, trace
+    from trueno_cy import gpu as gpu
+    from trueno_cy import nn as nn
+    from trueno_cy import profiling as profiling
+    from trueno_cy import quant as quant
+    from trueno_cy._compiler.accelerating import accelerate as accelerate
+    from trueno_cy._compiler.fuse import fuse as fuse
+    from trueno_cy.profiling import profile as profile
+    from trueno_cy.profiling import trace as trace
 else:
     # These load on first use, to keep the import quick.
     _MODULES = ("gpu", "nn", "profiling", "quant")

@@ -19,7 +19,7 @@ from tests.support.programs import python
 from trueno_cy._dispatch import dispatcher
 from trueno_cy._ops.elementwise.table import OPS
 from trueno_cy._runtime import tiles
-from trueno_cy.profiling import BrickProfiler, TileLevel, _flops, time_brick
+from trueno_cy.profiling import BrickProfiler, TileLevel, time_brick
 
 pytestmark = pytest.mark.usefixtures("known_limits")
 
@@ -132,7 +132,7 @@ def test_calls_that_differ_only_in_shape_dtype_or_exponent_get_their_own_figures
 
 def test_every_dear_operation_has_its_flops():
     dear = [op.name for op in OPS.values() if op.cost > 0.2 and op.home != "integer"]
-    assert [name for name in dear if _flops.flops_per_element(name) == (1, 1)] == []
+    assert [name for name in dear if OPS[name].flops == (1, 1)] == []
 
 
 def test_a_call_that_fails_is_not_recorded_and_the_next_is():

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-import trueno_cy as tc
-from trueno_cy import numpy as drop_in
 from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._array.fp_errors import errors_acted_on
 from trueno_cy._compiler import on_device, on_interop
@@ -18,11 +16,13 @@ from trueno_cy._compiler.eager import call_method
 from trueno_cy._compiler.on_device import DevicePending
 from trueno_cy._compiler.on_interop import InteropPending
 from trueno_cy._compiler.steps import Call, Origin, Pending
+from trueno_cy._dispatch import registry
 from trueno_cy._dispatch.interop import library_of
-from trueno_cy._dispatch.registry import OTHER_NAMES
 from trueno_cy._ops.elementwise import api as elementwise
-from trueno_cy._ops.elementwise.function import Function
-from trueno_cy._ops.reduce import api as reductions
+from trueno_cy._ops.elementwise import parametrised, swiglu  # noqa: F401  (enters its record)
+from trueno_cy._ops.elementwise.table import Op
+from trueno_cy._ops.reduce.driver import Form
+from trueno_cy._ops.reduce.table import Reducer
 
 UFUNCS_OF_OPERATORS = {
     "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "mod": "remainder",
@@ -41,41 +41,39 @@ _SCALARS = (bool, int, float, str, type(None), type(...))
 _REDUCTION_KEYWORDS = frozenset({"axis", "keepdims", "ddof"})
 
 _OPERATORS = {
-    getattr(operator, f"__{name}__"): getattr(tc, ours)
+    getattr(operator, f"__{name}__"): getattr(elementwise, ours)
     for name, ours in UFUNCS_OF_OPERATORS.items()
-} | {abs: tc.abs}
+} | {abs: elementwise.abs}
 _IN_PLACE = {
     getattr(operator, f"__i{name}__"): getattr(operator, f"__{name}__")
     for name in UFUNCS_OF_OPERATORS
     if hasattr(operator, f"__i{name}__")
 }
-_REDUCTIONS = {
-    name: getattr(drop_in, name)
-    for name in {*reductions.__all__, *OTHER_NAMES} - {"cumsum", "dot"}
-    if hasattr(np, name)
-}
+
+
+def is_reduction(record: registry.Record) -> bool:
+    """Whether it is one of NumPy's reductions of a single array."""
+    return bool(record.numpy_func) and type(record.row) is Reducer and record.row.form != Form.INNER
 
 
 def _elementwise_functions() -> dict[int, tuple[Any, Any]]:
     """Return, by the id of a function, what it is to another library and our own for it."""
-    found = {id(tc.gelu): (tc.gelu, tc.gelu)}
-    for module in (elementwise, tc.integer, tc.nn):
-        for name, ours in vars(module).items():
-            if isinstance(ours, Function):
-                found[id(ours)] = ours, ours
-                if isinstance(numpy_func := getattr(np, name, None), np.ufunc):
-                    found[id(numpy_func)] = found[id(getattr(drop_in, name))] = numpy_func, ours
-    for name in ("clip", "where"):
-        ours, numpy_func = getattr(tc, name), getattr(np, name)
-        found[id(ours)] = ours, ours
-        found[id(numpy_func)] = found[id(getattr(drop_in, name))] = numpy_func, ours
+    found = {}
+    for record in registry.records():
+        if type(record.row) is Op and record.inputs == record.row.arity:
+            found[id(record.function)] = record.function, record.function
+            for theirs in registry.numpy_funcs(record).values():
+                found[id(theirs)] = found[id(registry.wrapper_of(theirs))] = theirs, record.function
     return found
 
 
 _ELEMENTWISE = _elementwise_functions()
-_ARITIES = {"clip": 3, "where": 3, "gelu": 1}
-_WHOLE = {id(getattr(np, name)): ours for name, ours in _REDUCTIONS.items()}
-_WHOLE[id(np.linalg.norm)] = drop_in.linalg.norm
+_WHOLE = {
+    id(theirs): registry.wrapper_of(theirs)
+    for record in filter(is_reduction, registry.records())
+    for theirs in registry.numpy_funcs(record).values()
+}
+_REDUCTIONS = {x.__name__: x for x in _WHOLE.values() if hasattr(np, x.__name__)}
 
 
 def _is_library_array(kind: type) -> bool:
@@ -123,31 +121,30 @@ def _is_operand(value: Any) -> bool:
     )
 
 
+def is_scipys(ufunc: np.ufunc, row: Any) -> bool:
+    """Whether this is SciPy's function for a row. SciPy may be imported at any time, or never."""
+    scipys = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None)
+    return ufunc is scipys and type(row) is Op and row.promotion == "scipy"
+
+
 def _as_call(function: Any, arguments: tuple[Any, ...]) -> Call | None:
     is_operator = type(function) is type(abs) and function in _OPERATORS
     if is_operator:
-        ours = _OPERATORS[function]
+        ours: Any = _OPERATORS[function]
     elif id(function) in _ELEMENTWISE:
         function, ours = _ELEMENTWISE[id(function)]
-    elif type(function) is np.ufunc:  # SciPy may be imported at any time, or never
-        name = function.__name__
-        ours, scipys = (
-            getattr(tc, name, None),
-            getattr(sys.modules.get("scipy.special"), name, None),
-        )
-        if (
-            function is not scipys
-            or not isinstance(ours, Function)
-            or ours._op.promotion != "scipy"
-        ):
+    elif type(function) is np.ufunc:
+        record = registry.named(function.__name__)
+        if record is None or not is_scipys(function, record.row):
             return None
+        ours = record.function
     else:
         return None
-    if len(arguments) != (_ARITIES.get(ours.__name__) or ours.nin):
+    if len(arguments) != ours._record.inputs:
         return None
     operands = arguments
-    if ours is tc.clip and (arguments[1] is None) != (arguments[2] is None):
-        ours = tc.minimum if arguments[1] is None else tc.maximum
+    if ours is parametrised.clip and (arguments[1] is None) != (arguments[2] is None):
+        ours = elementwise.minimum if arguments[1] is None else elementwise.maximum
         operands = arguments[0], arguments[2 if arguments[1] is None else 1]
     if not all(map(_is_operand, operands)):
         return None

@@ -2,36 +2,28 @@
 
 import builtins
 import functools
+import inspect
 import math
-import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-import trueno_cy as tc
-from trueno_cy import nn
-from trueno_cy import numpy as drop_in
 from trueno_cy._compiler import calls, chains, foreign, interpreter, models, observing, operators
 from trueno_cy._compiler.arithmetic import Elementwise
 from trueno_cy._compiler.body import OPERATORS
 from trueno_cy._compiler.fused import Follower
 from trueno_cy._compiler.source import translate_helper, with_sites
-from trueno_cy._dispatch.registry import OTHER_NAMES
+from trueno_cy._dispatch import registry
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise import parametrised, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
-from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
+from trueno_cy._ops.matmul.api import matmul
+from trueno_cy._ops.reduce.api import dot
+from trueno_cy._ops.reduce.table import kernel_for
 
-_UFUNCS_OF_OPERATORS = {
-    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "mod": "remainder",
-    "floordiv": "floor_divide", "pow": "power", "and": "bitwise_and", "or": "bitwise_or",
-    "xor": "bitwise_xor", "lshift": "left_shift", "rshift": "right_shift", "lt": "less",
-    "le": "less_equal", "eq": "equal", "ne": "not_equal", "gt": "greater", "ge": "greater_equal",
-    "neg": "negative", "invert": "invert",
-}  # fmt: skip
 # The parameters with which each of these neither warns nor changes anything.
 _PURE = {
     "eye": "N M k", "identity": "n", "arange": "start stop step", "diag": "v k",
@@ -50,9 +42,8 @@ _PURE_METHODS = {
 }  # fmt: skip
 _PURE_BUILTINS = ("int", "float", "bool", "min", "max", "range", "slice", "tuple", "round")
 _PURE_MATH = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan2", "hypot", "floor", "ceil", "pow")
-_NEVER_WARN = ("min", "max", "argmin", "argmax", "nanargmin", "nanargmax", "any", "all")
 # An eigenvector's sign is not LAPACK's, and the program could tell.
-_NEVER_SUBSTITUTED = ("eigh",)
+_NEVER_SUBSTITUTED = (np.linalg.eigh,)
 
 _by_id: dict[int, calls.Function] = {}
 _methods: dict[str, calls.Function] = {}
@@ -66,8 +57,9 @@ def _enter(function: calls.Function, *callees: object) -> None:
 
 def _enter_numpys(name: str, function: calls.Function, *, is_method: bool = False) -> None:
     """Enter a function of NumPy's, such as "linalg.norm", and the drop-in's of that name."""
-    theirs, swapped = (functools.reduce(getattr, name.split("."), x) for x in (np, drop_in))
-    if swapped is not theirs and name.rpartition(".")[2] not in _NEVER_SUBSTITUTED:
+    theirs: Any = functools.reduce(getattr, name.split("."), np)
+    swapped = registry.wrapper_of(theirs) if registry.find(theirs) else theirs
+    if swapped is not theirs and theirs not in _NEVER_SUBSTITUTED:
         function.substitute = swapped
     _enter(function, theirs, swapped)
     if is_method:
@@ -103,53 +95,60 @@ def _model(function: Any) -> calls.Model:
 
 
 def _identify(ufunc: np.ufunc) -> calls.Function:
-    """SciPy may be imported at any time, or never."""
-    op = OPS.get(ufunc.__name__)
-    scipys = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None)
-    if op is None or op.promotion != "scipy" or ufunc is not scipys:
+    op: Any = OPS.get(ufunc.__name__)
+    if not foreign.is_scipys(ufunc, op):
         return _UNKNOWN
     _enter(function := calls.Map(_elementwise(op, True)), ufunc)
     return function
 
 
 def _enter_elementwise() -> None:
-    for module in (elementwise, tc.integer, nn, parametrised):
-        for value in vars(module).values():
-            if isinstance(value, Function):
-                _enter(calls.Map(_elementwise(value._op, True)), value)
+    for record in registry.records():
+        if type(record.row) is Op:
+            _enter(calls.Map(_elementwise(record.row, True)), record.function)
+    for value in vars(parametrised).values():  # the rows that the models call
+        if isinstance(value, Function):
+            _enter(calls.Map(_elementwise(value._op, True)), value)
     for op in OPS.values():
         if op.numpy_func and op.home == "tc":
             _enter_numpys(op.name, calls.Map(_elementwise(op)))
-    _enter(calls.Map(_elementwise(OPS["where"], True)), tc.where)
     _enter_numpys("where", calls.Map(_elementwise(OPS["where"])))
     clip = calls.Clip(*(_elementwise(OPS[name]) for name in ("clip", "maximum", "minimum")))
-    _enter(clip, tc.clip)
+    _enter(clip, parametrised.clip)
     _enter_numpys("clip", clip, is_method=True)
     for name in ("deg2rad", "rad2deg"):  # other objects than `radians` and `degrees`
-        resolve = functools.partial(_resolve, getattr(tc, name)._op)
+        resolve = functools.partial(_resolve, getattr(elementwise, name)._op)
         _enter_numpys(name, calls.Map(Elementwise(name, 1, resolve)))
     _enter(calls.Map(_elementwise(OPS["abs"]), abs), abs)
     for name in ("leaky_relu", "elu", "gelu"):
-        _enter(_model(getattr(models, name)), getattr(tc, name))
+        _enter(_model(getattr(models, name)), getattr(parametrised, name))
 
 
-def _reduction(ours: Any, row: str) -> calls.Reduction:
+def _reduction(record: registry.Record) -> calls.Reduction:
     def reduction_kernel(dtype: np.dtype[Any], is_long: bool) -> Any:
-        return kernel_for(REDUCERS[row], dtype, is_long)
+        return kernel_for(record.row, dtype, is_long)
 
-    parameters = "a axis keepdims ddof" if row.endswith(("var", "std")) else "a axis keepdims"
-    fuses = None if REDUCERS[row].fails_without_numbers else reduction_kernel
-    positional = 1 if ours is tc.linalg.norm else 2
-    return calls.Reduction(ours, fuses, parameters, positional, row not in _NEVER_WARN)
+    takes = list(inspect.signature(record.function).parameters)
+    return calls.Reduction(
+        record.function,
+        reduction_kernel if record.fuses else None,
+        "a axis keepdims ddof" if "ddof" in takes else "a axis keepdims",
+        2 if takes[1] == "axis" else 1,
+        record.row.may_warn,
+    )
+
+
+def _paths(record: registry.Record) -> list[str]:
+    """Return where NumPy has what an operation stands in for, such as "linalg.norm"."""
+    module = getattr(record.numpy_func, "__module__", "numpy")
+    return [f"{module}.{name}".removeprefix("numpy.") for name in registry.numpy_funcs(record)]
 
 
 def _enter_reductions() -> None:
-    names = [name for name in REDUCERS if name != "dot" and hasattr(np, name)]
-    for name, row in [*zip(names, names, strict=True), *OTHER_NAMES.items()]:
-        ours = getattr(tc, row)
-        _enter_numpys(name, _reduction(ours, row), is_method=hasattr(np.ndarray, name))
-        _enter(_reduction(ours, row), ours)
-    _enter_numpys("linalg.norm", _reduction(tc.linalg.norm, "norm_2"))
+    for record in filter(foreign.is_reduction, registry.records()):
+        for name in _paths(record):
+            _enter_numpys(name, _reduction(record), is_method=hasattr(np.ndarray, name))
+        _enter(_reduction(record), record.function)
 
 
 def _copy(callee: Callable[..., Any], parameters: str, **traits: bool) -> calls.Copy:
@@ -183,7 +182,7 @@ def _enter_others() -> None:
     _enter_numpys("concatenate", calls.Concatenate(np.concatenate, "arrays axis"))
 
     _enter_numpys("matmul", _MATMUL)
-    _enter_numpys("dot", calls.Product(tc.dot, 2), is_method=True)
+    _enter_numpys("dot", calls.Product(dot, 2), is_method=True)
     _enter_numpys("diff", _model(models.diff))
     _enter_numpys("outer", _model(models.outer))
     _enter_numpys("round", _model(models.round_), is_method=True)
@@ -191,17 +190,14 @@ def _enter_others() -> None:
 
 def _enter_substitutes() -> None:
     """What else the drop-in has, the machine calls in place of NumPy's."""
-    for prefix, module in (("", drop_in), ("linalg.", drop_in.linalg)):
-        theirs = vars(np.linalg if prefix else np)
-        for name, value in vars(module).items():
-            is_swapped = name in theirs and getattr(value, "_numpy_func", None) is theirs[name]
-            if is_swapped and id(theirs[name]) not in _by_id:
-                is_method = not prefix and callable(getattr(np.ndarray, name, None))
-                _enter_numpys(prefix + name, calls.Function(), is_method=is_method)
+    for record in registry.records():
+        for name in _paths(record) if id(record.numpy_func) not in _by_id else ():
+            is_method = callable(getattr(np.ndarray, name, None))
+            _enter_numpys(name, calls.Function(), is_method=is_method)
 
 
 _UNKNOWN = calls.Function()
-_MATMUL = calls.Product(tc.matmul, 8)
+_MATMUL = calls.Product(matmul, 8)
 _enter_elementwise()
 _enter_reductions()
 _enter_others()
@@ -210,7 +206,9 @@ _enter_substitutes()
 chains.set_rows({op.name: row for row, op in enumerate(ROWS)})
 operators.set_operations(
     [
-        _elementwise(OPS[_UFUNCS_OF_OPERATORS[x]]) if x in _UFUNCS_OF_OPERATORS else None
+        _elementwise(OPS[foreign.UFUNCS_OF_OPERATORS[x]])
+        if x in foreign.UFUNCS_OF_OPERATORS
+        else None
         for x in OPERATORS
     ],
     {

@@ -13,7 +13,6 @@ from trueno_cy._compiler.steps import Call, Origin, Pass, Pending, Step, leaf
 from trueno_cy._cuda.view import View, compact_strides
 from trueno_cy._dispatch.validation import Shape, common_shape, is_numeric
 from trueno_cy._ops.elementwise import promotion
-from trueno_cy._ops.elementwise.table import OPS
 
 
 class DevicePending(Pending):
@@ -98,7 +97,7 @@ def apply(call: Call, origin: Origin) -> DevicePending | None:
     # Only the function itself words the refusal of a host array of no axes beside a device's.
     if any(map(is_on_device, steps)) and np.ndarray in map(type, call.operands):
         return None
-    op, last = OPS.get(call.ours.__name__) or call.ours._op, call.operands[-1]
+    op, last = call.ours._record.row, call.operands[-1]
     if (shortcut := call.shortcut(steps[0].dtype)) is not None:
         op, steps = shortcut._op, steps[:1]
     kinds: Any = tuple([type(x.value) if x.dtype is None else x.dtype for x in steps])

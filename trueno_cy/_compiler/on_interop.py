@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy import numpy as drop_in
 from trueno_cy._compiler.formula import Formula
 from trueno_cy._compiler.steps import Call, Origin, Pass, Pending, Step, leaf
+from trueno_cy._dispatch import interop, registry
+from trueno_cy._dispatch import labels as _labels
 from trueno_cy._dispatch.interop import library_of
 from trueno_cy._dispatch.listeners import unobserved
 from trueno_cy._dispatch.validation import common_shape, is_numeric
-from trueno_cy._interop import labels as _labels
 
 _MOST_REMEMBERED = 1024
 _IMMUTABLE = (str, int, float, type(None), np.number, np.bool_)
@@ -173,11 +173,9 @@ def _run_on_host(work: Pass) -> Any:
 
 
 def _run_lazily(work: Pass) -> Any:
-    from trueno_cy._interop.dask.fused import apply
-
     work.announce("Dask array")
     (target,) = work.targets
-    return (apply(Formula(work), work.inputs, len(target.shape), target.dtype),)
+    return (interop.map_formula(Formula(work), work.inputs, len(target.shape), target.dtype),)
 
 
 def waits_lazily(step: Step) -> bool:
@@ -215,7 +213,7 @@ def apply(call: Call, origin: Origin) -> InteropPending | None:
         return None
     if (sample := _sample_of_result(call, steps)) is None:
         return None
-    if call.ours.__name__ == "power" and sample.dtype.kind == "i" and steps[1].shape:
+    if call.ours._record.numpy_func is np.power and sample.dtype.kind == "i" and steps[1].shape:
         return None  # a negative exponent must raise at its own line
     has_labels = _labels.is_labelled(sample)
     if is_lazy and labelled and not (has_labels and library_of(like) == "xarray"):
@@ -227,7 +225,9 @@ def apply(call: Call, origin: Origin) -> InteropPending | None:
     step = Step(shape, sample.dtype, steps)
     step.name, step.origin = ours.__name__, origin
     step.kind = (_run_lazily, object()) if is_lazy else (_run_on_host,)  # a task has one result
-    step.action = getattr(drop_in, step.name) if _may_warn(call, sample, is_lazy) else ours
+    step.action = ours
+    if _may_warn(call, sample, is_lazy):
+        step.action = registry.wrapper_of(ours._record.numpy_func)
     return InteropPending(step, like if has_labels else None, sample)
 
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueno_cy import numpy as drop_in
 from trueno_cy._compiler.body import Body, Op
 from trueno_cy._compiler.eager import call_method
 from trueno_cy._compiler.observing import Step
 from trueno_cy._compiler.source import is_installed
+from trueno_cy._dispatch import registry
 from trueno_cy._dispatch.dispatcher import Operation
 from trueno_cy._dispatch.interop import library_of
 
@@ -115,10 +115,9 @@ def of_callee(callee: Any) -> Reason | None:
         module = "numpy" if vars(np).get(name) is function else "scipy"
     elif not _attribute(function, "__name__"):
         module = type(function).__module__
-    ours = function
-    if module.startswith("numpy") and not module.startswith(("numpy.ma", "numpy.random")):
-        ours = vars(drop_in.linalg if module.startswith("numpy.linalg") else drop_in).get(name)
-    if issubclass(type(ours), Operation):
+    is_numpys = module.startswith("numpy") and not module.startswith(("numpy.ma", "numpy.random"))
+    theirs = vars(np.linalg if module.startswith("numpy.linalg") else np).get(name)
+    if registry.find(theirs) if is_numpys else issubclass(type(function), Operation):
         return Reason(f"{name} is a call of its own, which is not fused in this form", True)
     return of_library(module, name)
 

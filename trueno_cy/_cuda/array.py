@@ -57,6 +57,9 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
     def _broadcast_to(self, shape: Shape) -> DeviceArray:
         return self._like(self._view.broadcast_to(shape))
 
+    def _empty(self, shape: Shape, dtype: np.dtype[Any]) -> DeviceArray:
+        return empty(shape, dtype)
+
     def _empty_like(self, dtype: DTypeLike | None) -> DeviceArray:
         wanted = self.dtype if dtype is None else device_dtype("empty_like", "the result", dtype)
         return empty(self.shape, wanted, self._view.order)

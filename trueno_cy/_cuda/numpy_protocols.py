@@ -14,15 +14,15 @@ _AS_METHODS = (np.reshape, np.transpose, np.swapaxes, np.copy, np.astype)
 _FILLS: dict[Any, int | None] = {np.empty_like: None, np.zeros_like: 0, np.ones_like: 1}
 
 
-def _ours(name: str, module: str = "numpy") -> Any:
-    if (ours := registry.find(name, module)) is None:
+def _ours(name: str, record: registry.Record | None) -> Any:
+    if record is None or record.gpu is None:
         raise DeviceArgumentError(f"{name} has no GPU kernel: call .get() first")
-    return ours
+    return record.function
 
 
 def _method(name: str) -> Callable[..., Any]:
     def method(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        return _ours(name)(self, *arguments, **keywords)
+        return _ours(name, registry.named(name))(self, *arguments, **keywords)
 
     method.__name__, method.__doc__ = name, f"The same as ``trueno_cy.{name}`` of this array."
     return method
@@ -49,7 +49,7 @@ class NumPyProtocols(NDArrayOperatorsMixin):
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
         """The same as ``trueno_cy.clip`` of this array."""
-        return _ours("clip")(self, min, max, out)
+        return _ours("clip", registry.find(np.clip))(self, min, max, out)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         raise DeviceArgumentError("a DeviceArray never moves to the host unasked: call .get()")
@@ -58,7 +58,7 @@ class NumPyProtocols(NDArrayOperatorsMixin):
         if ufunc is np.positive and method == "__call__" and not keywords:
             return inputs[0].astype(inputs[0].dtype)
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        return _ours(name)(*inputs, **keywords)
+        return _ours(name, registry.named(name))(*inputs, **keywords)  # SciPy's ufuncs too
 
     def __array_function__(
         self, function: Any, types: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
@@ -72,4 +72,4 @@ class NumPyProtocols(NDArrayOperatorsMixin):
                 return _filled_like(self, _FILLS[function], *arguments[1:], **keywords)
             if function is np.full_like:
                 return _filled_like(*arguments, **keywords)
-        return _ours(function.__name__, function.__module__)(*arguments, **keywords)
+        return _ours(function.__name__, registry.find(function))(*arguments, **keywords)

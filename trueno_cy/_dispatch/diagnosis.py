@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from trueno_cy._array.fp_errors import BITS
 from trueno_cy._dispatch import error_log, registry
 from trueno_cy._dispatch.interop import library_of
-from trueno_cy._ops.elementwise.table import DIVIDE, INVALID, OVER, UNDER
 
+DIVIDE, OVER, UNDER, INVALID = (BITS[name] for name in ("divide", "over", "under", "invalid"))
 _SKIP_NAN = ("nanmin", "nanmax", "nanmean", "nanvar", "nanstd")
 
 
@@ -36,11 +37,15 @@ class Diagnosis(NamedTuple):
 
 
 class FinishedCall(NamedTuple):
-    name: str
+    record: registry.Record
     numpy_func: Any
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
     result: Any
+
+    @property
+    def name(self) -> str:
+        return self.record.name
 
     def inputs(self) -> list[NDArray[Any]]:
         """Return the arguments that hold floats, but for an `out` that is not an input too."""
@@ -65,18 +70,23 @@ def _floats_among(values: Any) -> list[NDArray[Any]]:
     return [x for x in arrays if x.dtype.kind == "f"]
 
 
+def _ours(numpy_func: Any, x: NDArray[Any]) -> Any:
+    record: Any = registry.find(numpy_func)
+    return record.function(x)
+
+
 def _has_nan(x: NDArray[Any]) -> bool:
-    return x.size > 0 and bool(np.isnan(registry.find("max")(x)))
+    return x.size > 0 and bool(np.isnan(_ours(np.max, x)))
 
 
 def _has_infinity(x: NDArray[Any]) -> bool:
-    ends = (registry.find(name)(x) for name in ("nanmin", "nanmax"))
+    ends = (_ours(end, x) for end in (np.nanmin, np.nanmax))
     return x.size > 0 and any(map(np.isinf, ends))
 
 
 def _may_hold_infinity(x: NDArray[Any]) -> bool:
     """Take one pass, for an answer that errs only if the elements are huge."""
-    return not np.isfinite(registry.find("nansum")(x))
+    return not np.isfinite(_ours(np.nansum, x))
 
 
 def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
@@ -177,6 +187,5 @@ def diagnose(
     if degenerate and warns:
         return _of_degenerate(call, flags, wanted)
     if call.numpy_func is None or overwritten or degenerate:
-        name = {"cumsum": "accumulate", "outer": "multiply"}.get(call.name, call.name)
-        return Diagnosis([(name, _errors_by_value(call, flags))])
+        return Diagnosis([(call.record.error_name or call.name, _errors_by_value(call, flags))])
     return Diagnosis([], _repetition(call)) if _is_borne_out(call, flags, wanted) else None

@@ -10,6 +10,7 @@ from trueno_cy._dispatch import dispatcher, error_log
 from trueno_cy._dispatch.diagnosis import Diagnosis, FinishedCall, diagnose
 from trueno_cy._dispatch.interop import through_interop
 from trueno_cy._dispatch.numpy_crashes import safe_arguments
+from trueno_cy._dispatch.registry import Record
 from trueno_cy._runtime import kernels
 from trueno_cy.errors import DeviceArgumentError
 
@@ -83,6 +84,7 @@ class WithFallback:
     __qualname__: str
     _attempt: Callable[..., Any]
     _numpy_func: Any
+    _record = Record("")
 
     def __repr__(self) -> str:
         return f"<trueno_cy function {self.__name__!r}>"
@@ -91,10 +93,9 @@ class WithFallback:
         return self.__qualname__
 
     def _run_slow(self, /, *arguments: Any, **keywords: Any) -> Any:
-        if (result := through_interop(self, arguments, keywords)) is not NotImplemented:
-            return result
         try:
-            return self._attempt(*arguments, **keywords)
+            result = through_interop(self, arguments, keywords)
+            return self._attempt(*arguments, **keywords) if result is NotImplemented else result
         except Degenerate as degenerate:
             return degenerate.noted()
         except Unsupported as declined:
@@ -109,6 +110,6 @@ class WithFallback:
 
     def _diagnose(self, call: dispatcher.Call, result: Any, *evidence: Any) -> Diagnosis | None:
         finished = FinishedCall(
-            self.__name__, self._numpy_func, call.arguments, call.keywords, result
+            self._record, self._numpy_func, call.arguments, call.keywords, result
         )
         return diagnose(finished, *evidence)

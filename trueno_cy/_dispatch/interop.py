@@ -57,13 +57,14 @@ def _on_tensors(function: Any, arguments: tuple[Any, ...], keywords: dict[str, A
         *map(unwrap, arguments), **{k: unwrap(x) for k, x in keywords.items()}
     )
     is_out = any(result is given for given in (out, *arguments))
-    # As from NumPy's functions of these names.
-    wraps = function.__name__ in ("argmax", "argmin", "cumsum", "matmul") and not is_out
+    wraps = function._record.wraps_tensors and not is_out
     return wrap(np.asarray(result)) if wraps and (wrap := wrapper_of(arguments)) else result
 
 
 # The package adds the others, which are built on its public functions.
 handlers: dict[str, Handler] = {"torch": _on_tensors}
+# Likewise: returns a fused formula of Dask arrays, lazily.
+map_formula: Callable[..., Any]
 
 
 def through_interop(
@@ -77,7 +78,11 @@ def through_interop(
     for value in (*arguments, *keywords.values()) if keywords else arguments:
         array_type: Any = type(value)
         if array_type not in _COMMONEST and (kind := _kind_of(array_type)):
-            if as_numpy and kind not in ("dask", "index") and function.__name__ == "where":
+            if (
+                as_numpy
+                and kind not in ("dask", "index")
+                and function._record.numpy_func is np.where
+            ):
                 return NotImplemented
             found = min(kind, found or kind, key=_PRECEDENCE.index)
     if found is None or (found == "torch" and as_numpy):

@@ -43,6 +43,12 @@ def without_repeats(array: NDArray[Any]) -> NDArray[Any]:
     return array[(..., *(slice(None if stride else 1) for stride in array.strides))]
 
 
+def empty_beside(array: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:
+    """Return a new array on the side, host or device, that `array` is on."""
+    is_on_device = isinstance(array, DeviceArrayBase)
+    return array._empty(shape, dtype) if is_on_device else new_result(shape, dtype)
+
+
 def prepare_out(
     shape: Shape, dtype: np.dtype[Any], out: Any, over: Any = None, beside: Sequence[Any] = ()
 ) -> NDArray[Any]:

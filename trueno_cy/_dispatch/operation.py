@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from trueno_cy._dispatch import registry
 from trueno_cy._dispatch.dispatcher import Operation
 from trueno_cy._dispatch.fallback import WithFallback
 
@@ -19,11 +20,17 @@ class PythonOperation(WithFallback, Operation):
 
 
 def operation(
-    numpy_func: Callable[..., Any] | None = None, kind: type[PythonOperation] = PythonOperation
+    numpy_func: Callable[..., Any] | None = None,
+    kind: type[PythonOperation] = PythonOperation,
+    **fields: Any,
 ) -> Callable[[F], F]:
-    """`kind` may be a subclass that has a fast path. Its compiled base must come first."""
+    """Make a public operation, and its `Record` of these fields.
+
+    `kind` may be a subclass that has a fast path. Its compiled base must come first.
+    """
 
     def decorate(function: F) -> F:
-        return cast(F, kind(function, numpy_func))
+        registry.enter(public := kind(function, numpy_func), numpy_func, **fields)
+        return cast(F, public)
 
     return decorate

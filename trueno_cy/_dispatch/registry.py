@@ -1,24 +1,62 @@
-"""Our functions by NumPy's names, for code that meets NumPy's and must run ours instead.
+"""One record for each public operation, which everything above the families reads."""
 
-The package enters them, so that an array type below the functions finds them without an import.
-"""
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
-from collections.abc import Mapping
-from typing import Any
+import numpy as np
 
-from trueno_cy._dispatch.dispatcher import Operation
-
-# NumPy has these under two names, as two objects.
-OTHER_NAMES = {"amin": "min", "amax": "max"}
-
-_modules: dict[str, dict[str, Operation]] = {}
+Shape = tuple[int, ...]
 
 
-def enter(module: str, namespace: Mapping[str, Any]) -> None:
-    """Let the operations of a namespace stand for those of their names in a module of NumPy's."""
-    _modules[module] = {name: x for name, x in namespace.items() if isinstance(x, Operation)}
+class Record(NamedTuple):
+    """What is known of an operation. A default promises nothing."""
+
+    name: str
+    function: Any = None
+    numpy_func: Any = None  # what it stands in for, in the drop-in and on a `DeviceArray`
+    aliases: tuple[str, ...] = ()  # other names, ours or NumPy's
+    dtypes: tuple[str, ...] = ("float32", "float64")  # those with a kernel; others are converted
+    inputs: int = 1  # how many of the first arguments may be arrays
+    # Per element in 32 and in 64 bits, with a multiply-add as two. Or the textbook count, from the
+    # shapes of the first two inputs and the size of the result.
+    flops: tuple[int, int] | Callable[[Shape, Shape, int], int] = (1, 1)
+    gpu: Callable[..., Any] | None = None  # the `fork` that leads to its launcher
+    dask: str | None = None  # our route, as "module.function" in `_interop.dask`; else Dask's own
+    fuses: Literal["elementwise", "reduction"] | None = None
+    row: Any = None  # in its family's table
+    error_name: str | None = None  # in NumPy's floating-point warnings, if not `name`
+    wraps_tensors: bool = False  # NumPy's function gives a tensor for a tensor
 
 
-def find(name: str, module: str = "numpy") -> Any:
-    """Return our function, or None."""
-    return _modules.get(module, {}).get(OTHER_NAMES.get(name, name))
+_by_name: dict[str, Record] = {}
+_by_numpy_func: dict[int, Record] = {}
+
+# Returns the drop-in's function for one of NumPy's. The package sets it, since that is above us.
+wrapper_of: Callable[[Any], Any]
+
+
+def numpy_funcs(record: Record) -> dict[str, Any]:
+    """Return what an operation stands in for, by name. An alias may be another object."""
+    if record.numpy_func is None:
+        return {}
+    return {record.name: record.numpy_func} | {name: getattr(np, name) for name in record.aliases}
+
+
+def enter(function: Any, numpy_func: Any = None, **fields: Any) -> None:
+    """Make the record of a public function, which keeps it as `_record`."""
+    function._record = record = Record(function.__name__, function, numpy_func, **fields)
+    _by_name.update(dict.fromkeys((record.name, *record.aliases), record))
+    _by_numpy_func.update(dict.fromkeys(map(id, numpy_funcs(record).values()), record))
+
+
+def records() -> list[Record]:
+    """Return those of every family that has been imported."""
+    return [record for name, record in _by_name.items() if name == record.name]
+
+
+def named(name: str) -> Record | None:
+    return _by_name.get(name)
+
+
+def find(numpy_func: object) -> Record | None:
+    return _by_numpy_func.get(id(numpy_func))

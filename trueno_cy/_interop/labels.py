@@ -16,58 +16,19 @@ import numpy as np
 from trueno_cy._dispatch import dispatcher
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.interop import library_of
-from trueno_cy._dispatch.validation import broadcasts_to, is_numeric
-
-_DIVISIONS = frozenset({"floor_divide", "remainder"})
-_ARITHMETIC = _DIVISIONS | {"add", "subtract", "multiply", "divide", "power", "negative", "abs"}
-_COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
-_BITWISE = frozenset({"bitwise_and", "bitwise_or", "bitwise_xor"})
-OPERATORS = _ARITHMETIC | _COMPARISONS | _BITWISE
-_FLOAT64 = np.dtype(np.float64)
-
-
-def is_labelled(value: Any) -> bool:
-    return library_of(value) in ("pandas", "xarray")
-
-
-def is_dataset(value: Any) -> bool:
-    return hasattr(type(value), "data_vars")
-
-
-def dtypes_of(value: Any) -> set[Any]:
-    if hasattr(type(value), "dtype"):
-        return {value.dtype}
-    if is_dataset(value):
-        return {variable.dtype for variable in value.data_vars.values()}
-    if library_of(value) == "pandas":
-        # `dtypes` builds a series, which takes as long as a small operation.
-        blocks = getattr(value._mgr, "blocks", None)
-        return set(value.dtypes) if blocks is None else {block.dtype for block in blocks}
-    return {np.asarray(value).dtype}
-
-
-def holds_numbers(value: Any) -> bool:
-    """Whether it is a number or an array of them, with or without labels, in NumPy's dtypes."""
-    plain = type(value) in (bool, int, float, np.ndarray, np.memmap) or isinstance(
-        value, np.generic
-    )
-    return bool(plain or library_of(value)) and all(
-        isinstance(dtype, np.dtype) and is_numeric(dtype) for dtype in dtypes_of(value)
-    )
-
-
-def have_same_labels(a: Any, b: Any) -> bool:
-    """Whether two labelled arrays line up as they are."""
-    library = library_of(a)
-    if library != library_of(b) or is_dataset(a) or is_dataset(b) or a.shape != b.shape:
-        return False
-    if library == "pandas":
-        return all(ours.identical(theirs) for ours, theirs in zip(a.axes, b.axes, strict=True))
-    return bool(
-        a.dims == b.dims
-        and a.xindexes.keys() == b.xindexes.keys()
-        and all(index.equals(b.xindexes[key]) for key, index in a.xindexes.items())
-    )
+from trueno_cy._dispatch.labels import (
+    ARITHMETIC,
+    BITWISE,
+    COMPARISONS,
+    DIVISIONS,
+    OPERATORS,
+    dtypes_of,
+    have_same_labels,
+    holds_numbers,
+    is_labelled,
+    is_numpys,
+)
+from trueno_cy._dispatch.validation import broadcasts_to
 
 
 def on_pandas(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
@@ -106,40 +67,29 @@ def on_xarray(function: Callable[..., Any], inputs: Sequence[Any], join: str) ->
 def _aligned(name: str, a: Any, b: Any) -> tuple[Any, Any]:
     if have_same_labels(a, b):
         return a, b
-    if name not in _ARITHMETIC:
+    if name not in ARITHMETIC:
         raise Unsupported("labels that differ")
     if a.ndim == b.ndim:
         return tuple(a.align(b))
     return tuple(a.align(b, axis=1) if a.ndim == 2 else b.align(a, axis=1)[::-1])
 
 
-def is_numpys(name: str, inputs: Sequence[Any]) -> bool:
-    """Whether pandas gives NumPy's meaning to this function on these dtypes, whatever the data."""
-    kinds = [{dtype.kind.replace("u", "i") for dtype in dtypes_of(x)} for x in inputs]
-    if name in _BITWISE:
-        return set.union(*kinds) in ({"b"}, {"i"})
-    if name in _DIVISIONS and not any(dtypes_of(x) == {_FLOAT64} for x in inputs if np.ndim(x)):
-        # There, a division by zero gives float64, even of integers.
-        return np.isscalar(inputs[1]) and inputs[1] != 0 and "b" not in kinds[0]
-    return name not in _ARITHMETIC or not all("b" in of_one for of_one in kinds)
-
-
 def _operate(function: Any, inputs: Sequence[Any]) -> Any:
     name = function.__name__
     if not any(map(is_labelled, inputs)):
         return _operate_on_indexes(function, inputs)
-    if name not in _BITWISE:
+    if name not in BITWISE:
         inputs = [np.asarray(x) if type(x) in (list, tuple) else x for x in inputs]
     if not all(holds_numbers(x) and library_of(x) in (None, "pandas") for x in inputs):
         raise Unsupported("a dtype or a type with rules of its own")
     if len(inputs) == 2 and all(map(is_labelled, inputs)):
         inputs = _aligned(name, *inputs)
-    if name in _ARITHMETIC:
+    if name in ARITHMETIC:
         # There, a NumPy scalar widens no more than a Python number.
         inputs = [
             x.item() if isinstance(x, np.number | np.ndarray) and not x.ndim else x for x in inputs
         ]
-    divides = name in _DIVISIONS and not any(d.kind == "b" for x in inputs for d in dtypes_of(x))
+    divides = name in DIVISIONS and not any(d.kind == "b" for x in inputs for d in dtypes_of(x))
     if not all(map(holds_numbers, inputs)) or not (
         is_numpys(name, inputs) or (divides and np.all(np.asarray(inputs[1])))
     ):
@@ -151,14 +101,14 @@ def _operate_on_indexes(function: Any, inputs: Sequence[Any]) -> Any:
     """They act as series that line up by position, but a comparison gives an ndarray."""
     pandas = sys.modules["pandas"]
     indexes = [x for x in inputs if isinstance(x, pandas.Index)]
-    if {type(x) for x in indexes} != {pandas.Index} or function.__name__ in _BITWISE:
+    if {type(x) for x in indexes} != {pandas.Index} or function.__name__ in BITWISE:
         raise Unsupported("an index with rules of its own")
     if any(np.shape(x) not in ((), indexes[0].shape) for x in inputs):
         raise Unsupported("an array of another shape")
     result = _operate(
         function, [pandas.Series(x, copy=False) if type(x) is pandas.Index else x for x in inputs]
     )
-    return np.array(result) if function.__name__ in _COMPARISONS else pandas.Index(result)
+    return np.array(result) if function.__name__ in COMPARISONS else pandas.Index(result)
 
 
 def _line_up(inputs: Sequence[Any]) -> None:

@@ -36,6 +36,7 @@ class NumpyWrapper(WrapperOperation):
         super().__init__(ours, 2 if theirs in (np.maximum, np.minimum) else sys.maxsize)
         self._attempt: Callable[..., Any] = getattr(ours, "_attempt", None) or _plain_only(ours)
         self._ours, self._numpy_func, self.__wrapped__ = ours, theirs, theirs
+        self._record = ours._record
         self.__name__ = self.__qualname__ = theirs.__name__
         self.__doc__, self.__module__ = theirs.__doc__, module
 
@@ -168,31 +169,19 @@ def _plain_only(function: Callable[..., Any]) -> Callable[..., Any]:
     return attempt
 
 
-def _wrap(ours: Any, theirs: Any, module: str) -> NumpyWrapper:
-    return (UfuncWrapper if isinstance(theirs, np.ufunc) else FunctionWrapper)(ours, theirs, module)
-
-
-def _public(module: ModuleType) -> dict[str, Any]:
-    names = set(module.__all__)
-    return {name: value for name, value in vars(module).items() if name in names}
-
-
-def wrappers_of(theirs: ModuleType, module: str) -> dict[str, NumpyWrapper]:
-    """Pair each function of `theirs` with ours of that name, under all of NumPy's names for it."""
-    known = _public(theirs)
-    by_identity = {
-        id(value): _wrap(ours, value, module)
-        for name, value in known.items()
-        if (ours := registry.find(name, theirs.__name__))
-    }
-    return {
-        name: by_identity[id(value)] for name, value in known.items() if id(value) in by_identity
-    }
+@functools.cache
+def wrapper_of(theirs: Any) -> NumpyWrapper:
+    """Return the drop-in's function for one of NumPy's that has a record."""
+    record: Any = registry.find(theirs)
+    kind = UfuncWrapper if isinstance(theirs, np.ufunc) else FunctionWrapper
+    return kind(record.function, theirs, f"trueno_cy.{getattr(theirs, '__module__', 'numpy')}")
 
 
 def complete(namespace: dict[str, Any], theirs: ModuleType) -> None:
     """Make a module's namespace that of `theirs`, with our functions swapped in."""
-    namespace.update(_public(theirs) | wrappers_of(theirs, namespace["__name__"]))
+    for name in vars(theirs).keys() & set(theirs.__all__):
+        value = getattr(theirs, name)
+        namespace[name] = wrapper_of(value) if registry.find(value) else value
     # The rest NumPy loads lazily, deprecates or keeps private.
     namespace["__getattr__"] = functools.partial(getattr, theirs)
     namespace["__dir__"] = functools.partial(dir, theirs)

@@ -10,7 +10,6 @@ from trueno_cy._dispatch.listeners import Audience, Listener
 from trueno_cy._ops.elementwise import executor
 from trueno_cy._ops.elementwise.table import OPS
 from trueno_cy._runtime import tiles
-from trueno_cy.profiling._flops import flops_per_element
 from trueno_cy.profiling._lock import lock
 
 TileTotals = list[tuple[int, int, int, int, int, int]]
@@ -21,7 +20,7 @@ _displaced: Any = None
 _openers: dict[Listener, int] = {}  # the thread of each open block
 _tile_sinks: set[TileSink] = set()
 
-executor.set_flops([flops_per_element(name) for name in OPS])
+executor.set_flops([op.flops for op in OPS.values()])
 
 
 def _reseat() -> None:

@@ -3,18 +3,18 @@
 import inspect
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from trueno_cy._dispatch import registry
 from trueno_cy._dispatch.dispatcher import Call
 from trueno_cy._dispatch.interop import library_of
-from trueno_cy._dispatch.registry import OTHER_NAMES
 from trueno_cy._dispatch.validation import Shape, common_shape
 from trueno_cy._ops.elementwise import promotion
-from trueno_cy._ops.elementwise.table import OPS
+from trueno_cy._ops.elementwise.table import OPS, Op
+from trueno_cy._ops.matmul.call import product_flops
 from trueno_cy._ops.reduce.table import REDUCERS, DType, kernel_for
-from trueno_cy.profiling._flops import FLOPS_OF_SHAPES, flops_per_element
 from trueno_cy.profiling._outputs import is_lazy
 
 
@@ -50,7 +50,7 @@ def _as_ndarray(value: Any) -> Any:
 def _in_order(operation: Any, keywords: dict[str, Any]) -> list[tuple[str, Any]]:
     """Return the keywords that hold data, in the order of the function's parameters."""
     named = {key: value for key, value in keywords.items() if key not in _NOT_DATA}
-    if len(named) < 2 or operation.__name__ not in FLOPS_OF_SHAPES:
+    if len(named) < 2 or not callable(operation._record.flops):
         return list(named.items())
     ours = getattr(operation, "_ours", operation)  # NumPy's own may have no signature
     return [(key, named[key]) for key in inspect.signature(ours).parameters if key in named]
@@ -88,62 +88,62 @@ def _operand(name: str, value: Any) -> Operand | None:
     return Operand(name, shape, dtype, stored * dtype.itemsize)
 
 
-# NumPy's names, which `trueno_cy.numpy` calls carry.
-_OUR_NAMES = {alias: op.name for op in OPS.values() for alias in op.aliases}
-_OUR_NAMES |= OTHER_NAMES
-# The arguments that are never the data, by keyword, and how many positions are, where not two.
+# The keywords that are never the data.
 _NOT_DATA = frozenset({"out", "axis", "dtype", "signature", "mean"})
-_DATA_POSITIONS = {"attention": 4, "linear": 3, "layer_norm": 3}
+
+
+def _flops_of_step(name: str) -> Any:
+    """A step of a fused pass is a row of the operation table, a reduction or a copy."""
+    known = OPS.get(name) or registry.named(name) or REDUCERS.get(name)
+    return known.flops if known and not callable(known.flops) else (1, 1)
 
 
 class Figures:
     """What a call that has returned did."""
 
     def __init__(self, call: Call, result: Any) -> None:
-        name = call.operation.__name__
-        self.row = getattr(call.operation, "_op", None) or OPS.get(_OUR_NAMES.get(name, name))
-        self.name = self.row.name if self.row else _OUR_NAMES.get(name, name)
+        self.record: registry.Record = cast(Any, call.operation)._record
+        self.row = self.record.row if type(self.record.row) is Op else None
+        self.name = self.record.name or call.operation.__name__
+        self.is_fused = self.record.function is None
         self.arguments, self.keywords = call.arguments, call.keywords
-        given = [("", value) for value in self.arguments[: self._data_positions()]]
+        data = self.arguments if self.is_fused else self.arguments[: self.record.inputs]
+        given = [("", value) for value in data]
         given += _in_order(call.operation, self.keywords)
         self.inputs = [x for pair in given if (x := _operand(*pair))]
         parts = result if isinstance(result, tuple) else (result,)
         self.results = [x for part in parts if (x := _operand("out", part))]
-        is_unchanged = self.name == "ascontiguousarray" and any(result is v for _, v in given)
+        is_unchanged = self.record.flops == (0, 0) and any(result is v for _, v in given)
         self.is_idle = is_unchanged or is_lazy(result)
-
-    def _data_positions(self) -> int:
-        if self.row:
-            return int(self.row.arity)
-        if self.name in FLOPS_OF_SHAPES or self.name in _DATA_POSITIONS:
-            return _DATA_POSITIONS.get(self.name, 2)
-        # After the array of a reduction comes its axis, which may be a tuple.
-        is_reduction = self.name in REDUCERS or self.name in ("norm", "normalize", "cumsum")
-        return 1 if is_reduction else len(self.arguments)
 
     def work(self) -> Work:
         operands = self.inputs + self.results
         elements = max((x.size for x in operands), default=0)
         dtype = self._working_dtype()
         is_wide = dtype is not None and dtype.itemsize > 4
-        flops = elements * flops_per_element(self._kernel_name())[is_wide]
-        if self.name.startswith("fuse:"):
+        count = OPS["power_uniform"].flops if self._is_simple_power() else self.record.flops
+        if self.is_fused:
             elements = math.prod(common_shape(*(x.shape for x in self.inputs)))
             steps = self.keywords["operations"].split()
-            flops = elements * sum(flops_per_element(step)[is_wide] for step in steps)
-        if self.name in FLOPS_OF_SHAPES and self.results:
+            flops = elements * sum(_flops_of_step(step)[is_wide] for step in steps)
+        elif not callable(count):
+            flops = elements * count[is_wide]
+        elif not self.results:
+            flops = elements
+        else:
             a, b, *_ = *(x.shape for x in self.inputs), (), ()
-            flops = FLOPS_OF_SHAPES[self.name](a, b, self.results[0].size)
-            if self.name in ("matmul", "linear", "dot") and self.results[0].shape:
+            flops = count(a, b, self.results[0].size)
+            if count is product_flops and self.results[0].shape:
                 elements = self.results[0].size
         if self.is_idle:
             return Work(elements, 0, 0, is_wide)
         return Work(elements, sum(x.nbytes for x in operands), flops, is_wide)
 
-    def _kernel_name(self) -> str:
-        exponent = self.arguments[1] if self.name == "power" and len(self.arguments) > 1 else None
-        is_simple = isinstance(exponent, int | float) and abs(exponent) <= 32 and not exponent % 0.5
-        return "power_uniform" if is_simple else self.name
+    def _is_simple_power(self) -> bool:
+        exponent = (
+            self.arguments[1] if self.row and self.row.uniform and self.arguments[1:] else None
+        )
+        return isinstance(exponent, int | float) and abs(exponent) <= 32 and not exponent % 0.5
 
     def _working_dtype(self) -> DType | None:
         """The dtype that the arithmetic is done in."""
@@ -153,8 +153,8 @@ class Figures:
         if self.row:
             loop = self._loop()
             return loop.dtypes[-2] if loop else result
-        if self.name in REDUCERS and self.name != "dot":
-            reduction_kernel: Any = kernel_for(REDUCERS[self.name], self.inputs[0].dtype)
+        if self.record.row and self.record.inputs == 1:
+            reduction_kernel: Any = kernel_for(self.record.row, self.inputs[0].dtype)
             return reduction_kernel.kernel if reduction_kernel else result
         return result
 
@@ -174,7 +174,7 @@ class Figures:
     def conversions(self) -> Iterator[tuple[str, int]]:
         """Yield each change of dtype that an array needed, and its bytes."""
         working = self._working_dtype()
-        if working is None or working.kind == "b" or self.is_idle or self.name.startswith("fuse:"):
+        if working is None or working.kind == "b" or self.is_idle or self.is_fused:
             return
         working = working.newbyteorder("=")
         for x in self.inputs:

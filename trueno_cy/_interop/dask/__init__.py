@@ -6,47 +6,25 @@ call on samples, so that mistakes are raised at once and in the function's own w
 """
 
 import inspect
-from collections.abc import Callable
+import pkgutil
 from typing import Any
 
+import dask.array as da
 from dask.array.core import handle_out
 
 from trueno_cy._dispatch.fallback import Unsupported
-from trueno_cy._interop.dask import cumsum, elementwise, products, rows, windows
-from trueno_cy._interop.dask import reductions as _reductions
 from trueno_cy._interop.dask.tasks import is_lazy
 from trueno_cy._ops.elementwise.function import Function
-from trueno_cy._ops.reduce import api as reductions
-from trueno_cy._ops.reduce import normalization
-
-_ROUTES: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(reductions.__all__, _reductions.reduce),
-    **dict.fromkeys(normalization.__all__, rows.rescale),
-    "minmax": _reductions.minmax,
-    "norm": _reductions.norm,
-    "logsumexp": _reductions.logsumexp,
-    "cumsum": cumsum.cumsum,
-    "rms_norm": rows.layer,
-    "layer_norm": rows.layer,
-    "linear": rows.layer,
-    "matmul": products.matmul,
-    "dot": products.dot,
-    "cov": products.covariance,
-    "corrcoef": products.covariance,
-    "cdist": products.cdist,
-    "convolve2d": windows.slide,
-    "correlate2d": windows.slide,
-    "clip": elementwise.clip,
-    "where": elementwise.where,
-}
 
 
 def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Return the lazy result of a public function, or NotImplemented."""
-    is_ufunc = isinstance(function, Function)
-    route = elementwise.ufunc if is_ufunc else _ROUTES.get(function.__name__)
-    if route is None:
+    record, is_ufunc = function._record, isinstance(function, Function)
+    if record.dask is None:
+        if record.numpy_func is not None and hasattr(da, record.name):
+            raise Unsupported("a Dask array")  # so NumPy hands the call to Dask's own function
         return NotImplemented
+    route = pkgutil.resolve_name(f"{__name__}.{record.dask.replace('.', ':')}")
     try:
         bound = inspect.signature(function).bind(*arguments, **keywords)
     except TypeError:

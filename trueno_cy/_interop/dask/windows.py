@@ -1,6 +1,7 @@
 """Convolutions: each chunk of the result is the "valid" part of a window of the padded image."""
 
 import itertools
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -38,8 +39,8 @@ def _cut(chunks: tuple[int, ...], length: int) -> list[int]:
     return sorted({0, *inner, length})
 
 
-def slide(
-    function: Any, /, image: Any, kernel: Any, mode: str, boundary: str, fillvalue: Any
+def _slide(
+    flips: bool, function: Any, /, image: Any, kernel: Any, mode: str, boundary: str, fillvalue: Any
 ) -> Any:
     name = function.__name__
     array, weights = as_lazy(image, masked=True), as_lazy(kernel, masked=True)
@@ -61,7 +62,7 @@ def slide(
                 f"{name}: in 'valid' mode, one of image of shape {array.shape} and kernel of "
                 f"shape {weights.shape} must be at least as large as the other in every dimension"
             )
-        if -1 in fits and name == "convolve2d":
+        if -1 in fits and flips:
             array, weights = weights, array
         elif -1 in fits:
             array, weights = weights[::-1, ::-1].conj(), array[::-1, ::-1].conj()
@@ -70,7 +71,7 @@ def slide(
     windows = array.astype(dtype) if boundary in ("fill", "pad") and mode != "valid" else array
     bounds, sizes = [], []
     for axis, reach in enumerate(n - 1 for n in weights.shape):
-        middle = (reach + (name == "convolve2d")) // 2
+        middle = (reach + flips) // 2
         before, after = {"full": (reach, reach), "same": (middle, reach - middle)}.get(mode, (0, 0))
         windows = _padded(windows, axis, before, after, boundary, np.asarray(fillvalue).item())
         bounds.append(_cut(array.chunks[axis], windows.shape[axis] - reach))
@@ -90,3 +91,6 @@ def slide(
         },
         meta=meta_of(2, dtype, array, weights),
     )
+
+
+convolve, correlate = partial(_slide, True), partial(_slide, False)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import prepare_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out, Shape
@@ -21,7 +22,28 @@ class _Attention(AttentionOperation, PythonOperation):
     pass
 
 
-@operation(kind=_Attention)
+@fork("attention")
+def _run(
+    q: Any,
+    k: Any,
+    v: Any,
+    mask: Any,
+    causal: bool,
+    scale: float,
+    shape: Shape,
+    dtype: Any,
+    out: Any,
+) -> Any:
+    result = prepare_out(shape, dtype, out, beside=(q, k, v, mask))
+    attend(q, k, v, mask, result, causal, scale)
+    return nn_calls.cast_to_out(result, dtype, out)
+
+
+def _flops(q: Shape, k: Shape, size: int) -> int:
+    return 2 * (math.prod(q) + size) * math.prod(k[-2:-1])
+
+
+@operation(kind=_Attention, inputs=4, flops=_flops, gpu=_run)
 def attention(
     q: ArrayLike,
     k: ArrayLike,
@@ -57,14 +79,7 @@ def attention(
         raise InvalidInputError(f"attention: scale must be finite, got {scale}")
     shape = (*rows, values.shape[-1])
     dtype = nn_calls.result_dtype("attention", inputs, out, shape)
-
-    if devices.runs_on_gpu(queries):
-        from trueno_cy._ops.attention import gpu
-
-        return gpu.attention(inputs, bias, causal, scale, shape, dtype, out)
-    result = prepare_out(shape, dtype, out, beside=(*inputs, bias))
-    attend(queries, keys, values, bias, result, causal, scale)
-    return nn_calls.cast_to_out(result, dtype, out)
+    return _run(queries, keys, values, bias, causal, scale, shape, dtype, out)
 
 
 def _heads(name: str, value: Any) -> Any:

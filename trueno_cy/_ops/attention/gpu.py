@@ -38,16 +38,18 @@ def all_kernels() -> Iterator[Kernel]:
 
 
 def attention(
-    inputs: Sequence[Any],
+    q: Any,
+    k: Any,
+    v: Any,
     mask: Any,
     causal: bool,
     scale: float,
     shape: Shape,
-    dtype: np.dtype[Any],
+    dtype: Any,
     out: Any,
 ) -> Any:
     kernel = kernel_dtype(dtype)
-    arrays = [converted(array, kernel) for array in inputs]
+    arrays = [converted(array, kernel) for array in (q, k, v)]
     views = [array._view.broadcast_to((*shape[:-3], *array.shape[-3:])) for array in arrays]
     mask_view = View(0, (), (), kernel)
     if mask is not None:
@@ -58,7 +60,7 @@ def attention(
     result = prepare_out(shape, dtype, out, None, *arrays)
     if result.size:
         _launch(views, result._view, causal, scale)
-    return write_out(result.astype(dtype, copy=False), out, isinstance(inputs[0], DeviceArray))
+    return write_out(result.astype(dtype, copy=False), out, isinstance(q, DeviceArray))
 
 
 def _launch(views: Sequence[View], out: View, causal: bool, scale: float) -> None:

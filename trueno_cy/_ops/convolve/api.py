@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
 from trueno_cy._dispatch.operation import operation
-from trueno_cy._ops.convolve.call import Convolve, Correlate, slide
+from trueno_cy._ops.convolve.call import Convolve, Correlate, correlate, slide
 
 __all__ = ["convolve2d", "correlate2d"]
 
 
-@operation(kind=Convolve)
+_SHARED: dict[str, Any] = {
+    "dtypes": ("float32", "float64", "int64"),
+    "inputs": 2,
+    "flops": lambda a, b, size: 2 * size * min(math.prod(a), math.prod(b)),
+    "gpu": correlate,
+}
+
+
+@operation(kind=Convolve, dask="windows.convolve", **_SHARED)
 def convolve2d(
     image: ArrayLike,
     kernel: ArrayLike,
@@ -37,7 +46,7 @@ def convolve2d(
     return slide("convolve2d", image, kernel, mode, boundary, fillvalue, flips=True)
 
 
-@operation(kind=Correlate)
+@operation(kind=Correlate, dask="windows.correlate", **_SHARED)
 def correlate2d(
     image: ArrayLike,
     kernel: ArrayLike,

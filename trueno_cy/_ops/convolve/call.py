@@ -2,21 +2,21 @@
 
 import math
 import numbers
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import array_types, devices
-from trueno_cy._dispatch import fallback
+from trueno_cy._dispatch.fork import fork
+from trueno_cy._dispatch.operands import empty_beside
 from trueno_cy._dispatch.scipy_names import WithSciPyNames
 from trueno_cy._dispatch.validation import is_numeric
 from trueno_cy._ops.convolve import cpu
 from trueno_cy._ops.convolve.cpu import BOUNDARIES, MODES, extent_of, piece_of
+from trueno_cy._ops.convolve.plan import Pair, Plan, as_summed
 from trueno_cy._runtime.allocator import new_result
 from trueno_cy.errors import InvalidInputError, ShapeError
-
-Pair = tuple[int, int]
 
 _FILL = BOUNDARIES["fill"]
 
@@ -31,14 +31,6 @@ class Convolve(cpu.ConvolveOperation, _Slide):
 
 class Correlate(cpu.CorrelateOperation, _Slide):
     """Likewise."""
-
-
-class Plan(NamedTuple):
-    """``out[i, j] = sum(weights[p, q] * image[i + p - top, j + q - left])``."""
-
-    shape: Pair
-    margins: Pair  # top and left
-    boundary: int
 
 
 def _matrix(function: str, name: str, value: Any) -> NDArray[Any]:
@@ -83,33 +75,13 @@ def _is_finite(a: NDArray[Any]) -> bool:
     return math.isfinite(a.min()) and math.isfinite(a.max())
 
 
-def _as_summed(fill: NDArray[Any]) -> NDArray[Any]:
-    """Sums wrap, so every integer dtype can share one kernel."""
-    return fill.astype(np.promote_types(fill.dtype, "f") if fill.dtype.kind == "f" else np.int64)
-
-
-def _correlate_on_gpu(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) -> Any:
-    from trueno_cy._cuda.matrices import full
-    from trueno_cy._ops.convolve import gpu
-
-    if fill.dtype.kind == "c":
-        raise fallback.Unsupported(f"no kernel for {fill.dtype}")
-    if 0 in plan.shape or weights.size == 0:
-        return full(plan.shape, 0, fill.dtype)
-    placing = (*plan.margins, *piece_of(*weights.shape), plan.boundary)
-    sums = gpu.correlate(image, weights, plan.shape, _as_summed(fill), *placing)
-    return sums.astype(fill.dtype, copy=False)
-
-
 def _correlate_reals(image: Any, weights: Any, fill: NDArray[Any], plan: Plan) -> NDArray[Any]:
-    if 0 in plan.shape or weights.size == 0:
-        return np.zeros(plan.shape, fill.dtype)
     out = new_result(plan.shape, fill.dtype)
     # Much of a large kernel may lie over zeros, which add nothing unless a weight is NaN or inf.
     is_large = piece_of(*weights.shape) != weights.shape
     over_zeros = plan.margins != (0, 0) and plan.boundary == _FILL and not fill
     skips_fill = is_large and over_zeros and _is_finite(weights)
-    sum_fill = _as_summed(fill)
+    sum_fill = as_summed(fill)
     cpu.correlate(image, weights, out, sum_fill, plan.boundary, *plan.margins, skips_fill)
     return out
 
@@ -134,6 +106,14 @@ def _correlate_complex(
     return out
 
 
+@fork("correlate")
+def correlate(image: Any, weights: Any, fill: NDArray[Any], plan: Plan, conjugates: bool) -> Any:
+    """The result has the dtype of `fill`."""
+    if fill.dtype.kind == "c":
+        return _correlate_complex(image, weights, fill, plan, conjugates)
+    return _correlate_reals(image, weights, fill, plan)
+
+
 def slide(
     function: str, image: Any, kernel: Any, mode: str, boundary: str, fillvalue: Any, flips: bool
 ) -> Any:
@@ -144,7 +124,7 @@ def slide(
         raise InvalidInputError(
             f"{function}: boundary must be 'fill', 'wrap' or 'symm', got {boundary!r}"
         )
-    on_device = devices.is_on_device(function, {"image": image, "kernel": kernel})
+    devices.is_on_device(function, {"image": image, "kernel": kernel})
     a, b = _matrix(function, "image", image), _matrix(function, "kernel", kernel)
     if a.ndim != 2 or b.ndim != 2:
         raise ShapeError(
@@ -165,13 +145,11 @@ def slide(
         a, b = (b, a) if flips else (b[::-1, ::-1], a[::-1, ::-1])
     plan = _plan(function, a.shape, b.shape, mode, code, flips)
     weights = b[::-1, ::-1] if flips else b
-    if devices.runs_on_gpu(a):
-        out = _correlate_on_gpu(a, weights, fill, plan)
-        out = out if on_device else out.get()
-    elif dtype.kind == "c":
-        out = _correlate_complex(a, weights, fill, plan, not flips)
+    if 0 in plan.shape or weights.size == 0:
+        out = empty_beside(a, plan.shape, dtype)
+        out[...] = 0
     else:
-        out = _correlate_reals(a, weights, fill, plan)
+        out = correlate(a, weights, fill, plan, not flips)
 
     if array_types.is_masked(image) or array_types.is_masked(kernel):
         return np.ma.MaskedArray(

@@ -7,21 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trueno_cy._cuda.array import DeviceArray, empty, to_device
+from trueno_cy._cuda.array import DeviceArray, empty, to_device, write_out
 from trueno_cy._cuda.launch import THREADS, Kernel
-from trueno_cy._cuda.matrices import SQUARE, Pair, fields_of, kernel_of, squares_of
+from trueno_cy._cuda.matrices import SQUARE, fields_of, kernel_of, squares_of
+from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._ops.convolve.cpu import piece_of
+from trueno_cy._ops.convolve.plan import Plan, as_summed
 
 
-def correlate(
-    image: Any, weights: Any, shape: Pair, fill: NDArray[Any], *placing: int
-) -> DeviceArray:
-    """The sums have the dtype of `fill`. `placing` is the margins, the piece and the boundary."""
-    image, weights, out = to_device(image), to_device(weights), empty(shape, fill.dtype)
-    fill_bits = int.from_bytes(fill.tobytes(), sys.byteorder, signed=True)
-    job = (*fields_of(image), *fields_of(weights), out._view.pointer, *shape, *placing, fill_bits)
-    kernel = kernel_of("convolve.cu", "correlate", fill.dtype)
-    kernel.launch(squares_of(*shape, SQUARE), THREADS, *job)
-    return out
+def correlate(image: Any, weights: Any, fill: NDArray[Any], plan: Plan, conjugates: bool) -> Any:
+    if fill.dtype.kind == "c":
+        raise Unsupported(f"no kernel for {fill.dtype}")
+    on_device, summed = isinstance(image, DeviceArray), as_summed(fill)
+    image, weights, sums = to_device(image), to_device(weights), empty(plan.shape, summed.dtype)
+    job = (*fields_of(image), *fields_of(weights), sums._view.pointer, *plan.shape, *plan.margins)
+    fill_bits = int.from_bytes(summed.tobytes(), sys.byteorder, signed=True)
+    job += (*piece_of(*weights.shape), plan.boundary, fill_bits)
+    kernel = kernel_of("convolve.cu", "correlate", summed.dtype)
+    kernel.launch(squares_of(*plan.shape, SQUARE), THREADS, *job)
+    return write_out(sums.astype(fill.dtype, copy=False), None, on_device)
 
 
 def all_kernels() -> Iterator[Kernel]:

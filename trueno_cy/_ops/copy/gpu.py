@@ -5,10 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device
+from trueno_cy._cuda.array import DeviceArray, compact, device_dtype, empty, to_device
 from trueno_cy._cuda.launch import THREADS, Kernel
 from trueno_cy._cuda.matrices import SQUARE, kernel_of, squares_of
 from trueno_cy._cuda.view import merged_axes
+from trueno_cy._dispatch.validation import is_numeric
+
+
+def ascontiguousarray(a: Any, dtype: Any) -> Any:
+    on_device = isinstance(a, DeviceArray)
+    if not on_device and not (is_numeric(a.dtype) and dtype.isnative):
+        return None
+    wanted = device_dtype("ascontiguousarray", "the result", a.dtype if dtype is None else dtype)
+    if not on_device:
+        return copy_in_c_order(np.asarray(a), wanted).get()
+    if a.ndim and a.flags.c_contiguous and wanted == a.dtype:
+        return a
+    return copy_in_c_order(a if a.ndim else a.reshape(1), wanted)
 
 
 def copy_in_c_order(a: Any, dtype: np.dtype[Any]) -> DeviceArray:

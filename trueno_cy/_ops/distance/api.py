@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.operands import numeric_array, prepare_out, write_out
+from trueno_cy._dispatch.fork import fork
+from trueno_cy._dispatch.operands import empty_beside, numeric_array, prepare_out, write_out
 from trueno_cy._dispatch.operation import operation
 from trueno_cy._dispatch.scipy_names import WithSciPyNames
 from trueno_cy._dispatch.validation import Out
@@ -26,7 +28,21 @@ class _Cdist(cpu.CdistOperation, WithSciPyNames):
     _our_names: ClassVar = {"XA": "a", "XB": "b"}
 
 
-@operation(kind=_Cdist)
+@fork("measure_all")
+def _run(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], metric: int, out: Out) -> Any:
+    """Return the distances, in `out` if the kernel can write there."""
+    result = prepare_out((len(a), len(b)), dtype, out, beside=(a, b))
+    cpu.measure_all(a, b, result, metric)
+    return result
+
+
+@operation(
+    kind=_Cdist,
+    inputs=2,
+    flops=lambda a, b, size: 3 * size * math.prod(a[-1:]),
+    gpu=_run,
+    dask="products.cdist",
+)
 def cdist(
     a: ArrayLike,
     b: ArrayLike,
@@ -45,7 +61,7 @@ def cdist(
     if code is None:
         known = "'euclidean', 'sqeuclidean', 'cosine', 'cityblock'"
         raise InvalidInputError(f"cdist: metric must be one of {known}, got {metric!r}")
-    on_device = devices.is_on_device("cdist", {"a": a, "b": b, "out": out})
+    devices.is_on_device("cdist", {"a": a, "b": b, "out": out})
     x, y = numeric_array("cdist", "a", a), numeric_array("cdist", "b", b)
     if x.ndim != 2 or y.ndim != 2 or x.shape[1] != y.shape[1]:
         raise ShapeError(
@@ -59,11 +75,12 @@ def cdist(
         validation.check_cast_to_out("cdist", dtype, out.dtype, "same_kind")
         # As in SciPy, a float64 `out` gets float64's accuracy.
         dtype = _FLOAT64 if out.dtype.char == "d" else dtype
-    if devices.runs_on_gpu(x):
-        result = _measure_on_gpu(x, y, dtype, code)
-        result = write_out(result if on_device else result.get(), out)
+    if x.size and y.size:
+        result = write_out(_run(x, y, dtype, code, out), out)
     else:
-        result = write_out(_measure(x, y, dtype, code, out), out)
+        result = empty_beside(x, shape, dtype)
+        result[...] = np.nan if code == METRICS["cosine"] else 0
+        result = write_out(result, out)
     if array_types.is_masked(a) or array_types.is_masked(b):
         mask = np.logical_or.outer(_masked_rows(a), _masked_rows(b))
         if out is None:
@@ -75,26 +92,3 @@ def cdist(
 
 def _masked_rows(points: Any) -> Any:
     return np.ma.getmaskarray(points).any(axis=1)
-
-
-def _without_coordinates(metric: int) -> float:
-    return np.nan if metric == METRICS["cosine"] else 0
-
-
-def _measure(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], metric: int, out: Out) -> Any:
-    """Return the distances, in `out` if the kernel can write there."""
-    result = prepare_out((len(a), len(b)), dtype, out, beside=(a, b))
-    if a.size and b.size:
-        cpu.measure_all(a, b, result, metric)
-    else:
-        result.fill(_without_coordinates(metric))
-    return result
-
-
-def _measure_on_gpu(a: Any, b: Any, dtype: np.dtype[Any], metric: int) -> Any:
-    from trueno_cy._cuda.matrices import full
-    from trueno_cy._ops.distance import gpu
-
-    if a.size and b.size:
-        return gpu.measure_all(a, b, dtype, metric, metric == METRICS["cosine"])
-    return full((len(a), len(b)), _without_coordinates(metric), dtype)

@@ -1,5 +1,6 @@
 """Checks a symmetric eigenproblem, and runs it on the kernels or leaves it to LAPACK."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from trueno_cy._array import devices
 from trueno_cy._array.layout import memory_order
 from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.eigen import cpu
@@ -61,36 +63,28 @@ def decompose(function: str, a: Any, uplo: Any, with_vectors: bool) -> tuple[Any
             _check_for_lapack(function, array, upper)
         raise Unsupported(reason)
 
-    diagonalize = _diagonalize_on_gpu if on_gpu else _diagonalize
-    if array.ndim < 4 or array.flags.c_contiguous:
-        return diagonalize(function, array, upper, with_vectors)
     # NumPy's results keep the order that the axes of the stack have in memory.
-    axes = memory_order(array.shape[:-2], [array.strides[:-2]])[::-1]
-    back = np.argsort(axes).tolist()
-    values, vectors = diagonalize(function, array.transpose(*axes, -2, -1), upper, with_vectors)
+    is_reordered = array.ndim >= 4 and not array.flags.c_contiguous
+    if is_reordered:
+        axes = memory_order(array.shape[:-2], [array.strides[:-2]])[::-1]
+        array, back = array.transpose(*axes, -2, -1), np.argsort(axes).tolist()
+    if (both := _run(array, upper, with_vectors)) is None:
+        if on_gpu:
+            raise _not_finite(function)
+        _check_for_lapack(function, array, upper)
+        raise Unsupported("an iteration that did not converge")
+    values, vectors = both
+    if not is_reordered:
+        return values, vectors
     return values.transpose(*back, -1), vectors.transpose(*back, -2, -1) if with_vectors else None
 
 
-def _diagonalize(function: str, a: Any, upper: bool, with_vectors: bool) -> tuple[Any, Any]:
-    if (both := cpu.diagonalize(a, upper, with_vectors)) is None:
-        _check_for_lapack(function, a, upper)
-        raise Unsupported("an iteration that did not converge")
-    return both
+@fork("diagonalize")
+def _run(a: Any, upper: bool, with_vectors: bool) -> Any:
+    return cpu.diagonalize(a, upper, with_vectors)
 
 
-def _diagonalize_on_gpu(function: str, a: Any, upper: bool, with_vectors: bool) -> tuple[Any, Any]:
-    from trueno_cy._ops.eigen import gpu
-
-    dtype = np.dtype(np.float32 if a.dtype.char == "f" else np.float64)
-    values, vectors, finite = gpu.diagonalize(a, dtype, upper, with_vectors)
-    if not finite:
-        raise _not_finite(function)
-    if isinstance(a, np.ndarray):
-        return values.get(), None if vectors is None else vectors.get()
-    return values, vectors
-
-
-@operation(np.linalg.eigh, Eigh)
+@operation(np.linalg.eigh, Eigh, flops=lambda a, *_: 9 * math.prod(a + a[-1:]), gpu=_run)
 def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """Ascending eigenvalues and the eigenvectors of symmetric matrices, as ``numpy.linalg.eigh``.
 
@@ -101,7 +95,9 @@ def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     return EighResult(*decompose("eigh", a, UPLO, with_vectors=True))
 
 
-@operation(np.linalg.eigvalsh, Eigvalsh)
+@operation(
+    np.linalg.eigvalsh, Eigvalsh, flops=lambda a, *_: 4 * math.prod(a + a[-1:]) // 3, gpu=_run
+)
 def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """The eigenvalues of `eigh`, without the work for the eigenvectors."""
     return decompose("eigvalsh", a, UPLO, with_vectors=False)[0]

@@ -1,7 +1,7 @@
 """An elementwise call with everything that NumPy's ufuncs allow: subclasses, keywords, overlap."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from trueno_cy._array import devices
 from trueno_cy._dispatch import error_log, validation
 from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import without_repeats
 from trueno_cy._ops.elementwise import promotion
 from trueno_cy._ops.elementwise.executor import Loop
@@ -25,6 +26,12 @@ KEYWORD_DEFAULTS = {
 }
 _CHUNK = 1 << 16  # elements that pass through NumPy's iterator at a time
 _OVERLAP_EFFORT: Any = 1000
+
+
+@fork("run")
+def run_loop(loop: Loop, out: Any, mask: Any, *inputs: Any) -> Any:
+    """Return None if the loop cannot take these arrays as they are."""
+    return loop.run(list(inputs), out, mask)
 
 
 class UfuncCall:
@@ -54,7 +61,7 @@ class UfuncCall:
             raise TypeError(f"{self.name}: where must have dtype bool, got {where.dtype}")
         return np.asarray(where, dtype=bool)
 
-    def run(self) -> NDArray[Any]:
+    def run(self) -> Any:
         loop = self._loop()
         if self.out is not None:
             validation.check_cast_to_out(
@@ -64,24 +71,15 @@ class UfuncCall:
             arrays = [self._as_array(loop, position) for position in range(self.op.arity)]
         with np.errstate(all="ignore"):
             whole = self.where is None and self.options["order"] in ("K", "k", None)
-            if devices.runs_on_gpu(*arrays, self.out):
-                from trueno_cy._ops.elementwise.gpu import run
-
-                if self.is_on_device and not whole:
+            if self.is_on_device:
+                if not whole:
                     raise Unsupported("the order keyword")
-                if whole:
-                    return cast("NDArray[Any]", run(loop, arrays, self.out))
-                arrays = [self._apart_from_out(array) for array in arrays]
-                return self._run_in_chunks(loop, arrays, lambda x, out, mask: run(loop, x, out))
-
+                return run_loop(loop, self.out, None, *arrays)
             # Rounding to a narrow result must come before any cast to a wider `out`.
             direct = self.out is None or loop.result in (loop.dtypes[-1], self.out.dtype)
             arrays = [self._apart_from_out(array) for array in arrays]
-            if direct and whole:
-                result = loop.run(arrays, self.out)
-                if result is not None:
-                    return result
-            return self._run_in_chunks(loop, arrays, loop.run)
+            result = run_loop(loop, self.out, None, *arrays) if direct and whole else None
+            return self._run_in_chunks(loop, arrays) if result is None else result
 
     def _loop(self) -> Loop:
         kinds: Any = tuple(getattr(x, "dtype", type(x)) for x in self.inputs)
@@ -113,9 +111,7 @@ class UfuncCall:
     def _lowest_exponent(self) -> Any:
         exponents: Any = self.inputs[1]
         if isinstance(self.inputs[1], devices.DeviceArrayBase):
-            from trueno_cy._ops.reduce.gpu import range_of
-
-            return range_of(exponents)[0]
+            return int(exponents.min())
         if self.where is None:
             return np.min(exponents, initial=0)
         shape = validation.common_shape(np.shape(exponents), self.where.shape)
@@ -163,9 +159,7 @@ class UfuncCall:
             return array
         return np.broadcast_to(without_repeats(array).copy(order="K"), array.shape)
 
-    def _run_in_chunks(
-        self, loop: Loop, arrays: list[NDArray[Any]], run: Callable[..., Any]
-    ) -> NDArray[Any]:
+    def _run_in_chunks(self, loop: Loop, arrays: list[NDArray[Any]]) -> NDArray[Any]:
         """Let NumPy's iterator handle masks, orders and rare casts, around the same kernels."""
         masks = [] if self.where is None else [self._apart_from_out(self.where)]
         if error_log.wanted_errors() and not masks:
@@ -189,7 +183,7 @@ class UfuncCall:
                     c if a.ndim else c[:1].reshape(()) for c, a in zip(chunks, arrays, strict=False)
                 ]
                 mask = chunks[-1] if masks else None
-                values = run(inputs, None, mask)
+                values = run_loop(loop, None, mask, *inputs)
                 _note_cast(values, loop.result, mask)
                 np.copyto(out, values, where=True if mask is None else mask)
                 _note_cast(out, result.dtype, mask)

@@ -7,15 +7,26 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._array import array_types, devices
-from trueno_cy._dispatch import fallback
+from trueno_cy._dispatch import fallback, registry
 from trueno_cy._ops.elementwise import docstrings, promotion
-from trueno_cy._ops.elementwise.call import KEYWORD_DEFAULTS, UfuncCall, finish
+from trueno_cy._ops.elementwise.call import KEYWORD_DEFAULTS, UfuncCall, finish, run_loop
 from trueno_cy._ops.elementwise.cpu import ElementwiseOperation
 from trueno_cy._ops.elementwise.executor import Loop
 from trueno_cy._ops.elementwise.table import OPS, Op
 
 _METHODS_OF_UFUNC = frozenset({"reduce", "accumulate", "reduceat", "at"})
 _ATTRIBUTES_OF_UFUNC = frozenset({"types", "ntypes", "resolve_dtypes"})
+
+
+def fields_of(op: Op) -> dict[str, Any]:
+    """Return what a row says of its function's record."""
+    of_row = {"aliases": op.aliases, "dtypes": op.dtypes, "inputs": op.arity, "flops": op.flops}
+    return of_row | {
+        "gpu": run_loop,
+        "dask": "elementwise.ufunc",
+        "fuses": "elementwise",
+        "row": op,
+    }
 
 
 class Function(fallback.WithFallback, ElementwiseOperation):
@@ -33,6 +44,7 @@ class Function(fallback.WithFallback, ElementwiseOperation):
         self.__qualname__ = f"_{op.name}" if op.home == "private" else op.name
         self.__module__ = module
         self.__doc__ = docstrings.of_function(op)
+        self._record = registry.Record(self.__name__, self, self._numpy_func, **fields_of(op))
 
     def __getattr__(self, name: str) -> Any:
         if name == "__signature__":
@@ -118,4 +130,6 @@ def _signature(op: Op) -> inspect.Signature:
 def functions_of(home: str, module: str) -> dict[str, Function]:
     """Return the functions of the rows with this home, under their names and aliases."""
     made = {op: Function(op, module) for op in OPS.values() if op.home == home}
+    for op, function in made.items():
+        registry.enter(function, function._numpy_func, **fields_of(op))
     return {name: function for op, function in made.items() for name in (op.name, *op.aliases)}

@@ -1,7 +1,7 @@
 """Launches the elementwise kernels (`elementwise.cu`)."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -41,8 +41,11 @@ def _operand(value: Any, dtype: np.dtype[Any]) -> Any:
     return converted(value, dtype)
 
 
-def run(loop: Loop, inputs: Sequence[Any], out: Any) -> Any:
-    """Like `Loop.run`, for checked arguments that are all on the device or all on the host."""
+def run(loop: Loop, out: Any, mask: Any, *inputs: Any) -> Any:
+    """Like `Loop.run`, for checked arguments that are all on the device or all on the host.
+
+    `mask` only limits which errors count, and a GPU records none.
+    """
     on_device = any(isinstance(array, DeviceArray) for array in (*inputs, out))
     if loop.uniform is not None and inputs[-1].ndim == 0:
         loop = loop.uniform

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueno_cy._array import array_types, devices
-from trueno_cy._dispatch import fallback, interop
+from trueno_cy._dispatch import fallback, interop, registry
 from trueno_cy._dispatch.operation import F
 from trueno_cy._dispatch.validation import UNSET, Out, check_cast_to_out, real_scalar
 from trueno_cy._ops.elementwise.api import maximum, minimum
 from trueno_cy._ops.elementwise.cpu import WrappingOperation
-from trueno_cy._ops.elementwise.function import Function
+from trueno_cy._ops.elementwise.function import Function, fields_of
 from trueno_cy._ops.elementwise.table import OPS
 from trueno_cy.errors import InvalidInputError
 
@@ -41,13 +41,22 @@ class _Composite(fallback.WithFallback, WrappingOperation):
         return self._choose(*arguments, **keywords) if result is NotImplemented else result
 
 
-def _composite(usual: Function) -> Callable[[F], F]:
+def _composite(usual: Function, numpy_func: Any, dask: str) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        return cast(F, _Composite(function, usual))
+        public = _Composite(function, usual)
+        registry.enter(public, numpy_func, **fields_of(usual._op) | {"dask": dask})
+        return cast(F, public)
 
     return decorate
 
 
+def _with_parameter(function: F) -> F:
+    """Enter a function that checks a parameter, and then calls the row of its own name."""
+    registry.enter(function, **fields_of(OPS[function.__name__]) | {"inputs": 1})
+    return function
+
+
+@_with_parameter
 def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kwargs: Any) -> Any:
     """`x` where it is positive, else ``negative_slope * x``.
 
@@ -59,6 +68,7 @@ def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kw
     )
 
 
+@_with_parameter
 def elu(x: ArrayLike, alpha: float = 1.0, out: Out = None, **kwargs: Any) -> Any:
     """`x` where it is positive, else ``alpha * expm1(x)``.
 
@@ -68,6 +78,7 @@ def elu(x: ArrayLike, alpha: float = 1.0, out: Out = None, **kwargs: Any) -> Any
     return _elu(x, real_scalar("elu", "alpha", alpha), out, **kwargs)
 
 
+@_with_parameter
 def gelu(
     x: ArrayLike, approximate: Literal["none", "tanh"] = "none", out: Out = None, **kwargs: Any
 ) -> Any:
@@ -82,7 +93,7 @@ def gelu(
     return (_gelu if approximate == "none" else _gelu_tanh)(x, out, **kwargs)
 
 
-@_composite(_clip)
+@_composite(_clip, np.clip, "elementwise.clip")
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = UNSET,
@@ -122,7 +133,7 @@ def clip(
     return _clip(a, a_min, a_max, out=out, **kwargs)
 
 
-@_composite(_where)
+@_composite(_where, np.where, "elementwise.where")
 def where(
     condition: ArrayLike, x: ArrayLike = UNSET, y: ArrayLike = UNSET, /, out: Out = None
 ) -> Any:

@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from trueno_cy._ops.elementwise.function import Function
+from trueno_cy._dispatch import registry
+from trueno_cy._ops.elementwise.function import Function, fields_of
 from trueno_cy._ops.elementwise.table import OPS
 
 
@@ -14,6 +15,7 @@ class _Gated(Function):
     def __init__(self) -> None:
         super().__init__(OPS["swiglu"], __name__)
         self.__qualname__ = self.__name__
+        registry.enter(self, **fields_of(self._op))
 
     def __getattr__(self, name: str) -> Any:
         found = super().__getattr__(name)

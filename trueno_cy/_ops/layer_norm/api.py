@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import kernel_dtype, numeric_array, prepare_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
@@ -27,7 +28,17 @@ class _Norm(NormOperation, PythonOperation):
         self._centres = function.__name__ == "layer_norm"
 
 
-@operation(kind=_Norm)
+@fork("norm")
+def _run(
+    x: Any, weight: Any, bias: Any, eps: float, centres: bool, dtype: np.dtype[Any], out: Any
+) -> Any:
+    result = prepare_out(x.shape, dtype, out, over=x, beside=(weight, bias))
+    weight, bias = (v if v is None else np.asarray(v, result.dtype, "C") for v in (weight, bias))
+    normalise(x, weight, bias, result, eps, centres)
+    return nn_calls.cast_to_out(result, dtype, out)
+
+
+@operation(kind=_Norm, inputs=2, flops=(4, 4), gpu=_run, dask="rows.layer")
 def rms_norm(
     x: ArrayLike, weight: ArrayLike | None = None, eps: float = 1e-5, *, out: Out = None
 ) -> Any:
@@ -36,10 +47,10 @@ def rms_norm(
     `weight` has the length of that axis. The relative error is within 32 machine epsilons at any
     length and scale: the squares neither overflow nor underflow. `out` may be `x`.
     """
-    return _norm("rms_norm", x, weight, None, eps, out)
+    return _norm("rms_norm", x, weight, None, eps, out, centres=False)
 
 
-@operation(kind=_Norm)
+@operation(kind=_Norm, inputs=3, flops=(8, 8), gpu=_run, dask="rows.layer")
 def layer_norm(
     x: ArrayLike,
     weight: ArrayLike | None = None,
@@ -54,7 +65,7 @@ def layer_norm(
     32 machine epsilons of the larger of 1 and the result, whatever the mean and the scale. `out`
     may be `x`.
     """
-    return _norm("layer_norm", x, weight, bias, eps, out)
+    return _norm("layer_norm", x, weight, bias, eps, out, centres=True)
 
 
 def _vector(function: str, name: str, value: Any, width: int) -> Any:
@@ -68,7 +79,7 @@ def _vector(function: str, name: str, value: Any, width: int) -> Any:
     return vector
 
 
-def _norm(function: str, x: Any, weight: Any, bias: Any, eps: Any, out: Any) -> Any:
+def _norm(function: str, x: Any, weight: Any, bias: Any, eps: Any, out: Any, centres: bool) -> Any:
     devices.is_on_device(function, {"x": x, "weight": weight, "bias": bias, "out": out})
     array = numeric_array(function, "x", x)
     if array.ndim == 0:
@@ -82,21 +93,13 @@ def _norm(function: str, x: Any, weight: Any, bias: Any, eps: Any, out: Any) -> 
     dtype = nn_calls.result_dtype(function, inputs, out, array.shape)
 
     if array_types.is_masked(x):
-        result = _of_visible(function, x, weight, bias, eps, kernel_dtype(dtype))
-        return _with_mask(nn_calls.cast_to_out(result, dtype, out), x, out)
-    centres = function == "layer_norm"
-    if devices.runs_on_gpu(array):
-        from trueno_cy._ops.layer_norm import gpu
-
-        return gpu.norm(array, weight, bias, eps, centres, dtype, out)
-    result = prepare_out(array.shape, dtype, out, over=array, beside=(weight, bias))
-    weight, bias = (v if v is None else np.asarray(v, result.dtype, "C") for v in (weight, bias))
-    normalise(array, weight, bias, result, eps, centres)
-    return nn_calls.cast_to_out(result, dtype, out)
+        result = _of_visible(x, weight, bias, eps, centres, kernel_dtype(dtype))
+        return _with_mask(nn_calls.cast_to_out(result, dtype, out), np.ma.getmaskarray(x), out)
+    return _run(array, weight, bias, eps, centres, dtype, out)
 
 
 def _of_visible(
-    function: str, x: Any, weight: Any, bias: Any, eps: float, dtype: np.dtype[Any]
+    x: Any, weight: Any, bias: Any, eps: float, centres: bool, dtype: np.dtype[Any]
 ) -> Any:
     """Normalise the elements that are not masked. Rows with equally many go together."""
     result, visible = np.array(x.data, dtype), ~np.ma.getmaskarray(x)
@@ -104,5 +107,5 @@ def _of_visible(
     for count in np.unique(counts[counts > 0]):
         chosen = visible & (counts == count)
         rows = result[chosen].reshape(-1, count)
-        result[chosen] = _norm(function, rows, None, None, eps, None).reshape(-1)
+        result[chosen] = _run(rows, None, None, eps, centres, dtype, None).reshape(-1)
     return elementwise.fma(result, 1 if weight is None else weight, -0.0 if bias is None else bias)

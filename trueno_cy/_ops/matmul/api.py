@@ -14,14 +14,25 @@ from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import operation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops.elementwise import api as elementwise
+from trueno_cy._ops.elementwise.call import run_loop
+from trueno_cy._ops.elementwise.table import OPS
 from trueno_cy._ops.matmul import covariance
-from trueno_cy._ops.matmul.call import Matmul, matmul_of_arrays
+from trueno_cy._ops.matmul.call import Matmul, matmul_of_arrays, multiply, product_flops
 from trueno_cy.errors import InvalidInputError
 
 __all__ = ["corrcoef", "cov", "matmul", "outer"]
 
 
-@operation(np.matmul, Matmul)
+@operation(
+    np.matmul,
+    Matmul,
+    dtypes=("float32", "float64", "int32", "int64"),
+    inputs=2,
+    flops=product_flops,
+    gpu=multiply,
+    dask="products.matmul",
+    wraps_tensors=True,
+)
 def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out | tuple[Out] = None, **keywords: Any) -> Any:
     """The product of two matrices, of a matrix and a vector, or of stacks of them.
 
@@ -44,7 +55,15 @@ def _factor(x: Any) -> Any:
     return host_array(x, "__array_ufunc__" if hasattr(x, "__array_ufunc__") else "__array_wrap__")
 
 
-@operation(np.outer)
+@operation(
+    np.outer,
+    dtypes=OPS["multiply"].dtypes,
+    inputs=2,
+    flops=lambda a, b, size: size,
+    gpu=run_loop,
+    fuses="elementwise",
+    error_name="multiply",
+)
 def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     """The product of every element of `a` with every element of `b`, correctly rounded.
 
@@ -57,7 +76,7 @@ def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     return elementwise.multiply(x.reshape(x.size, 1), y.reshape(1, y.size), out=out)
 
 
-@operation(np.cov)
+@operation(np.cov, inputs=2, flops=covariance.flops, gpu=multiply, dask="products.covariance")
 def cov(
     m: ArrayLike,
     y: ArrayLike | None = None,
@@ -83,7 +102,7 @@ def cov(
     return covariance.covariance(groups, result, int(ddof))
 
 
-@operation(np.corrcoef)
+@operation(np.corrcoef, inputs=2, flops=covariance.flops, gpu=multiply, dask="products.covariance")
 def corrcoef(
     x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
 ) -> Any:

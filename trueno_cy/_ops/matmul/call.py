@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import array_types, devices
-from trueno_cy._dispatch import fallback, validation
+from trueno_cy._dispatch import fallback, registry, validation
 from trueno_cy._dispatch.fallback import Unsupported
-from trueno_cy._dispatch.operands import write_out
+from trueno_cy._dispatch.fork import fork
+from trueno_cy._dispatch.operands import empty_beside, write_out
 from trueno_cy._dispatch.operation import F, PythonOperation
 from trueno_cy._dispatch.validation import Shape, is_numeric
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.matmul import cpu
-from trueno_cy._runtime.allocator import new_result
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 
@@ -32,7 +32,14 @@ class Dot(fallback.WithFallback, cpu.DotOperation):
 
 
 def with_matrices(of_vectors: F) -> F:
-    return cast(F, Dot(of_vectors))
+    public = Dot(of_vectors)
+    fields = cast(Any, of_vectors)._record._asdict()
+    registry.enter(public, **{k: v for k, v in fields.items() if k not in ("name", "function")})
+    return cast(F, public)
+
+
+def product_flops(a: Shape, b: Shape, size: int) -> int:
+    return 2 * size * a[-1] if a and b else size
 
 
 def matmul_shape(x1: Shape, x2: Shape) -> Shape:
@@ -62,14 +69,10 @@ def _check_out(function: str, out: Any, shape: Shape, may_be_larger: bool = Fals
     validation.check_out(function, out, shape, may_be_larger=may_be_larger)
 
 
-def _multiply(a: NDArray[Any], b: NDArray[Any], shape: Shape, out: Any) -> Any:
-    dtype = _result_dtype(a, b)
-    if devices.runs_on_gpu(a):
-        from trueno_cy._ops.matmul.gpu import matmul
-
-        return matmul(a, b, dtype, out)
+@fork("matmul")
+def multiply(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], out: Any) -> Any:
     if a.size == 0 or b.size == 0:
-        return write_out(np.zeros(shape, dtype), out)
+        return write_out(np.zeros(matmul_shape(a.shape, b.shape), dtype), out)
     if out is not None and cpu.multiply(a, b, np.asarray(out)) is not None:
         return out
     if (result := cpu.multiply(a, b)) is None:
@@ -85,7 +88,7 @@ def matmul_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
         same_matrices = given[len(given) - core :] == shape[len(shape) - core :]
         _check_out("matmul", out, shape, may_be_larger=same_matrices)
         validation.check_cast_to_out("matmul", dtype, out.dtype, "same_kind")
-    return _multiply(a, b, shape, out)
+    return multiply(a, b, dtype, out)
 
 
 def dot_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
@@ -105,7 +108,7 @@ def dot_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
         x, y = (v if v.ndim or type(v) is not np.ndarray else v[()] for v in (a, b))
         return elementwise.multiply(x, y, out=out)
     if max(a.ndim, b.ndim) <= 2:
-        return _multiply(a, b, shape, out)
+        return multiply(a, b, dtype, out)
     result = empty_beside(a, shape, dtype) if out is None else devices.as_array(out)
     target = result
     if a.ndim > 1 and b.ndim > 2:
@@ -113,14 +116,5 @@ def dot_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
         axes = [axis for axis in range(len(shape) - 1) if axis != a.ndim - 2]
         target = result.transpose(*axes, a.ndim - 2, len(shape) - 1)
         a = a[(..., *[None] * (b.ndim - 2), slice(None), slice(None))]
-    _multiply(a, b, target.shape, target)
+    multiply(a, b, dtype, target)
     return result if out is None else out
-
-
-def empty_beside(array: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:
-    """Return a new array on the side, host or device, that `array` is on."""
-    if not isinstance(array, devices.DeviceArrayBase):
-        return new_result(shape, dtype)
-    from trueno_cy._cuda.array import empty
-
-    return empty(shape, dtype)

@@ -1,6 +1,7 @@
 """Covariances and correlations, as products of matrices that are centred block by block."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,12 +10,12 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch.fallback import Degenerate, Unsupported
-from trueno_cy._dispatch.operands import host_array
-from trueno_cy._dispatch.validation import is_numeric
+from trueno_cy._dispatch.fork import fork
+from trueno_cy._dispatch.operands import empty_beside, host_array
+from trueno_cy._dispatch.validation import Shape, is_numeric
 from trueno_cy._ops.elementwise import api as each
 from trueno_cy._ops.elementwise import parametrised
 from trueno_cy._ops.matmul import cpu
-from trueno_cy._ops.matmul.call import empty_beside
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy.errors import ShapeError
 
@@ -57,21 +58,19 @@ def variables_of(function: str, rowvar: Any, dtype: Any, **given: Any) -> tuple[
     return groups, dtype
 
 
+def flops(a: Shape, b: Shape, size: int) -> int:
+    return 2 * math.isqrt(size) * (math.prod(a) + math.prod(b) * (len(b) > 0))
+
+
+@fork("multiply_centred")
 def _multiply_centred(a: Any, b: Any, out: Any, a_centring: Any, b_centring: Any) -> Any:
-    if not isinstance(a, devices.DeviceArrayBase):
-        return cpu.multiply_centred(a, b, out, a_centring, b_centring)
-    from trueno_cy._ops.matmul.gpu import multiply_centred
-
-    return multiply_centred(a, b, out, a_centring, b_centring)
+    return cpu.multiply_centred(a, b, out, a_centring, b_centring)
 
 
+@fork("ones_beside")
 def _ones_beside(x: _Array, dtype: np.dtype[Any]) -> Any:
     """Return a broadcast 1 for each column of `x`."""
-    if not isinstance(x, devices.DeviceArrayBase):
-        return np.ndarray(x.shape[1:], dtype, np.ones(1, dtype), strides=(0,))
-    from trueno_cy._ops.matmul.gpu import ones
-
-    return ones(x.shape[1], dtype)
+    return np.ndarray(x.shape[1:], dtype, np.ones(1, dtype), strides=(0,))
 
 
 def _centring(x: _Array, exponents: _Array) -> _Array:
@@ -123,13 +122,9 @@ def _row_blocks(square: _Array) -> Iterator[tuple[slice, _Array]]:
         yield slice(first, first + step), square[first : first + step]
 
 
-def _run(compute: Callable[[list[Any]], Any], groups: list[_Array]) -> Any:
-    """Compute where the call runs, and return the result where the arguments are."""
-    if isinstance(groups[0], devices.DeviceArrayBase) or not devices.runs_on_gpu():
-        return compute(groups)
-    from trueno_cy._cuda.array import to_device
-
-    return compute(list(map(to_device, groups))).get()
+@fork("compute_on_device")
+def _run(compute: Callable[[list[Any]], Any], *groups: _Array) -> Any:
+    return compute(list(groups))
 
 
 def _finish(result: Any, is_degenerate: bool) -> Any:
@@ -152,7 +147,7 @@ def covariance(groups: list[_Array], dtype: np.dtype[Any], ddof: int) -> Any:
                 each.multiply(block, each.multiply(factor[rows, None], factor), out=block)
         return sums
 
-    result = _run(compute, groups)
+    result = _run(compute, *groups)
     return _finish(result[0, 0, ...] if len(result) == 1 else result, freedom <= 0)
 
 
@@ -170,5 +165,5 @@ def correlation(groups: list[_Array], dtype: np.dtype[Any]) -> Any:
             parametrised.clip(block, -1, 1, out=block)
         return sums
 
-    result = _run(compute, groups)
+    result = _run(compute, *groups)
     return _finish(result[0, 0] if len(result) == 1 else result, is_degenerate)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -187,10 +187,15 @@ def matmul(a: Any, b: Any, dtype: np.dtype[Any], out: Any) -> Any:
     return result[()] if out is None and isinstance(result, np.ndarray) else result
 
 
-def ones(count: int, dtype: np.dtype[Any]) -> DeviceArray:
+def compute_on_device(compute: Callable[[list[Any]], Any], *arrays: Any) -> Any:
+    result = compute(list(map(to_device, arrays)))
+    return write_out(result, None, isinstance(arrays[0], DeviceArray))
+
+
+def ones_beside(x: DeviceArray, dtype: np.dtype[Any]) -> DeviceArray:
     one = empty((), dtype)
     one[...] = 1
-    return one._broadcast_to((count,))
+    return one._broadcast_to(x.shape[1:])
 
 
 def _centred(x: Any, centring: Any) -> Any:

@@ -99,7 +99,7 @@ def _take(
     return result
 
 
-def linear(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool) -> Any:
+def linear(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out: Any) -> Any:
     (outputs, length), rows = weight.shape, math.prod(x.shape[:-1])
     result = empty((*x.shape[:-1], outputs), _FLOAT32)
     if result.size:
@@ -117,7 +117,7 @@ def linear(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool) -> Any:
             name, threads = f"tile_times_{kind}", THREADS
             blocks = ceil_div(rows, _TILE_ROWS) * ceil_div(outputs, _TILE_COLUMNS)
         _kernels()[name].launch(blocks, threads, *job, result._view.pointer)
-    return write_out(result, None, isinstance(x, DeviceArray))
+    return write_out(result, out, isinstance(x, DeviceArray))
 
 
 def _rounded(x: DeviceArray) -> Block:

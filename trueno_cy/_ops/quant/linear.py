@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import prepare_out, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops import nn_calls
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.matmul import api as products
+from trueno_cy._ops.matmul.call import product_flops
 from trueno_cy._ops.quant import cpu
 from trueno_cy._ops.quant.matrix import QuantizedMatrix
 from trueno_cy.errors import InvalidInputError, ShapeError
@@ -31,7 +33,18 @@ class _Linear(cpu.LinearOperation, PythonOperation):
         self._matmul, self._add = products.matmul, elementwise.add
 
 
-@operation(kind=_Linear)
+@fork("linear")
+def _run(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out: Any) -> Any:
+    result = prepare_out((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
+    bias = None if bias is None else _as_float32(bias)
+    if result.size and weight.shape[1]:
+        _fill(result, x, weight, bias, rounds)
+    else:
+        result[...] = 0 if bias is None else bias
+    return result
+
+
+@operation(kind=_Linear, inputs=3, flops=product_flops, gpu=_run, dask="rows.layer")
 def linear(
     x: ArrayLike,
     weight: ArrayLike | QuantizedMatrix,
@@ -108,17 +121,7 @@ def _times_packed(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out:
         rest = _times_packed(x[..., half:], weight._columns(half, length), None, rounds, None)
         elementwise.add(total, rest, out=total)
         return total if bias is None else elementwise.add(total, _as_float32(bias), out=total)
-    if devices.runs_on_gpu(x):
-        from trueno_cy._ops.quant import gpu
-
-        return gpu.linear(x, weight, bias, rounds)
-    result = prepare_out((*x.shape[:-1], weight.shape[0]), _FLOAT32, out, beside=(x, bias))
-    bias = None if bias is None else _as_float32(bias)
-    if result.size and length:
-        _fill(result, x, weight, bias, rounds)
-    else:
-        result[...] = 0 if bias is None else bias
-    return result
+    return _run(x, weight, bias, rounds, out)
 
 
 def _as_float32(array: Any) -> Any:

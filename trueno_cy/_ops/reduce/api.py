@@ -14,8 +14,9 @@ from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import F
 from trueno_cy._dispatch.validation import UNSET, Axes, Out
-from trueno_cy._ops.matmul.call import dot_of_arrays, with_matrices
+from trueno_cy._ops.matmul.call import dot_of_arrays, product_flops, with_matrices
 from trueno_cy._ops.reduce.call import decline, reduce, reduction
+from trueno_cy._ops.reduce.table import REDUCERS
 from trueno_cy._ops.scan.api import cumsum
 from trueno_cy.errors import InvalidInputError, ShapeError
 
@@ -34,13 +35,14 @@ _SHARED_DOC = """
     """
 
 
-def _named(function: F, name: str, summary: str, rare: str = "") -> F:
+def _named(function: F, name: str, summary: str, rare: str = "", **fields: Any) -> F:
     """Make one of a family of functions that differ only in their row of the table."""
     function.__name__ = function.__qualname__ = name
     function.__doc__ = summary + _SHARED_DOC.format(
         name=name, rare=rare and f" With {rare}, NumPy does the work."
     )
-    return reduction(getattr(np, name))(function)
+    fuses = None if REDUCERS[name].fails_without_numbers else "reduction"
+    return reduction(getattr(np, name), dask="reductions.reduce", fuses=fuses, **fields)(function)
 
 
 def _total(name: str, summary: str) -> Total:
@@ -97,7 +99,7 @@ def _spread(name: str, summary: str) -> Spread:
     return _named(function, name, summary, "`where` or `mean`")
 
 
-def _extreme(name: str, summary: str) -> Extreme:
+def _extreme(name: str, summary: str, *aliases: str) -> Extreme:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -109,7 +111,7 @@ def _extreme(name: str, summary: str) -> Extreme:
         decline(initial=initial, where=where)
         return reduce(name, host_array(a, name.removeprefix("nan")), axis, out, keepdims)
 
-    return _named(function, name, summary, "`initial` or `where`")
+    return _named(function, name, summary, "`initial` or `where`", aliases=aliases)
 
 
 def _search(name: str, summary: str) -> Search:
@@ -118,7 +120,7 @@ def _search(name: str, summary: str) -> Search:
     ) -> Any:
         return reduce(name, host_array(a, name), axis, out, keepdims)
 
-    return _named(function, name, summary)
+    return _named(function, name, summary, wraps_tensors=not REDUCERS[name].fails_without_numbers)
 
 
 def _truth(name: str, summary: str) -> Truth:
@@ -145,8 +147,8 @@ var = _spread("var", "The variance, within 32 eps whatever the mean; exactly 0 f
 std = _spread("std", "The standard deviation, within 32 eps whatever the mean or the scale.")
 nanvar = _spread("nanvar", "Like `var`, skipping NaN.")
 nanstd = _spread("nanstd", "Like `std`, skipping NaN.")
-min = _extreme("min", "The smallest element; NaN if there is one.")
-max = _extreme("max", "The largest element; NaN if there is one.")
+min = _extreme("min", "The smallest element; NaN if there is one.", "amin")
+max = _extreme("max", "The largest element; NaN if there is one.", "amax")
 nanmin = _extreme("nanmin", "Like `min`, skipping NaN.")
 nanmax = _extreme("nanmax", "Like `max`, skipping NaN.")
 argmin = _search("argmin", "The index of the first smallest element, or of the first NaN.")
@@ -157,7 +159,7 @@ any = _truth("any", "Whether some element is nonzero.")
 all = _truth("all", "Whether every element is nonzero.")
 
 
-@reduction()
+@reduction(dask="reductions.minmax")
 def minmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> tuple[Any, Any]:
     """Return ``(min(a), max(a))`` from one pass over `a`."""
     try:
@@ -168,7 +170,7 @@ def minmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> tuple[
 
 
 @with_matrices
-@reduction(np.dot)
+@reduction(np.dot, inputs=2, flops=product_flops, dask="products.dot")
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     """The sum of products over the last axis of `a` and the last but one, or the only, of `b`.
 

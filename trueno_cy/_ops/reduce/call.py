@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import array_types, devices
-from trueno_cy._dispatch import fallback, validation
+from trueno_cy._dispatch import fallback, registry, validation
 from trueno_cy._dispatch.fallback import Degenerate, Unsupported
-from trueno_cy._dispatch.operands import write_out
+from trueno_cy._dispatch.fork import fork
+from trueno_cy._dispatch.operands import empty_beside, write_out
 from trueno_cy._dispatch.operation import F
-from trueno_cy._dispatch.validation import UNSET, is_numeric
+from trueno_cy._dispatch.validation import UNSET, Shape, is_numeric
 from trueno_cy._ops.reduce.cpu import ReductionOperation
 from trueno_cy._ops.reduce.driver import Form, ReductionKernel
-from trueno_cy._ops.reduce.table import REDUCERS, Reducer, kernel_for
+from trueno_cy._ops.reduce.table import REDUCERS, Reducer, dtypes_of, kernel_for
 from trueno_cy.errors import InvalidInputError
 
-_RunArguments = tuple[NDArray[Any], NDArray[Any] | None, int, bool, float]
 _REAL = (np.dtype(np.float32), np.dtype(np.float64))
 
 
@@ -48,14 +48,19 @@ class Reduction(fallback.WithFallback, ReductionOperation):
 
 
 def reduction(
-    numpy_func: Callable[..., Any] | None = None, fast: str | None = None, most_axes: int = 64
+    numpy_func: Callable[..., Any] | None = None,
+    fast: str | None = None,
+    most_axes: int = 64,
+    **fields: Any,
 ) -> Callable[[F], F]:
-    """Put a function behind the dispatcher. `fast` names its row, if that is not its own name."""
+    """Like `operation`. `fast` names the function's row, if that is not its own name."""
 
     def decorate(function: F) -> F:
-        return cast(
-            F, Reduction(function, REDUCERS[fast or function.__name__], numpy_func, most_axes)
-        )
+        row = REDUCERS[fast or function.__name__]
+        public = Reduction(function, row, numpy_func, most_axes)
+        of_row = {"dtypes": dtypes_of(row), "flops": row.flops, "gpu": _run, "row": row}
+        registry.enter(public, numpy_func, **of_row | fields)
+        return cast(F, public)
 
     return decorate
 
@@ -143,25 +148,12 @@ def reduce(
     check_reduction_out(function, reducer, out, shape, reduction_kernel.result)
 
     if a.size == 0:
-        result, degenerate = (
-            _of_nothing(function, reducer, reduction_kernel, shape, length),
-            reducer.has_numpy_func,
-        )
-        if on_device:
-            from trueno_cy._cuda.array import upload
-
-            result = tuple(map(upload, result)) if type(result) is tuple else upload(result)
-    elif devices.runs_on_gpu(a):
-        from trueno_cy._ops.reduce.gpu import run
-
-        into = out if on_device and not reducer.fails_without_numbers else None
-        must_know = reducer.fails_without_numbers or not on_device
-        result, degenerate = run(reduction_kernel, a, b, axes, keepdims, ddof, into, must_know)
+        result = _of_nothing(function, reducer, a, reduction_kernel.result, shape, length)
+        degenerate = reducer.has_numpy_func
     else:
-        bits = sum(1 << i for i in axes)
         # A run that may yet fail must leave `out` alone.
-        into = None if out is None or reducer.fails_without_numbers else np.asarray(out)
-        result, degenerate = _run(reducer, reduction_kernel, (a, b, bits, keepdims, ddof), into)
+        into = None if reducer.fails_without_numbers else out
+        result, degenerate = _run(reducer, reduction_kernel, a, b, axes, keepdims, ddof, into)
     if degenerate and reducer.form == Form.INDEX and a.size:
         raise InvalidInputError(f"{function}: All-NaN slice encountered in a")
     if degenerate and reducer.form != Form.PAIR and not on_device:
@@ -170,27 +162,31 @@ def reduce(
 
 
 def _of_nothing(
-    function: str,
-    reducer: Reducer,
-    reduction_kernel: ReductionKernel,
-    shape: tuple[int, ...],
-    length: int,
+    function: str, reducer: Reducer, a: Any, dtype: np.dtype[Any], shape: Shape, length: int
 ) -> Any:
     if length == 0 and reducer.of_nothing is None:
         raise InvalidInputError(
             f"{function}: a is a zero-size array along the reduced axes, which has no {function}"
         )
-    result = np.full(shape, reducer.of_nothing or 0, reduction_kernel.result)
+    result = empty_beside(a, shape, dtype)
+    result[...] = reducer.of_nothing or 0
     return (result, result.copy()) if reducer.form == Form.PAIR else result
 
 
+@fork("run")
 def _run(
     reducer: Reducer,
     reduction_kernel: ReductionKernel,
-    arguments: _RunArguments,
-    out: NDArray[Any] | None,
+    a: NDArray[Any],
+    b: NDArray[Any] | None,
+    axes: Shape,
+    keepdims: bool,
+    ddof: float,
+    out: Any,
 ) -> tuple[Any, bool]:
-    ran = None if out is None else reduction_kernel.run(*arguments, out)
+    """Return the result, in `out` if the kernel can write there, and whether it is degenerate."""
+    arguments = a, b, sum(1 << i for i in axes), keepdims, ddof
+    ran = None if out is None else reduction_kernel.run(*arguments, np.asarray(out))
     ran = ran or reduction_kernel.run(*arguments, None)
     if ran is None and reducer.form == Form.MAPPED:
         # float16 cannot hold what one stage leaves for the next.

@@ -15,7 +15,7 @@ from trueno_cy._cuda.memory import Block
 from trueno_cy._ops.reduce.driver import Form, ReductionKernel
 from trueno_cy._ops.reduce.gpu_tiling import Tiling, fields_of, most_threads
 from trueno_cy._ops.reduce.order_of_sums import RUN, STEP_BYTES, lanes_for, power_of_two_from
-from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
+from trueno_cy._ops.reduce.table import REDUCERS, Reducer, kernel_for
 
 # The stages of each kernel, in order. One that it may well repeat stands twice, so that the
 # repeat is spread over the GPU too. The kernels of a group share a module.
@@ -191,6 +191,7 @@ def range_of(array: DeviceArray) -> tuple[int, int]:
 
 
 def run(
+    reducer: Reducer,
     reduction_kernel: ReductionKernel,
     x: Any,
     y: Any,
@@ -198,20 +199,18 @@ def run(
     keepdims: bool,
     ddof: float,
     out: Any,
-    must_know_degenerate: bool,
 ) -> tuple[Any, bool]:
     """Like `ReductionKernel.run`, for checked arguments, all on the device or all on the host.
 
     Finding out whether a result was degenerate waits for the GPU.
     """
     on_device = isinstance(x, DeviceArray)
-    flag = empty((), _INT32) if must_know_degenerate else None
+    flag = empty((), _INT32) if reducer.fails_without_numbers or not on_device else None
     if flag is not None:
         flag[...] = 0
     second = None if y is None else to_device(y)
-    results = _reduce(
-        reduction_kernel, to_device(x), second, axes, ddof, out if on_device else None, flag
-    )
+    out = out if on_device else None
+    results = _reduce(reduction_kernel, to_device(x), second, axes, ddof, out, flag)
     if not keepdims and reduction_kernel.form != Form.MAPPED:
         key = tuple(0 if axis in axes else slice(None) for axis in range(x.ndim))
         results = [result[key] for result in results]

@@ -18,7 +18,7 @@ _VECTOR_ORDERS = {None: "norm_2", 1: "norm_1", 2: "norm_2", np.inf: "norm_inf"}
 _MATRIX_ORDERS = {None: "norm_2", "fro": "norm_2", "f": "norm_2"}
 
 
-@reduction(np.linalg.norm, fast="norm_2", most_axes=2)
+@reduction(np.linalg.norm, fast="norm_2", most_axes=2, dask="reductions.norm", fuses="reduction")
 def norm(
     x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False
 ) -> Any:

@@ -21,6 +21,7 @@ class Reducer(NamedTuple):
     cost: float  # rough ns per 4 bytes on one AVX2 core; decides when threads pay
     of_nothing: float | None  # the result over no elements; None is an error
     form: Form = Form.VALUE
+    flops: tuple[int, int] = (1, 1)  # per element, in 32 and 64 bits
 
     @property
     def has_numpy_func(self) -> bool:
@@ -31,6 +32,11 @@ class Reducer(NamedTuple):
     def fails_without_numbers(self) -> bool:
         """Whether nothing but NaN is an error, which only the run can find."""
         return self.name.startswith("nanarg")
+
+    @property
+    def may_warn(self) -> bool:
+        """Whether NumPy's function may, of an error or of a slice that is all NaN."""
+        return self.dtypes not in ("order", "truth") or self.name in ("nanmin", "nanmax")
 
 
 _NAN = float("nan")
@@ -46,7 +52,7 @@ REDUCERS = {
         Reducer("max", "order", 0.07, None),
         Reducer("nanmin", "order", 0.07, None),
         Reducer("nanmax", "order", 0.07, None),
-        Reducer("minmax", "order", 0.1, None, Form.PAIR),
+        Reducer("minmax", "order", 0.1, None, Form.PAIR, flops=(2, 2)),
         Reducer("argmin", "order", 0.1, None, Form.INDEX),
         Reducer("argmax", "order", 0.1, None, Form.INDEX),
         Reducer("nanargmin", "order", 0.1, None, Form.INDEX),
@@ -55,28 +61,32 @@ REDUCERS = {
         Reducer("all", "truth", 0.1, True),
         Reducer("mean", "statistic", 0.06, _NAN),
         Reducer("nanmean", "statistic", 0.1, _NAN),
-        Reducer("var", "statistic", 0.1, _NAN),
-        Reducer("std", "statistic", 0.1, _NAN),
-        Reducer("nanvar", "statistic", 0.15, _NAN),
-        Reducer("nanstd", "statistic", 0.15, _NAN),
+        Reducer("var", "statistic", 0.1, _NAN, flops=(4, 4)),
+        Reducer("std", "statistic", 0.1, _NAN, flops=(4, 4)),
+        Reducer("nanvar", "statistic", 0.15, _NAN, flops=(4, 4)),
+        Reducer("nanstd", "statistic", 0.15, _NAN, flops=(4, 4)),
         Reducer("norm_1", "statistic", 0.07, 0),
-        Reducer("norm_2", "statistic", 0.07, 0),
+        Reducer("norm_2", "statistic", 0.07, 0, flops=(2, 2)),
         Reducer("norm_inf", "statistic", 0.07, 0),
-        Reducer("logsumexp", "score", 0.4, -float("inf")),
-        Reducer("softmax", "score", 0.5, _NAN, Form.MAPPED),
-        Reducer("log_softmax", "score", 0.5, _NAN, Form.MAPPED),
-        Reducer("zscore", "score", 0.3, _NAN, Form.MAPPED),
+        Reducer("logsumexp", "score", 0.4, -float("inf"), flops=(23, 33)),
+        Reducer("softmax", "score", 0.5, _NAN, Form.MAPPED, flops=(24, 34)),
+        Reducer("log_softmax", "score", 0.5, _NAN, Form.MAPPED, flops=(25, 35)),
+        Reducer("zscore", "score", 0.3, _NAN, Form.MAPPED, flops=(6, 6)),
         Reducer("nanzscore", "score", 0.35, _NAN, Form.MAPPED),
         Reducer("normalize_1", "score", 0.2, _NAN, Form.MAPPED),
-        Reducer("normalize_2", "score", 0.2, _NAN, Form.MAPPED),
+        Reducer("normalize_2", "score", 0.2, _NAN, Form.MAPPED, flops=(3, 3)),
         Reducer("normalize_inf", "score", 0.2, _NAN, Form.MAPPED),
-        Reducer("minmax_normalize", "score", 0.25, _NAN, Form.MAPPED),
+        Reducer("minmax_normalize", "score", 0.25, _NAN, Form.MAPPED, flops=(4, 4)),
     )
 }
 
 _BOOL, _INT32, _INT64, _UINT64, _FLOAT32, _FLOAT64 = map(
     np.dtype, ("bool", "int32", "int64", "uint64", "float32", "float64")
 )
+_DTYPES = {
+    name: np.dtype(name)
+    for name in "float32 float64 int8 uint8 int16 uint16 int32 uint32 int64 uint64 bool".split()  # noqa: SIM905
+}
 _PACKED = ("min", "max", "nanmin", "nanmax", "minmax")  # narrow integers keep their width
 _NAN_WITHOUT_FREEDOM = ("nanvar", "nanstd")  # unlike `var` and `std`, even of integers
 _ON_BOOLS = {
@@ -100,6 +110,11 @@ def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType]:
         widens = dtype.itemsize < 4 and not (dtype.kind in "iu" and reducer.name in _PACKED)
         return _INT32 if widens else dtype, dtype
     return _FLOAT64, _FLOAT64
+
+
+def dtypes_of(reducer: Reducer) -> tuple[str, ...]:
+    """Return the dtypes that its kernel reads with no conversion."""
+    return tuple(name for name, x in _DTYPES.items() if _kernel_and_result(reducer, x)[0] == x)
 
 
 @functools.lru_cache(maxsize=1024)

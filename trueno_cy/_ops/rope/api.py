@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import prepare_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
@@ -22,7 +23,20 @@ class _Rope(RopeOperation, PythonOperation):
     _steps_of = staticmethod(angles.steps_of)
 
 
-@operation(kind=_Rope)
+@fork("rope")
+def _run(
+    x: Any, positions: Any, theta: float, halves: bool, precise: bool, dtype: Any, out: Any
+) -> Any:
+    result = prepare_out(x.shape, dtype, out, over=x)
+    if x.size:
+        if type(positions) is not int:
+            positions = np.broadcast_to(positions, x.shape[:-2])
+        positions = np.array(positions, np.uint32, order="C").reshape(-1)
+        rotate(x, result, positions, angles.steps_of(x.shape[-1], theta), halves)
+    return nn_calls.cast_to_out(result, dtype, out)
+
+
+@operation(kind=_Rope, inputs=2, flops=(3, 3), gpu=_run)
 def rope(
     x: ArrayLike,
     positions: ArrayLike,
@@ -53,21 +67,4 @@ def rope(
     precise = validation.flag("rope", "precise", precise)
     dtype = nn_calls.result_dtype("rope", [array], out, array.shape)
     positions = angles.checked_positions("rope", "positions", positions, array.shape[:-2])
-
-    if devices.runs_on_gpu(array):
-        from trueno_cy._ops.rope import gpu
-
-        return gpu.rope(array, positions, theta, halves, precise, dtype, out)
-    return _on_cpu(array, positions, theta, halves, dtype, out)
-
-
-def _on_cpu(
-    x: Any, positions: Any, theta: float, halves: bool, dtype: np.dtype[Any], out: Any
-) -> Any:
-    result = prepare_out(x.shape, dtype, out, over=x)
-    if x.size:
-        if type(positions) is not int:
-            positions = np.broadcast_to(positions, x.shape[:-2])
-        positions = np.array(positions, np.uint32, order="C").reshape(-1)
-        rotate(x, result, positions, angles.steps_of(x.shape[-1], theta), halves)
-    return nn_calls.cast_to_out(result, dtype, out)
+    return _run(array, positions, theta, halves, precise, dtype, out)

@@ -10,12 +10,13 @@ from trueno_cy._array import devices
 from trueno_cy._array.layout import memory_order
 from trueno_cy._cuda.view import compact_strides
 from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import host_array, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops.elementwise.api import multiply
 from trueno_cy._ops.reduce.call import check_reduction_out, choose_kernel
-from trueno_cy._ops.reduce.table import REDUCERS
+from trueno_cy._ops.reduce.table import REDUCERS, dtypes_of
 from trueno_cy._ops.scan import cpu
 from trueno_cy._runtime.allocator import new_result
 
@@ -47,17 +48,19 @@ def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
         return write_out(
             _rounded(cumulative_sum(a, axis, total, None), reduction_kernel.result), out
         )
-    if devices.runs_on_gpu(a):
-        from trueno_cy._ops.scan import gpu
+    return _run(a, None if axis is None else axes[0], total, out)
 
-        return gpu.cumulative_sum(a, None if axis is None else axes[0], total, out)
+
+@fork("cumulative_sum")
+def _run(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> Any:
+    shape = (a.size,) if axis is None else a.shape
 
     def in_memory_order(array: NDArray[Any], like: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
         """Return a view with the slowest axis first, and the range of its axes to sum over."""
         if axis is None:
             return array.reshape(a.shape), 0, a.ndim
         order = sorted(range(a.ndim), key=lambda i: -abs(like.strides[i]))
-        return array.transpose(order), order.index(axes[0]), order.index(axes[0]) + 1
+        return array.transpose(order), order.index(axis), order.index(axis) + 1
 
     result = out
     if out is None or out.dtype != total or not _is_dense(in_memory_order(out, out)[0]):
@@ -78,7 +81,15 @@ def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     return write_out(result, out)
 
 
-@operation(np.cumsum, Cumsum)
+@operation(
+    np.cumsum,
+    Cumsum,
+    dtypes=dtypes_of(REDUCERS["sum"]),
+    gpu=_run,
+    dask="cumsum.cumsum",
+    error_name="accumulate",
+    wraps_tensors=True,
+)
 def cumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
 ) -> Any:
