@@ -4,15 +4,15 @@ They import the rest of the package only once the program has had its chance to.
 """
 
 import argparse
-import contextlib
 import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, TextIO
+from typing import Any
 
 from trueno_cy._cli import script, trial
 from trueno_cy._cli.watching import from_first_import
+from trueno_cy._text import print_text
 from trueno_cy.errors import InvalidInputError, TruenoError
 
 
@@ -58,14 +58,6 @@ def _save(writers: dict[str, Callable[[str], object]]) -> None:
         raise failures[0]
 
 
-def _print(text: str, stream: TextIO | None) -> None:
-    """Print in whatever encoding the stream has, unless the script closed it."""
-    if stream is not None and not stream.closed:
-        encoding = stream.encoding or "utf-8"
-        with contextlib.suppress(BrokenPipeError):
-            print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
-
-
 def profile(options: argparse.Namespace) -> int:
     writers: dict[str, Callable[[str], object]] = {
         "json": lambda path: write_text(path, profiler.to_json()),
@@ -88,7 +80,7 @@ def profile(options: argparse.Namespace) -> int:
     try:
         _save(asked)
     finally:
-        _print(profiler.summary(), stdout)
+        print_text(profiler.summary(), stdout)
     return script.exit_status(ending)
 
 
@@ -101,7 +93,7 @@ def trace(options: argparse.Namespace) -> int:
 
     recorded._calls.machine.update(_report.machine())  # the script may have chosen its own
     _save({path: recorded.save})
-    _print(f"saved {counted(len(recorded), 'call')} in {options.output}", stderr)
+    print_text(f"saved {counted(len(recorded), 'call')} in {options.output}", stderr)
     return script.exit_status(ending)
 
 
@@ -120,6 +112,6 @@ def diff(options: argparse.Namespace) -> int:
     for (role, path), loaded in zip(paths.items(), traces, strict=True):
         origin = f"backend {loaded.machine.get('backend')}, {loaded.machine.get('cpu')}"
         line = f"{role + ':':<10}{path} ({counted(len(loaded), 'call')}, {origin})"
-        _print(one_line(line), sys.stdout)
-    _print(found.explain() if found else "No divergence.", sys.stdout)
+        print_text(one_line(line), sys.stdout)
+    print_text(found.explain() if found else "No divergence.", sys.stdout)
     return 1 if found else 0

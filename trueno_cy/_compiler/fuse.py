@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import pkgutil
 import sys
 from collections.abc import Callable
 from types import FunctionType, MethodType
@@ -15,6 +16,7 @@ __all__ = ["fuse"]
 _P = ParamSpec("_P")
 _R = TypeVar("_R", covariant=True)
 
+_SUFFIX = "._by_name._original"
 _follower = Follower(translate_helper)
 
 
@@ -57,12 +59,27 @@ class _Fused(FusedFunction, Generic[_P, _R]):
         parts = (function.__globals__, None, function.__defaults__, function.__closure__)
         copy: Any = functools.update_wrapper(FunctionType(function.__code__, *parts), function)
         copy.__kwdefaults__ = function.__kwdefaults__
-        copy.__qualname__ += "._original"
+        copy.__qualname__ += _SUFFIX
         del copy.__wrapped__
         return copy
 
+    @property
+    def _by_name(self) -> "_ByName":
+        return _ByName(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (self._original,)
+
+
+class _ByName:
+    """Before protocol 4, pickle stores the owner of a dotted name: it must not lead back to it."""
+
+    def __init__(self, fused: Any) -> None:
+        self._original = fused._original
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        path = self._original.__qualname__.rpartition(".")[0]
+        return pkgutil.resolve_name, (f"{self._original.__module__}:{path}",)
 
 
 class _Method(functools.partial[Any]):
@@ -97,7 +114,7 @@ class _Method(functools.partial[Any]):
 def _named_like(function: Any) -> Any:
     """Return what the function's module has under its name."""
     found: Any = sys.modules.get(function.__module__)
-    for name in function.__qualname__.removesuffix("._original").split("."):
+    for name in function.__qualname__.removesuffix(_SUFFIX).split("."):
         found = getattr(found, name, None)
     return found
 

@@ -26,10 +26,13 @@ class Diagnosis(NamedTuple):
     errors: list[tuple[str, int]]  # with the name of the operation that met them
     repeat: Callable[[], Any] | None = None
     result_from: Callable[[Any], Any] | None = None  # that of `repeat`, if ours must give way
+    believed: int = ~0  # the errors of `repeat` that count
 
     def write(self, message: str) -> None:
         """Take an error of `repeat` from NumPy's "log" mode."""
         name, bit = error_log.parse(message)
+        if not bit & self.believed:
+            return
         # One operation's errors come in rising order.
         if self.errors and self.errors[-1][0] == name and self.errors[-1][1] < bit:
             bit |= self.errors.pop()[1]
@@ -89,10 +92,8 @@ def _may_hold_infinity(x: NDArray[Any]) -> bool:
     return not np.isfinite(_ours(np.nansum, x))
 
 
-def _is_borne_out(call: FinishedCall, flags: int, wanted: int) -> bool:
+def _is_borne_out(call: FinishedCall, flags: int) -> bool:
     """Whether NumPy may have met an error that shows in our result too."""
-    if flags & wanted & UNDER:
-        return True
     results = _floats_among(call.results())
     inputs = call.inputs()
     if flags & OVER and any(map(_has_infinity, results)):
@@ -188,4 +189,7 @@ def diagnose(
         return _of_degenerate(call, flags, wanted)
     if call.numpy_func is None or overwritten or degenerate:
         return Diagnosis([(call.record.error_name or call.name, _errors_by_value(call, flags))])
-    return Diagnosis([], _repetition(call)) if _is_borne_out(call, flags, wanted) else None
+    if _is_borne_out(call, flags):
+        return Diagnosis([], _repetition(call))
+    # An underflow need not show in a result. NumPy may also overflow on the way, where we did not.
+    return Diagnosis([], _repetition(call), believed=UNDER) if flags & wanted & UNDER else None

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
+from trueno_cy._array.array_types import is_masked
 from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy._dispatch import dispatcher, error_log
 from trueno_cy._dispatch.diagnosis import Diagnosis, FinishedCall, diagnose
 from trueno_cy._dispatch.interop import through_interop
+from trueno_cy._dispatch.masked import masked_call
 from trueno_cy._dispatch.numpy_crashes import safe_arguments
 from trueno_cy._dispatch.registry import Record
 from trueno_cy._runtime import kernels
@@ -100,7 +102,11 @@ class WithFallback:
             return degenerate.noted()
         except Unsupported as declined:
             reason = str(declined)
-        return self._fall_back(reason, self._numpy_func, *arguments, **keywords)
+        function = self._numpy_func
+        if not self._record.numpy_masks and any(map(is_masked, (*arguments, *keywords.values()))):
+            masked = masked_call(self._record, arguments, keywords)
+            function, arguments, keywords = masked or (function, arguments, keywords)
+        return self._fall_back(reason, function, *arguments, **keywords)
 
     def _fall_back(self, reason: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if kernels.current().is_gpu:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from trueno_cy._array.array_types import wrapper_of
 
 # Takes a public function, its arguments and keywords, and returns the result or NotImplemented.
 Handler = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+
+# Whether the drop-in is making this call, perhaps through xarray. Lazy work must then warn.
+in_drop_in = ContextVar("in_drop_in", default=False)
 
 # Known by name, so that no library is imported to ask.
 _ARRAYS = {

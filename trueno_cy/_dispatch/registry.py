@@ -25,6 +25,7 @@ class Record(NamedTuple):
     fuses: Literal["elementwise", "reduction"] | None = None
     row: Any = None  # in its family's table
     error_name: str | None = None  # in NumPy's floating-point warnings, if not `name`
+    numpy_masks: bool = False  # NumPy's function leaves masked elements out; else `np.ma` must
     wraps_tensors: bool = False  # NumPy's function gives a tensor for a tensor
 
 

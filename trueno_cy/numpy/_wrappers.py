@@ -55,6 +55,7 @@ class NumpyWrapper(WrapperOperation):
                 raise fallback.Unsupported(f"an index of dtype {value.dtype}")
 
     def _try(self, /, *arguments: Any, **keywords: Any) -> Any:
+        token = interop.in_drop_in.set(True)
         try:
             self._check(arguments, keywords)
             result = interop.through_interop(self._ours, arguments, keywords, as_numpy=True)
@@ -63,6 +64,8 @@ class NumpyWrapper(WrapperOperation):
             return degenerate.noted()
         except (fallback.Unsupported, TypeError, ValueError, OverflowError) as declined:
             reason = str(declined)
+        finally:
+            interop.in_drop_in.reset(token)
         error_log.note_fallback()
         return Fallback(
             fallback.prepare_fallback(

@@ -1,19 +1,18 @@
 """Elementwise functions, chunk by chunk."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from trueno_cy._array import array_types
-from trueno_cy._dispatch import validation
+from trueno_cy._dispatch import interop, registry, validation
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.validation import UNSET
-from trueno_cy._interop.dask.tasks import Task, are_known, is_lazy, sample_of, tidied
+from trueno_cy._interop.dask.tasks import Task, WarningTask, are_known, is_lazy, sample_of, tidied
 from trueno_cy._ops.elementwise.call import KEYWORD_DEFAULTS
 
 
-def apply(function: Callable[..., Any], inputs: dict[str, Any], **keywords: Any) -> Any:
+def apply(function: Any, inputs: dict[str, Any], **keywords: Any) -> Any:
     """Apply `function` to the named inputs, broadcast together."""
     name = function.__name__
     of_dask = {key: keywords.pop(key) for key in ("out", "where") if key in keywords}
@@ -29,6 +28,8 @@ def apply(function: Callable[..., Any], inputs: dict[str, Any], **keywords: Any)
     task = Task(name, function, **keywords)
     samples = [sample_of(x) if is_lazy(x) or np.ndim(x) else x for x in values]
     dtype = np.asarray(task(*samples)).dtype
+    if interop.in_drop_in.get() and isinstance(theirs := function._record.numpy_func, np.ufunc):
+        task = WarningTask(name, registry.wrapper_of(theirs), **keywords)
     return array_types.offer(task, overriders, values, of_dask | {"dtype": dtype})
 
 

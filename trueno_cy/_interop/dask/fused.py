@@ -6,19 +6,11 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from trueno_cy._interop.dask.tasks import Task, as_lazy, meta_of
+from trueno_cy._interop.dask.tasks import WarningTask, as_lazy, meta_of
 
 
-def _run(*inputs: Any, formula: Any, modes: Any) -> Any:
-    with np.errstate(**modes):
-        return formula(*inputs)[0]
-
-
-class _WarningTask(Task):
-    """It warns as the tasks of NumPy's functions do."""
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return super().__call__(*arguments, modes=np.geterr())
+def _run(*inputs: Any, formula: Any) -> Any:
+    return formula(*inputs)[0]
 
 
 def apply(formula: Any, inputs: Sequence[Any], ndim: int, dtype: np.dtype[Any]) -> Any:
@@ -26,5 +18,5 @@ def apply(formula: Any, inputs: Sequence[Any], ndim: int, dtype: np.dtype[Any]) 
     indexed: list[Any] = []
     for x in inputs:
         indexed += (x, None) if np.isscalar(x) else (as_lazy(x), range(ndim - x.ndim, ndim))
-    task = _WarningTask(formula.__name__, _run, formula=formula)
+    task = WarningTask(formula.__name__, _run, formula=formula)
     return da.blockwise(task, range(ndim), *indexed, dtype=dtype, meta=meta_of(ndim, dtype))

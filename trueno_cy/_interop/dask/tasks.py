@@ -5,7 +5,7 @@ import math
 import multiprocessing
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import dask
 import dask.array as da
@@ -31,6 +31,7 @@ class Task:
     # So that Dask applies it as it would a ufunc.
     nout = 1
     signature = None
+    _errors: ClassVar[dict[str, Any]] = {"all": "ignore"}
 
     def __init__(self, name: str, function: Callable[..., Any], /, **keywords: Any) -> None:
         self.__name__, self._function, self._keywords = name, function, keywords
@@ -41,10 +42,16 @@ class Task:
         backend = use_backend(self._backend) if self._backend else contextlib.nullcontext()
         token = threads.alone.set(_has_company())
         try:
-            with backend, np.errstate(all="ignore"):
+            with backend, np.errstate(**self._errors):
                 return self._function(*arguments, **self._keywords, **keywords)
         finally:
             threads.alone.reset(token)
+
+
+class WarningTask(Task):
+    """It keeps the error state of its thread, as the tasks of NumPy's functions do."""
+
+    _errors: ClassVar = {}
 
 
 def is_lazy(value: Any) -> bool:

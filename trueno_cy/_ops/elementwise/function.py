@@ -26,6 +26,7 @@ def fields_of(op: Op) -> dict[str, Any]:
         "dask": "elementwise.ufunc",
         "fuses": "elementwise",
         "row": op,
+        "numpy_masks": True,
     }
 
 

@@ -42,7 +42,9 @@ def _named(function: F, name: str, summary: str, rare: str = "", **fields: Any) 
         name=name, rare=rare and f" With {rare}, NumPy does the work."
     )
     fuses = None if REDUCERS[name].fails_without_numbers else "reduction"
-    return reduction(getattr(np, name), dask="reductions.reduce", fuses=fuses, **fields)(function)
+    return reduction(
+        getattr(np, name), dask="reductions.reduce", fuses=fuses, numpy_masks=True, **fields
+    )(function)
 
 
 def _total(name: str, summary: str) -> Total:

@@ -88,6 +88,7 @@ def _run(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> A
     gpu=_run,
     dask="cumsum.cumsum",
     error_name="accumulate",
+    numpy_masks=True,
     wraps_tensors=True,
 )
 def cumsum(
