@@ -1,8 +1,9 @@
 """Checks of arguments that many functions share. Each message names the argument."""
 
+import functools
 import operator
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,21 @@ from numpy.typing import NDArray
 from trueno_cy._array.devices import DeviceArrayBase
 from trueno_cy.errors import InvalidInputError, ShapeError
 
+_T = TypeVar("_T")
 Shape = tuple[int, ...]
 Axes = int | tuple[int, ...] | None
 Out = NDArray[Any] | None
 
 UNSET: Any = np._NoValue
 NUMERIC_NEEDED = "a bool, an integer or a float of at most 64 bits is needed"
+
+
+def cached_plan(plan: Callable[..., _T]) -> Callable[..., _T]:
+    """Remember what a check of shapes, dtypes and options decided, so a repeated call skips it.
+
+    Options must have been made plain first, by `axes_of`, `flag` and the like: 1 equals True.
+    """
+    return functools.lru_cache(maxsize=256)(plan)
 
 
 def is_numeric(dtype: np.dtype[Any]) -> bool:
@@ -55,6 +65,7 @@ def flag(function: str, name: str, value: Any) -> bool:
     return value is not UNSET and bool(value)
 
 
+@cached_plan
 def common_shape(*shapes: Shape) -> Shape:
     """Like `np.broadcast_shapes`, which stops at 32 of an array's 64 axes."""
     ndim = max(map(len, shapes), default=0)

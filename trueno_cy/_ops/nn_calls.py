@@ -20,10 +20,15 @@ def unmasked_array(function: str, name: str, value: Any) -> NDArray[Any]:
     return numeric_array(function, name, value)
 
 
+@validation.cached_plan
+def _float_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    common = np.result_type(*dtypes)
+    return np.dtype(common.char if common.kind == "f" else np.float64)
+
+
 def result_dtype(function: str, inputs: Sequence[Any], out: Any, shape: Shape) -> np.dtype[Any]:
     """Return the inputs' common dtype, or float64 for integers, and check `out` against it."""
-    common = np.result_type(*(array.dtype for array in inputs))
-    dtype = np.dtype(common.char if common.kind == "f" else np.float64)
+    dtype = _float_dtype(*[array.dtype for array in inputs])
     if out is not None:
         validation.check_out(function, out, shape)
         validation.check_cast_to_out(function, dtype, out.dtype, "same_kind")
@@ -31,5 +36,7 @@ def result_dtype(function: str, inputs: Sequence[Any], out: Any, shape: Shape) -
 
 
 def cast_to_out(result: NDArray[Any], dtype: np.dtype[Any], out: Any) -> Any:
+    if out is None and result.dtype == dtype:
+        return result
     with np.errstate(all="ignore"):
         return write_out(result.astype(dtype, copy=False), out)

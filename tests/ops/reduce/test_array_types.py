@@ -37,7 +37,7 @@ def test_memory_map(f, tmp_path):
     assert type(got) is type(f(x, 0))
 
 
-@each([f for f in IN_NUMPY if f.counterpart is not np.linalg.norm])  # which reads hidden values
+@each([f for f in IN_NUMPY if not f.name.startswith("norm")])  # which reads hidden values
 @pytest.mark.parametrize("axis", [0, 1, None])
 def test_masked_as_numpy(f, axis):
     x = np.ma.MaskedArray(X, MASK)

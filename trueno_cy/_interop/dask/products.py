@@ -21,6 +21,7 @@ from trueno_cy._interop.dask.tasks import (
     rehearse,
     sample_of,
 )
+from trueno_cy._ops.distance import api as distance
 from trueno_cy._ops.matmul.call import matmul_shape
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy.errors import ShapeError
@@ -80,7 +81,7 @@ def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
     if terms.numblocks[-1] == 1:
         return terms[..., 0]
     # Integers are added in 64 bits, and wrap back.
-    return _reductions.reduce(reductions.sum, terms, axis=-1, dtype=None, keepdims=False).astype(
+    return _reductions.lazy_sum(reductions.sum, terms, axis=-1, dtype=None, keepdims=False).astype(
         dtype
     )
 
@@ -105,11 +106,7 @@ def dot(function: Any, /, a: Any, b: Any) -> Any:
 
 def cdist(function: Any, /, a: Any, b: Any, metric: str) -> Any:
     x, y = as_lazy(a, masked=True), as_lazy(b, masked=True)
-    if x.ndim != 2 or y.ndim != 2 or _differ(x.shape[1], y.shape[1]):
-        raise ShapeError(
-            "cdist: a and b must be 2-D with the same number of columns, "
-            f"got shapes {x.shape} and {y.shape}"
-        )
+    distance.plan_of(x.shape, y.shape, np.dtype(float))
     dtype = rehearse(function, sample_of(x), sample_of(y), metric).dtype
     return da.blockwise(
         Task("cdist", function, metric=metric),

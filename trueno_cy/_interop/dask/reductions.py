@@ -28,6 +28,7 @@ from trueno_cy._ops.reduce import api as reductions
 from trueno_cy._ops.reduce import normalization
 from trueno_cy.errors import InvalidInputError
 
+_DType = np.dtype[Any]
 _Plan = tuple[Method, Callable[..., Any]]  # with what makes the result of the last summary
 
 
@@ -39,24 +40,22 @@ def _product(mantissa: Array, exponent: Array) -> Any:
     return np.ldexp(mantissa, np.clip(exponent, -4000, 4000).astype(np.int32))
 
 
-def _place(value: Array, place: Array, name: str) -> Array:
-    if not name.startswith("nan"):
+def _place(value: Array, place: Array, name: str, worst: float | None) -> Array:
+    """`worst` is None unless NaN is skipped. As in NumPy, NaN then ties with that number."""
+    if worst is None:
         return place
     if np.any(value != value):
         raise InvalidInputError(f"{name}: All-NaN slice encountered in a")
-    # As in NumPy, NaN ties with the worst of numbers.
-    return np.where(value == (np.inf if name == "nanargmin" else -np.inf), 0, place)
+    return np.where(value == worst, 0, place)
 
 
 def _spread(
-    count: Array, exponent: Array, *moments: Array, kind: str, skips_nan: bool, ddof: float
+    count: Array, exponent: Array, *moments: Array, is_root: bool, skips_nan: bool, ddof: float
 ) -> Any:
     # As in NumPy: with no freedom, `var` divides by zero and `nanvar` is NaN.
     freedom = np.where(count > ddof, count - ddof, np.nan if skips_nan else 0)
     variance = moments[-1] * (count / freedom)
-    if kind == "var":
-        return np.ldexp(variance, 2 * exponent)
-    return np.ldexp(np.sqrt(variance), exponent)
+    return np.ldexp(np.sqrt(variance), exponent) if is_root else np.ldexp(variance, 2 * exponent)
 
 
 def _size(exponent: Array, size: Array) -> Any:
@@ -77,26 +76,27 @@ def of_sizes(order: float) -> Method:
     )
 
 
-def _plan(function: Any, dtype: np.dtype[Any], options: dict[str, Any]) -> _Plan:
-    kind = function.__name__.removeprefix("nan")
-    skips_nan = kind != function.__name__
-    dtype = kernel_dtype(dtype) if dtype.kind == "f" else dtype
-    if kind == "sum" and dtype.kind != "f":
+def _plan_sum(
+    function: Any, dtype: _DType, options: Any, summarise: Any = summaries.totals
+) -> _Plan:
+    if dtype.kind != "f":
         return _merging_by(function, reductions.sum, dtype=options["dtype"]), _itself
-    if kind == "prod" and dtype.kind != "f":
+    totals = partial(summarise, skips_nan=function._record.row.skips_nan, dtype=dtype)
+    return Method(totals, summaries.merge_totals), summaries.total_of
+
+
+def _plan_product(function: Any, dtype: _DType, options: Any) -> _Plan:
+    if dtype.kind != "f":
         return _merging_by(function, function, dtype=options["dtype"]), _itself
-    if kind == "prod":
-        return Method(partial(summaries.factors, dtype=dtype), summaries.merge_factors), _product
-    if kind in ("sum", "mean"):
-        summarise = summaries.totals if kind == "sum" else summaries.counted_totals
-        totals = partial(summarise, skips_nan=skips_nan, dtype=dtype)
-        return Method(totals, summaries.merge_totals), summaries.total_of
-    if kind in ("var", "std"):
-        ddof = options["ddof" if options["correction"] is UNSET else "correction"]
-        moments = partial(summaries.moments, skips_nan=skips_nan, dtype=dtype)
-        finish = partial(_spread, kind=kind, skips_nan=skips_nan, ddof=float(ddof))
-        return Method(moments, summaries.merge_moments), finish
-    return _merging_by(function, function), _itself
+    return Method(partial(summaries.factors, dtype=dtype), summaries.merge_factors), _product
+
+
+def _plan_spread(function: Any, dtype: _DType, options: Any, is_root: bool) -> _Plan:
+    skips_nan = function._record.row.skips_nan
+    ddof = options["ddof" if options["correction"] is UNSET else "correction"]
+    moments = partial(summaries.moments, skips_nan=skips_nan, dtype=dtype)
+    finish = partial(_spread, is_root=is_root, skips_nan=skips_nan, ddof=float(ddof))
+    return Method(moments, summaries.merge_moments), finish
 
 
 def _length(chunk: Array, axis: int) -> Array:
@@ -120,16 +120,20 @@ def _starts(array: Any, axis: int) -> Any:
     return lengths.cumsum(0) - lengths
 
 
-def _search(function: Any, array: Any, axes: Along) -> tuple[_Plan, list[Any]]:
-    extreme = getattr(reductions, function.__name__.replace("arg", ""))
-    lengths = known(array.shape[axis] for axis in axes[1:])
-    strides = tuple(math.prod(lengths[i:]) for i in range(len(axes)))
-    method = Method(
-        partial(summaries.best, search=function, extreme=extreme, strides=strides),
-        partial(summaries.merge_best, extreme=extreme),
-    )
-    finish = partial(_place, name=function.__name__)
-    return (method, finish), [_starts(array, axis) for axis in axes]
+def _search(extremes: Any, worst: float, function: Any, /, a: Any, **options: Any) -> Any:
+    array, skips_nan = as_lazy(a), function._record.row.skips_nan
+
+    def plan(dtype: _DType, axes: Along) -> tuple[_Plan, list[Any]]:
+        lengths, extreme = known(array.shape[axis] for axis in axes[1:]), extremes[skips_nan]
+        strides = tuple(math.prod(lengths[i:]) for i in range(len(axes)))
+        method = Method(
+            partial(summaries.best, search=function, extreme=extreme, strides=strides),
+            partial(summaries.merge_best, extreme=extreme),
+        )
+        finish = partial(_place, name=function.__name__, worst=worst if skips_nan else None)
+        return (method, finish), [_starts(array, axis) for axis in axes]
+
+    return _reduce(function, array, options, plan)
 
 
 def _by_rows(task: Task, arrays: list[Any], axes: Along, keepdims: bool, dtype: Any) -> Any:
@@ -172,20 +176,29 @@ def _reduce(
     )
 
 
-def reduce(function: Any, /, a: Any, **options: Any) -> Any:
-    array = as_lazy(a)
+def _by_plan(plan_of: Callable[..., _Plan], function: Any, /, a: Any, **options: Any) -> Any:
+    def plan(dtype: _DType, axes: Along) -> tuple[_Plan, list[Any]]:
+        return plan_of(function, kernel_dtype(dtype) if dtype.kind == "f" else dtype, options), []
 
-    def plan(dtype: np.dtype[Any], axes: Along) -> tuple[_Plan, list[Any]]:
-        if "arg" in function.__name__:
-            return _search(function, array, axes)
-        return _plan(function, dtype, options), []
+    return _reduce(function, as_lazy(a), options, plan)
 
-    return _reduce(function, array, options, plan)
+
+lazy_sum = partial(_by_plan, _plan_sum)
+lazy_mean = partial(_by_plan, partial(_plan_sum, summarise=summaries.counted_totals))
+lazy_prod = partial(_by_plan, _plan_product)
+lazy_var = partial(_by_plan, partial(_plan_spread, is_root=False))
+lazy_std = partial(_by_plan, partial(_plan_spread, is_root=True))
+lazy_argmin = partial(_search, (reductions.min, reductions.nanmin), np.inf)
+lazy_argmax = partial(_search, (reductions.max, reductions.nanmax), -np.inf)
+# These reduce their own results for the chunks.
+lazy_min = lazy_max = lazy_any = lazy_all = partial(
+    _by_plan, lambda function, *_: (_merging_by(function, function), _itself)
+)
 
 
 def minmax(function: Any, /, a: Any, **options: Any) -> Any:
     rehearse(function, sample_of(as_lazy(a)), **options)
-    return reduce(reductions.min, a, **options), reduce(reductions.max, a, **options)
+    return lazy_min(reductions.min, a, **options), lazy_max(reductions.max, a, **options)
 
 
 def norm(function: Any, /, x: Any, **options: Any) -> Any:

@@ -33,6 +33,8 @@ from trueno_cy._ops.elementwise.api import divide, exp, log1p, multiply, subtrac
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy.errors import InvalidInputError
 
+_Plan = tuple[Method, Callable[..., Any]]  # with what applies the summary to a chunk
+
 
 def _softmax(x: Array, top: Array, rest: Array) -> Any:
     values = subtract(x, top.astype(x.dtype))
@@ -69,17 +71,15 @@ def _minmax_normalize(x: Array, low: Array, high: Array) -> Any:
     return divide(values, high * factor - low * factor, out=values)
 
 
-def _plan(name: str, options: dict[str, Any]) -> tuple[Method, Callable[..., Any]]:
-    if name == "zscore":
-        moments = partial(_summaries.moments, skips_nan=options["nan_policy"] == "omit")
-        return Method(moments, _summaries.merge_moments), partial(_zscore, **options)
-    if name == "normalize":
-        return of_sizes(options["ord"]), _normalize
-    if name == "minmax_normalize":
-        return Method(_summaries.ends, _summaries.merge_ends), _minmax_normalize
-    exponentials = partial(_summaries.exponentials, for_logarithm=name == "log_softmax")
+def _plan_softmax(options: Any, for_logarithm: bool) -> _Plan:
+    exponentials = partial(_summaries.exponentials, for_logarithm=for_logarithm)
     method = Method(exponentials, _summaries.merge_exponentials)
-    return method, _softmax if name == "softmax" else _log_softmax
+    return method, _log_softmax if for_logarithm else _softmax
+
+
+def _plan_zscore(options: Any) -> _Plan:
+    moments = partial(_summaries.moments, skips_nan=options["nan_policy"] == "omit")
+    return Method(moments, _summaries.merge_moments), partial(_zscore, **options)
 
 
 def _apply(chunk: Array, summary: Any, rule: Callable[..., Any], result: np.dtype[Any]) -> Any:
@@ -87,14 +87,14 @@ def _apply(chunk: Array, summary: Any, rule: Callable[..., Any], result: np.dtyp
     return values.astype(result, copy=False)
 
 
-def rescale(function: Any, /, x: Any, **options: Any) -> Any:
+def _rescale(plan: Callable[[Any], _Plan], function: Any, /, x: Any, **options: Any) -> Any:
     name, array = function.__name__, as_lazy(x, masked=True)
     dtype = rehearse(function, sample_of(array), **options).dtype
     axes = tuple(sorted(validation.axes_of(name, options["axis"], array.ndim)))
     meta, index = meta_of(array.ndim, dtype, array), tuple(range(array.ndim))
     if has_masks(array) or all(array.numblocks[axis] == 1 for axis in axes):
         return joined(array, axes).map_blocks(Task(name, function, **options), meta=meta)
-    method, rule = _plan(name, options)
+    method, rule = plan(options)
     task = Task(name, _apply, rule=rule, result=dtype)
     summaries = tree.summaries_of(name, array, axes, method)
     return da.blockwise(task, index, array, index, summaries, index, align_arrays=False, meta=meta)
@@ -104,7 +104,7 @@ def _with_parameters(rows: Array, *values: Any, function: Any, names: Any, **opt
     return function(rows, **dict(zip(names, values, strict=True)), **options)
 
 
-def layer(function: Any, /, x: Any, **options: Any) -> Any:
+def _layer(changes_width: bool, function: Any, /, x: Any, **options: Any) -> Any:
     """A layer of a network, which takes whole rows of the last axis, and its weights whole."""
     array = as_lazy(x, masked=True)
     parameters = {key: options.pop(key) for key in ("weight", "bias") if key in options}
@@ -128,6 +128,16 @@ def layer(function: Any, /, x: Any, **options: Any) -> Any:
         joined(array, index[-1:]),
         index,
         *(item for value in parameters.values() for item in (as_one(value), None)),
-        adjust_chunks={index[-1]: sample.shape[-1]} if function.__name__ == "linear" else None,
+        adjust_chunks={index[-1]: sample.shape[-1]} if changes_width else None,
         meta=meta_of(array.ndim, sample.dtype, array),
     )
+
+
+softmax = partial(_rescale, partial(_plan_softmax, for_logarithm=False))
+log_softmax = partial(_rescale, partial(_plan_softmax, for_logarithm=True))
+zscore = partial(_rescale, _plan_zscore)
+normalize = partial(_rescale, lambda options: (of_sizes(options["ord"]), _normalize))
+minmax_normalize = partial(
+    _rescale, lambda _: (Method(_summaries.ends, _summaries.merge_ends), _minmax_normalize)
+)
+norm, linear = partial(_layer, False), partial(_layer, True)

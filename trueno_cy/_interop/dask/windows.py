@@ -9,7 +9,7 @@ import numpy as np
 
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._interop.dask.tasks import Task, as_lazy, as_one, known, meta_of, rehearse, sample_of
-from trueno_cy.errors import ShapeError
+from trueno_cy._ops.convolve.plan import plan_of
 
 
 def _margin(image: Any, axis: int, places: range, boundary: str, fill: Any) -> Any:
@@ -45,9 +45,7 @@ def _slide(
     name = function.__name__
     array, weights = as_lazy(image, masked=True), as_lazy(kernel, masked=True)
     if array.ndim != 2 or weights.ndim != 2:
-        raise ShapeError(
-            f"{name}: image and kernel must be 2-D, got shapes {array.shape} and {weights.shape}"
-        )
+        plan_of(name, array.shape, weights.shape, "full", "fill", flips)  # raises
     if 0 in known(array.shape + weights.shape):
         raise Unsupported("nothing to slide")
     dtype = rehearse(
@@ -55,17 +53,10 @@ def _slide(
     ).dtype
     # Dask's `take` fails on empty chunks.
     array = array.rechunk([tuple(filter(None, lengths)) for lengths in array.chunks])
-    if mode == "valid":
-        fits = [np.sign(n - k) for n, k in zip(array.shape, weights.shape, strict=True)]
-        if -1 in fits and 1 in fits:
-            raise ShapeError(
-                f"{name}: in 'valid' mode, one of image of shape {array.shape} and kernel of "
-                f"shape {weights.shape} must be at least as large as the other in every dimension"
-            )
-        if -1 in fits and flips:
-            array, weights = weights, array
-        elif -1 in fits:
-            array, weights = weights[::-1, ::-1].conj(), array[::-1, ::-1].conj()
+    if plan_of(name, array.shape, weights.shape, mode, boundary, flips).swaps:
+        array, weights = weights, array
+        if not flips:
+            array, weights = array[::-1, ::-1].conj(), weights[::-1, ::-1].conj()
 
     # The fill has the result's dtype.
     windows = array.astype(dtype) if boundary in ("fill", "pad") and mode != "valid" else array

@@ -91,6 +91,7 @@ def _heads(name: str, value: Any) -> Any:
     return array
 
 
+@validation.cached_plan
 def _rows_of(q: Shape, k: Shape, v: Shape) -> Shape:
     """Check the shapes against each other, and return ``(..., heads, queries)``."""
     if q[-1] != k[-1]:

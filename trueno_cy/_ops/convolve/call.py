@@ -13,10 +13,10 @@ from trueno_cy._dispatch.operands import empty_beside
 from trueno_cy._dispatch.scipy_names import WithSciPyNames
 from trueno_cy._dispatch.validation import is_numeric
 from trueno_cy._ops.convolve import cpu
-from trueno_cy._ops.convolve.cpu import BOUNDARIES, MODES, extent_of, piece_of
-from trueno_cy._ops.convolve.plan import Pair, Plan, as_summed
+from trueno_cy._ops.convolve.cpu import BOUNDARIES, MODES, piece_of
+from trueno_cy._ops.convolve.plan import Plan, as_summed, plan_of
 from trueno_cy._runtime.allocator import new_result
-from trueno_cy.errors import InvalidInputError, ShapeError
+from trueno_cy.errors import InvalidInputError
 
 _FILL = BOUNDARIES["fill"]
 
@@ -58,17 +58,6 @@ def _fill(function: str, fillvalue: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         except (OverflowError, ValueError):
             pass
     raise InvalidInputError(f"{function}: fillvalue {fillvalue!r} cannot be cast to {dtype}")
-
-
-def _plan(function: str, image: Pair, kernel: Pair, mode: str, boundary: int, flips: bool) -> Plan:
-    rows, top = extent_of(image[0], kernel[0], MODES[mode], flips)
-    columns, left = extent_of(image[1], kernel[1], MODES[mode], flips)
-    if min(rows, columns) < 0:
-        raise ShapeError(
-            f"{function}: image of shape {image} and kernel of shape {kernel} "
-            "are empty along the same axis"
-        )
-    return Plan((rows, columns), (top, left), boundary)
 
 
 def _is_finite(a: NDArray[Any]) -> bool:
@@ -126,24 +115,13 @@ def slide(
         )
     devices.is_on_device(function, {"image": image, "kernel": kernel})
     a, b = _matrix(function, "image", image), _matrix(function, "kernel", kernel)
-    if a.ndim != 2 or b.ndim != 2:
-        raise ShapeError(
-            f"{function}: image and kernel must be 2-D, got shapes {a.shape} and {b.shape}"
-        )
-    swaps = mode == "valid" and (a.shape[0] < b.shape[0] or a.shape[1] < b.shape[1])
-    if swaps and (a.shape[0] > b.shape[0] or a.shape[1] > b.shape[1]):
-        raise ShapeError(
-            f"{function}: in 'valid' mode, one of image of shape {a.shape} and kernel of shape "
-            f"{b.shape} must be at least as large as the other in every dimension"
-        )
+    plan = plan_of(function, a.shape, b.shape, mode, boundary, flips)
     dtype = np.promote_types(a.dtype, b.dtype).newbyteorder("=")
-    code = _FILL if mode == "valid" else BOUNDARIES[boundary]
     fill = _fill(function, fillvalue if BOUNDARIES[boundary] == _FILL else 0, dtype)
 
-    if swaps:
+    if plan.swaps:
         # A correlation of the swapped pair comes out reversed, unless both are reversed first.
         a, b = (b, a) if flips else (b[::-1, ::-1], a[::-1, ::-1])
-    plan = _plan(function, a.shape, b.shape, mode, code, flips)
     weights = b[::-1, ::-1] if flips else b
     if 0 in plan.shape or weights.size == 0:
         out = empty_beside(a, plan.shape, dtype)

@@ -14,7 +14,7 @@ from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import empty_beside, numeric_array, prepare_out, write_out
 from trueno_cy._dispatch.operation import operation
 from trueno_cy._dispatch.scipy_names import WithSciPyNames
-from trueno_cy._dispatch.validation import Out
+from trueno_cy._dispatch.validation import Out, Shape
 from trueno_cy._ops.distance import cpu
 from trueno_cy._ops.distance.cpu import METRICS
 from trueno_cy.errors import InvalidInputError, ShapeError
@@ -26,6 +26,16 @@ _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 class _Cdist(cpu.CdistOperation, WithSciPyNames):
     _our_names: ClassVar = {"XA": "a", "XB": "b"}
+
+
+@validation.cached_plan
+def plan_of(a: Shape, b: Shape, *dtypes: np.dtype[Any]) -> tuple[Shape, np.dtype[Any]]:
+    """Return the shape and the dtype of the result. A length that Dask does not know is NaN."""
+    if len(a) != 2 or len(b) != 2 or abs(a[1] - b[1]) > 0:
+        raise ShapeError(
+            f"cdist: a and b must be 2-D with the same number of columns, got shapes {a} and {b}"
+        )
+    return (a[0], b[0]), _FLOAT32 if np.result_type(*dtypes).char == "f" else _FLOAT64
 
 
 @fork("measure_all")
@@ -63,13 +73,7 @@ def cdist(
         raise InvalidInputError(f"cdist: metric must be one of {known}, got {metric!r}")
     devices.is_on_device("cdist", {"a": a, "b": b, "out": out})
     x, y = numeric_array("cdist", "a", a), numeric_array("cdist", "b", b)
-    if x.ndim != 2 or y.ndim != 2 or x.shape[1] != y.shape[1]:
-        raise ShapeError(
-            "cdist: a and b must be 2-D with the same number of columns, "
-            f"got shapes {x.shape} and {y.shape}"
-        )
-    shape = (x.shape[0], y.shape[0])
-    dtype = _FLOAT32 if np.promote_types(x.dtype, y.dtype).char == "f" else _FLOAT64
+    shape, dtype = plan_of(x.shape, y.shape, x.dtype, y.dtype)
     if out is not None:
         validation.check_out("cdist", out, shape)
         validation.check_cast_to_out("cdist", dtype, out.dtype, "same_kind")

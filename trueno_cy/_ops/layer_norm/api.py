@@ -38,7 +38,7 @@ def _run(
     return nn_calls.cast_to_out(result, dtype, out)
 
 
-@operation(kind=_Norm, inputs=2, flops=(4, 4), gpu=_run, dask="rows.layer")
+@operation(kind=_Norm, inputs=2, flops=(4, 4), gpu=_run, dask="rows.norm")
 def rms_norm(
     x: ArrayLike, weight: ArrayLike | None = None, eps: float = 1e-5, *, out: Out = None
 ) -> Any:
@@ -50,7 +50,7 @@ def rms_norm(
     return _norm("rms_norm", x, weight, None, eps, out, centres=False)
 
 
-@operation(kind=_Norm, inputs=3, flops=(8, 8), gpu=_run, dask="rows.layer")
+@operation(kind=_Norm, inputs=3, flops=(8, 8), gpu=_run, dask="rows.norm")
 def layer_norm(
     x: ArrayLike,
     weight: ArrayLike | None = None,

@@ -42,6 +42,7 @@ def product_flops(a: Shape, b: Shape, size: int) -> int:
     return 2 * size * a[-1] if a and b else size
 
 
+@validation.cached_plan
 def matmul_shape(x1: Shape, x2: Shape) -> Shape:
     """Return the shape of the product of arrays of these shapes."""
     both = f"matmul: x1 of shape {x1} and x2 of shape {x2}"

@@ -14,7 +14,7 @@ from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import prepare_out, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
-from trueno_cy._dispatch.validation import Out
+from trueno_cy._dispatch.validation import Out, Shape
 from trueno_cy._ops import nn_calls
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.matmul import api as products
@@ -44,7 +44,7 @@ def _run(x: Any, weight: QuantizedMatrix, bias: Any, rounds: bool, out: Any) -> 
     return result
 
 
-@operation(kind=_Linear, inputs=3, flops=product_flops, gpu=_run, dask="rows.layer")
+@operation(kind=_Linear, inputs=3, flops=product_flops, gpu=_run, dask="rows.linear")
 def linear(
     x: ArrayLike,
     weight: ArrayLike | QuantizedMatrix,
@@ -72,7 +72,7 @@ def linear(
     is_packed = isinstance(weight, QuantizedMatrix)
     matrix: Any = weight if is_packed else nn_calls.unmasked_array("linear", "weight", weight)
     offsets = None if bias is None else nn_calls.unmasked_array("linear", "bias", bias)
-    shape = _result_shape(rows, matrix, offsets)
+    shape = _result_shape(rows.shape, matrix.shape, None if offsets is None else offsets.shape)
     if out is not None:
         terms = (rows, matrix) if offsets is None else (rows, matrix, offsets)
         dtype = _FLOAT32 if is_packed else np.result_type(*(term.dtype for term in terms))
@@ -83,21 +83,17 @@ def linear(
     return write_out(_times_array(rows, matrix, offsets, out), out)
 
 
-def _result_shape(x: Any, weight: Any, bias: Any) -> tuple[int, ...]:
-    if len(weight.shape) != 2:
-        raise ShapeError(f"linear: weight must have shape (out, in), got {weight.shape}")
-    outputs, inputs = weight.shape
-    if x.shape[-1:] != (inputs,):
-        raise ShapeError(
-            f"linear: x has shape {x.shape}, but weight of shape {weight.shape} needs "
-            f"(..., {inputs})"
-        )
-    if bias is not None and bias.shape != (outputs,):
-        raise ShapeError(
-            f"linear: bias has shape {bias.shape}, but weight of shape {weight.shape} needs "
-            f"({outputs},)"
-        )
-    return (*x.shape[:-1], outputs)
+@validation.cached_plan
+def _result_shape(x: Shape, weight: Shape, bias: Shape | None) -> Shape:
+    if len(weight) != 2:
+        raise ShapeError(f"linear: weight must have shape (out, in), got {weight}")
+    outputs, inputs = weight
+    needs = f"but weight of shape {weight} needs"
+    if x[-1:] != (inputs,):
+        raise ShapeError(f"linear: x has shape {x}, {needs} (..., {inputs})")
+    if bias not in (None, (outputs,)):
+        raise ShapeError(f"linear: bias has shape {bias}, {needs} ({outputs},)")
+    return (*x[:-1], outputs)
 
 
 def _times_array(x: Any, weight: Any, bias: Any, out: Any) -> Any:

@@ -42,9 +42,8 @@ def _named(function: F, name: str, summary: str, rare: str = "", **fields: Any) 
         name=name, rare=rare and f" With {rare}, NumPy does the work."
     )
     fuses = None if REDUCERS[name].fails_without_numbers else "reduction"
-    return reduction(
-        getattr(np, name), dask="reductions.reduce", fuses=fuses, numpy_masks=True, **fields
-    )(function)
+    fields |= {"dask": "reductions.lazy_" + name.removeprefix("nan"), "numpy_masks": True}
+    return reduction(getattr(np, name), fuses=fuses, **fields)(function)
 
 
 def _total(name: str, summary: str) -> Total:

@@ -72,32 +72,38 @@ def decline(**keywords: Any) -> None:
             raise Unsupported(f"the {name} keyword")
 
 
-def _computing_dtype(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) -> np.dtype[Any]:
+def _computing_dtype(reducer: Reducer, given: np.dtype[Any], dtype: Any, out: Any) -> np.dtype[Any]:
     """Return the dtype that the elements are taken as."""
     if dtype is None:
         # NumPy accumulates in the wider dtype of `out`.
         wider = out.dtype.char if hasattr(out, "dtype") else None
-        widens = wider == "d" or (wider, a.dtype.char) == ("f", "e")
-        adds = reducer.dtypes in ("total", "statistic") and is_numeric(a.dtype)
-        return np.dtype(wider) if widens and adds else a.dtype
+        widens = wider == "d" or (wider, given.char) == ("f", "e")
+        adds = reducer.dtypes in ("total", "statistic") and is_numeric(given)
+        return np.dtype(wider) if widens and adds else given
     asked: np.dtype[Any] = np.dtype(dtype)
     sums_integers = (
-        reducer.dtypes == "total" and a.dtype.kind in "biu" and asked in (np.int64, np.uint64)
+        reducer.dtypes == "total" and given.kind in "biu" and asked in (np.int64, np.uint64)
     )
-    if not is_numeric(a.dtype) or not (asked in _REAL or sums_integers):
-        raise Unsupported(f"dtype={asked} for {a.dtype}")
+    if not is_numeric(given) or not (asked in _REAL or sums_integers):
+        raise Unsupported(f"dtype={asked} for {given}")
     return asked
 
 
-def choose_kernel(
-    reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any, length: int = 0
-) -> ReductionKernel:
-    reduction_kernel = kernel_for(
-        reducer, _computing_dtype(reducer, a, dtype, out), length >= 2**31
-    )
-    if reduction_kernel is None:
-        raise Unsupported(f"no kernel for {a.dtype.name}")
-    return reduction_kernel
+def choose_kernel(reducer: Reducer, a: NDArray[Any], dtype: Any, out: Any) -> ReductionKernel:
+    return _plan(reducer.name, (), _computing_dtype(reducer, a.dtype, dtype, out), (), False)[0]
+
+
+@validation.cached_plan
+def _plan(
+    row: str, shape: Shape, dtype: np.dtype[Any], axes: Shape, keepdims: bool
+) -> tuple[ReductionKernel, Shape, int]:
+    """Return the kernel, the shape of the result, and how many elements go into each of its own."""
+    reducer, length = REDUCERS[row], math.prod(shape[i] for i in axes)
+    if (reduction_kernel := kernel_for(reducer, dtype, length >= 2**31)) is None:
+        raise Unsupported(f"no kernel for {dtype.name}")
+    if reducer.form != Form.MAPPED:
+        shape = validation.reduced_shape(shape, axes, keepdims)
+    return reduction_kernel, shape, length
 
 
 def check_reduction_out(
@@ -138,13 +144,10 @@ def reduce(
     on_device = devices.is_on_device(function, {"a": a, "b": b, "out": out})
     axes = validation.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
     keepdims = validation.flag(function, "keepdims", keepdims)
-    length = math.prod(a.shape[i] for i in axes)
-    typical = a if b is None else np.empty(0, np.result_type(a.dtype, b.dtype))
-    reduction_kernel = choose_kernel(reducer, typical, dtype, out, length)
-
-    shape = a.shape
-    if reducer.form != Form.MAPPED:
-        shape = validation.reduced_shape(shape, axes, keepdims)
+    taken_as = _computing_dtype(
+        reducer, a.dtype if b is None else np.result_type(a.dtype, b.dtype), dtype, out
+    )
+    reduction_kernel, shape, length = _plan(reducer.name, a.shape, taken_as, axes, keepdims)
     check_reduction_out(function, reducer, out, shape, reduction_kernel.result)
 
     if a.size == 0:

@@ -51,7 +51,7 @@ def _rescale(
     return _with_mask(reduce(function, filled, axis, out, row=row), mask, out)
 
 
-@reduction(dask="rows.rescale")
+@reduction(dask="rows.softmax")
 def softmax(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
     """``exp(x) / sum(exp(x))`` along `axis`, without overflow.
 
@@ -61,7 +61,7 @@ def softmax(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
     return _rescale("softmax", x, axis, out, -np.inf)
 
 
-@reduction(dask="rows.rescale")
+@reduction(dask="rows.log_softmax")
 def log_softmax(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
     """The logarithm of `softmax`, accurate for the largest entry too.
 
@@ -118,7 +118,7 @@ def logsumexp(
     return tuple(results) if return_sign else results[0]
 
 
-@reduction(dask="rows.rescale")
+@reduction(dask="rows.zscore")
 def zscore(
     x: ArrayLike,
     axis: Axes = 0,
@@ -153,7 +153,7 @@ def zscore(
     )
 
 
-@reduction(fast="normalize_2", dask="rows.rescale")
+@reduction(fast="normalize_2", dask="rows.normalize")
 def normalize(x: ArrayLike, axis: Axes = -1, ord: float = 2, *, out: Out = None) -> Any:
     """Divide by the norm of order 1, 2 or ``inf`` along `axis`, at any scale.
 
@@ -164,7 +164,7 @@ def normalize(x: ArrayLike, axis: Axes = -1, ord: float = 2, *, out: Out = None)
     return _rescale("normalize", x, axis, out, 0, _ORDERS[ord])
 
 
-@reduction(dask="rows.rescale")
+@reduction(dask="rows.minmax_normalize")
 def minmax_normalize(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
     """Map the smallest element along `axis` to exactly 0 and the largest to exactly 1.
 

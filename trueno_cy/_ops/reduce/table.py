@@ -29,14 +29,18 @@ class Reducer(NamedTuple):
         return self.dtypes != "score"
 
     @property
+    def skips_nan(self) -> bool:
+        return self.name.startswith("nan")
+
+    @property
     def fails_without_numbers(self) -> bool:
         """Whether nothing but NaN is an error, which only the run can find."""
-        return self.name.startswith("nanarg")
+        return self.skips_nan and self.form == Form.INDEX
 
     @property
     def may_warn(self) -> bool:
         """Whether NumPy's function may, of an error or of a slice that is all NaN."""
-        return self.dtypes not in ("order", "truth") or self.name in ("nanmin", "nanmax")
+        return self.dtypes not in ("order", "truth") or (self.skips_nan and self.form == Form.VALUE)
 
 
 _NAN = float("nan")
