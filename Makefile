@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 TARGETS := $(TRUENO_TARGETS)
 DEBUG := $(TRUENO_DEBUG)
 CYTHON := $(shell find trueno_cy -name '*.pyx' -o -name '*.pxd')
-SOURCES := setup.py trueno_cy/_ops/elementwise/table.py trueno_cy/_array/dtype_macros.py $(wildcard trueno_cy/csrc/tools/*_build.py) \
+SOURCES := setup.py trueno_cy/_ops/elementwise/table.py trueno_cy/_array/dtypes.py $(wildcard trueno_cy/csrc/tools/*_build.py) \
 	$(CYTHON) $(shell find trueno_cy -name '*.[ch]')
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 

@@ -1,4 +1,4 @@
-"""Builds the Cython modules, and links the kernels of every instruction set into one of them.
+"""Builds the Cython modules, and links each family's kernels into the module that asks for them.
 
 Two variables serve development. TRUENO_TARGETS lists the instruction sets to build beside scalar.
 TRUENO_DEBUG is "bounds" for checked indexing, or "sanitize" for ASan and UBSan as well.
@@ -20,7 +20,10 @@ from setuptools.command.build_py import build_py
 
 PACKAGE = Path("trueno_cy")
 MODULES = sorted(PACKAGE.rglob("*.pyx"))
-WITH_KERNELS, WITH_OPENMP = "trueno_cy._runtime.kernels", "trueno_cy._runtime.threads"
+WITH_OPENMP = "trueno_cy._runtime.threads"
+SHARED_UTILITY = (
+    PACKAGE / "_runtime" / "cython_utility.c"
+)  # generated: one copy of Cython's helpers
 GENERATED = Path("build/cython")
 KERNEL_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "kernel_build.py"))
 CYTHON_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "cython_build.py"))
@@ -46,8 +49,11 @@ class BuildWithKernels(build_ext):  # type: ignore[misc]
         objects = KERNEL_BUILD["compile_kernels"](
             compiler, TARGETS, Path(self.build_temp, "kernels"), sanitize=bool(SANITIZERS)
         )
-        modules[WITH_KERNELS].extra_objects += map(str, objects)
-        modules[WITH_KERNELS].depends += map(str, objects)
+        built = list(zip(objects, KERNEL_BUILD["units"](TARGETS), strict=True))
+        for module in self.extensions:
+            needed = KERNEL_BUILD["families_in"](Path(module.sources[0]))
+            module.extra_objects = [str(path) for path, unit in built if unit.family in needed]
+            module.depends = module.depends + module.extra_objects
         if has_openmp(compiler):
             modules[WITH_OPENMP].extra_compile_args.append("-fopenmp")
             modules[WITH_OPENMP].extra_link_args.append("-fopenmp")
@@ -69,6 +75,7 @@ class BuildWithCudaSources(build_py):  # type: ignore[misc]
 def extension(source: Path) -> Extension:
     # Unoptimised code compiles several times sooner, above all with the sanitizers.
     level = ["-O0", "-g1", "-UNDEBUG", *SANITIZERS] if DEBUG else ["-O2", "-g0"]
+    read = CYTHON_BUILD["dependencies"](source, PACKAGE) if source in MODULES else ()
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
@@ -80,7 +87,7 @@ def extension(source: Path) -> Extension:
         extra_compile_args=[*level, "-fno-fast-math", "-ffp-contract=off"],
         extra_link_args=[*SANITIZERS],
         libraries=["m"],
-        depends=sorted(map(os.path.relpath, CYTHON_BUILD["dependencies"](source, PACKAGE))),
+        depends=sorted(map(os.path.relpath, read)),
     )
 
 
@@ -102,7 +109,8 @@ remove_stale_c()
 setup(
     cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithCudaSources},
     ext_modules=cythonize(
-        [extension(source) for source in MODULES],
+        [extension(source) for source in [*MODULES, SHARED_UTILITY]],
+        shared_utility_qualified_name=extension(SHARED_UTILITY).name,
         build_dir=str(GENERATED),
         nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={

@@ -1,4 +1,5 @@
 // Cumulative sums in the CPU's order: runs of 32 terms, blocks of 16 runs, and a chain of carries.
+#include "scan/scan.h"
 #include "common/tiles.cuh"
 
 namespace tc {

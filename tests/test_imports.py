@@ -24,11 +24,6 @@ LAYERS = [
 ]
 RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer.split()}
 
-# Imports that still run upwards. Remove each as it is mended, and add none.
-KNOWN_VIOLATIONS = {
-    ("_runtime.threads", "_array.fp_errors"),
-}
-
 PACKAGE = ROOT / "trueno_cy"
 FILES = [
     path
@@ -107,12 +102,8 @@ def test_every_module_has_a_layer():
     assert {short(module).partition(".")[0] for module in MODULES} == RANKS.keys()
 
 
-def test_no_new_import_runs_upwards():
-    assert sorted(violations() - KNOWN_VIOLATIONS) == []
-
-
-def test_mended_violations_have_left_the_list():
-    assert sorted(KNOWN_VIOLATIONS - violations()) == []
+def test_no_import_runs_upwards():
+    assert sorted(violations()) == []
 
 
 def test_no_python_module_imports_itself_through_others():

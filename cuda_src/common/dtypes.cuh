@@ -43,9 +43,8 @@ template <class To, class From> DEVICE To convert(From x) { return Stored<To>::o
 // Calls `visit` with a value of the type that has this code.
 template <class Visit> DEVICE void with_dtype(int code, Visit visit) {
     switch (code) {
-#define CASE(name) case TC_##name: return visit(name##_t());
-    CASE(bool) CASE(int8) CASE(uint8) CASE(int16) CASE(uint16) CASE(int32) CASE(uint32)
-    CASE(int64) CASE(uint64) CASE(float16) CASE(float32) CASE(float64)
+#define CASE(name, number, type) case TC_##name: return visit(name##_t());
+    TC_EACH_DTYPE(CASE)
 #undef CASE
     }
 }

@@ -4,6 +4,7 @@
 #include "dtypes.cuh"
 
 #define TC_TARGET_cuda
+#define TC_EVERY_DTYPE
 
 #define TC_BITS 32
 namespace tc_float32 {

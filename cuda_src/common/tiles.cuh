@@ -2,6 +2,7 @@
 // 128-bit accesses. There each thread has one run of up to 32 terms along the middle axis, which it
 // can take in the CPU's order however that strides. `_ops/reduce/gpu_tiling.py` fills these structs.
 #pragma once
+#include "reduce/reduce.h"
 #include "one_dtype.cuh"
 
 namespace tc {

@@ -52,7 +52,7 @@ def sanitized():
 @pytest.mark.slow
 def test_under_the_sanitizers(sanitized):
     modules = list((sanitized["cwd"] / "trueno_cy").rglob("*.so"))
-    assert len(modules) == len(list((ROOT / "trueno_cy").rglob("*.pyx")))
+    assert len(modules) == len(list((ROOT / "trueno_cy").rglob("*.pyx"))) + 1  # Cython's helpers
     assert all(b"__asan_report_load" in module.read_bytes() for module in modules)
     overrun = """if True:
         import numpy as np, trueno_cy as tc

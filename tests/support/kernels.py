@@ -16,5 +16,5 @@ def build_folder():
 
 def shipped_objects(machine):
     """Return the very objects that are in the package."""
-    units = BUILD["_units"](BUILD["targets_of"](machine))
+    units = BUILD["units"](BUILD["targets_of"](machine))
     return [build_folder() / "kernels" / f"{unit.name}.o" for unit in units]

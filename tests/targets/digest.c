@@ -6,9 +6,7 @@
 
 void put(char letter);
 
-enum { SPACING = 1024 };
-
-const int SIZES[TC_DTYPES] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+const int SIZES[TC_DTYPES] = {TC_EACH_DTYPE(TC_DTYPE_SIZE)};
 _Alignas(64) char inputs[TC_MAX_INPUTS][BUFFER_BYTES], output[BUFFER_BYTES], scratch[BUFFER_BYTES];
 static uint64_t seed, hash;
 
@@ -101,43 +99,6 @@ static void digest_copies(const tc_copy_kernels *copiers, int dtype) {
     report("move", "all", dtype);
 }
 
-// One strip of a kernel: down columns in two runs, or along longer rows.
-static void run_kernel(const tc_reducers *reducers, tc_reduction_kernel reduction_kernel, int dtype, int outputs, int length) {
-    static _Alignas(64) char states[2][TC_FIELDS * SPACING], parameters[TC_PARAMETERS * SPACING];
-    const int size = SIZES[dtype], along = length > 2 * TC_RUN, stride = (along ? length : outputs) * size;
-    tc_strip strip = {0, outputs, length, 1, states[0], parameters, SPACING, length, 0};
-    int fields = 0;
-    fill(inputs[0], dtype, outputs * length, outputs * length - (along ? 3000 : 20));
-    fill(output, dtype, outputs * length, outputs * length);
-    for (tc_stage_name name; (name = reduction_kernel(&strip)) != TC_DONE; strip.stage++) {
-        const tc_stage *stage = &reducers->stages[name];
-        tc_stage_operands operands = {inputs[0], output, stride, stride, outputs, strip.prefix, states[0], parameters, SPACING, 0, 1, 1};
-        fields = stage->fields;
-        if (along) {
-            stage->along(&operands);
-            continue;
-        }
-        operands.count = outputs, operands.rows = strip.prefix < TC_RUN ? strip.prefix : TC_RUN;
-        stage->down(&operands);
-        if (strip.prefix <= TC_RUN) continue;
-        operands.x += TC_RUN * stride, operands.second += TC_RUN * stride, operands.state = states[1];
-        operands.rows = strip.prefix - TC_RUN, operands.first_index = TC_RUN;
-        stage->down(&operands);
-        stage->merge(states[0], states[1], SPACING, outputs, 0);
-    }
-    for (int field = 0; field < fields; field++) absorb(states[0] + field * SPACING, dtype, outputs);
-    absorb(output, dtype, outputs * length);
-}
-
-static void digest_scanner(const tc_scanner *scanner, int dtype) {
-    fill(inputs[0], dtype, 8 * COUNT, 8 * COUNT);
-    for (int width = 1; width < 28; width *= 3) {
-        scanner->scan(inputs[0], output, 1, 1201, width, width, NULL);
-        absorb(output, dtype, 1201 * width);
-    }
-    report("scan", "cumsum", dtype);
-}
-
 void digest(const tc_kernels *kernels) {
     int dtype;
     seed = hash = 1;
@@ -157,17 +118,8 @@ void digest(const tc_kernels *kernels) {
     dtype = TC_bool;
 #include "map_bool.inc"
 
-    for (dtype = 0; dtype < TC_DTYPES; dtype++) {
-        digest_copies(kernels->copiers, dtype);
-        if (kernels->scanners[dtype]) digest_scanner(kernels->scanners[dtype], dtype);
-        const tc_reducers *reducers = kernels->reducers[dtype];
-        for (int i = 0; reducers && reducers->reduction_kernels[i].name; i++) {
-            run_kernel(reducers, reducers->reduction_kernels[i].run, dtype, 77, 45);
-            run_kernel(reducers, reducers->reduction_kernels[i].run, dtype, 77, 301);
-            run_kernel(reducers, reducers->reduction_kernels[i].run, dtype, 2, 6200);
-            report("reduce", reducers->reduction_kernels[i].name, dtype);
-        }
-    }
-#define FAMILY(name, of) digest_##name(kernels->name[TC_##of], TC_##of);
+    for (dtype = 0; dtype < TC_DTYPES; dtype++) digest_copies(kernels->copiers, dtype);
+    // With a seed of its own, a family's inputs do not depend on which others there are.
+#define FAMILY(name, of) seed = 1, digest_##name(tc_##name##_for(kernels->target, TC_##of), TC_##of);
 #include "families.inc"
 }

@@ -27,6 +27,6 @@ static inline void fill_signed(char *to, int dtype, int count) {
 static inline void absorb_int(int value) { absorb((const char *)&value, TC_int32, 1); }
 
 // Every kernel family needs one of these, under families/.
-#define FAMILY(name, of) void digest_##name(const struct tc_##name *kernels, int dtype);
+#define FAMILY(name, of) TC_ACCESSOR(name); void digest_##name(const struct tc_##name *kernels, int dtype);
 #include "families.inc"
 #undef FAMILY

@@ -83,7 +83,7 @@ def scalar(native):
     maps = [name for name in expected if name.startswith("map:")]
     assert len(maps) == sum(len(op.dtypes) for op in BUILD["operations"]())
     assert {"reduce:softmax:k", "scan:cumsum:l", "move:all:j"} <= expected.keys()
-    for name, family in BUILD["_FAMILIES"].items():
+    for name, family in BUILD["FAMILIES"].items():
         covered = {line[-1] for line in expected if line.startswith(f"{name}:")}
         assert len(covered) == len(family.dtypes), name
     return expected
@@ -94,8 +94,8 @@ def test_the_digest_sees_the_other_roundings_of_sse2(native, scalar):
     assert sse2["map:add:k"] == scalar["map:add:k"]
     assert sse2["map:gelu:k"] != scalar["map:gelu:k"]
     assert sse2["reduce:dot:l"] != scalar["reduce:dot:l"]
-    assert sse2["product:tiles:k"] != scalar["product:tiles:k"]
-    assert sse2["product:tiles:f"] == scalar["product:tiles:f"]
+    assert sse2["matmul:tiles:k"] != scalar["matmul:tiles:k"]
+    assert sse2["matmul:tiles:f"] == scalar["matmul:tiles:f"]
 
 
 def test_neon(scalar, tmp_path):

@@ -4,7 +4,7 @@ from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from libc.stdint cimport int64_t
 
 from trueno_cy._runtime.allocator cimport CACHED_FROM, begin_caching, end_caching
-from trueno_cy._runtime.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int8, TC_uint8
+from trueno_cy._runtime.kernels cimport TC_float32, TC_float64
 
 cdef extern from "numpy/arrayobject.h":
     enum:
@@ -18,6 +18,11 @@ cdef extern from "numpy/arrayobject.h":
     void* new_descriptor "PyArray_DescrFromType"(int type_number)
     char PyArray_Type, PyDoubleArrType_Type, PyFloatArrType_Type
 
+cdef extern from "common/numpy_dtypes.h" nogil:
+    int size_of "tc_size_of"(int dtype)
+    int type_number_of "tc_type_number_of"(int dtype)
+    int code_of "tc_code_of"(int type_number, Py_ssize_t size)  # -1 if the kernels cannot read it
+
 
 cdef struct Array:
     char* data
@@ -27,32 +32,6 @@ cdef struct Array:
     int dtype
     bint swapped
     int64_t scalar  # where `data` points for a Python scalar
-
-
-cdef inline int size_of(int dtype) noexcept nogil:
-    return b"\1\1\1\2\2\4\4\10\10\2\4\10"[dtype]
-
-
-cdef inline int type_number_of(int dtype) noexcept:
-    cdef int[12] numbers = [
-        cnp.NPY_BOOL, cnp.NPY_INT8, cnp.NPY_UINT8, cnp.NPY_INT16, cnp.NPY_UINT16, cnp.NPY_INT32,
-        cnp.NPY_UINT32, cnp.NPY_INT64, cnp.NPY_UINT64, cnp.NPY_FLOAT16, cnp.NPY_FLOAT32, cnp.NPY_FLOAT64,
-    ]
-    return numbers[dtype]
-
-
-cdef inline int code_of(int type_number, Py_ssize_t size) noexcept:
-    """Return the code of a NumPy type, or -1 if the kernels cannot read it."""
-    if type_number == cnp.NPY_FLOAT64:
-        return TC_float64
-    if type_number == cnp.NPY_FLOAT32:
-        return TC_float32
-    if cnp.PyTypeNum_ISINTEGER(type_number):
-        # Each doubling of the size moves on by a signed and an unsigned code.
-        return (TC_int8 if cnp.PyTypeNum_ISSIGNED(type_number) else TC_uint8) + 2 * (size // 2 - size // 8)
-    if type_number == cnp.NPY_BOOL:
-        return TC_bool
-    return TC_float16 if type_number == cnp.NPY_FLOAT16 else -1
 
 
 cdef inline int code_of_dtype(cnp.dtype dtype) except -1:

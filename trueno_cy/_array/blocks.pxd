@@ -53,6 +53,10 @@ cdef void skip(Cursor* cursor, Py_ssize_t count) noexcept nogil
 cdef const char* read(Cursor* cursor, Py_ssize_t count) noexcept nogil
 cdef void write(Cursor* cursor, const char* elements, Py_ssize_t count) noexcept nogil
 
+# Any run of an array's elements in C order, packed and converted.
+cdef void open_in_c_order(Stream* stream, const Array* array, int dtype, const tc_copy_kernels* copiers) noexcept
+cdef void copy_elements(const Stream* stream, Py_ssize_t first, Py_ssize_t count, char* to, Py_ssize_t size) noexcept nogil
+
 
 cdef inline Py_ssize_t left_in_row(const Cursor* cursor) noexcept nogil:
     return cursor.stream.shape[0] - cursor.index[0]

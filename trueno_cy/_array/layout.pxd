@@ -20,4 +20,5 @@ cdef object allocate(const Space* space, int dtype)
 cdef char* end_of(const Array* array) noexcept
 cdef bint overlap(const Array* first, const Array* second) noexcept
 cdef bint overlaps_itself(const Array* array) noexcept
-cdef bint may_clobber(const Space* space, const Array* out, const Array* source) noexcept
+cdef bint may_clobber(const Array* out, const Array* source) noexcept
+cdef bint may_write(const Array* out, const Array* inputs, int count, int in_place) noexcept

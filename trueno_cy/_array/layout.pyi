@@ -1,3 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 def memory_order(shape: tuple[int, ...], strides: Sequence[Sequence[int]]) -> tuple[int, ...]: ...
+def may_write_into(out: Any, over: Iterable[Any] = (), beside: Iterable[Any] = ()) -> bool: ...

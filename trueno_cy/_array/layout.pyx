@@ -3,6 +3,8 @@
 cimport numpy as cnp
 from libc.stdlib cimport labs
 
+from trueno_cy._runtime.kernels cimport TC_uint8
+
 from .arrays cimport new_array, size_of
 
 cdef extern from *:
@@ -129,17 +131,77 @@ cdef char* end_of(const Array* array) noexcept:
     return bounds(array)[1]
 
 
+cdef bint is_empty(const Array* array) noexcept:
+    cdef int axis
+    for axis in range(array.ndim):
+        if array.shape[axis] == 0:
+            return True
+    return False
+
+
 cdef bint overlap(const Array* first, const Array* second) noexcept:
     cdef (char*, char*) one = bounds(first), other = bounds(second)
-    return one[0] < other[1] and other[0] < one[1]
+    return one[0] < other[1] and other[0] < one[1] and not is_empty(first) and not is_empty(second)
 
 
-cdef bint may_clobber(const Space* space, const Array* out, const Array* source) noexcept:
-    """Whether writing an element of `out` might change another element of `source`."""
-    cdef int axis
+cdef bint may_clobber(const Array* out, const Array* source) noexcept:
+    """Whether writing an element of `out` might change another element of `source`, as the two broadcast."""
+    cdef int back
+    cdef Py_ssize_t length
     if not overlap(out, source):
         return False
-    for axis in range(space.ndim):
-        if stride_in(space, out, axis) != stride_in(space, source, axis):
+    for back in range(1, max(out.ndim, source.ndim) + 1):
+        length = out.shape[out.ndim - back] if back <= out.ndim else 1
+        if length != (source.shape[source.ndim - back] if back <= source.ndim else 1):
+            return True
+        if length > 1 and out.strides[out.ndim - back] != source.strides[source.ndim - back]:
             return True
     return out.data != source.data or size_of(out.dtype) != size_of(source.dtype)
+
+
+cdef bint may_write(const Array* out, const Array* inputs, int count, int in_place) noexcept:
+    """The overlap rule: whether a kernel that reads `inputs` may write straight into `out`.
+
+    No two elements of `out` may share memory. Each of the first `in_place` inputs may be the very
+    elements of `out`, since the kernel reads one before it writes there. All else must lie apart.
+    """
+    cdef int i
+    for i in range(count):
+        if may_clobber(out, &inputs[i]) if i < in_place else overlap(out, &inputs[i]):
+            return False
+    return not overlaps_itself(out)
+
+
+cdef struct Bytes:  # an array of any dtype, with one more axis for the bytes of an element
+    Array array
+    Py_ssize_t shape[NPY_MAXDIMS + 1]
+    Py_ssize_t strides[NPY_MAXDIMS + 1]
+
+
+cdef int as_bytes(Bytes* to, object array) except -1:
+    cdef tuple shape = array.shape, strides = array.strides
+    cdef int axis, ndim = len(shape)
+    if ndim > NPY_MAXDIMS or len(strides) != ndim:
+        raise ValueError("too many axes, or not one stride for each")
+    for axis in range(ndim):
+        to.shape[axis], to.strides[axis] = shape[axis], strides[axis]
+    to.shape[ndim], to.strides[ndim] = array.dtype.itemsize, 1
+    cdef char* data = cnp.PyArray_BYTES(array) if cnp.PyArray_Check(array) else <char*><size_t>array.pointer
+    to.array = Array(data, ndim + 1, &to.shape[0], &to.strides[0], TC_uint8, False, 0)
+    return 0
+
+
+def may_write_into(out, over=(), beside=()):
+    """Apply the overlap rule to NumPy arrays, or to views of device memory.
+
+    `out` may be exactly an input in `over`, and must lie apart from those `beside`. None is skipped.
+    """
+    cdef Bytes written, read
+    as_bytes(&written, out)
+    for in_place, inputs in enumerate((beside, over)):
+        for array in inputs:
+            if array is not None:
+                as_bytes(&read, array)
+                if not may_write(&written.array, &read.array, 1, in_place):
+                    return False
+    return not overlaps_itself(&written.array)

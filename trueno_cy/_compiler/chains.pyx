@@ -10,6 +10,7 @@ cdef extern from "chain/chain.h":
     enum:
         TC_LOAD, TC_ADD, TC_SUBTRACT, TC_MULTIPLY, TC_DIVIDE_BY, TC_SUBTRACT_FROM, TC_DIVIDE_INTO, TC_ADD_PRODUCT
         TC_SUBTRACT_PRODUCT, TC_UNIFORM, TC_STORE, TC_NEGATE, TC_ABSOLUTE, TC_SQUARE, TC_ROOT, TC_END
+    const tc_chain* tc_chain_for(int target, int dtype)
 
 cdef int CODES[256]  # by row of the operation table; TC_LOAD for one that no chain can do
 memset(CODES, 0, sizeof(CODES))
@@ -86,6 +87,6 @@ cdef void link_chains(Kernel* kernel, tc_link* links, Target target) noexcept:
             end += 1
         first.span = end - first
         if first.span > 1:
-            first.chain, first.links = <const tc_chain*>target.kernels.chain[first.dtype], links
+            first.chain, first.links = tc_chain_for(target.index, first.dtype), links
             links = link_chain(first, end, links)
         first = end

@@ -201,7 +201,7 @@ cdef class Graph:
         for i in range(current.loop.input_count):
             read = &current.loop.operands[i].array
             if read.ndim and layout.overlap(&place, read):
-                if current.loop.operands[i].shifts != NULL or layout.may_clobber(&current.loop.space, &place, read):
+                if current.loop.operands[i].shifts != NULL or layout.may_clobber(&place, read):
                     if current.loop.operands[i].shifts == NULL and interleave(&current.loop.space, &place, read):
                         continue
                     clobbers = True

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.dtype_macros import dtype_macros
+from trueno_cy._array.dtypes import dtype_macros
 from trueno_cy._cuda import cache
 from trueno_cy._cuda import driver as _driver
 from trueno_cy.errors import GpuError, InvalidInputError

@@ -4,7 +4,6 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
 
-from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport Array, from_ndarray
 
 
@@ -62,12 +61,3 @@ cdef inline bint takes_result(Array* out, PyObject* argument, int dtype, int ndi
     """Describe an `out`, and say whether it is writeable and has this dtype and shape."""
     return (from_exact_ndarray(out, argument) and out.dtype == dtype and not out.swapped
             and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>argument) and has_shape(out, ndim, shape))
-
-
-cdef inline bint is_same_or_apart(const Array* out, const Array* x) noexcept:
-    """The two have one shape."""
-    cdef int axis
-    cdef bint same = out.data == x.data and out.dtype == x.dtype and out.swapped == x.swapped
-    for axis in range(x.ndim):
-        same = same and (out.strides[axis] == x.strides[axis] or x.shape[axis] == 1)
-    return same or not layout.overlap(out, x)

@@ -1,4 +1,4 @@
-"""The kernels of every instruction set, and the choice among them."""
+"""The instruction sets, their shared kernels, and the choice among them."""
 
 from contextvars import ContextVar
 
@@ -18,7 +18,7 @@ cdef class Target:
         self.kernels = tc_kernels_for(name.encode())
         if self.kernels == NULL:
             raise LookupError(name)
-        self.name = name
+        self.index, self.name = self.kernels.target, name
         self.slowness = _SLOWNESS[name]
 
 

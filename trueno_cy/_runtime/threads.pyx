@@ -12,7 +12,7 @@ from libc.math cimport ceil
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
-from trueno_cy._array.fp_errors cimport atomic_or, set_flags, take_flags
+from .fp_flags cimport atomic_or, set_flags, take_flags
 
 cdef extern from "common/openmp.h" nogil:
     const bint TC_HAS_OPENMP

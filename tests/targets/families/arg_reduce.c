@@ -9,5 +9,5 @@ void digest_arg_reduce(const struct tc_arg_reduce *kernels, int dtype) {
         fill(inputs[0], dtype, count, count % 2 ? count - 9 : count / 2);
         for (int i = 0; i < 4; i++) absorb_int((int)kernels->find_highest(inputs[0], count * SIZES[dtype], &rankings[i]));
     }
-    report("search", "all", dtype);
+    report("arg_reduce", "all", dtype);
 }

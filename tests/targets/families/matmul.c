@@ -39,7 +39,7 @@ void digest_matmul(const struct tc_matmul *kernels, int dtype) {
     kernels->lone_row(&row);
     kernels->add(output, inputs[0], 37);
     absorb(output, dtype, 48);
-    report("product", "tiles", dtype);
+    report("matmul", "tiles", dtype);
 
     for (int terms = 1; terms < 90; terms += 3) {
         const int columns = 1 + terms % 4;
@@ -57,5 +57,5 @@ void digest_matmul(const struct tc_matmul *kernels, int dtype) {
         kernels->centre(output, inputs[0], 40 * size, 5, 37, &centring, across);
         absorb(output, dtype, 5 * 37);
     }
-    report("product", "rows", dtype);
+    report("matmul", "rows", dtype);
 }

@@ -2,7 +2,7 @@
 #include "../digest.h"
 #include "quant/quant.h"
 
-enum { ROWS = 83, COLUMNS = 512, PANELS = (ROWS + TC_PANEL - 1) / TC_PANEL, PANEL_BYTES = 2 * TC_PANEL * COLUMNS };
+enum { ROWS = 83, COLUMNS = 512, PANELS = (ROWS + TC_PANEL - 1) / TC_PANEL, PANEL_BYTES = 4 * TC_PANEL * COLUMNS };
 
 // The inputs are the same at each call, so that this digest can also run alone.
 static uint64_t scrambled(uint64_t count) {

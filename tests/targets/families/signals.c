@@ -19,7 +19,7 @@ void digest_convolve(const struct tc_convolve *kernels, int dtype) {
     for (int piece = 0; piece < 3; piece++) kernels->add_piece(scratch, scratch + 512, inputs[0] + piece * 512, 512);
     kernels->settle(scratch, scratch + 512, 512);
     absorb(scratch, dtype, 512 / size);
-    report("convolution", "all", dtype);
+    report("convolve", "all", dtype);
 }
 
 void digest_distance(const struct tc_distance *kernels, int dtype) {

@@ -38,7 +38,7 @@ void digest_layer_norm(const struct tc_layer_norm *kernels, int dtype) {
         kernels->write(&rule, &plan, output, inputs[0], 0, rule.width);
         absorb(output, dtype, 1100);
     }
-    report("norm", "all", dtype);
+    report("layer_norm", "all", dtype);
 }
 
 enum { SPOILT_ROW = 144, ROWS = 35, MASK_BYTES = 512 };

@@ -110,15 +110,12 @@ cdef bint find_shape(Job* job) noexcept:
 
 cdef bint can_write(Job* job, PyObject* given, int dtype) noexcept:
     cdef Array* out = &job.arrays[OUT]
-    cdef int i
     if not takes_result(out, given, dtype, job.space.ndim, job.space.shape):
         return False
     if not has_elements(out):
         return True
-    for i in range(MASK + job.masked):
-        if has_elements(&job.arrays[i]) and layout.overlap(out, &job.arrays[i]):
-            return False
-    return (out.strides[out.ndim - 1] == size_of(dtype) or length_at(out, 1) == 1) and not layout.overlaps_itself(out)
+    cdef bint has_unit_stride = out.strides[out.ndim - 1] == size_of(dtype) or length_at(out, 1) == 1
+    return has_unit_stride and layout.may_write(out, job.arrays, MASK + job.masked, 0)
 
 
 cdef object run(Job* job, cnp.ndarray out):

@@ -47,6 +47,8 @@ cdef extern from "attention/attention.h" nogil:
         void (*finish)(char* out, const char* summary, ptrdiff_t value_dim, ptrdiff_t count) noexcept nogil
         tc_convert narrow_mask
 
+    const tc_attention* tc_attention_for(int target, int dtype)
+
 cdef enum:
     Q, K, V, MASK, OUT, ARRAYS
 
@@ -167,7 +169,7 @@ cdef inline int choose_kernels(Job* job, Target target) except -1:
     cdef Py_ssize_t key_dim = length_at(&job.arrays[K], 1), value_dim = length_at(&job.arrays[V], 1)
     if key_dim >= <Py_ssize_t>1 << 40:  # as in a broadcast array; the size of the scratch would overflow
         raise MemoryError(f"attention: there is no room for a head_dim of {key_dim}")
-    job.kernels, job.size, job.rows = <const tc_attention*>target.kernels.attention[dtype], size_of(dtype), job.queries * job.group
+    job.kernels, job.size, job.rows = tc_attention_for(target.index, dtype), size_of(dtype), job.queries * job.group
     if job.rows <= TC_FEW_ROWS:
         job.attender = &job.kernels.few_rows
         key_dim = round_up(max(key_dim, 1), TC_HEAD_STEP_BYTES // job.size)

@@ -30,6 +30,8 @@ cdef extern from "convolve/convolve.h" nogil:
         void (*settle)(char* sums, const char* losses, ptrdiff_t size) noexcept nogil
         int step
 
+    const tc_convolve* tc_convolve_for(int target, int dtype)
+
 cnp.import_array()
 
 cdef enum:
@@ -144,7 +146,7 @@ def correlate(cnp.ndarray image not None, cnp.ndarray weights not None, cnp.ndar
     """
     cdef Array source, taps, result, filler
     if not (from_ndarray(&source, image) and from_ndarray(&taps, weights) and from_ndarray(&result, out)
-            and from_ndarray(&filler, fill) and current_target().kernels.convolve[filler.dtype] != NULL):
+            and from_ndarray(&filler, fill) and tc_convolve_for(current_target().index, filler.dtype) != NULL):
         raise TypeError("there is no kernel for these dtypes")
     if not (source.ndim == taps.ndim == result.ndim == 2 and cnp.PyArray_ISCARRAY(out) and filler.ndim == 0
             and cnp.PyArray_SIZE(out) and cnp.PyArray_SIZE(weights)):
@@ -157,7 +159,7 @@ cdef int run(const Array* source, const Array* taps, const Array* result, const 
     cdef Target target = current_target()
     cdef Job job
     cdef Watch watch
-    job.kernels = <const tc_convolve*>target.kernels.convolve[filler.dtype]
+    job.kernels = tc_convolve_for(target.index, filler.dtype)
     open_matrix(&job.image, source, 0, 1, filler.dtype, target.kernels.copiers)
     open_matrix(&job.weights, taps, 0, 1, filler.dtype, target.kernels.copiers)
     job.top, job.left, job.skips_fill = top, left, skips_fill

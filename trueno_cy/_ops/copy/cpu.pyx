@@ -7,8 +7,7 @@ from libc.stdlib cimport labs
 from libc.string cimport memcpy
 
 from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Type, code_of, from_ndarray
-from trueno_cy._array.blocks cimport Stream
-from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
+from trueno_cy._array.blocks cimport Stream, copy_elements, open_in_c_order
 from trueno_cy._array.patches cimport Matrix, copy_matrix, even_share, part_of, spread_stride
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation

@@ -40,6 +40,8 @@ cdef extern from "distance/distance.h" nogil:
         void (*normalize)(const tc_points* points, char* state, int stage) noexcept nogil
         int lanes
 
+    const tc_distance* tc_distance_for(int target, int dtype)
+
 cnp.import_array()
 
 # Under each of SciPy's names.
@@ -126,7 +128,7 @@ def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out 
     cdef Array[2] sets
     cdef Array result
     if not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b) and from_ndarray(&result, out)
-            and current_target().kernels.distance[result.dtype] != NULL):
+            and tc_distance_for(current_target().index, result.dtype) != NULL):
         raise TypeError("there is no kernel for these dtypes")
     if not (have_pairs(sets) and result.ndim == 2 and cnp.PyArray_ISCARRAY(out)
             and sets[A].shape[0] == result.shape[0] and sets[B].shape[0] == result.shape[1]):
@@ -138,7 +140,7 @@ cdef int run(const Array* sets, const Array* result, int metric) except -1:
     cdef Target target = current_target()
     cdef Job job
     cdef Watch watch
-    job.kernels = <const tc_distance*>target.kernels.distance[result.dtype]
+    job.kernels = tc_distance_for(target.index, result.dtype)
     job.out, job.size, job.metric = result.data, size_of(result.dtype), metric
     job.transposed = result.shape[1] < min(job.kernels.lanes, result.shape[0])
     cdef int side, worker

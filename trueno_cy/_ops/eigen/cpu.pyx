@@ -7,8 +7,7 @@ from cpython.object cimport PyObject
 from libc.stddef cimport ptrdiff_t
 
 from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
-from trueno_cy._array.blocks cimport Stream
-from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
+from trueno_cy._array.blocks cimport Stream, copy_elements, open_in_c_order
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport bind
@@ -30,6 +29,8 @@ cdef extern from "eigen/eigen.h" nogil:
     struct tc_eigen:
         int (*jacobi)(const tc_stack* stack, void* scratch) noexcept nogil
         int (*ql)(const tc_stack* stack, void* scratch) noexcept nogil
+
+    const tc_eigen* tc_eigen_for(int target, int dtype)
 
 cnp.import_array()
 
@@ -76,7 +77,7 @@ cpdef tuple diagonalize(cnp.ndarray a, bint upper, bint with_vectors):
 
     cdef bint by_jacobi = order <= TC_JACOBI_ORDER
     cdef int computed = result if by_jacobi else TC_float64
-    cdef const tc_eigen* kernels = <const tc_eigen*>target.kernels.eigen[computed]
+    cdef const tc_eigen* kernels = tc_eigen_for(target.index, computed)
     job.method = kernels.jacobi if by_jacobi else kernels.ql
     job.size, job.out_size = size_of(computed), size_of(result)
     job.narrow = target.kernels.copiers.convert[computed][result]

@@ -240,13 +240,7 @@ cdef bint run_short(Loop loop, const Array* arrays, Py_ssize_t count, Target tar
 
 
 cdef bint is_safe_to_write(const Space* space, const Array* arrays, int arity) noexcept:
-    cdef int i
-    if not layout.fills(space, &arrays[arity]) or layout.overlaps_itself(&arrays[arity]):
-        return False
-    for i in range(arity):
-        if space.size and layout.may_clobber(space, &arrays[arity], &arrays[i]):
-            return False
-    return True
+    return layout.fills(space, &arrays[arity]) and layout.may_write(&arrays[arity], arrays, arity, arity)
 
 
 cdef inline bint has_long_rows(const Stream* stream) noexcept nogil:

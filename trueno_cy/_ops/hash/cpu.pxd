@@ -13,3 +13,5 @@ cdef extern from "hash/hash.h" nogil:
         uint64_t (*finish)(const tc_hash_state* state, uint64_t salt) noexcept nogil
         int64_t (*multiply_add)(int64_t rounds) noexcept nogil
         void (*sweep)(char* bytes, ptrdiff_t count, int writes) noexcept nogil
+
+    const tc_hash* tc_hash_for(int target, int dtype)

@@ -9,8 +9,7 @@ from libc.string cimport memset
 
 from trueno_cy._array cimport blocks
 from trueno_cy._array.arrays cimport Array, from_ndarray
-from trueno_cy._array.blocks cimport BLOCK, PACKING_PS, Cursor, Stream
-from trueno_cy._array.c_order cimport open_in_c_order
+from trueno_cy._array.blocks cimport BLOCK, PACKING_PS, Cursor, Stream, open_in_c_order
 from trueno_cy._runtime.kernels cimport TC_float16, TC_uint64, Target, current_target
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
@@ -126,7 +125,7 @@ def hash_of(cnp.ndarray values not None):
     if cnp.PyArray_SIZE(values) == 0:
         return 0
     open_in_c_order(&job.stream, &array, array.dtype, target.kernels.copiers)
-    job.kernel, job.size, job.total = <const tc_hash*>target.kernels.hash[TC_uint64], cnp.PyArray_SIZE(values), 0
+    job.kernel, job.size, job.total = tc_hash_for(target.index, TC_uint64), cnp.PyArray_SIZE(values), 0
     job.float_bits = 8 * job.stream.size if array.dtype >= TC_float16 else 0
     job.chunk = CHUNK_BYTES // job.stream.size
 

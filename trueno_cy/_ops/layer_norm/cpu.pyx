@@ -8,11 +8,10 @@ from libc.stddef cimport ptrdiff_t
 
 from trueno_cy._array cimport blocks, layout
 from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
-from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
-from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
+from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream, copy_elements, open_in_c_order
 from trueno_cy._array.scratch cimport Scratch, reserve
 from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, is_absent, is_same_or_apart, read_number, takes_result
+from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, is_absent, read_number, takes_result
 from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, Target, current_target
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
@@ -43,6 +42,8 @@ cdef extern from "layer_norm/layer_norm.h" nogil:
         void (*write)(const tc_norm_rule* rule, const tc_norm_plan* plan, char* out, const char* x, ptrdiff_t first,
                       ptrdiff_t count) noexcept nogil
 
+    const tc_layer_norm* tc_layer_norm_for(int target, int dtype)
+
 cnp.import_array()
 
 cdef enum:
@@ -72,13 +73,13 @@ cdef class NormOperation(Operation):
         cdef bint allocates = is_absent(given[count + 2])
         terms[0] = terms[1] = NULL
         if not (allocates or takes_result(&out, given[count + 2], x.dtype, x.ndim, x.shape)
-                and cnp.PyArray_ISCARRAY(<cnp.ndarray>given[count + 2]) and is_same_or_apart(&out, &x)):
+                and cnp.PyArray_ISCARRAY(<cnp.ndarray>given[count + 2]) and layout.may_write(&out, &x, 1, 1)):
             return None
         for i in range(count):
             if is_absent(given[1 + i]):
                 continue
             if not (from_exact_ndarray(&vectors[i], given[1 + i]) and fits(&vectors[i], &x, x.dtype)
-                    and (allocates or not layout.overlap(&out, &vectors[i]))):
+                    and (allocates or layout.may_write(&out, &vectors[i], 1, 0))):
                 return None
             terms[i] = vectors[i].data
         result = new_array(x.dtype, x.ndim, x.shape, NULL) if allocates else <object>given[count + 2]
@@ -129,7 +130,7 @@ cdef int run(const Array* x, cnp.ndarray out, int dtype, tc_norm_rule rule) exce
         return 0
     cdef Target target = current_target()
     cdef Job job
-    job.kernels, job.rule = <const tc_layer_norm*>target.kernels.layer_norm[dtype], rule
+    job.kernels, job.rule = tc_layer_norm_for(target.index, dtype), rule
     job.out, job.rows, job.size = cnp.PyArray_BYTES(out), count // rule.width, size_of(dtype)
     open_in_c_order(&job.x, x, dtype, target.kernels.copiers)
     cdef double cost_ns = target.slowness * (BYTE_NS * count * job.size + ROW_NS * job.rows)

@@ -16,7 +16,7 @@ from trueno_cy._runtime.kernels cimport (
     TC_bool, TC_float16, TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32, TC_uint64, Target, current_target,
 )
 
-from .matrices cimport Form, Tools, View, tc_matmul
+from .matrices cimport Form, Tools, View, tc_matmul_for
 from .methods cimport multiply_tiny
 from .parts cimport Plan
 from .plan cimport Order, Product, Stack, order_of, plan_product
@@ -92,9 +92,7 @@ cdef void merge_axes(Stack* stack, const Space* space, const Array* leading) noe
 
 
 cdef bint can_take(const Array* out, const Array* factors, const Py_ssize_t* shape, int ndim) noexcept:
-    if not has_shape(out, ndim, shape):
-        return False
-    return not (layout.overlap(out, &factors[0]) or layout.overlap(out, &factors[1]) or layout.overlaps_itself(out))
+    return has_shape(out, ndim, shape) and layout.may_write(out, factors, 2, 0)
 
 
 cdef inline void set_centring(Form* form, cnp.ndarray centring) noexcept:
@@ -145,7 +143,7 @@ cdef object run(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out, cnp.ndarray a_cen
         return None
     cdef Target target = current_target()
     cdef Tools* tools = &p.plan.tools
-    tools[0] = Tools(<const tc_matmul*>target.kernels.matmul[kernel], target.kernels.copiers, size_of(kernel))
+    tools[0] = Tools(tc_matmul_for(target.index, kernel), target.kernels.copiers, size_of(kernel))
     if not (find_form(&p.plan.a, tools, &arrays[0], kernel, False) and find_form(&p.plan.b, tools, &arrays[1], kernel, False)
             and find_form(&p.plan.c, tools, &arrays[2], kernel, True)):
         return None
@@ -169,7 +167,7 @@ cdef bint multiply_at_once(Target target, const Array* factors, char* out) noexc
     cdef View a = factor_of(&factors[0], True), b = factor_of(&factors[1], False)
     cdef View c = View(out, a.rows, b.rows, b.rows * size, size, NULL)
     cdef Plan plan
-    plan.tools = Tools(<const tc_matmul*>target.kernels.matmul[kernel], target.kernels.copiers, size)
+    plan.tools = Tools(tc_matmul_for(target.index, kernel), target.kernels.copiers, size)
     find_form(&plan.a, &plan.tools, &factors[0], kernel, False)
     plan.b = plan.c = plan.a
     return multiply_tiny(&plan, &a, &b, &c, order_of(a, b).in_lanes)

@@ -34,7 +34,7 @@ cdef extern from "matmul/matmul.h" nogil:
 
     ctypedef void (*tc_tiles_kernel "__typeof__(((struct tc_matmul *)0)->tiles[0][0])")(const tc_tiles* tiles) noexcept nogil
 
-    cdef struct tc_matmul:
+    struct tc_matmul:
         int lanes, vectors, cache_bytes
         int most_rows[TC_TILE_VECTORS]
         tc_tiles_kernel tiles[TC_TILE_VECTORS][TC_TILE_ROWS]
@@ -45,6 +45,8 @@ cdef extern from "matmul/matmul.h" nogil:
         void (*add)(char* to, const char* source, ptrdiff_t count) noexcept nogil
         void (*centre)(char* to, const char* source, ptrdiff_t row_stride, ptrdiff_t rows, ptrdiff_t columns,
                        const tc_centring* centring, int across) noexcept nogil
+
+    const tc_matmul* tc_matmul_for(int target, int dtype)
 
 cdef enum:
     LONGEST_SIDE = 4096  # of a block of sums that is delivered

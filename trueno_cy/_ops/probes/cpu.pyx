@@ -8,7 +8,7 @@ import numpy as np
 
 from libc.stdint cimport int64_t
 
-from trueno_cy._ops.hash.cpu cimport TC_HASH_STEP, tc_hash
+from trueno_cy._ops.hash.cpu cimport TC_HASH_STEP, tc_hash, tc_hash_for
 from trueno_cy._runtime.kernels cimport TC_uint64, Target
 from trueno_cy._runtime.threads cimport run_tasks
 from trueno_cy._runtime.tiles cimport tc_now_ns
@@ -42,7 +42,7 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
 cdef tuple run(Job* job, Target target, int64_t repeats, int workers):
     results = np.zeros((workers, 3), np.int64)
     cdef int64_t[:, ::1] view = results
-    job.kernel, job.repeats, job.results = <const tc_hash*>target.kernels.hash[TC_uint64], repeats, &view[0, 0]
+    job.kernel, job.repeats, job.results = tc_hash_for(target.index, TC_uint64), repeats, &view[0, 0]
     run_tasks(run_task, job, workers, LONG_NS, workers)
     starts, ends, work = results.T.tolist()
     return sum(work), max(ends) - min(starts)

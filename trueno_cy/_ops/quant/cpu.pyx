@@ -11,7 +11,7 @@ from trueno_cy._dispatch.fast_arguments cimport bind, is_absent, takes_result
 from trueno_cy._runtime.kernels cimport TC_float32, TC_uint8, Target, current_target
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
-from .packed_matmul cimport TC_PANEL, Product, TC_q4_k, plan_product, run_product, tc_packed, tc_quant
+from .packed_matmul cimport TC_PANEL, Product, TC_q4_k, plan_product, run_product, tc_packed, tc_quant, tc_quant_for
 
 cnp.import_array()
 
@@ -25,7 +25,7 @@ cdef tuple PARAMETERS = ("x", "weight", "bias", "activations", "out")
 
 
 cdef inline const tc_quant* kernels_of(Target target) noexcept:
-    return <const tc_quant*>target.kernels.quant[TC_float32]
+    return tc_quant_for(target.index, TC_float32)
 
 
 cdef class Packed:
@@ -146,7 +146,7 @@ cdef inline bint is_plain_bias(object bias, Py_ssize_t length) noexcept:
 
 cdef bint is_apart(const Array* out, object other) noexcept:
     cdef Array array
-    return other is None or from_ndarray(&array, <cnp.ndarray>other) and not layout.overlap(out, &array)
+    return other is None or from_ndarray(&array, <cnp.ndarray>other) and layout.may_write(out, &array, 1, 0)
 
 
 cpdef object times_packed(x, Packed matrix, bias, bint rounds, out):

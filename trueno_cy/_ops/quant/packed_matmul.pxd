@@ -38,6 +38,8 @@ cdef extern from "quant/quant.h" nogil:
         tc_layer_kernel times_reals, times_codes
         int strip, real_rows
 
+    const tc_quant* tc_quant_for(int target, int dtype)
+
 cdef enum:
     FEW_ROWS = 2  # of x, which read the packed weights one by one
     OWN_ROWS = 96  # enough for a worker to unpack all the weights, and so share no rows of x or of the result

@@ -15,6 +15,8 @@ cdef extern from "reduce/arg_reduce.h" nogil:
     struct tc_arg_reduce:
         ptrdiff_t (*find_highest)(const char* row, ptrdiff_t bytes, const tc_ranking* ranking) noexcept nogil
 
+    const tc_arg_reduce* tc_arg_reduce_for(int target, int dtype)
+
 cdef enum:
     LONGEST_SEARCH = 1 << 26  # bytes; a row is one task, and must keep Ctrl-C prompt
     ROW_NS = 30
@@ -51,7 +53,7 @@ cdef inline void search_some(void* context, Py_ssize_t task, int worker) noexcep
 cdef inline int search_rows(Target target, const Array* x, Py_ssize_t rows, Py_ssize_t length, bint seeks_greatest,
                             Py_ssize_t* indices) except -1:
     cdef Search job
-    job.kernels = <const tc_arg_reduce*>target.kernels.arg_reduce[TC_uint8 if size_of(x.dtype) == 1 else TC_uint16]
+    job.kernels = tc_arg_reduce_for(target.index, TC_uint8 if size_of(x.dtype) == 1 else TC_uint16)
     job.ranking, job.x, job.indices = ranking_of(x.dtype, seeks_greatest), x.data, indices
     job.rows, job.row_bytes = rows, length * size_of(x.dtype)
     cdef double cost_ns = rows * (ROW_NS + BYTE_PS * 1e-3 * job.row_bytes * target.slowness)

@@ -12,12 +12,11 @@ from trueno_cy._array.blocks cimport PACKING_PS
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.kernels cimport (
-    TC_LONGEST_ROW, TC_STEP_BYTES, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_kernels, tc_copy_kernels,
-)
+from trueno_cy._runtime.kernels cimport TC_int64, TC_uint32, Target, current_target, tc_convert, tc_copy_kernels
 from trueno_cy._runtime.threads cimport WORTH_THREADS
 
 from . cimport one_row, iterator, arg_reduce
+from .kernels cimport TC_LONGEST_ROW, TC_STEP_BYTES, tc_reduce, tc_reduce_for
 from .stages cimport Job, run_job
 
 cnp.import_array()
@@ -31,7 +30,7 @@ cdef class ReductionKernel:
         self.kernel_dtype, self.result_dtype = code_of_dtype(kernel), code_of_dtype(result)
         self.seeks_greatest = name in ("argmax", "first_true")
         self.cost_ns = cost * kernel.itemsize / 4
-        self.index = find_kernel(current_target().kernels, self.kernel_dtype, name.encode())
+        self.index = find_kernel(tc_reduce_for(current_target().index, self.kernel_dtype), name.encode())
 
     def run(self, cnp.ndarray x not None, cnp.ndarray y, Axes axes, bint keepdims, double ddof, cnp.ndarray out):
         """Return the result and whether it was degenerate, or None if that needs NumPy's help."""
@@ -41,10 +40,10 @@ cdef class ReductionKernel:
         return None if result is None else (result, degenerate)
 
 
-cdef int find_kernel(const tc_kernels* kernels, int dtype, const char* name) except -1:
+cdef int find_kernel(const tc_reduce* kernels, const char* name) except -1:
     cdef int index = 0
-    while kernels.reducers[dtype] != NULL and kernels.reducers[dtype].reduction_kernels[index].name != NULL:
-        if strcmp(kernels.reducers[dtype].reduction_kernels[index].name, name) == 0:
+    while kernels != NULL and kernels.reduction_kernels[index].name != NULL:
+        if strcmp(kernels.reduction_kernels[index].name, name) == 0:
             return index
         index += 1
     raise LookupError(name)
@@ -74,11 +73,9 @@ cdef void shrink(Space* to, const Space* space, Axes axes, bint keepdims) noexce
 cdef bint accepts(ReductionKernel reduction_kernel, Array* result, cnp.ndarray out, const Space* space, const Array* inputs) noexcept:
     if not (from_ndarray(result, out) and cnp.PyArray_ISWRITEABLE(out) and layout.fills(space, result)):
         return False
-    if result.dtype != reduction_kernel.result_dtype or layout.overlaps_itself(result) or reduction_kernel.form == PAIR:
-        return False
-    if reduction_kernel.form == MAPPED:
-        return not layout.may_clobber(space, result, &inputs[0])
-    return not layout.overlap(result, &inputs[0]) and not (reduction_kernel.form == INNER and layout.overlap(result, &inputs[1]))
+    cdef Form form = reduction_kernel.form
+    return (result.dtype == reduction_kernel.result_dtype and form != PAIR
+            and layout.may_write(result, inputs, 2 if form == INNER else 1, form == MAPPED))
 
 
 cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
@@ -103,7 +100,7 @@ cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray
     if count == 2 and not (layout.fills(&space, &inputs[0]) and layout.fills(&space, &inputs[1])):
         return None
 
-    job.reducers, job.ddof = target.kernels.reducers[kernel], ddof
+    job.reducers, job.ddof = tc_reduce_for(target.index, kernel), ddof
     job.reduction_kernel = job.reducers.reduction_kernels[reduction_kernel.index].run
     iterator.make_plan(&job.plan, &space, axes, reduction_kernel.form == INDEX, size_of(kernel), job.reducers.vector_bytes)
     cdef int produced = kernel
@@ -189,7 +186,7 @@ cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, obj
         return None
     if reduction_kernel.form == MAPPED:
         y = new_array(reduction_kernel.result_dtype, cnp.PyArray_NDIM(x), <Py_ssize_t*>cnp.PyArray_DIMS(x), NULL)
-    row.reducers, row.size = target.kernels.reducers[reduction_kernel.kernel_dtype], size_of(reduction_kernel.kernel_dtype)
+    row.reducers, row.size = tc_reduce_for(target.index, reduction_kernel.kernel_dtype), size_of(reduction_kernel.kernel_dtype)
     row.reduction_kernel = row.reducers.reduction_kernels[reduction_kernel.index].run
     row.x, row.second = cnp.PyArray_BYTES(x), NULL if y is None else cnp.PyArray_BYTES(<cnp.ndarray>y)
     one_row.reduce_row(&row, length, ddof, reduction_kernel.form == MAPPED, cost_ns)
@@ -207,7 +204,7 @@ cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, obj
 cdef int reduce_at_once(Target target, ReductionKernel reduction_kernel, const char* elements, Py_ssize_t length, char* out) except -1:
     """Reduce a few packed elements of the kernel's dtype to one value of that dtype."""
     cdef one_row.Row row
-    row.reducers, row.size = target.kernels.reducers[reduction_kernel.kernel_dtype], size_of(reduction_kernel.kernel_dtype)
+    row.reducers, row.size = tc_reduce_for(target.index, reduction_kernel.kernel_dtype), size_of(reduction_kernel.kernel_dtype)
     row.reduction_kernel, row.x, row.second = row.reducers.reduction_kernels[reduction_kernel.index].run, elements, NULL
     one_row.reduce_row(&row, length, 0, False, 0)
     memcpy(out, row.state, row.size)

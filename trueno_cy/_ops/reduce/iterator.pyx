@@ -8,8 +8,9 @@ from libc.string cimport memcpy, memset
 from trueno_cy._array cimport blocks
 from trueno_cy._array.arrays cimport size_of
 from trueno_cy._array.blocks cimport BLOCK
-from trueno_cy._runtime.kernels cimport TC_LONGEST_ROW, TC_RUN, TC_STEP_BYTES
 from trueno_cy._runtime.threads cimport ceil_div
+
+from .kernels cimport TC_LONGEST_ROW, TC_RUN, TC_STEP_BYTES
 
 cdef extern from * nogil:
     int trailing_zeros "__builtin_ctzll"(unsigned long long bits)

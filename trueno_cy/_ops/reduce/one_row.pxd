@@ -1,14 +1,15 @@
 # A reduction of one contiguous row that is too short for threads: the stages of `stages.pyx`, with nothing to plan.
 from libc.string cimport memcpy, memset
 
-from trueno_cy._runtime.kernels cimport (
-    TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_RUN, TC_STEP_BYTES, tc_stage_operands, tc_reduction_kernel, tc_reducers, tc_strip,
-)
 from trueno_cy._runtime.threads cimport run_tasks
+
+from .kernels cimport (
+    TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_RUN, TC_STEP_BYTES, tc_stage_operands, tc_reduction_kernel, tc_reduce, tc_strip,
+)
 
 
 cdef struct Row:
-    const tc_reducers* reducers
+    const tc_reduce* reducers
     tc_reduction_kernel reduction_kernel
     const char* x
     char* second  # or NULL

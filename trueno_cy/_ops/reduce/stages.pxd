@@ -1,13 +1,13 @@
 from trueno_cy._array.blocks cimport Stream
-from trueno_cy._runtime.kernels cimport tc_reduction_kernel, tc_reducers
 
 from .iterator cimport Plan, Source
+from .kernels cimport tc_reduction_kernel, tc_reduce
 
 
 # One call of a reduction, ready to run.
 cdef struct Job:
     Plan plan
-    const tc_reducers* reducers
+    const tc_reduce* reducers
     tc_reduction_kernel reduction_kernel
     double ddof, element_ns
     Source x, second

@@ -7,13 +7,13 @@ from libc.string cimport memcpy
 
 from trueno_cy._array cimport blocks
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.kernels cimport (
-    TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_RUN, TC_WRITES_SECOND, tc_stage_operands, tc_stage, tc_strip,
-)
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 from . cimport iterator
 from .iterator cimport ROWS, THIN, Piece, Reader, aligned
+from .kernels cimport (
+    TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_RUN, TC_WRITES_SECOND, tc_stage_operands, tc_stage, tc_strip,
+)
 
 cdef extern from * nogil:
     int leading_zeros "__builtin_clzll"(unsigned long long bits)

@@ -8,13 +8,13 @@ from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 
 from trueno_cy._array cimport blocks
 from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
-from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
-from trueno_cy._array.c_order cimport copy_elements, open_in_c_order
+from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream, copy_elements, open_in_c_order
 from trueno_cy._array.patches cimport round_up
+from trueno_cy._array.layout cimport may_write
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport (
-    bind, from_exact_ndarray, has_shape, is_absent, is_same_or_apart, read_number, takes_result,
+    bind, from_exact_ndarray, has_shape, is_absent, read_number, takes_result,
 )
 from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32, Target, current_target
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
@@ -31,6 +31,8 @@ cdef extern from "rope/rope.h" nogil:
     struct tc_rope:
         void (*tabulate)(const tc_turns* turns, const uint64_t* steps, const uint32_t* positions, ptrdiff_t rows) noexcept nogil
         void (*rotate)(const tc_turns* turns, char* out, const char* x, ptrdiff_t first, ptrdiff_t count) noexcept nogil
+
+    const tc_rope* tc_rope_for(int target, int dtype)
 
 cnp.import_array()
 
@@ -70,7 +72,7 @@ cdef class RopeOperation(Operation):
         if type(pairing) is not str or pairing not in ("interleaved", "half"):
             return None
         if not (is_absent(given[5]) or takes_result(&out, given[5], x.dtype, x.ndim, x.shape)
-                and cnp.PyArray_ISCARRAY(<cnp.ndarray>given[5]) and is_same_or_apart(&out, &x)):
+                and cnp.PyArray_ISCARRAY(<cnp.ndarray>given[5]) and may_write(&out, &x, 1, 1)):
             return None
 
         cdef uint32_t position = 0
@@ -137,7 +139,7 @@ cdef object run(cnp.ndarray x, cnp.ndarray out, const uint32_t* positions, Py_ss
         raise ValueError("there must be one position, or one for each row")
 
     open_in_c_order(&job.x, &source, result.dtype, target.kernels.copiers)
-    job.kernels = <const tc_rope*>target.kernels.rope[result.dtype]
+    job.kernels = tc_rope_for(target.index, result.dtype)
     job.out, job.steps, job.positions = result.data, steps, positions
     job.rows_at_once = min(max(TABULATED_PAIRS // pairs, 1), count)
     job.turns = tc_turns(NULL, round_up(job.rows_at_once * pairs * job.size, TC_MAX_VECTOR_BYTES), heads, pairs, halves)

@@ -3,6 +3,7 @@
 import numpy as np
 
 cimport numpy as cnp
+from libc.stddef cimport ptrdiff_t
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
@@ -12,10 +13,22 @@ from trueno_cy._array.arrays cimport Array, array_if_listed, from_ndarray, index
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._dispatch.fast_arguments cimport bind, is_absent
-from trueno_cy._runtime.kernels cimport (
-    TC_SCAN_BLOCK, TC_SCAN_COLUMNS, TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64, current_target, tc_scanner,
-)
+from trueno_cy._runtime.kernels cimport TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64, current_target
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
+
+cdef extern from "scan/scan.h" nogil:
+    enum:
+        TC_SCAN_BLOCK, TC_SCAN_COLUMNS
+
+    struct tc_scan:
+        void (*start)(char* carry, ptrdiff_t count) noexcept nogil
+        void (*advance)(char* carry, const char* totals, ptrdiff_t count) noexcept nogil
+        void (*total)(const char* x, ptrdiff_t rows, ptrdiff_t count, ptrdiff_t stride,
+                      char* totals) noexcept nogil
+        void (*scan)(const char* x, char* out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
+                     ptrdiff_t stride, char* carry) noexcept nogil
+
+    const tc_scan* tc_scan_for(int target, int dtype)
 
 cnp.import_array()
 
@@ -32,7 +45,7 @@ cdef double ELEMENT_NS = 0.5
 
 
 cdef struct Job:
-    const tc_scanner* scanner
+    const tc_scan* scanner
     const char* x
     char* out
     Py_ssize_t groups, length, width, size
@@ -88,7 +101,7 @@ def cumulative_sum(const number[:, :, ::1] x, number[:, :, ::1] out):
 
 
 cdef int scan(Job job, int dtype) except -1:
-    job.scanner, job.size = current_target().kernels.scanners[dtype], size_of(dtype)
+    job.scanner, job.size = tc_scan_for(current_target().index, dtype), size_of(dtype)
     cdef Py_ssize_t strips = ceil_div(job.width, TC_SCAN_COLUMNS), group, column, at, tasks
     cdef Py_ssize_t strip_elements = job.length * min(job.width, TC_SCAN_COLUMNS)
     cdef double cost_ns = ELEMENT_NS * job.groups * job.length * job.width

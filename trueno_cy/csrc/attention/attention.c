@@ -1,10 +1,5 @@
 // Attention of one dtype.
-#include <math.h>
-
 #include "attention.h"
-#include TC_MATH_HEADER
-
-#include "weighing.h"
 
 #include "few_rows.h"
 #include "many_rows.h"

@@ -56,3 +56,4 @@ struct tc_attention {
     void (*finish)(char *out, const char *summary, ptrdiff_t value_dim, ptrdiff_t count);
     tc_convert narrow_mask;  // from float64
 };
+TC_ACCESSOR(attention);

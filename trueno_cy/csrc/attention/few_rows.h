@@ -1,4 +1,7 @@
 // Attention for decoding, where memory is the limit. The lanes run along head_dim.
+#pragma once
+#include "weighing.h"
+
 enum {
     STEP = TC_HEAD_STEP_BYTES / SIZE,
     PARTS = STEP / NATIVE_LANES,

@@ -1,5 +1,7 @@
 // Attention for a prompt. Each lane is a row, so keys and values are used where they lie, an element
 // at a time, and the softmax never crosses lanes.
+#pragma once
+#include "weighing.h"
 
 // A tile has this many registers of rows, by 4 or 8 keys or dimensions: 16 registers in all, or 28 of 32.
 enum { COLUMNS = 3, TALLEST = 8 };

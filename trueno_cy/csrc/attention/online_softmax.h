@@ -1,4 +1,8 @@
 // The steps of attention's softmax, on the CPU and the GPU alike. Like math/, it has no include guard.
+#pragma once
+#include <math.h>
+#include "attention.h"
+#include TC_MATH_HEADER
 
 // The largest score before any key. It is finite, so that subtracting it from -inf gives no NaN.
 #define NO_TOP ((real)-REAL_MAX)

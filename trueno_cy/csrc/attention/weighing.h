@@ -1,4 +1,6 @@
 // What the two forms of attention share on the CPU.
+#pragma once
+#include "attention.h"
 #include "common/registers.h"
 #include "online_softmax.h"
 

@@ -17,3 +17,4 @@ struct tc_chain {
     // Runs the links up to TC_END on whole vectors that cover `count` elements.
     void (*run)(const tc_link *links, char *const slots[], ptrdiff_t count);
 };
+TC_ACCESSOR(chain);

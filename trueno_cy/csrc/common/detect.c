@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "kernels.h"
-#include "quant/quant.h"
 
 extern const tc_kernels tc_kernels_scalar, tc_kernels_sse2, tc_kernels_avx2, tc_kernels_avx512,
     tc_kernels_neon;
@@ -21,24 +20,6 @@ static inline int supports(unsigned extended_features, unsigned saved_registers)
     return __get_cpuid_count(7, 0, &a, &b, &c, &d) && has_all(b, extended_features);
 }
 
-// These are asked only on a target that is supported.
-int tc_has_avx512_vnni(void) {
-    unsigned a, b, c, d;
-    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && has_all(c, bit_AVX512VNNI);
-}
-
-int tc_has_avx_vnni(void) {
-    unsigned a, b, c, d;
-    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && a >= 1 && __get_cpuid_count(7, 1, &a, &b, &c, &d) && has_all(a, 1u << 4);
-}
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-
-int tc_has_neon_dot(void) { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
-#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-int tc_has_neon_dot(void) { return 1; }
-#elif defined(__aarch64__)
-int tc_has_neon_dot(void) { return 0; }
 #endif
 
 const tc_kernels *tc_kernels_for(const char *target) {

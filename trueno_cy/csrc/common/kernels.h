@@ -1,15 +1,11 @@
-// What the kernels offer to Cython: one table of functions per instruction set.
+// What the kernels offer to Cython: the copy and elementwise kernels, which all drivers share,
+// and the means by which each other family offers its own.
 // Kernels are single-threaded, allocate nothing and know no Python.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
 
-#include "reduce/reduce.h"
-
-typedef enum {
-    TC_bool, TC_int8, TC_uint8, TC_int16, TC_uint16, TC_int32, TC_uint32, TC_int64, TC_uint64,
-    TC_float16, TC_float32, TC_float64, TC_DTYPES
-} tc_dtype;
+#include "dtypes.h"
 
 enum { TC_MAX_INPUTS = 3, TC_MAX_VECTOR_BYTES = 256 };
 
@@ -41,21 +37,8 @@ typedef struct {
 
 typedef struct {
     const tc_elementwise_kernel *elementwise[TC_DTYPES];  // [dtype][row of the operation table]
-    const tc_reducers *reducers[TC_DTYPES];
-    const tc_scanner *scanners[TC_DTYPES];
     const tc_copy_kernels *copiers;
-    // The families, each with a header of its name. A dtype without kernels has NULL.
-    const struct tc_attention *attention[TC_DTYPES];
-    const struct tc_chain *chain[TC_DTYPES];
-    const struct tc_convolve *convolve[TC_DTYPES];
-    const struct tc_distance *distance[TC_DTYPES];
-    const struct tc_eigen *eigen[TC_DTYPES];
-    const struct tc_hash *hash[TC_DTYPES];
-    const struct tc_layer_norm *layer_norm[TC_DTYPES];
-    const struct tc_matmul *matmul[TC_DTYPES];
-    const struct tc_quant *quant[TC_DTYPES];
-    const struct tc_rope *rope[TC_DTYPES];
-    const struct tc_arg_reduce *arg_reduce[TC_DTYPES];
+    int target;  // for TC_ACCESSOR
 } tc_kernels;
 
 // Whether the CPU and the system support the target, and if so its kernels; else NULL.
@@ -66,3 +49,6 @@ const tc_kernels *tc_kernels_for(const char *target);
 #define TC_NAME(a, b) TC_JOIN(a, b)
 #define TC_FOR_TARGET(name) TC_NAME(name, TC_TARGET)
 #define TC_FOR_DTYPE(name) TC_NAME(TC_FOR_TARGET(name), TC_DTYPE)
+
+// A family's header declares its accessor with this, and accessor.c defines it. A dtype without kernels gets NULL.
+#define TC_ACCESSOR(family) const struct TC_NAME(tc, family) *TC_NAME(TC_NAME(tc, family), for)(int target, int dtype)

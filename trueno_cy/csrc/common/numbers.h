@@ -1,4 +1,5 @@
 // Reals and wrapping integers under one name, a register at a time: a tile counts its registers.
+#pragma once
 #include "simd/native.h"
 
 #if TC_REAL

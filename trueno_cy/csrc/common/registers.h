@@ -1,4 +1,5 @@
 // Sums and transpositions across the lanes of registers, in one order on every target.
+#pragma once
 #include "simd/native.h"
 
 enum { SIZE = sizeof(real), LINE = 64 };

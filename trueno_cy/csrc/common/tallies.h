@@ -1,4 +1,6 @@
 // Arrays of tallies on the CPU, in which the pieces of long sums meet.
+#pragma once
+#include "simd/native.h"
 
 TC_INLINE tally load_tally(const char *sums, const char *losses, ptrdiff_t at) {
     return (tally){n_load(sums + at), n_load(losses + at)};

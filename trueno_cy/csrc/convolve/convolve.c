@@ -1,8 +1,6 @@
 // Correlation in register tiles. Each load of the image serves every row of the tile.
 #include "convolve.h"
 
-#include "common/kernels.h"
-#include "simd/simd.h"
 #include "common/numbers.h"
 
 #if TC_REAL

@@ -3,7 +3,7 @@
 // An output is a chain of multiply-adds that starts at 0 and takes the weights row by row. The
 // caller cuts a kernel of more than 128 weights into pieces, and joins their chains in a tally.
 #pragma once
-#include <stddef.h>
+#include "common/kernels.h"
 
 // out[i][j] = the sum of weights[p][q] * image[i + p][j + q]. Strides are in bytes, the elements
 // of a row are adjacent, and nothing needs alignment.
@@ -23,3 +23,4 @@ struct tc_convolve {
     void (*settle)(char *sums, const char *losses, ptrdiff_t bytes);
     int step;  // the columns of a register tile: a power of two, and at most 256 bytes
 };
+TC_ACCESSOR(convolve);

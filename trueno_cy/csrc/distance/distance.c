@@ -1,8 +1,6 @@
 // Distances in register tiles: lanes run across the points of `b`, and those of `a` are broadcast.
 #include "distance.h"
 
-#include "common/kernels.h"
-#include "simd/simd.h"
 #include "simd/native.h"
 #include "metrics.h"
 #include "common/tallies.h"

@@ -3,7 +3,7 @@
 // A pair's terms form chains of TC_CHAIN coordinates. The chains of a span of TC_SPAN coordinates
 // are added in order, and the caller joins the spans in a tally. Swapping the sets changes no bit.
 #pragma once
-#include <stddef.h>
+#include "common/kernels.h"
 
 enum { TC_CHAIN = 32, TC_SPAN = 512 };
 enum { TC_EUCLIDEAN, TC_SQEUCLIDEAN, TC_COSINE, TC_CITYBLOCK };
@@ -48,3 +48,4 @@ struct tc_distance {
     void (*normalize)(const tc_points *points, char *state, int pass);
     int lanes;
 };
+TC_ACCESSOR(distance);

@@ -1,5 +1,8 @@
 // The arithmetic of distances, for the CPU and CUDA alike. A lane holds one pair, or one point.
 // distance/distance.h gives the order of the sums.
+#pragma once
+#include "distance.h"
+#include "simd/native.h"
 
 // A sum of squares below this may have lost terms to underflow.
 #define SMALL_SUM ((real)BY_WIDTH(0x1p-100, 0x1p-960))

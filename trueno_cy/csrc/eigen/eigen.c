@@ -4,8 +4,6 @@
 // several registers of matrices, are started together.
 #include "eigen.h"
 
-#include "common/kernels.h"
-#include "simd/simd.h"
 #include "simd/native.h"
 #include "jacobi.h"
 #if TC_BITS == 64

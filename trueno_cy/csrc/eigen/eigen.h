@@ -1,6 +1,6 @@
 // Eigenvalues and eigenvectors of symmetric matrices.
 #pragma once
-#include <stddef.h>
+#include "common/kernels.h"
 
 enum { TC_JACOBI_ORDER = 16, TC_QL_ORDER = 128 };  // the largest of each method
 enum { TC_JACOBI_SCRATCH = 32768 };
@@ -21,3 +21,4 @@ struct tc_eigen {
     // A matrix at a time, and only in float64. It also returns 0 if it fails to converge.
     int (*ql)(const tc_stack *stack, void *scratch);
 };
+TC_ACCESSOR(eigen);

@@ -2,6 +2,9 @@
 //
 // `a` is a packed triangle, and `v` has an eigenvector in each row. A lane that needs no rotation
 // gets the identity, which changes at most the sign of a zero, so that neighbours never matter.
+#pragma once
+#include "eigen.h"
+#include "simd/native.h"
 
 #define HALF_EPS ((real)BY_WIDTH(0x1p-24, 0x1p-53))
 #define MOST_SWEEPS 64  // only a guarantee of an end: convergence is quadratic, and takes about ten

@@ -1,5 +1,7 @@
 // One symmetric matrix at a time: Householder's reflections make it tridiagonal, and the implicit QL
 // iteration makes that diagonal. Lanes only ever hold separate columns, so their number changes no bit.
+#pragma once
+#include "jacobi.h"
 
 enum { MOST_STEPS_FOR_EACH_VALUE = 30 };
 

@@ -2,7 +2,6 @@
 #include "hash.h"
 
 #include "../simd/simd.h"
-#include "common/kernels.h"
 
 enum { PAGE = 4096 };  // stays in the first-level cache while each group of lanes passes over it
 

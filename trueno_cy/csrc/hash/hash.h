@@ -1,7 +1,6 @@
 // The kernels that profiling needs: a hash of bytes, and two bare loops that show the machine's limits.
 #pragma once
-#include <stddef.h>
-#include <stdint.h>
+#include "common/kernels.h"
 
 enum { TC_HASH_LANES = 32, TC_HASH_STEP = 8 * TC_HASH_LANES };
 
@@ -19,3 +18,4 @@ struct tc_hash {
     // Reads whole steps of bytes, and may write them back.
     void (*sweep)(char *bytes, ptrdiff_t count, int writes);
 };
+TC_ACCESSOR(hash);

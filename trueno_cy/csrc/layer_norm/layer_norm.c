@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "layer_norm.h"
-#include "simd/simd.h"
 
 #include "common/registers.h"
 #include "norm_plan.h"

@@ -37,3 +37,4 @@ struct tc_layer_norm {
     void (*write)(const tc_norm_rule *rule, const tc_norm_plan *plan, char *out, const char *x, ptrdiff_t first,
                   ptrdiff_t count);
 };
+TC_ACCESSOR(layer_norm);

@@ -1,5 +1,9 @@
 // From the sums of a row to the numbers that normalise it, on the CPU and the GPU alike.
 // Like math/, it has no include guard.
+#pragma once
+#include <math.h>
+#include "layer_norm.h"
+#include "simd/simd.h"
 
 // A sum of squares that overflows, or is small enough to have lost terms, is redone at another scale.
 #define SCALE_DOWN BY_WIDTH(0x1p-88, 0x1p-600)

@@ -1,4 +1,8 @@
 // Every operation on bools, four to a 32-bit lane. Any byte but zero is true.
+#ifndef TC_EVERY_DTYPE
+#pragma once
+#endif
+
 #include "../simd/simd.h"
 
 #define ALL_TRUE KI(0x01010101)

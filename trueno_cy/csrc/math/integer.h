@@ -1,4 +1,8 @@
 // Every integer operation, for the width being compiled; TC_SIGNED is 0 or 1. Arithmetic wraps.
+#ifndef TC_EVERY_DTYPE
+#pragma once
+#endif
+
 #include "../simd/simd.h"
 
 #define ALL_ONES KI(-1)

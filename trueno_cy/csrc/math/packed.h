@@ -1,4 +1,8 @@
 // Integers of TC_ELEMENT_BITS bits, two or four to a 32-bit lane, on the CPU.
+#ifndef TC_EVERY_DTYPE
+#pragma once
+#endif
+
 #include "../simd/simd.h"
 
 #define PACKED_SIGN_BITS (TC_ELEMENT_BITS == 8 ? 0x80808080 : 0x80008000)

@@ -2,6 +2,10 @@
 //
 // A lane's result never depends on its neighbours: where a branch skips work that no lane needs,
 // the longer path gives the other lanes the same bits. `_ops/elementwise/table.py` has each function's error bound.
+#ifndef TC_EVERY_DTYPE
+#pragma once
+#endif
+
 #include "../simd/simd.h"
 
 #include "constants.h"

@@ -1,4 +1,7 @@
 // Rows times a few vectors, with the terms spread over the lanes of TC_DOT_BYTES on every target.
+#pragma once
+#include "tiles.h"
+
 enum {
     DOT_LANES = TC_DOT_BYTES / SIZE,
     PARTS = TC_DOT_BYTES / NATIVE_BYTES,

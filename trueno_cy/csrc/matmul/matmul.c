@@ -1,15 +1,9 @@
 // The kernels of matrix products, for one target and dtype.
 #include "matmul.h"
 
-#include "common/kernels.h"
-#include "simd/simd.h"
-
-#include "common/numbers.h"
-
-#include "tiles.h"
-
 #include "dots.h"
 #include "panels.h"
+#include "tiles.h"
 
 const struct tc_matmul TC_FOR_DTYPE(tc_matmul) = {
     NATIVE_LANES, VECTORS, {ROWS_FOR(1), ROWS_FOR(2), ROWS_FOR(3), ROWS_FOR(4)}, CACHE_BYTES, {EACH_TILE(TILE_ENTRY)},

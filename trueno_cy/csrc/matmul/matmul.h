@@ -1,6 +1,6 @@
 // What the kernels of matrix products offer to Cython. docs/matrices.rst defines the order of sums.
 #pragma once
-#include <stddef.h>
+#include "common/kernels.h"
 
 enum { TC_TILE_ROWS = 8, TC_TILE_VECTORS = 4, TC_ROW_TERMS = 8, TC_DOT_BYTES = 64, TC_RUNS_ABREAST = 4 };
 
@@ -59,3 +59,4 @@ struct tc_matmul {
     void (*centre)(char *to, const char *from, ptrdiff_t row_stride, ptrdiff_t rows, ptrdiff_t columns,
                    const tc_centring *centring, int across);
 };
+TC_ACCESSOR(matmul);

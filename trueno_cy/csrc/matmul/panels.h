@@ -1,4 +1,7 @@
 // Copies that bring a block of a factor into the form in which the tiles read it.
+#pragma once
+#include "tiles.h"
+
 enum { TERMS_AT_ONCE = 4 };
 
 static void pack(char *to, ptrdiff_t panel_step, const char *from, ptrdiff_t term_stride, ptrdiff_t terms,

@@ -1,6 +1,9 @@
 // The micro-kernel: a tile of sums in registers, each one chain of multiply-adds.
 //
 // An element of a is broadcast, so a may have any strides and needs no packing.
+#pragma once
+#include "common/numbers.h"
+#include "matmul.h"
 
 // Six rows of sums, a row of b and an element of a fill 15 of 16 registers, or 29 of 32.
 // Narrow tiles have more rows, to keep enough chains in flight.

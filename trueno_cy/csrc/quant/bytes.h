@@ -2,6 +2,10 @@
 //
 // Instructions beyond a target's compiler flags are written in assembly, so that one object file holds
 // the kernels with and without them.
+#pragma once
+#include "common/float16.h"
+#include "quant.h"
+#include "simd/native.h"
 
 // What the bytes of the weights may be. Those of the activations lie within -127 and 127.
 enum { ANY_SIGNED, BELOW_128, BELOW_16 };

@@ -3,6 +3,9 @@
 //
 // The integer sums start from the bits of a float whose last place is 1. So one subtraction of floats both
 // converts a sum and takes away the cross terms of x, which `even.sum` holds on top of that float.
+#pragma once
+#include "steps.h"
+
 enum { INTEGER_FLOAT = 0x4B400000 };
 
 typedef struct {

@@ -1,6 +1,8 @@
 // Choosing scales and codes, a row in each lane. Nothing here fuses, so every target writes the same bytes.
 //
 // The blocks of 32 follow GGUF's reference rounding. The k-formats search for the least squared error.
+#pragma once
+#include "strips.h"
 
 typedef union { nf all; float at[NATIVE_LANES]; } real_lanes;
 

@@ -1,6 +1,8 @@
 // Reading the formats, a row in each lane. CUDA shares this.
 //
 // `format` is always a constant, so that each kernel keeps the lines of one format.
+#pragma once
+#include "bytes.h"
 
 TC_INLINE int is_float(int format) { return format <= TC_bf16; }
 TC_INLINE int is_k(int format) { return format >= TC_q4_k; }

@@ -1,19 +1,7 @@
 // The kernels of quantized weights, for one target.
 #include "quant.h"
 
-#include "common/float16.h"
-#include "common/kernels.h"
-#include "matmul/matmul.h"
-#include "simd/simd.h"
-
-#include "common/registers.h"
-
-#include "bytes.h"
-#include "formats.h"
-#include "strips.h"
-
 #include "reals.h"
-
 #include "codes.h"
 #include "encode.h"
 

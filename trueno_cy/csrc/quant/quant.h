@@ -4,8 +4,7 @@
 // its 32-bit words, each for all 16 rows in turn. So a lane works on one row, whatever the width of a
 // register, and nothing is ever summed across lanes.
 #pragma once
-#include <stddef.h>
-#include <stdint.h>
+#include "common/kernels.h"
 
 #define TC_FLOAT_FORMATS(X) X(f32) X(f16) X(bf16)
 #define TC_CODED_FORMATS(X) X(q8_0) X(q4_0) X(q4_1) X(q5_0) X(q5_1) X(q4_k) X(q5_k) X(q6_k)
@@ -61,5 +60,6 @@ struct tc_quant {
     int strip;      // rows of the weights in a tile
     int real_rows;  // of x, which `times_reals` takes in one pass unless it is `tiled`
 };
+TC_ACCESSOR(quant);
 
 int tc_has_avx_vnni(void), tc_has_avx512_vnni(void), tc_has_neon_dot(void);

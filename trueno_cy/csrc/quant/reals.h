@@ -1,4 +1,7 @@
 // Weights as reals: decoded for the caller, or multiplied by float32 activations.
+#pragma once
+#include "matmul/matmul.h"
+#include "strips.h"
 
 // A few rows of x share each decoded weight. The chains are enough to hide the latency of a multiply-add.
 enum { REAL_ROWS = 1 IF_FAST(+3), REAL_VECTORS = NATIVE_LANES == 1 ? 1 : 4 };

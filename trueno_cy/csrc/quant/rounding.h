@@ -1,4 +1,6 @@
 // Rounding a row of activations to int8, in the form that the kernels of `codes.h` read.
+#pragma once
+#include "crossed.h"
 
 enum { STEP_VECTORS = TC_STEP / NATIVE_LANES, STEPS_AT_ONCE = 16 };
 

@@ -1,5 +1,8 @@
 // A strip is the rows of the weights that a kernel has in its registers at once.
 // A tile's strip is unpacked register by register. The others lie within one panel.
+#pragma once
+#include "common/registers.h"
+#include "formats.h"
 
 #if defined(TC_TARGET_avx512) || defined(TC_TARGET_neon)
 enum { TILE_VECTORS = 4 };

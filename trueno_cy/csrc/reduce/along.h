@@ -1,4 +1,7 @@
 // The loop that spreads a row over the lanes, and folds them into one.
+#pragma once
+#include "down.h"
+
 #define REGISTER_ELEMENTS (NATIVE_BYTES / ELEMENT_SIZE)
 #define SQUARE_VECTORS ((NATIVE_LANES + UNROLL - 1) / UNROLL)
 #define SQUARE_BYTES (SQUARE_VECTORS * VECTOR_BYTES)

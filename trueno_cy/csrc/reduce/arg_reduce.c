@@ -1,7 +1,6 @@
 // One sweep finds the group of registers that first holds the highest key, and a second its place there.
 #include "arg_reduce.h"
 
-#include "common/kernels.h"
 #include "math/packed.h"
 #include "simd/native.h"
 

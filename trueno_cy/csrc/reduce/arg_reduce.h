@@ -1,6 +1,6 @@
 // argmin and argmax along packed rows of bools and narrow integers, which need no index in a lane.
 #pragma once
-#include <stddef.h>
+#include "common/kernels.h"
 
 enum { TC_SHORTEST_SEARCH = 64 };  // bytes
 
@@ -12,3 +12,4 @@ struct tc_arg_reduce {
     // Returns the index of the first element with the highest key.
     ptrdiff_t (*find_highest)(const char *row, ptrdiff_t bytes, const tc_ranking *ranking);
 };
+TC_ACCESSOR(arg_reduce);

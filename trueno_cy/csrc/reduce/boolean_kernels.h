@@ -1,4 +1,7 @@
 // The reductions of bools.
+#pragma once
+#include "kernel_base.h"
+
 #define EACH_KERNEL(X) X(any) X(all)
 
 TC_INLINE tc_stage_name until_decided(tc_strip *strip, tc_stage_name name, char undecided) {

@@ -1,4 +1,7 @@
 // The stages over bools, four to a 32-bit lane.
+#pragma once
+#include "state.h"
+
 #define ELEMENT_SIZE 1
 
 // Name, fields, parameters, and the use of the second array.

@@ -1,4 +1,6 @@
 // The loop that gives each column a lane.
+#pragma once
+#include "traversals.h"
 
 // More rows at once would be more streams than the prefetchers follow.
 #define ROWS_AT_ONCE 8

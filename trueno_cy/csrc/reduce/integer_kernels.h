@@ -1,8 +1,10 @@
 // The reductions of integers.
+#pragma once
+#include "number_kernels.h"
+
 #define EACH_KERNEL(X) \
     X(sum) X(prod) X(dot) X(min) X(max) X(minmax) X(argmin) X(argmax) X(first_false) X(first_true)
 
-#include "number_kernels.h"
 ONE_STAGE(sum, sum)
 ONE_STAGE(dot, dot)
 ONE_STAGE(prod, product)

@@ -1,4 +1,7 @@
 // The stages over integers.
+#pragma once
+#include "state.h"
+
 #define ELEMENT_SIZE (TC_BITS / 8)
 
 // Name, fields, parameters, and the use of the second array.

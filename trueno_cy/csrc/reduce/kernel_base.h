@@ -1,4 +1,9 @@
 // What every kernel is written with: the strip's fields and parameters, a vector at a time.
+#pragma once
+#ifndef TC_TARGET_cuda  // reduce.cu has its own ELEMENTS and splice
+#include "traversals.h"
+#endif
+
 #define EACH_OUTPUT(at) for (ptrdiff_t at = 0; at < strip->count * ELEMENT_SIZE; at += VECTOR_BYTES)
 #define FIELD(f) (strip->state + (f) * strip->spacing + at)
 #define PARAMETER(i) (strip->parameters + (i) * strip->spacing + at)

@@ -1,4 +1,7 @@
 // The stages over integers of 8 and 16 bits, which share a 32-bit lane. Others widen them first.
+#pragma once
+#include "state.h"
+
 #define ELEMENT_SIZE (TC_ELEMENT_BITS / 8)
 
 // Name, fields, parameters, and the use of the second array.

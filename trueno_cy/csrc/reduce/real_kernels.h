@@ -1,15 +1,18 @@
 // The reductions of floating-point elements.
 //
 // Where a stage is repeated for some outputs, the others keep their parameters, and so their bits.
+#pragma once
+#include "number_kernels.h"
+#include "softmax.h"
+#include "spread.h"
+#include "totals.h"
+
 #define EACH_KERNEL(X)                                                                           \
     X(sum) X(prod) X(dot) X(mean) X(min) X(max) X(minmax) X(argmin) X(argmax)                     \
     X(nansum) X(nanmean) X(nanmin) X(nanmax) X(nanargmin) X(nanargmax)                            \
     X(var) X(std) X(nanvar) X(nanstd) X(zscore) X(nanzscore) X(minmax_normalize)                  \
     X(norm_1) X(norm_2) X(norm_inf) X(normalize_1) X(normalize_2) X(normalize_inf)                \
     X(logsumexp) X(softmax) X(log_softmax)
-
-#include "number_kernels.h"
-#include "totals.h"
 
 TC_INLINE tc_stage_name prod_kernel(tc_strip *strip) {
     const real limit = 2 * EXPONENT_BIAS - 40;
@@ -38,16 +41,3 @@ TC_INLINE tc_stage_name place_among_numbers(tc_strip *strip, tc_stage_name name)
 
 TC_INLINE tc_stage_name nanargmin_kernel(tc_strip *strip) { return place_among_numbers(strip, TC_STAGE_nanargmin); }
 TC_INLINE tc_stage_name nanargmax_kernel(tc_strip *strip) { return place_among_numbers(strip, TC_STAGE_nanargmax); }
-
-// Asks for (x * scale - centre - centre_lo) / divisor. The scale and the centre are in place.
-TC_INLINE void set_affine(tc_strip *strip, ptrdiff_t at, vf centre_lo, vf divisor) {
-    v_store(PARAMETER(CENTRE_LO), centre_lo);
-    v_store(PARAMETER(DIVISOR), divisor);
-}
-
-// A kernel that ends with a writing stage jumps to this count.
-#define WRITTEN 100
-TC_INLINE tc_stage_name lastly(tc_strip *strip, tc_stage_name name) { strip->stage = WRITTEN; return name; }
-
-#include "spread.h"
-#include "softmax.h"

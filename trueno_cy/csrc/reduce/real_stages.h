@@ -1,4 +1,7 @@
 // The stages over floating-point elements.
+#pragma once
+#include "state.h"
+
 #define ELEMENT_SIZE (TC_BITS / 8)
 
 // Name, fields, parameters, and the use of the second array.

@@ -1,13 +1,8 @@
 // The reductions of one dtype: each traversal for each stage, and the kernels.
-#include "common/kernels.h"
-#include TC_MATH_HEADER
+#include "reduce.h"
 
-#include "state.h"
-#include TC_STAGES_HEADER
-#include "traversals.h"
 #include "down.h"
 #include "along.h"
-#include "kernel_base.h"
 #include TC_KERNELS_HEADER
 
 #define STAGE(name, ...) ((stage){name##_start, name##_step, name##_merge, __VA_ARGS__})
@@ -25,4 +20,4 @@
 EACH_STAGE(DEFINE_LOOPS)
 
 static const tc_named_kernel reduction_kernels[] = {EACH_KERNEL(LIST_KERNEL) {NULL, NULL}};
-const tc_reducers TC_FOR_DTYPE(tc_reducers) = {reduction_kernels, VECTOR_BYTES, {EACH_STAGE(LIST_STAGE)}};
+const struct tc_reduce TC_FOR_DTYPE(tc_reduce) = {reduction_kernels, VECTOR_BYTES, {EACH_STAGE(LIST_STAGE)}};

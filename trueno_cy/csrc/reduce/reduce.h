@@ -4,7 +4,7 @@
 // data. A stage folds elements into a state of up to three fields per output, may read up to four
 // parameters per output, and may write an array of the input's shape.
 #pragma once
-#include <stddef.h>
+#include "common/kernels.h"
 
 enum {
     TC_RUN = 32,          // terms that a lane adds one after another
@@ -68,22 +68,9 @@ typedef tc_stage_name (*tc_reduction_kernel)(tc_strip *strip);
 
 typedef struct { const char *name; tc_reduction_kernel run; } tc_named_kernel;
 
-typedef struct {
+struct tc_reduce {
     const tc_named_kernel *reduction_kernels;  // ends with a NULL name
     int vector_bytes;
     tc_stage stages[TC_STAGES];
-} tc_reducers;
-
-enum { TC_SCAN_BLOCK = 16 * TC_RUN, TC_SCAN_COLUMNS = 512 };
-
-// Contiguous rows of `stride` elements, of which `count` are scanned. The carry of each column is
-// the sum of the blocks before, as carry[column] + carry[count + column].
-typedef struct {
-    void (*start)(char *carry, ptrdiff_t count);
-    void (*advance)(char *carry, const char *totals, ptrdiff_t count);
-    // The totals of one block.
-    void (*total)(const char *x, ptrdiff_t rows, ptrdiff_t count, ptrdiff_t stride, char *totals);
-    // Goes on from `carry` and updates it; with NULL, starts afresh in each of several groups.
-    void (*scan)(const char *x, char *out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
-                 ptrdiff_t stride, char *carry);
-} tc_scanner;
+};
+TC_ACCESSOR(reduce);

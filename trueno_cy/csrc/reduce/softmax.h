@@ -1,4 +1,7 @@
 // The softmax family: the maximum, then a sum of exponentials below it.
+#pragma once
+#include "spread.h"
+
 TC_INLINE tc_stage_name shifted_by_maximum(tc_strip *strip, tc_stage_name name) {
     EACH_OUTPUT(at) v_store(PARAMETER(SHIFT), v_load(FIELD(0)));
     return name;

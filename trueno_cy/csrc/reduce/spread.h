@@ -1,4 +1,16 @@
 // Variances and norms, and the functions that divide by them.
+#pragma once
+#include "totals.h"
+
+// Asks for (x * scale - centre - centre_lo) / divisor. The scale and the centre are in place.
+TC_INLINE void set_affine(tc_strip *strip, ptrdiff_t at, vf centre_lo, vf divisor) {
+    v_store(PARAMETER(CENTRE_LO), centre_lo);
+    v_store(PARAMETER(DIVISOR), divisor);
+}
+
+// A kernel that ends with a writing stage jumps to this count.
+#define WRITTEN 100
+TC_INLINE tc_stage_name lastly(tc_strip *strip, tc_stage_name name) { strip->stage = WRITTEN; return name; }
 
 // A sum of squares that overflows, or is small enough to have lost terms, is redone on elements
 // scaled by a power of two.

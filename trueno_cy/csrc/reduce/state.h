@@ -4,6 +4,10 @@
 //   state NAME_start(void)                      the identity
 //   state NAME_step(state, item *)              folds in one element
 //   state NAME_merge(state, state later, vi)    joins two states; see tc_stage
+#pragma once
+#include "reduce.h"
+#include TC_MATH_HEADER
+
 typedef struct { vf a, b, c; } state;
 
 typedef struct {

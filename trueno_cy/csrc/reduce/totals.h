@@ -1,4 +1,6 @@
 // Sums, inner products and means. One that overflows on the way is redone on terms scaled by a power of two.
+#pragma once
+#include "kernel_base.h"
 
 // No array has enough terms to overflow after this.
 #define TERM_SCALE 0x1p-64

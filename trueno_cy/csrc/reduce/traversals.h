@@ -1,5 +1,8 @@
 // What the loops of a stage are made of. Each loop is written once, and inlined for every stage with
 // its functions known.
+#pragma once
+#include TC_STAGES_HEADER
+
 #define ELEMENTS (VECTOR_BYTES / ELEMENT_SIZE)
 #define VECTORS_PER_STEP (TC_STEP_BYTES / VECTOR_BYTES)
 #define STEP_ELEMENTS (TC_STEP_BYTES / ELEMENT_SIZE)

@@ -18,3 +18,4 @@ struct tc_rope {
     // Turns adjacent heads, from number `first` of those rows on. `out` is either `x` or apart from it.
     void (*rotate)(const tc_turns *turns, char *out, const char *x, ptrdiff_t first, ptrdiff_t count);
 };
+TC_ACCESSOR(rope);

@@ -1,4 +1,7 @@
 // What a cumulative sum carries from one block to the next: a total, and its rounding error.
+#pragma once
+#include "simd/lanes.h"
+
 #if TC_REAL
 typedef real number;
 #define NOTHING ((real)-0.0)  // the one identity that keeps the sign of every zero

@@ -3,7 +3,7 @@
 // An output is carry + (carry_lo + (runs before in its block + elements so far in its run)). Each
 // level goes on from the last output of the level below, so terms that are not negative can never
 // make the outputs fall.
-#include "common/kernels.h"
+#include "scan.h"
 #include "simd/lanes.h"
 
 #include "carry.h"
@@ -99,4 +99,4 @@ static void scan(const char *from, char *to, ptrdiff_t groups, ptrdiff_t rows, p
     }
 }
 
-const tc_scanner TC_FOR_DTYPE(tc_scanner) = {start, advance, total, scan};
+const struct tc_scan TC_FOR_DTYPE(tc_scan) = {start, advance, total, scan};

@@ -1,7 +1,11 @@
 // What one lane holds. Code is compiled once per width: TC_BITS is 32 or 64.
 //
-// Headers under simd/ and math/ have no include guards and their macros read TC_BITS only when
-// used, so one CUDA source can include them once per width, each in its own namespace.
+// The macros under simd/ and math/ read TC_BITS only when used. So a CUDA source can define
+// TC_EVERY_DTYPE, which lifts the include guards, and include them once per width, each in its own namespace.
+#ifndef TC_EVERY_DTYPE
+#pragma once
+#endif
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

@@ -1,4 +1,8 @@
-// Single registers, for kernels that lay out their own tiles. Like its neighbours, it has no include guard.
+// Single registers, for kernels that lay out their own tiles.
+#ifndef TC_EVERY_DTYPE
+#pragma once
+#endif
+#include "simd.h"
 
 // Runs a statement with `half` a constant: half a register's lanes, a quarter, and so on down to 1.
 #define IF_HALF(lanes, ...) if (lanes < NATIVE_LANES) { enum { half = lanes % NATIVE_LANES }; __VA_ARGS__ }

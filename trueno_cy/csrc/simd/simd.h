@@ -4,6 +4,10 @@
 // one vector, so that each step of a long dependent chain has independent work beside it.
 //
 //   vf  reals    vi  integers of the same width, which wrap    vm  one truth value per lane
+#ifndef TC_EVERY_DTYPE
+#pragma once
+#endif
+
 #include "lanes.h"
 
 #if defined(TC_TARGET_cuda)

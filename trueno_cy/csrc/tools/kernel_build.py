@@ -4,7 +4,9 @@
 """
 
 import ast
+import itertools
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -14,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 CSRC = Path(__file__).resolve().parents[1]
-_DTYPES = runpy.run_path(str(CSRC.parent / "_array" / "dtype_macros.py"))
+_DTYPES = runpy.run_path(str(CSRC.parent / "_array" / "dtypes.py"))
 
 TARGET_FLAGS = {
     "scalar": ["-fno-tree-vectorize", "-fno-tree-slp-vectorize"],
@@ -39,7 +41,6 @@ _FLAGS = [
     "-Wall",
     "-Wno-psabi",
 ]
-_VECTORISE = ("-O3",)  # for the sources with plain loops
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 # These watch every member of every inlined vector, which takes the compiler many minutes.
 _SANITIZED_KERNELS = [
@@ -49,28 +50,27 @@ _SANITIZED_KERNELS = [
     "-fno-sanitize-address-use-after-scope",
 ]
 
-_INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
-# The C type that stores each dtype, and what decodes and encodes it.
-_STORAGE = {
-    "bool": ("uint8_t", "TRUTH", "TRUTH"),
-    **{name: (f"{name}_t", "AS_IS", "AS_IS") for name in _INTEGERS},
-    "float16": ("uint16_t", "from_float16", "to_float16"),
-    "float32": ("float", "AS_IS", "AS_IS"),
-    "float64": ("double", "AS_IS", "AS_IS"),
-}
-KERNEL_DTYPES = ["float32", "float64", "int32", "uint32", "int64", "uint64", "bool"]
+KERNEL_DTYPES: list[str] = _DTYPES["KERNEL_DTYPES"]
+_PACKED: list[str] = _DTYPES["PACKED_DTYPES"]
 _REALS = ["float32", "float64"]
+# What decodes and encodes the dtypes that C cannot use as they are stored.
+_CODECS = {"bool": ("TRUTH", "TRUTH"), "float16": ("from_float16", "to_float16")}
 
 
 class Family(NamedTuple):
-    """Kernels in `<name>.c`, which exports a `struct tc_<name>` for each dtype."""
+    """Kernels in `<name>.c`, which exports a `struct tc_<name>` for each target and dtype.
 
-    dtypes: list[str]
-    flags: tuple[str, ...] = ()
+    They are linked into the Cython modules that call `tc_<name>_for`.
+    """
+
+    dtypes: Sequence[str]
+    vectorised: Sequence[str] = ()  # the dtypes whose plain loops need -O3
+    baseline: Sequence[str] = ()  # other sources, which are compiled once
+    calls: Sequence[str] = ()  # other families, whose kernels these call
 
 
-_FAMILIES = {
-    "arg_reduce": Family(["uint8", "uint16"], _VECTORISE),
+FAMILIES = {
+    "arg_reduce": Family(["uint8", "uint16"], vectorised=_PACKED),
     "attention": Family(_REALS),
     "chain": Family(_REALS),
     "convolve": Family([*_REALS, "int64"]),
@@ -79,13 +79,16 @@ _FAMILIES = {
     "hash": Family(["uint64"]),
     "layer_norm": Family(_REALS),
     "matmul": Family([*_REALS, "int32", "int64"]),
-    "quant": Family(["float32"]),
-    "rope": Family(_REALS, _VECTORISE),
+    "quant": Family(["float32"], baseline=["features"], calls=["matmul"]),
+    "reduce": Family([*KERNEL_DTYPES, *_PACKED], vectorised=_PACKED),
+    "rope": Family(_REALS, vectorised=_REALS),
+    "scan": Family([*_REALS, "int64"], vectorised=KERNEL_DTYPES),
 }
-_SCAN_DTYPES = [*_REALS, "int64"]
+_ELEMENTWISE = Family(KERNEL_DTYPES, vectorised=[name for name in KERNEL_DTYPES if "int" in name])
 
 
 class Unit(NamedTuple):
+    family: str  # "kernels" for those that all drivers share
     name: str
     source: str
     flags: list[str]
@@ -135,19 +138,21 @@ def _map_list(dtype: str) -> Iterator[str]:
 
 
 def _conversion_list() -> Iterator[str]:
-    for source, (source_type, decode, _) in _STORAGE.items():
-        for target, (target_type, _, encode) in _STORAGE.items():
+    for source, source_type in _DTYPES["C_TYPES"].items():
+        for target, target_type in _DTYPES["C_TYPES"].items():
             # C leaves float to integer undefined, and float16 is reached from float32 alone.
             undefined = "float" in source and "int" in target
             rounds_twice = target == "float16" and source != "float32"
             needed = source != target and (source in KERNEL_DTYPES or target in KERNEL_DTYPES)
             if needed and not undefined and not rounds_twice:
+                decode = _CODECS[source][0] if source in _CODECS else "AS_IS"
+                encode = _CODECS[target][1] if target in _CODECS else "AS_IS"
                 fields = (source, source_type, decode, target, target_type, encode)
                 yield f"CONVERT({', '.join(fields)})"
 
 
 def _family_list() -> Iterator[str]:
-    for name, family in _FAMILIES.items():
+    for name, family in FAMILIES.items():
         yield from (f"FAMILY({name}, {dtype})" for dtype in family.dtypes)
 
 
@@ -167,25 +172,42 @@ def dtype_flags(dtype: str) -> list[str]:
     return [f"-D{name}={value}" for name, value in macros.items()]
 
 
-def _units(targets: Sequence[str]) -> Iterator[Unit]:
+def _target_flags(target: str) -> list[str]:
+    return [f"-DTC_TARGET={target}", f"-DTC_TARGET_{target}", *TARGET_FLAGS[target]]
+
+
+def _instances(owner: str, name: str, family: Family, targets: Sequence[str]) -> Iterator[Unit]:
+    for target, dtype in itertools.product(targets, family.dtypes):
+        flags = [*["-O3"] * (dtype in family.vectorised), *_target_flags(target)]
+        yield Unit(owner, f"{name}_{target}_{dtype}", name, flags + dtype_flags(dtype))
+
+
+def _instance_list(family: Family, targets: Sequence[str]) -> str:
+    pairs = itertools.product(targets, family.dtypes)
+    entries = (f"INSTANCE({list(TARGET_FLAGS).index(t)}, {t}, {dtype})" for t, dtype in pairs)
+    return f"-DTC_INSTANCES={' '.join(entries)}"
+
+
+def units(targets: Sequence[str]) -> Iterator[Unit]:
+    yield from _instances("kernels", "elementwise", _ELEMENTWISE, targets)
     for target in targets:
-        flags = [f"-DTC_TARGET={target}", f"-DTC_TARGET_{target}", *TARGET_FLAGS[target]]
-        for dtype in KERNEL_DTYPES:
-            for family in ["elementwise", "reduce", *["scan"] * (dtype in _SCAN_DTYPES)]:
-                plain = family == "scan" or (family == "elementwise" and _kind(dtype) == "integer")
-                options = [*_VECTORISE * plain, *flags, *dtype_flags(dtype)]
-                yield Unit(f"{family}_{target}_{dtype}", f"{family}.c", options)
-        for dtype in _DTYPES["PACKED_DTYPES"]:
-            options = [*_VECTORISE, *flags, *dtype_flags(dtype)]
-            yield Unit(f"reduce_{target}_{dtype}", "reduce.c", options)
-        for name, (dtypes, own_flags) in _FAMILIES.items():
-            for dtype in dtypes:
-                options = [*own_flags, *flags, *dtype_flags(dtype)]
-                yield Unit(f"{name}_{target}_{dtype}", f"{name}.c", options)
-        yield Unit(f"copy_{target}", "copy.c", [*_VECTORISE, *flags])
-        yield Unit(f"table_{target}", "table.c", flags)
+        flags, index = _target_flags(target), list(TARGET_FLAGS).index(target)
+        yield Unit("kernels", f"copy_{target}", "copy", ["-O3", *flags])
+        listed = [_instance_list(_ELEMENTWISE, [target]), f"-DTC_TARGET_INDEX={index}"]
+        yield Unit("kernels", f"table_{target}", "table", flags + listed)
     absent = [f"-DTC_WITHOUT_{target}" for target in TARGET_FLAGS if target not in targets]
-    yield Unit("detect", "detect.c", absent)
+    yield Unit("kernels", "detect", "detect", absent)
+    for name, family in FAMILIES.items():
+        yield from _instances(name, name, family, targets)
+        yield Unit(name, name, "accessor", [f"-DTC_FAMILY={name}", _instance_list(family, targets)])
+        yield from (Unit(name, f"{name}_{source}", source, []) for source in family.baseline)
+
+
+def families_in(module: Path) -> set[str]:
+    """Return the families whose kernels the generated C of a Cython module needs."""
+    code = re.sub(r"/\*.*?\*/", "", module.read_text(), flags=re.DOTALL)
+    names = set(re.findall(r"\btc_(\w+)_for\(", code))
+    return names.union(*(FAMILIES[name].calls for name in names & FAMILIES.keys()))
 
 
 def _is_fresh(product: Path, command: list[str]) -> bool:
@@ -203,7 +225,7 @@ def _is_fresh(product: Path, command: list[str]) -> bool:
 def compile_kernels(
     compiler: Sequence[str], targets: Sequence[str], folder: Path, sanitize: bool = False
 ) -> list[Path]:
-    """Compile what is out of date, on every core, and return all the object files.
+    """Compile what is out of date, on every core, and return the object file of each unit.
 
     With `sanitize`, the last of the targets gets the sanitizers.
     """
@@ -214,7 +236,7 @@ def compile_kernels(
         product = folder / f"{unit.name}.o"
         checks = _SANITIZED_KERNELS * (sanitize and f"-DTC_TARGET={targets[-1]}" in unit.flags)
         command = [*compiler, *_FLAGS, *unit.flags, *checks, f"-I{CSRC}", f"-I{folder}"]
-        (source,) = CSRC.glob(f"*/{unit.source}")
+        (source,) = CSRC.glob(f"*/{unit.source}.c")
         command += ["-MMD", "-c", str(source), "-o", str(product)]
         if not _is_fresh(product, command):
             subprocess.run(command, check=True, cwd=CSRC.parents[1])
@@ -222,4 +244,4 @@ def compile_kernels(
         return product
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(build, _units(targets)))
+        return list(pool.map(build, units(targets)))

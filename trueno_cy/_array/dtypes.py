@@ -1,10 +1,19 @@
-"""The macros that make C and CUDA sources those of one dtype.
+"""The dtype table of `csrc/common/dtypes.h`, and the macros that make a source that of one dtype.
 
 The build loads this file on its own, so it imports nothing from the package.
 """
 
+import re
+from pathlib import Path
+
+import numpy as np
+
+_TABLE = (Path(__file__).parents[1] / "csrc" / "common" / "dtypes.h").read_text()
+C_TYPES: dict[str, str] = dict(re.findall(r"\bX\((\w+), \w+, (\w+)\)", _TABLE))
+DTYPES = tuple(map(np.dtype, C_TYPES))  # in the order of their codes
 # Several share a lane, and have only the reductions that keep their width.
-PACKED_DTYPES = ("int8", "uint8", "int16", "uint16")
+PACKED_DTYPES = [dtype.name for dtype in DTYPES if dtype.kind in "iu" and dtype.itemsize < 4]
+KERNEL_DTYPES = [dtype.name for dtype in DTYPES if dtype.kind == "b" or dtype.itemsize >= 4]
 
 
 def dtype_macros(dtype: str) -> dict[str, object]:
