@@ -8,7 +8,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from trueno_cy._dispatch.operation import operation
-from trueno_cy._ops.convolve.call import Convolve, Correlate, correlate, slide
+from trueno_cy._ops.convolve.call import Convolution, correlate, slide
 
 __all__ = ["convolve2d", "correlate2d"]
 
@@ -21,7 +21,7 @@ _SHARED: dict[str, Any] = {
 }
 
 
-@operation(kind=Convolve, dask="windows.convolve", **_SHARED)
+@operation(kind=Convolution, dask="windows.convolve", **_SHARED)
 def convolve2d(
     image: ArrayLike,
     kernel: ArrayLike,
@@ -46,7 +46,7 @@ def convolve2d(
     return slide("convolve2d", image, kernel, mode, boundary, fillvalue, flips=True)
 
 
-@operation(kind=Correlate, dask="windows.correlate", **_SHARED)
+@operation(kind=Convolution, dask="windows.correlate", **_SHARED)
 def correlate2d(
     image: ArrayLike,
     kernel: ArrayLike,

@@ -21,16 +21,8 @@ from trueno_cy.errors import InvalidInputError
 _FILL = BOUNDARIES["fill"]
 
 
-class _Slide(WithSciPyNames):
+class Convolution(WithSciPyNames):
     _our_names: ClassVar = {"in1": "image", "in2": "kernel"}
-
-
-class Convolve(cpu.ConvolveOperation, _Slide):
-    """The public `convolve2d`, whose fast path skips Python."""
-
-
-class Correlate(cpu.CorrelateOperation, _Slide):
-    """Likewise."""
 
 
 def _matrix(function: str, name: str, value: Any) -> NDArray[Any]:

@@ -1,20 +1,17 @@
 """Correlation of an image that its boundary rule extends for ever, a tile of outputs at a time."""
 
 cimport numpy as cnp
-from cpython.object cimport PyObject
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
-from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, size_of
 from trueno_cy._array.patches cimport (
     Matrix, copy_matrix, even_share, is_usable_in_place, open_matrix, part_of, round_up, spread_stride,
 )
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
-from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, read_number
 from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_watch
-from trueno_cy._runtime.kernels cimport TC_float32, TC_int64, Target, current_target, tc_convert
+from trueno_cy._runtime.kernels cimport TC_int64, Target, current_target, tc_convert
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 cdef extern from "convolve/convolve.h" nogil:
@@ -96,51 +93,9 @@ cpdef (Py_ssize_t, Py_ssize_t) piece_of(Py_ssize_t height, Py_ssize_t width) noe
     return even_share(height, LONGEST_CHAIN // columns), columns
 
 
-cdef inline int code_in(dict codes, name) except -2:
-    return codes.get(name, -1) if type(name) is str else -1
-
-
-cdef object run_arguments(PyObject** arguments, Py_ssize_t positional, tuple keywords, bint flips):
-    """The fast path: two float matrices, of which the kernel is one piece."""
-    cdef PyObject* slots[5]
-    cdef Array source, taps, result, filler
-    cdef double fill = 0
-    if not (bind(slots, ("image", "kernel", "mode", "boundary", "fillvalue"), 5, arguments, positional, keywords)
-            and from_exact_ndarray(&source, slots[0]) and from_exact_ndarray(&taps, slots[1]) and read_number(&fill, slots[4])
-            and source.ndim == taps.ndim == 2 and min(source.dtype, taps.dtype) >= TC_float32
-            and 0 < taps.shape[0] * taps.shape[1] <= LONGEST_CHAIN and source.shape[0] and source.shape[1]):
-        return None
-    cdef int mode = FULL if slots[2] == NULL else code_in(MODES, <object>slots[2]), axis
-    cdef int boundary = FILL if slots[3] == NULL else code_in(BOUNDARIES, <object>slots[3])
-    cdef Py_ssize_t[2] shape, margins, steps
-    for axis in range(2):
-        shape[axis], margins[axis] = extent_of(source.shape[axis], taps.shape[axis], mode, flips)
-        steps[axis] = -taps.strides[axis] if flips else taps.strides[axis]
-        taps.data += (taps.shape[axis] - 1) * taps.strides[axis] * flips
-    if min(mode, boundary) < 0 or min(shape[0], shape[1]) < 1:
-        return None
-    cdef float narrow_fill = <float>fill
-    taps.strides, filler.dtype = steps, max(source.dtype, taps.dtype)
-    filler.data = <char*>&narrow_fill if filler.dtype == TC_float32 else <char*>&fill
-    out = new_array(filler.dtype, 2, shape, NULL)
-    from_ndarray(&result, <cnp.ndarray>out)
-    run(&source, &taps, &result, &filler, boundary, margins[0], margins[1], False)
-    return out
-
-
-cdef class ConvolveOperation(Operation):
-    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        return run_arguments(arguments, positional, keywords, True)
-
-
-cdef class CorrelateOperation(Operation):
-    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        return run_arguments(arguments, positional, keywords, False)
-
-
 def correlate(cnp.ndarray image not None, cnp.ndarray weights not None, cnp.ndarray out not None,
               cnp.ndarray fill not None, int boundary, Py_ssize_t top, Py_ssize_t left, bint skips_fill):
-    """Fill `out`, a new matrix. The sums have the dtype of `fill`; `_convolution.Plan` has the rest.
+    """Fill `out`, a new matrix. The sums have the dtype of `fill`; `plan.Plan` has the rest.
 
     `skips_fill` promises that every product beyond the image is 0.
     """
@@ -151,17 +106,12 @@ def correlate(cnp.ndarray image not None, cnp.ndarray weights not None, cnp.ndar
     if not (source.ndim == taps.ndim == result.ndim == 2 and cnp.PyArray_ISCARRAY(out) and filler.ndim == 0
             and cnp.PyArray_SIZE(out) and cnp.PyArray_SIZE(weights)):
         raise ValueError("two matrices, a contiguous result and a scalar are needed, and only the image may be empty")
-    run(&source, &taps, &result, &filler, boundary, top, left, skips_fill)
-
-
-cdef int run(const Array* source, const Array* taps, const Array* result, const Array* filler, int boundary,
-             Py_ssize_t top, Py_ssize_t left, bint skips_fill) except -1:
     cdef Target target = current_target()
     cdef Job job
     cdef Watch watch
     job.kernels = tc_convolve_for(target.index, filler.dtype)
-    open_matrix(&job.image, source, 0, 1, filler.dtype, target.kernels.copiers)
-    open_matrix(&job.weights, taps, 0, 1, filler.dtype, target.kernels.copiers)
+    open_matrix(&job.image, &source, 0, 1, filler.dtype, target.kernels.copiers)
+    open_matrix(&job.weights, &taps, 0, 1, filler.dtype, target.kernels.copiers)
     job.top, job.left, job.skips_fill = top, left, skips_fill
     job.piece_height, job.piece_width = piece_of(job.weights.rows, job.weights.columns)
     job.boundary = boundary if job.image.rows and job.image.columns else FILL
@@ -188,7 +138,7 @@ cdef int run(const Array* source, const Array* taps, const Array* result, const 
     _owner = reserve(&job.scratch, job.window_bytes + job.weight_bytes + 3 * job.tile_bytes, workers)
     raised, job.watch = start_watch(&watch), &watch
     run_tasks(run_task, &job, tasks, cost_ns, workers)
-    return end_watch(raised)
+    end_watch(raised)
 
 
 cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:

@@ -24,7 +24,7 @@ __all__ = ["cdist"]
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-class _Cdist(cpu.CdistOperation, WithSciPyNames):
+class _Cdist(WithSciPyNames):
     _our_names: ClassVar = {"XA": "a", "XB": "b"}
 
 

@@ -1,17 +1,15 @@
 """Distances between all pairs of two sets of points, a block of pairs at a time."""
 
 cimport numpy as cnp
-from cpython.object cimport PyObject
+from cython cimport floating
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, size_of
 from trueno_cy._array.patches cimport Matrix, copy_matrix, even_share, open_matrix, part_of, round_up, spread_stride
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
-from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray
 from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_watch
-from trueno_cy._runtime.kernels cimport TC_float32, Target, current_target
+from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, Target, current_target
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 cdef extern from "distance/distance.h" nogil:
@@ -97,55 +95,27 @@ cdef struct Work:
     char* blocks
 
 
-cdef class CdistOperation(Operation):
-    """The fast path of `cdist`: two float matrices, and no `out`."""
-
-    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        cdef PyObject* slots[3]
-        cdef Array[2] sets
-        cdef Array result
-        if not (bind(slots, ("a", "b", "metric"), 3, arguments, positional, keywords) and from_exact_ndarray(&sets[A], slots[0])
-                and from_exact_ndarray(&sets[B], slots[1]) and have_pairs(sets)):
-            return None
-        name = "euclidean" if slots[2] == NULL else <object>slots[2]
-        cdef int metric = METRICS.get(name, -1) if type(name) is str else -1
-        cdef Py_ssize_t[2] shape = [sets[A].shape[0], sets[B].shape[0]]
-        if metric < 0 or min(sets[A].dtype, sets[B].dtype) < TC_float32:
-            return None
-        out = new_array(max(sets[A].dtype, sets[B].dtype), 2, shape, NULL)
-        from_ndarray(&result, <cnp.ndarray>out)
-        run(sets, &result, metric)
-        return out
-
-
-cdef inline bint have_pairs(const Array* sets) noexcept:
-    return (sets[A].ndim == sets[B].ndim == 2 and sets[A].shape[0] and sets[B].shape[0]
-            and sets[A].shape[1] == sets[B].shape[1] > 0)
-
-
-def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out not None, int metric):
-    """Fill `out`, which is contiguous and apart from the matrices `a` and `b`. None is empty."""
+def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, floating[:, ::1] out not None, int metric):
+    """Fill `out`, which is apart from the matrices `a` and `b`. None is empty."""
     cdef Array[2] sets
-    cdef Array result
-    if not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b) and from_ndarray(&result, out)
-            and tc_distance_for(current_target().index, result.dtype) != NULL):
+    if not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b)):
         raise TypeError("there is no kernel for these dtypes")
-    if not (have_pairs(sets) and result.ndim == 2 and cnp.PyArray_ISCARRAY(out)
-            and sets[A].shape[0] == result.shape[0] and sets[B].shape[0] == result.shape[1]):
+    if not (sets[A].ndim == sets[B].ndim == 2 and sets[A].shape[0] == out.shape[0] > 0
+            and sets[B].shape[0] == out.shape[1] > 0 and sets[A].shape[1] == sets[B].shape[1] > 0):
         raise ValueError("the shapes do not fit")
-    run(sets, &result, metric)
+    run(sets, <char*>&out[0, 0], TC_float32 if floating is float else TC_float64, metric)
 
 
-cdef int run(const Array* sets, const Array* result, int metric) except -1:
+cdef int run(const Array* sets, char* out, int dtype, int metric) except -1:
     cdef Target target = current_target()
     cdef Job job
     cdef Watch watch
-    job.kernels = tc_distance_for(target.index, result.dtype)
-    job.out, job.size, job.metric = result.data, size_of(result.dtype), metric
-    job.transposed = result.shape[1] < min(job.kernels.lanes, result.shape[0])
+    job.kernels = tc_distance_for(target.index, dtype)
+    job.out, job.size, job.metric = out, size_of(dtype), metric
+    job.transposed = sets[B].shape[0] < min(job.kernels.lanes, sets[A].shape[0])
     cdef int side, worker
     for side in range(2):
-        open_matrix(&job.sets[side], &sets[side ^ job.transposed], 1, 0, result.dtype, target.kernels.copiers)
+        open_matrix(&job.sets[side], &sets[side ^ job.transposed], 1, 0, dtype, target.kernels.copiers)
     job.depth = job.sets[A].rows
     job.spans = ceil_div(job.depth, TC_SPAN)
 

@@ -13,17 +13,9 @@ from trueno_cy._array.layout import memory_order
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import host_array
-from trueno_cy._dispatch.operation import PythonOperation, operation
+from trueno_cy._dispatch.operation import operation
 from trueno_cy._ops.eigen import cpu
 from trueno_cy.errors import InvalidInputError
-
-
-class Eigh(cpu.EighOperation, PythonOperation):
-    """The public `eigh`, whose fast path skips Python."""
-
-
-class Eigvalsh(cpu.EigvalshOperation, PythonOperation):
-    """Likewise."""
 
 
 def _not_finite(function: str) -> LinAlgError:
@@ -84,7 +76,7 @@ def _run(a: Any, upper: bool, with_vectors: bool) -> Any:
     return cpu.diagonalize(a, upper, with_vectors)
 
 
-@operation(np.linalg.eigh, Eigh, flops=lambda a, *_: 9 * math.prod(a + a[-1:]), gpu=_run)
+@operation(np.linalg.eigh, flops=lambda a, *_: 9 * math.prod(a + a[-1:]), gpu=_run)
 def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """Ascending eigenvalues and the eigenvectors of symmetric matrices, as ``numpy.linalg.eigh``.
 
@@ -95,9 +87,7 @@ def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     return EighResult(*decompose("eigh", a, UPLO, with_vectors=True))
 
 
-@operation(
-    np.linalg.eigvalsh, Eigvalsh, flops=lambda a, *_: 4 * math.prod(a + a[-1:]) // 3, gpu=_run
-)
+@operation(np.linalg.eigvalsh, flops=lambda a, *_: 4 * math.prod(a + a[-1:]) // 3, gpu=_run)
 def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """The eigenvalues of `eigh`, without the work for the eigenvectors."""
     return decompose("eigvalsh", a, UPLO, with_vectors=False)[0]

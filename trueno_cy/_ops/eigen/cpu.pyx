@@ -1,16 +1,11 @@
-"""Eigenproblems of a stack of symmetric matrices, and the fast paths of `eigh` and `eigvalsh`."""
-
-from numpy.linalg._linalg import EighResult
+"""Eigenproblems of a stack of symmetric matrices."""
 
 cimport numpy as cnp
-from cpython.object cimport PyObject
 from libc.stddef cimport ptrdiff_t
 
 from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.blocks cimport Stream, copy_elements, open_in_c_order
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
-from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._dispatch.fast_arguments cimport bind
 from trueno_cy._runtime.kernels cimport TC_float16, TC_float32, TC_float64, Target, current_target, tc_convert
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
@@ -56,7 +51,7 @@ cdef struct Job:
     bint solved
 
 
-cpdef tuple diagonalize(cnp.ndarray a, bint upper, bint with_vectors):
+def diagonalize(cnp.ndarray a not None, bint upper, bint with_vectors):
     """Return the values, and the vectors or None.
 
     Return None if there is no kernel for `a`, or it holds NaN or inf, or the iteration fails.
@@ -123,28 +118,3 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
         job.narrow(stack.values, wide.values, stack.count * stack.order)
         if stack.vectors != NULL:
             job.narrow(stack.vectors, wide.vectors, stack.count * entries)
-
-
-cdef tuple run_arguments(PyObject** arguments, Py_ssize_t positional, tuple keywords, bint with_vectors):
-    cdef PyObject* slots[2]
-    if not bind(slots, ("a", "UPLO"), 2, arguments, positional, keywords) or slots[0] == NULL:
-        return None
-    a, triangle = <object>slots[0], "L" if slots[1] == NULL else <object>slots[1]
-    if not cnp.PyArray_CheckExact(a) or type(triangle) is not str or triangle not in ("L", "U"):
-        return None
-    # The results of a permuted stack are permuted too.
-    if cnp.PyArray_NDIM(<cnp.ndarray>a) > 3 and not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
-        return None
-    return diagonalize(<cnp.ndarray>a, triangle == "U", with_vectors)
-
-
-cdef class EighOperation(Operation):
-    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        both = run_arguments(arguments, positional, keywords, True)
-        return None if both is None else tuple.__new__(EighResult, both)
-
-
-cdef class EigvalshOperation(Operation):
-    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        both = run_arguments(arguments, positional, keywords, False)
-        return None if both is None else both[0]

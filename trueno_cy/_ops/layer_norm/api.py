@@ -34,7 +34,7 @@ def _run(
 ) -> Any:
     result = prepare_out(x.shape, dtype, out, over=x, beside=(weight, bias))
     weight, bias = (v if v is None else np.asarray(v, result.dtype, "C") for v in (weight, bias))
-    normalise(x, weight, bias, result, eps, centres)
+    normalise(result.reshape(-1), x, weight, bias, eps, centres)
     return nn_calls.cast_to_out(result, dtype, out)
 
 

@@ -8,10 +8,10 @@ class NormOperation(Operation):
     _centres: bool
 
 def normalise(
+    out: NDArray[Any],
     x: NDArray[Any],
     weight: NDArray[Any] | None,
     bias: NDArray[Any] | None,
-    out: NDArray[Any],
     eps: float,
     centres: bool,
 ) -> None: ...

@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
+from cython cimport floating
 from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 
@@ -82,8 +83,9 @@ cdef class NormOperation(Operation):
                     and (allocates or layout.may_write(&out, &vectors[i], 1, 0))):
                 return None
             terms[i] = vectors[i].data
-        result = new_array(x.dtype, x.ndim, x.shape, NULL) if allocates else <object>given[count + 2]
-        run(&x, result, x.dtype, tc_norm_rule(x.shape[x.ndim - 1], terms[0], terms[1], eps, self._centres))
+        cdef cnp.ndarray result = new_array(x.dtype, x.ndim, x.shape, NULL) if allocates else <object>given[count + 2]
+        run(&x, cnp.PyArray_BYTES(result), cnp.PyArray_SIZE(result), x.dtype,
+            tc_norm_rule(x.shape[x.ndim - 1], terms[0], terms[1], eps, self._centres))
         return result
 
 
@@ -92,22 +94,19 @@ cdef bint fits(const Array* vector, const Array* x, int dtype) noexcept:
             and (vector.strides[0] == size_of(dtype) or vector.shape[0] < 2))
 
 
-cdef const char* vector_data(cnp.ndarray vector, const Array* x, int dtype) except? NULL:
-    cdef Array array
-    if vector is not None and not (from_ndarray(&array, vector) and fits(&array, x, dtype)):
-        raise ValueError("weight and bias must be compact rows of the result")
-    return NULL if vector is None else array.data
-
-
-def normalise(cnp.ndarray x not None, cnp.ndarray weight, cnp.ndarray bias, cnp.ndarray out not None, double eps,
-              bint centres):
-    """Fill the compact `out`, which is `x` or apart from it, and is apart from the others."""
-    cdef Array source, result
-    if not (from_ndarray(&source, x) and from_ndarray(&result, out) and result.dtype in (TC_float32, TC_float64)
-            and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_SAMESHAPE(x, out) and source.ndim):
+def normalise(floating[::1] out not None, cnp.ndarray x not None, const floating[::1] weight, const floating[::1] bias,
+              double eps, bint centres):
+    """Fill `out` in C order. It is `x` or apart from it, and is apart from the others, which may be None."""
+    cdef Array source
+    if not (from_ndarray(&source, x) and source.ndim and out.shape[0] == cnp.PyArray_SIZE(x)):
         raise ValueError("x and out do not fit together")
-    run(&source, out, result.dtype, tc_norm_rule(source.shape[source.ndim - 1], vector_data(weight, &source, result.dtype),
-                                                 vector_data(bias, &source, result.dtype), eps, centres))
+    cdef tc_norm_rule rule = tc_norm_rule(source.shape[source.ndim - 1], NULL, NULL, eps, centres)
+    if weight is not None and weight.shape[0] != rule.width or bias is not None and bias.shape[0] != rule.width:
+        raise ValueError("weight and bias must be as long as a row of x")
+    if out.shape[0]:
+        rule.weight = NULL if weight is None else <const char*>&weight[0]
+        rule.bias = NULL if bias is None else <const char*>&bias[0]
+        run(&source, <char*>&out[0], out.shape[0], TC_float32 if floating is float else TC_float64, rule)
 
 
 cdef struct Job:
@@ -124,14 +123,13 @@ cdef struct Job:
     tc_norm_moments* sections
 
 
-cdef int run(const Array* x, cnp.ndarray out, int dtype, tc_norm_rule rule) except -1:
-    cdef Py_ssize_t count = cnp.PyArray_SIZE(out)
+cdef int run(const Array* x, char* out, Py_ssize_t count, int dtype, tc_norm_rule rule) except -1:
     if count == 0:
         return 0
     cdef Target target = current_target()
     cdef Job job
     job.kernels, job.rule = tc_layer_norm_for(target.index, dtype), rule
-    job.out, job.rows, job.size = cnp.PyArray_BYTES(out), count // rule.width, size_of(dtype)
+    job.out, job.rows, job.size = out, count // rule.width, size_of(dtype)
     open_in_c_order(&job.x, x, dtype, target.kernels.copiers)
     cdef double cost_ns = target.slowness * (BYTE_NS * count * job.size + ROW_NS * job.rows)
     if rule.width >= LONG_ROW:
