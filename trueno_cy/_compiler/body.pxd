@@ -72,6 +72,8 @@ cdef struct Instruction:
     bint is_last_use  # LOAD: nothing reads this value again.  STORE: nothing reads it at all.
     bint is_tuple, has_only_items
     bint is_slow  # an attempt without Python failed, at some cost
+    PyObject* callee  # of the last call, if the machine has a `function` for it; both live as long as the process
+    PyObject* function
     PyObject* constant  # also a name, the keywords or the pattern of an index
 
 

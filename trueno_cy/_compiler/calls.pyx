@@ -1,6 +1,7 @@
 """The calls that the machine makes itself: each kind of function, and what it does with its arguments."""
 
 cimport numpy as cnp
+from libc.math cimport sqrt
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -68,8 +69,21 @@ cdef int set_result(Graph graph, Value* result, held) except -1:
     return 0
 
 
+cdef inline double size_of_array(Value* array) noexcept:
+    return (<Node>array.object).size if array.kind == NODE else cnp.PyArray_SIZE(<cnp.ndarray>array.object)
+
+
 cdef bint call_purely(Graph graph, callee, Arguments* arguments, Value* result) except -1:
     """Call a function that changes nothing, while other work still waits."""
+    cdef double size, cost = 0
+    cdef int i
+    for i in range(arguments.count):
+        if is_array(&arguments.values[i]):
+            size = size_of_array(&arguments.values[i])
+            cost += size * (1 + sqrt(min(size, 1e6)) / 256)  # a product or a factorisation takes more than its size
+    if cost > graph.allowance:
+        return False
+    graph.allowance -= cost
     if graph.observer is not None:
         graph.observer.note_call(<Body>graph.origin.body, graph.origin.pc, callee)
     try:

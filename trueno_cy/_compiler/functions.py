@@ -33,7 +33,8 @@ _PURE = {
     "hstack": "tup", "vstack": "tup", "column_stack": "tup", "tile": "A reps",
     "repeat": "a repeats axis", "flip": "m axis", "triu": "m k", "tril": "m k", "shape": "a",
     "ndim": "a", "size": "a axis", "atleast_1d": "a", "atleast_2d": "a", "nonzero": "a",
-    "count_nonzero": "a axis", "isscalar": "element",
+    "count_nonzero": "a axis", "pad": "array pad_width mode constant_values",
+    "isscalar": "element",
 }  # fmt: skip
 _PURE_METHODS = {
     "reshape": "a first second third fourth", "transpose": "a first second third fourth",

@@ -9,7 +9,7 @@ from .passes cimport Pass
 from .values cimport Node, Origin, Value
 
 cdef enum:
-    MOST_PENDING = 400  # operations, and so the most in a pass
+    MOST_PENDING = 1000  # operations, and so the most in a pass
     MOST_PINNED_BYTES = 12 << 20  # that we keep alive where NumPy would have freed them
     LARGE_BYTES = 256 << 10  # from here on NumPy computes into a temporary operand, to spare a new array
 
@@ -26,6 +26,7 @@ cdef class Graph:
     cdef int64_t epoch, serial, marks
     cdef Py_ssize_t pinned_bytes
     cdef Py_ssize_t immediate_bytes  # up to here an operation does not wait, since a pass would not pay
+    cdef double allowance  # the elements that may still be worked on, where the work may be in vain
     cdef double gain_ns
     cdef bint was_wasted  # an operation was computed, and then declined
     cdef object observer  # hears of each pass, or is None

@@ -18,6 +18,7 @@ from trueno_cy._ops.reduce.iterator cimport Producer
 
 cimport numpy as cnp
 
+from .buffers cimport new_buffer
 from .loop cimport ONE_BLOCK, STAGED, producer_of
 from .site cimport note_work
 from .values cimport (
@@ -63,7 +64,9 @@ cdef bint interleave(const Space* space, const Array* target, const Array* sourc
 
 
 cdef inline bint is_zeros(Node node) noexcept:
+    """The system may have zeroed pages for a large one at no cost, and give them only as they are used."""
     return (node.kind == CAST and (<Node>node.operands[0]).kind == CONSTANT and node.is_c_ordered
+            and node.size * size_of(node.dtype) >= KEPT_BELOW_BYTES
             and (<int64_t*>(<Node>node.operands[0]).inside)[0] == 0)
 
 
@@ -120,7 +123,7 @@ cdef class Graph:
         node.handles += 1
         try:
             self.prune()
-            if is_zeros(node):  # the system may have zeroed pages at no cost
+            if is_zeros(node):
                 allocate(node, True)
                 node.epoch = self.epoch
                 return self.prune()
@@ -255,19 +258,24 @@ cdef class Graph:
             result = self.observer.run_pass(self.name, self.current.describe(), reduction, work)
         self.current.collect_errors(self.flagged)
         note_work(self.current.loop.space.size)
+        self.allowance -= self.current.loop.space.size
         self.prune()
         return result
 
     cdef object run(self, tuple reduction):
         cdef Producer producer
         cdef bint degenerate
+        cdef Py_ssize_t[2] shape
+        cdef int dtype
         self.current.bind()
         if reduction is None:
             self.current.run()
             return None
         producer = producer_of(&self.current.loop)
         reduction_kernel, outline, ddof = reduction
-        return execute_reduction(reduction_kernel, outline, None, 1 << 1, False, ddof, None, &degenerate, &producer)
+        shape[0], shape[1], dtype = outline.shape[0], outline.shape[2], (<ReductionKernel>reduction_kernel).result_dtype
+        out = new_buffer(dtype, 2, shape, NULL, shape[0] * shape[1] * size_of(dtype))
+        return execute_reduction(reduction_kernel, outline, None, 1 << 1, False, ddof, out, &degenerate, &producer)
 
     cdef bint has_fatal_errors(self) except -1:
         cdef int fatal = fatal_errors() if self.flagged else 0

@@ -14,6 +14,7 @@ from cpython.function cimport PyFunction_Check, PyFunction_GetClosure, PyFunctio
 from cpython.method cimport PyMethod_Check
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
+from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from trueno_cy._dispatch.dispatcher cimport is_watched
@@ -32,7 +33,7 @@ from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
 from .indexing cimport ELEMENT_GAIN_NS, element_at, take_item
 from .machine cimport (
     DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, Machine, Status, abandon, commit, drop, forget_checkpoint,
-    make_room, point_at, replace, restore_checkpoint, set_checkpoint,
+    make_room, may_commit, point_at, read_backend, replace, restore_checkpoint, set_checkpoint,
 )
 from .scopes cimport Scope, unbound_error
 from .site cimport Outcome, Site, body_of, set_runner
@@ -62,6 +63,7 @@ cdef enum:
     MOST_INLINED = 100_000  # instructions for one call
     INSTRUCTION_NS = 3  # more than Python takes
     COMMIT_NS = 30
+    MOST_IN_VAIN = 1 << 23  # elements, in a helper or a nest of loops that may yet have to be left to Python
     IMMEDIATE_BYTES = 32 << 10  # for one operation
 
 cdef dict functions, methods
@@ -97,8 +99,9 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     machine.graph.observer = observer if is_listening or is_watched() else None
     machine.graph.origin = Origin(scope.body, scope.globals, site.start, False)
     if site.operations < 0:
-        site.operations = count_operations(site)
+        survey(site)
     machine.graph.immediate_bytes = IMMEDIATE_BYTES // max(1, site.operations * site.operations)
+    read_backend(machine)
     set_checkpoint(machine, site.start)
     try:
         run_regions(machine, &scope, outcome, &promised)
@@ -116,12 +119,13 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     return 0
 
 
-cdef int count_operations(Site site) noexcept:
-    """Roughly how many might share a pass."""
-    cdef int pc, count = 8 * site.is_loop
+cdef void survey(Site site) noexcept:
+    """Count roughly how many operations might share a pass, and the loops."""
+    cdef int pc, count = 8 * site.is_loop, loops = 0
     for pc in range(site.start, site.end):
         count += UNARY <= site.body.instructions[pc].op <= IN_PLACE or site.body.instructions[pc].op == CALL
-    return min(count, 8)
+        loops += site.body.instructions[pc].op == LOOP
+    site.operations, site.is_loop_nest = min(count, 8), loops > 1
 
 
 cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promised) except -1:
@@ -132,9 +136,15 @@ cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promi
     cdef long long serial
     while True:
         machine.in_loop_header, serial = machine.site.is_loop and pc == machine.site.start, machine.graph.serial
+        if machine.site.operations < 0:
+            survey(machine.site)
+        machine.in_loop_nest, machine.budget = machine.site.is_loop_nest, MOST_INLINED
+        machine.graph.allowance = MOST_IN_VAIN if machine.in_loop_nest else INFINITY
         try:
-            status = interpret(machine, scope, pc, machine.site.end)
-            if status == DECLINED:  # Python must run this loop
+            status = DECLINED if machine.site.is_refused else interpret(machine, scope, pc, machine.site.end)
+            if status == DECLINED and not machine.in_loop_header:  # a nest of loops is done wholly or not at all
+                machine.site.is_refused, status = True, RESTART
+            elif status == DECLINED:  # Python must run this loop
                 drop(machine, machine.top - machine.bottom)
                 machine.graph.forget(serial)
             elif status == DONE:
@@ -221,7 +231,7 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
             replace(machine, 1, &result)
         elif instruction.op == JUMP:
             pc = instruction.argument
-            if scope.depth == 0:
+            if may_commit(machine, scope):
                 PyErr_CheckSignals()
             elif (status := spend(machine, &instructions[pc], instruction)) != DONE:
                 return status
@@ -251,15 +261,17 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
             if graph.pending_count >= MOST_PENDING:
                 graph.flush()
             status = attempt(machine, scope, instruction)
+            if graph.allowance < 0 and status == DONE and instructions[pc].op != RETURN:
+                status = DECLINED
             if graph.was_wasted:
                 instruction.is_slow, graph.was_wasted = True, False
             if status == DONE and graph.pinned_bytes > MOST_PINNED_BYTES and graph.pending_count:
                 graph.flush()
-                status = DONE if scope.depth or machine.in_loop_header else WROTE
+                status = WROTE if may_commit(machine, scope) else DONE
 
         if status == DONE:
             continue
-        if status > WROTE or scope.depth or machine.in_loop_header:
+        if status > WROTE or not may_commit(machine, scope):
             if status == DECLINED and is_listening and not scope.is_model:
                 observer.note_refusal(<Body>scope.body, pc - 1, scope.depth > 0)
             return status
@@ -303,6 +315,7 @@ cdef int perform(Machine machine, const Scope* scope, Instruction* instruction, 
         set_object(callee, <PyObject*>followed)
     eager.perform(machine, instruction, None if function is None or machine.on_gpu and not machine.is_fused else function.substitute)
     tc_set_position(machine.names.frame, position)
+    read_backend(machine)
     return 0
 
 
@@ -342,7 +355,7 @@ cdef Status store(Machine machine, const Scope* scope, const Instruction* instru
         machine.names.count += 1
         old = machine.names.in_frame(variable)
         if old != NULL and old.ob_refcnt == 1 and not can_add(old):
-            status = WROTE  # its end may have effects, as a file's has
+            status = WROTE if may_commit(machine, scope) else DECLINED  # its end may have effects, as a file's has
     elif value.kind == NODE:
         old = <PyObject*>(<Node>value.object).owner
     if old != NULL and is_ndarray(old) and old != machine.top[-1].object and cnp.PyArray_NBYTES(<cnp.ndarray>old) >= LARGE_BYTES:
@@ -354,7 +367,7 @@ cdef Status store(Machine machine, const Scope* scope, const Instruction* instru
         (<Node>value.object).is_named = True
     if machine.graph.pinned_bytes > MOST_PINNED_BYTES:
         machine.graph.flush()
-        status = DONE if scope.depth else WROTE
+        status = WROTE if may_commit(machine, scope) else DONE
     return status
 
 
@@ -531,11 +544,15 @@ cdef bint advance(Machine machine) except -1:
     return True
 
 
-cdef Function function_for(Machine machine, const Instruction* instruction):
+cdef Function function_for(Machine machine, Instruction* instruction):
     cdef Value* callee = machine.top - instruction.argument - 2
     if callee.kind == METHOD_NAME:
         return methods.get(<object>callee.object) if is_array(callee + 1) else None
+    if callee.object == instruction.callee:
+        return <Function>instruction.function if callee.object != NULL else None
     function = functions.get(<size_t>callee.object)
+    if function is not None:
+        instruction.callee, instruction.function = callee.object, <PyObject*>function
     if function is None and callee.kind == OBJECT and isinstance(<object>callee.object, cnp.ufunc):
         return identify(<object>callee.object)
     return <Function>function
@@ -602,16 +619,22 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
     for i in range(scope.variables - base):
         clear(&base[i])
 
-    machine.budget = (machine.budget if caller.depth else MOST_INLINED) - body.length
+    machine.budget = (MOST_INLINED if may_commit(machine, caller) else machine.budget) - body.length
+    if may_commit(machine, caller):
+        machine.graph.allowance = MOST_IN_VAIN
     machine.graph.gain_ns += 40
     machine.graph.helpers.append((function, body))
     cdef Status status = interpret(machine, &scope, 0, -1) if machine.budget > 0 else DECLINED
+    if may_commit(machine, caller):
+        machine.graph.allowance = INFINITY
     if status != DONE:
         instruction.is_slow |= status == DECLINED and caller.depth == 0
         return RESTART if status == DECLINED and caller.depth == 0 else status
     machine.top -= 1
     move(&result, machine.top)
     replace(machine, machine.top - base, &result)
+    if may_commit(machine, caller) and machine.graph.pending_count > MOST_PENDING // 2:  # few values are live here
+        machine.graph.flush()
     return DONE
 
 

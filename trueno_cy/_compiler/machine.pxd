@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from .body cimport Body
 from .graph cimport Graph
-from .scopes cimport Namespace
+from .scopes cimport Namespace, Scope
 from .site cimport Site
 from .values cimport Value, clear, move
 
@@ -31,7 +31,8 @@ cdef class Machine:
     cdef Value* top  # the first empty one
     cdef Py_ssize_t capacity
     cdef int budget  # of instructions in inlined helpers
-    cdef bint has_deferred, on_gpu, is_fused, is_eager, in_loop_header
+    cdef bint has_deferred, on_gpu, is_fused, is_eager
+    cdef bint in_loop_header, in_loop_nest  # where the machine must be able to leave the whole loop to Python
     cdef Site site
     cdef int regions
     cdef Machine next_idle
@@ -41,6 +42,10 @@ cdef class Machine:
     cdef int saved_count, saved_pc, saved_regions
     cdef Site saved_site
     cdef int64_t saved_serial
+
+
+cdef inline bint may_commit(Machine machine, const Scope* scope) noexcept:
+    return not (scope.depth or machine.in_loop_header or machine.in_loop_nest)
 
 
 cdef inline void drop(Machine machine, int count) noexcept:
@@ -64,3 +69,4 @@ cdef void set_checkpoint(Machine machine, int pc) noexcept
 cdef int abandon(Machine machine) except -1
 cdef int restore_checkpoint(Machine machine) except -1
 cdef Py_ssize_t other_references(Machine machine, PyObject* held) noexcept
+cdef void read_backend(Machine machine) noexcept

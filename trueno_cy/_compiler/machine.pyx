@@ -137,14 +137,17 @@ cdef void forget_checkpoint(Machine machine) noexcept:
         clear(&machine.saved[machine.saved_count])
 
 
+cdef void read_backend(Machine machine) noexcept:
+    machine.graph.target = current_target()
+    machine.on_gpu = machine.graph.target.is_gpu
+
+
 cdef void set_checkpoint(Machine machine, int pc) noexcept:
     """Nothing that the program can see changes from here to the next commit, so the machine can come back."""
     global epochs
     cdef int i
     epochs += 1
     machine.graph.epoch, machine.saved_serial = epochs, machine.graph.serial
-    machine.graph.target = current_target()
-    machine.on_gpu = machine.graph.target.is_gpu
     machine.saved_pc, machine.saved_site, machine.saved_regions = pc, machine.site, machine.regions
     machine.saved_count = machine.top - machine.bottom
     for i in range(machine.saved_count):

@@ -14,15 +14,16 @@ from trueno_cy._runtime.kernels cimport TC_bool, TC_float32, TC_float64
 
 from . cimport arithmetic, indexing
 from .arithmetic cimport ADD, AND, DIVIDE, LESS, MATMUL, MULTIPLY, NEGATIVE, OR, POWER, XOR, Elementwise
-from .body cimport IN_PLACE, ITEM, STORE, UNARY
+from .body cimport IN_PLACE, ITEM, STORE, UNARY, Body
 from .calls cimport Arguments, are_plain, call_purely
 from .graph cimport LARGE_BYTES, MOST_PINNED_BYTES, Graph
 from .indexing cimport Selection
-from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, other_references, replace
+from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, may_commit, other_references, replace
+from .selection cimport put_rows, selects_rows, take_rows
 from .values cimport (
     CAST, EMPTY, FLOAT, GROUP, INT, LIST_GROUP, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, Node, Number, bool_of,
     clear, constant_node, convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number,
-    is_pending, is_plain, length_of, new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
+    is_pending, is_plain, length_of, move, new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
 )
 
 from .body import OPERATORS
@@ -67,7 +68,7 @@ cdef bint is_writable(Machine machine, const Scope* scope, Node target) noexcept
     cdef Array array = describe_node(target)
     if target.epoch == machine.graph.epoch or is_pending(target):
         return target.size > 0 and not (target.is_view and layout.overlaps_itself(&array))
-    return (scope.depth == 0 and not machine.in_loop_header and target.size > 0 and not layout.overlaps_itself(&array)
+    return (may_commit(machine, scope) and target.size > 0 and not layout.overlaps_itself(&array)
             and (target.owner is None or cnp.PyArray_ISWRITEABLE(<cnp.ndarray>target.owner)))
 
 
@@ -201,6 +202,7 @@ cdef Status get_item(Machine machine, const Instruction* instruction) except? FA
     cdef Selection selection
     cdef Py_ssize_t index, length
     cdef Arguments arguments = Arguments(operands, instruction.count + 1, <PyObject*>None, False)
+    cdef Node rows
     cdef bint is_item = not instruction.is_tuple and (<bytes>instruction.constant)[0] == ITEM
     cdef int i
     result.kind, result.object = EMPTY, NULL
@@ -215,6 +217,9 @@ cdef Status get_item(Machine machine, const Instruction* instruction) except? FA
         if type(key) not in (str, int) or not machine.names.look_up(
                 operands.object, <PyObject*>(key := sys.intern(key) if type(key) is str else key), &result):
             return DECLINED
+    elif is_item and not machine.on_gpu and selects_rows(node_of(operands), node_of(&operands[1])) and (
+            rows := take_rows(machine.graph, <Node>operands.object, <Node>operands[1].object)) is not None:
+        set_node(&result, rows)
     elif are_plain(&arguments):
         for i in range(arguments.count):
             machine.graph.store_value(&operands[i])
@@ -261,7 +266,7 @@ cdef Status set_item(Machine machine, const Scope* scope, const Instruction* ins
     selection.ndim, selection.dtype = 0, TC_float64
     if (selection.data == NULL or cnp.PyArray_FLAGS(<cnp.ndarray>array.object) < 0) and not indexing.select(
             machine.graph, array, instruction, &selection):
-        return set_where(machine, scope, instruction)
+        return set_masked(machine, scope, instruction)
     if selection.ndim == 0:
         return set_element(machine, scope, &selection, array, instruction.count + 2)
     target = indexing.view_of(machine.graph, array, &selection)
@@ -285,20 +290,25 @@ cdef bint is_same_view(Node one, Node other) noexcept:
     return one.dtype == other.dtype and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>other.owner)
 
 
+cdef inline bint make_way(Machine machine, bint is_private) except -1:
+    """Compute all that waits, which may read the target of a write. False if NumPy would raise first."""
+    if machine.has_deferred:
+        compute_deferred(machine)
+    if machine.graph.pending_count:
+        machine.graph.flush()
+    return is_private or not (machine.graph.flagged and machine.graph.has_fatal_errors())
+
+
 cdef Status set_element(Machine machine, const Scope* scope, const Selection* selection, Value* array, int count) except? FATAL:
     cdef Graph graph = machine.graph
     cdef Number number
     cdef bint is_private = array.kind == NODE and (<Node>array.object).epoch == graph.epoch
     owner = (<Node>array.object).owner if array.kind == NODE else <object>array.object
-    if not is_private and (scope.depth or owner is not None and not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>owner)):
+    if not is_private and (not may_commit(machine, scope) or owner is not None and not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>owner)):
         return DECLINED
     if not read_number(array - 1, selection.dtype, &number):
         return DECLINED
-    if machine.has_deferred:
-        compute_deferred(machine)
-    if graph.pending_count:
-        graph.flush()
-    if graph.flagged and not is_private and graph.has_fatal_errors():
+    if not make_way(machine, is_private):
         return FATAL
     if size_of(selection.dtype) == 8:
         memcpy(selection.data, number.bytes, 8)
@@ -309,23 +319,50 @@ cdef Status set_element(Machine machine, const Scope* scope, const Selection* se
     return DONE if is_private else wrote(machine)
 
 
-cdef Status set_where(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
-    """`a[mask] = number`, with a mask that is still to compute, is `a[...] = where(mask, number, a)`."""
-    cdef Value* mask = machine.top - 1
-    cdef Value[3] arguments
+cdef Status set_masked(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    cdef Value* top = machine.top
+    cdef Number number
+    if instruction.count != 1 or instruction.is_tuple or not instruction.has_only_items:
+        return DECLINED
+    cdef Node target = node_of(top - 2), mask = node_of(top - 1)
+    if target is None or mask is None or mask.dtype != TC_bool or not is_writable(machine, scope, target):
+        return DECLINED
+    cdef Node source = constant_node(&number, target.dtype) if read_number(top - 3, target.dtype, &number) else node_of(top - 3)
+    if source is None:
+        return DECLINED
+    if source.ndim == 0 and has_shape(mask, target.ndim, target.shape) and (is_pending(target) or not selects_rows(target, mask)):
+        return set_where(machine, scope, &number)
+    if not selects_rows(target, mask):
+        return DECLINED
+    cdef bint is_private = is_pending(target) or target.epoch == machine.graph.epoch
+    if not make_way(machine, is_private):
+        return FATAL
+    if not put_rows(machine.graph, target, mask, source):
+        return DECLINED
+    drop(machine, 3)
+    return DONE if is_private else wrote(machine)
+
+
+cdef Status set_where(Machine machine, const Scope* scope, const Number* number) except? FATAL:
+    """`a[mask] = number` is `a[...] = where(mask, number, a)`."""
+    cdef Value[3] arguments  # borrowed
     cdef Value result
-    cdef Node target = node_of(mask - 1) if instruction.count == 1 and not instruction.is_tuple else None
-    if target is None or (<bytes>instruction.constant)[0] != ITEM or mask.kind != NODE or not is_pending(<Node>mask.object):
-        return DECLINED
-    if (<Node>mask.object).dtype != TC_bool or not has_shape(<Node>mask.object, target.ndim, target.shape):
-        return DECLINED
-    if not is_writable(machine, scope, target) or not read_number(mask - 2, target.dtype, &arguments[1].number):
-        return DECLINED
-    arguments[0], arguments[2], arguments[1].kind, arguments[1].dtype = mask[0], mask[-1], SCALAR, target.dtype
+    cdef Node target = <Node>machine.top[-2].object
+    cdef int i
+    arguments[0], arguments[2] = machine.top[-1], machine.top[-2]
+    arguments[1].kind, arguments[1].dtype, arguments[1].number = SCALAR, target.dtype, number[0]
     result.kind, result.object, arguments[1].object = EMPTY, NULL, NULL
-    machine.graph.store(target)
     if not arithmetic.apply(machine.graph, where, arguments, &result):
         return DECLINED
+    # If one variable is all that refers to a waiting array, it can hold the new one instead.
+    for i in range((<Body>scope.body).variable_count if is_pending(target) and target.handles == 2 else 0):
+        if scope.variables[i].object == <PyObject*>target:
+            shape_like(<Node>result.object, target)
+            (<Node>result.object).is_named = True
+            clear(&scope.variables[i])
+            move(&scope.variables[i], &result)
+            drop(machine, 3)
+            return DONE
     return write(machine, target, &result, 3)
 
 

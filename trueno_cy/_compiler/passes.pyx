@@ -19,8 +19,8 @@ from .values cimport CAST, CONSTANT, MAP, ROLL, STORED, array_of, describe_node,
 cnp.import_array()
 
 cdef enum:
-    CAPACITY = 2048  # entries; more than three for each operation that may wait
-    WORTH_SEARCHING = 2048  # elements, for a common subexpression
+    CAPACITY = 4500  # entries; more than four for each operation that may wait
+    WORTH_SEARCHING = 8192  # elements, for a common subexpression
 
 cdef int64_t stamps = 0
 

@@ -131,7 +131,15 @@ class _Rewriter:
             return not traits & UNSUPPORTED
         if type(node) not in (ast.If, ast.For) or traits & (UNSUPPORTED | LEAVES):
             return False
-        return not any(self._spans[x].traits & LOOPS for x in (*node.body, *node.orelse))
+        return not any(map(self._has_open_loop, [*node.body, *node.orelse])) and (
+            type(node) is ast.For or not traits & LOOPS
+        )
+
+    def _has_open_loop(self, node: Any) -> bool:
+        """Whether a statement holds any loop but a `for` that the machine could unroll."""
+        if type(node) is ast.For:
+            return not self._can_join(node)
+        return bool(self._spans[node].traits & LOOPS)
 
     def _block(self, statements: list[Any]) -> list[Any]:
         result: list[Any] = []

@@ -9,6 +9,7 @@ cdef class Site:
     cdef readonly int index  # among the constants
     cdef readonly int start, end
     cdef readonly bint is_expression, is_loop, is_on
+    cdef bint is_loop_nest, is_refused
     cdef int operations  # in its region, or -1 until they are counted
     cdef int promised  # runs of earlier sites that have done this one's work, or are doing it
     cdef double credit_ns

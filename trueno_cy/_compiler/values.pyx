@@ -14,7 +14,7 @@ from libc.string cimport memcpy, memset
 
 from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport (
-    PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type, code_of, new_array, size_of,
+    PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type, code_of, size_of,
     type_number_of,
 )
 from trueno_cy._runtime.kernels cimport (
@@ -22,6 +22,7 @@ from trueno_cy._runtime.kernels cimport (
 )
 
 from .body cimport LONGEST_LIST
+from .buffers cimport new_buffer
 
 cdef extern from "numpy/arrayobject.h":
     """
@@ -268,7 +269,8 @@ cdef int allocate(Node node, bint zeroed=False) except -1:
     if zeroed:
         node.owner = cnp.PyArray_ZEROS(node.ndim, <cnp.npy_intp*>node.shape, TYPE_NUMBERS[node.dtype], 0)
     else:
-        node.owner = new_array(node.dtype, node.ndim, node.shape, NULL if node.is_c_ordered else &node.strides[0])
+        node.owner = new_buffer(node.dtype, node.ndim, node.shape, NULL if node.is_c_ordered else &node.strides[0],
+                                node.size * size_of(node.dtype))
     cdef char* data = cnp.PyArray_BYTES(<cnp.ndarray>node.owner)
     if node.data == node.inside:
         memcpy(data, node.inside, node.size * size_of(node.dtype))
