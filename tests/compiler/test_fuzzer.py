@@ -10,11 +10,10 @@ from tests.compiler.random_programs import PRELUDE, Program, indent, random_prog
 from trueno_cy._compiler import functions, interpreter, observing  # noqa: F401  (starts the machine)
 
 QUICK = 300
-OPEN = {83, 365}  # these meet the open case of test_regressions.py
 
 
 def check(seeds):
-    failure = next(fuzzer.hunt(seed for seed in seeds if seed not in OPEN), None)
+    failure = next(fuzzer.hunt(seeds), None)
     assert failure is None, failure
 
 

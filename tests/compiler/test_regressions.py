@@ -24,13 +24,10 @@ CASES = {
     ),
     "an input after a reduction that warns": "a[0] = np.inf\nt = a.std()",
 }
-OPEN = ("the order of a cast's overflow",)
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_program_cannot_tell(name, request):
-    if name in OPEN:
-        request.applymarker(pytest.mark.xfail(strict=True, reason="a known difference"))
+def test_a_program_cannot_tell(name):
     returned = ("t",) * ("t =" in CASES[name])
     for form in ("module", "function", "fuse"):
         assert difference(Program((SETUP,) * 2, CASES[name], form, returned)) is None

@@ -484,9 +484,27 @@ cdef class Fill(Function):
             return False
         if self.number is None:
             node.kind, node.epoch = STORED, graph.epoch
+            graph.gain_ns += 100
             allocate(node)
         else:
             arithmetic.cast(graph, constant_node(&number, node.dtype), node, "cast")
+        set_node(result, node)
+        return True
+
+
+cdef class Identity(Pure):
+    cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
+        cdef Py_ssize_t i, order = 0
+        if arguments.count != 1 or arguments.keywords != <PyObject*>None or not integer_of(arguments.values, &order):
+            return Pure.apply(self, graph, arguments, result)
+        if not 0 < order < 1 << 8 or order * order * sizeof(double) > SHORT_BYTES or graph.observer is not None:
+            return Pure.apply(self, graph, arguments, result)
+        cdef Node node = new_node(STORED, TC_float64)
+        node.ndim, node.shape[0], node.shape[1], node.data, node.epoch = 2, order, order, node.inside, graph.epoch
+        set_c_strides(node)
+        for i in range(node.size):
+            (<double*>node.inside)[i] = i % (order + 1) == 0
+        graph.gain_ns += 500
         set_node(result, node)
         return True
 
@@ -560,6 +578,10 @@ cdef class Concatenate(Pure):
             allocate(node)
         for i in range(pieces.count):
             piece = <Node>pieces.items[i].object
+            if node.owner is None and axis == 0 and not is_pending(piece):
+                load_short(piece, piece, node.dtype, node.data + done * node.strides[0])
+                done += piece.shape[0]
+                continue
             view = new_node(STORED, node.dtype)
             shape_like(view, piece)
             memcpy(view.strides, node.strides, sizeof(node.strides))

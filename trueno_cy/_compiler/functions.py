@@ -26,7 +26,7 @@ from trueno_cy._ops.reduce.table import kernel_for
 
 # The parameters with which each of these neither warns nor changes anything.
 _PURE = {
-    "eye": "N M k", "identity": "n", "arange": "start stop step", "diag": "v k",
+    "arange": "start stop step", "diag": "v k",
     "diagonal": "a offset", "reshape": "a shape", "ravel": "a", "transpose": "a axes",
     "swapaxes": "a axis1 axis2", "moveaxis": "a source destination", "squeeze": "a axis",
     "expand_dims": "a axis", "broadcast_to": "array shape", "stack": "arrays axis",
@@ -180,6 +180,8 @@ def _enter_others() -> None:
     _methods["copy"] = _copy(np.ndarray.copy, "a", is_c_ordered=True)
     _methods["astype"] = _copy(np.ndarray.astype, "a dtype", needs_dtype=True)
     _enter_numpys("roll", calls.Roll("a shift axis"))
+    _enter_numpys("eye", calls.Identity(np.eye, "N M k"))
+    _enter_numpys("identity", calls.Identity(np.identity, "n"))
     _enter_numpys("concatenate", calls.Concatenate(np.concatenate, "arrays axis"))
 
     _enter_numpys("matmul", _MATMUL)

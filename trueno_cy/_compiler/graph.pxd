@@ -24,6 +24,7 @@ cdef class Graph:
     cdef Pass current
     cdef Origin origin
     cdef int64_t epoch, serial, marks
+    cdef bint has_waiting_writes
     cdef Py_ssize_t pinned_bytes
     cdef Py_ssize_t immediate_bytes  # up to here an operation does not wait, since a pass would not pay
     cdef double allowance  # the elements that may still be worked on, where the work may be in vain
@@ -37,6 +38,8 @@ cdef class Graph:
     cdef int store_value(self, Value* value) except -1
     cdef int flush(self, Node spared=*) except -1
     cdef bint write(self, Node target, Node source) except -1
+    cdef bint write_later(self, Node whole, Node target, Node source) except -1
+    cdef bint take_over(self, int output) noexcept
     cdef object reduce(self, Node source, ReductionKernel reduction_kernel, tuple outline, double ddof)
     cdef bint has_fatal_errors(self) except -1
     cdef int forget(self, int64_t since) except -1

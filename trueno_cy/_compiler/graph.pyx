@@ -29,6 +29,7 @@ from .values cimport (
 cnp.import_array()
 
 cdef enum:
+    MOST_WAITING_WRITES = 16
     KEPT_BELOW_BYTES = 8 << 20  # a larger array that is reduced and used again is computed again
 
 
@@ -156,7 +157,7 @@ cdef class Graph:
         cdef PyObject* node
         cdef PyObject* first
         cdef int i
-        self.pinned_bytes = 0
+        self.pinned_bytes, self.has_waiting_writes = 0, False
         self.marks += 1
         if spared is not None and self.mark(spared) == self.pending_count:
             return 0
@@ -229,6 +230,48 @@ cdef class Graph:
         self.execute()
         return True
 
+    cdef bint write_later(self, Node whole, Node target, Node source) except -1:
+        """Let a write into a view of a new array wait, so that `a[0] = ...` and `a[1] = ...` share a pass.
+
+        The caller must flush before anything reads `whole`.
+        """
+        cdef Array place = describe_node(target), other
+        cdef int i, awaited = whole.awaited if whole.awaits_since == self.marks else 0
+        if whole.epoch != self.epoch or whole.is_view or whole.users or whole.handles != 2 or awaited == MOST_WAITING_WRITES:
+            return False
+        if (<PyObject*>whole.owner).ob_refcnt != 3 + awaited:  # no view of it is left elsewhere
+            return False
+        if not is_pending(source) or source.kind == ROLL or source.users or source.handles != 1 or is_zeros(source):
+            return False
+        if source.dtype != target.dtype or not has_shape(source, target.ndim, target.shape):
+            return False
+        for i in range(self.pending_count if awaited else 0):
+            if (<Node>self.pending[i]).destination != NULL:
+                other = describe_node(<Node>(<Node>self.pending[i]).destination)
+                if layout.overlap(&place, &other):
+                    return False
+        Py_INCREF(target)
+        source.destination, source.handles = <PyObject*>target, source.handles + 1
+        whole.awaits_since, whole.awaited, self.has_waiting_writes = self.marks, awaited + 1, True
+        return True
+
+    cdef bint take_over(self, int output) noexcept:
+        """Give a large output the memory of an input that dies with the pass, which is also the warmest."""
+        cdef Node spent, node = <Node>self.current.outputs[output].place
+        cdef int i
+        for i in range(self.current.entry_count if node.size * size_of(node.dtype) >= 4 * LARGE_BYTES else 0):
+            spent = <Node>self.current.entries[i].node
+            if spent.kind != STORED or spent.epoch != self.epoch or spent.is_view or spent.handles or spent.users != spent.uses:
+                continue
+            if spent.owner is None or (<PyObject*>spent.owner).ob_refcnt != 2 or spent.dtype != node.dtype:
+                continue
+            if spent.is_c_ordered and is_alike(spent, node):
+                node.owner, node.array, node.data = spent.owner, spent.owner, spent.data
+                self.current.loop.operands[self.current.loop.input_count + output].writing = STAGED
+                self.current.loop.updates = True
+                return True
+        return False
+
     cdef object reduce(self, Node source, ReductionKernel reduction_kernel, tuple outline, double ddof):
         """Take a C-ordered pending node as (groups, length, width), and reduce the middle axis without storing it."""
         self.prune()
@@ -245,18 +288,21 @@ cdef class Graph:
     cdef object execute(self, tuple reduction=None):
         cdef PyObject* node
         cdef int i
+        self.current.compile()
         for i in range(self.current.loop.output_count):
             node = self.current.outputs[i].place
             if node != NULL and (<Node>node).data == NULL:
-                allocate(<Node>node)
+                if not (reduction is None and self.observer is None and self.take_over(i)):
+                    allocate(<Node>node)
                 (<Node>node).epoch = self.epoch
-        self.current.compile()
         if self.observer is None:
             result = self.run(reduction)
         else:
             work = functools.partial(run_observed, self, reduction)
             result = self.observer.run_pass(self.name, self.current.describe(), reduction, work)
         self.current.collect_errors(self.flagged)
+        for i in range(self.current.visited_count):
+            (<Node>self.current.visited[i]).handles -= (<Node>self.current.visited[i]).destination != NULL
         note_work(self.current.loop.space.size)
         self.allowance -= self.current.loop.space.size
         self.prune()
@@ -292,6 +338,7 @@ cdef class Graph:
         for i in range(self.pending_count):
             node = <Node>self.pending[i]
             node.is_checked |= node.serial > since
+            node.handles -= node.destination != NULL and node.serial > since
         if self.flagged:
             self.flagged = [node for node in self.flagged if node.serial <= since]
         return self.prune()

@@ -10,10 +10,13 @@ from functools import partial
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.function cimport PyFunction_Check, PyFunction_GetClosure, PyFunction_GetCode, PyFunction_GetGlobals
+from cpython.function cimport (
+    PyFunction_Check, PyFunction_GetClosure, PyFunction_GetCode, PyFunction_GetDefaults, PyFunction_GetGlobals,
+)
 from cpython.method cimport PyMethod_Check
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
@@ -177,7 +180,7 @@ cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promi
 cdef inline bint should_run_on(Machine machine, Site following) noexcept:
     if not following.is_on or machine.is_eager or tc_lines_are_traced(machine.names.frame):
         return False
-    return machine.graph.pending_count or machine.has_deferred or machine.graph.gain_ns > 0 and not following.is_loop
+    return machine.graph.pending_count or machine.has_deferred or machine.graph.gain_ns > 0
 
 
 cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FATAL:
@@ -258,7 +261,7 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
         else:
             if not scope.is_model:
                 graph.origin = Origin(scope.body, scope.globals, pc - 1, scope.depth > 0)
-            if graph.pending_count >= MOST_PENDING:
+            if graph.pending_count >= MOST_PENDING or graph.has_waiting_writes and reads_awaited(machine, instruction):
                 graph.flush()
             status = attempt(machine, scope, instruction)
             if graph.allowance < 0 and status == DONE and instructions[pc].op != RETURN:
@@ -285,6 +288,18 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
             pc -= instruction.op == NOT or instruction.op == JUMP_IF_FALSE or instruction.op == JUMP_IF_TRUE
         set_checkpoint(machine, pc)
     return DONE
+
+
+cdef bint reads_awaited(Machine machine, const Instruction* instruction) noexcept:
+    """Whether an instruction may read an array for which writes wait."""
+    cdef int i, count = max(instruction.argument, 1) if instruction.op == LOOP else eager.count_operands(instruction)
+    cdef const Value* operand
+    for i in range(count):
+        operand = machine.top - count + i
+        if operand.kind == GROUP or operand.kind == NODE and (<Node>operand.object).awaits_since == machine.graph.marks and (
+                (<Node>operand.object).awaited and not (instruction.op == STORE_INDEX and i == 1)):
+            return True
+    return False
 
 
 cdef inline Value* blank(Value* value) noexcept:
@@ -589,10 +604,11 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
     cdef Value* base = machine.top - instruction.argument - 2
     cdef Value result
     cdef Follower follower = (<Body>caller.body).follow
+    cdef int i
     owner = None
     if PyMethod_Check(function):
         owner, function = function.__self__, function.__func__
-    elif isinstance(function, partial) and isinstance(function.func, FusedFunction) and len(function.args) == 1:
+    elif not PyFunction_Check(function) and isinstance(function, partial) and isinstance(function.func, FusedFunction) and len(function.args) == 1:
         owner, function = (None, None) if function.keywords else (function.args[0], function.func)  # a fused method
     if isinstance(function, FusedFunction):
         follower, function = follower or (<FusedFunction>function).follower, (<FusedFunction>function).function
@@ -623,13 +639,14 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
     if may_commit(machine, caller):
         machine.graph.allowance = MOST_IN_VAIN
     machine.graph.gain_ns += 40
-    machine.graph.helpers.append((function, body))
     cdef Status status = interpret(machine, &scope, 0, -1) if machine.budget > 0 else DECLINED
     if may_commit(machine, caller):
         machine.graph.allowance = INFINITY
+    if machine.graph.pending_count or machine.graph.flagged:
+        machine.graph.helpers.append((function, body))
     if status != DONE:
-        instruction.is_slow |= status == DECLINED and caller.depth == 0
-        return RESTART if status == DECLINED and caller.depth == 0 else status
+        instruction.is_slow |= status != FATAL and caller.depth == 0
+        return FATAL if status == FATAL else RESTART
     machine.top -= 1
     move(&result, machine.top)
     replace(machine, machine.top - base, &result)
@@ -639,14 +656,16 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
 
 
 cdef bint bind_parameters(Body body, code, function, owner, Arguments* arguments, Value* variables) except -1:
-    keywords = <object>arguments.keywords or ()
+    cdef tuple keywords = <object>arguments.keywords or ()
     cdef Py_ssize_t first = owner is not None, positional = arguments.count - len(keywords) + first
     cdef Py_ssize_t i, used = 0, count = body.positional_count
     cdef Value* variable
+    cdef tuple defaults
     cdef int number
     if positional > count:
         return False
-    for i, (name, number) in enumerate(body.parameters):
+    for i in range(len(body.parameters)):
+        name, number = <tuple>body.parameters[i]
         variable = &variables[number if number >= 0 else body.variable_count]
         clear(variable)
         if i < first:
@@ -656,10 +675,14 @@ cdef bint bind_parameters(Body body, code, function, owner, Arguments* arguments
         elif name in keywords and i >= code.co_posonlyargcount:
             copy(variable, &arguments.values[positional - first + keywords.index(name)])
             used += 1
-        else:
-            defaults = (function.__defaults__ or ()) if i < count else function.__kwdefaults__ or {}
-            if (count - i > len(defaults)) if i < count else name not in defaults:
+        elif i < count:
+            defaults = () if PyFunction_GetDefaults(function) == NULL else <tuple>PyFunction_GetDefaults(function)
+            if count - i > len(defaults):
                 return False
-            default = defaults[len(defaults) - count + i if i < count else name]
+            set_object(variable, PyTuple_GET_ITEM(defaults, len(defaults) - count + i))
+        elif name in (function.__kwdefaults__ or ()):
+            default = function.__kwdefaults__[name]
             set_object(variable, <PyObject*>default)
+        else:
+            return False
     return used == len(keywords)

@@ -278,6 +278,9 @@ cdef Status set_item(Machine machine, const Scope* scope, const Instruction* ins
         return DONE
     if not is_writable(machine, scope, target):
         return DECLINED
+    if array.kind == NODE and target.size >= LARGE_BYTES // 8 and machine.graph.write_later(<Node>array.object, target, node):
+        drop(machine, instruction.count + 2)
+        return DONE
     set_node(&source, node)
     return write(machine, target, &source, instruction.count + 2)
 

@@ -124,7 +124,9 @@ cdef class Pass:
         cdef int i
         for i in range(self.visited_count):
             node = self.visited[i]
-            if (<Node>node).handles or (<Node>node).users > (<Node>node).uses:
+            if (<Node>node).destination != NULL:
+                self.keep(<Node>node, <Node>(<Node>node).destination)
+            elif (<Node>node).handles or (<Node>node).users > (<Node>node).uses:
                 self.keep(<Node>node, <Node>node)
         return 0
 

@@ -91,6 +91,9 @@ cdef class Node:
     cdef PyObject* loop  # this and `name` live as long as the process
     cdef PyObject* name  # for the text of a warning
     cdef PyObject* operands[TC_MAX_INPUTS]  # owned
+    cdef PyObject* destination  # owned: the view that it is to be computed into, or NULL
+    cdef int64_t awaits_since  # the graph's flush after which writes into it began to wait
+    cdef int awaited
     cdef bint is_checked  # its floating-point errors are known
     cdef int arity, errors
     cdef Origin origin
@@ -215,6 +218,8 @@ cdef inline void use(Node user, Node operand) noexcept:
 
 
 cdef inline void release_operands(Node node) noexcept:
+    Py_XDECREF(node.destination)
+    node.destination = NULL
     while node.arity:
         node.arity -= 1
         (<Node>node.operands[node.arity]).users -= 1
