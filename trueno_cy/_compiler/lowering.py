@@ -7,7 +7,7 @@ the liveness analysis sees every name that it reads.
 import ast
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from trueno_cy._compiler.body import ITEM, LONGEST_LIST, OPERATORS, Op
@@ -222,9 +222,9 @@ class Lowering:
         self._land(*passed)
         return traits
 
-    def _choice(self, node: Any, lower: Any) -> int:
+    def _choice(self, node: Any, lower: Callable[[Any], int]) -> int:
         otherwise: list[int] = []
-        traits: int = self._branch(node.test, False, otherwise, node) | lower(node.body)
+        traits = self._branch(node.test, False, otherwise, node) | lower(node.body)
         end = self._emit(Op.JUMP, None, node)
         self._land(*otherwise)
         traits |= lower(node.orelse)
