@@ -101,13 +101,18 @@ def _traits(value: Any, dtype: Any, is_exact: bool) -> tuple[Any, ...] | None:
     return library_of(value), dtype, labels, *map(type, labels)
 
 
+def _is_clip(call: Call) -> bool:
+    """A limit of None makes ours `minimum` or `maximum`, with an operand less."""
+    return call.ours._record.numpy_func is np.clip or len(call.arguments) > len(call.operands)
+
+
 def _rehearse(call: Call, sources: Sequence[Any], steps: Sequence[Step]) -> Any:
     """Return a sample of the result, if our function does to the values what the call does."""
     pairs = list(zip(sources, steps, strict=True))
     samples = [x if _is_number(x) else _sample_of(x, step.dtype) for x, step in pairs]
     values = [x if _is_number(x) else np.ones(1, step.dtype) for x, step in pairs]
     if "pandas" in map(library_of, samples):
-        if call.original.__name__ == "clip":
+        if _is_clip(call):
             limits = values[1:]
             if not all(_is_number(x) and x == x for x in limits) or limits[0] > limits[-1]:
                 return None
@@ -122,7 +127,7 @@ def _rehearse(call: Call, sources: Sequence[Any], steps: Sequence[Step]) -> Any:
 
 def _sample_of_result(call: Call, steps: Sequence[Step]) -> Any:
     sources = [x.sample if type(x) is InteropPending else x for x in call.operands]
-    is_clip = call.original.__name__ == "clip"
+    is_clip = _is_clip(call)
     traits = [_traits(x, step.dtype, is_clip) for x, step in zip(sources, steps, strict=True)]
     key = (call.original, call.ours, *traits)
     if (sample := _remembered.get(key)) is None:

@@ -17,6 +17,7 @@ class Record(NamedTuple):
     aliases: tuple[str, ...] = ()  # other names, ours or NumPy's
     dtypes: tuple[str, ...] = ("float32", "float64")  # those with a kernel; others are converted
     inputs: int = 1  # how many of the first arguments may be arrays
+    unconverted: tuple[str, ...] = ()  # inputs that are masks or positions, and keep their dtype
     # Per element in 32 and in 64 bits, with a multiply-add as two. Or the textbook count, from the
     # shapes of the first two inputs and the size of the result.
     flops: tuple[int, int] | Callable[[Shape, Shape, int], int] = (1, 1)

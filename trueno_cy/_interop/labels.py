@@ -196,18 +196,22 @@ def _where(function: Any, *inputs: Any, out: Any = None) -> Any:
 
 def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Return the labelled result of a public function, or NotImplemented."""
-    name = function.__name__
-    if name == "clip" and len(arguments) == 1 and keywords.keys() <= {"min", "max"}:
+    name, theirs = function.__name__, function._record.numpy_func
+    if theirs is np.clip and len(arguments) == 1 and keywords.keys() <= {"min", "max"}:
         arguments, keywords = (*arguments, keywords.get("min"), keywords.get("max")), {}
-    elif name == "clip" and keywords.keys() == {"a_min", "a_max"}:
+    elif theirs is np.clip and keywords.keys() == {"a_min", "a_max"}:
         arguments, keywords = (*arguments, keywords["a_min"], keywords["a_max"]), {}
-    elif name == "where" and len(arguments) == 4 and not keywords:
+    elif theirs is np.where and len(arguments) == 4 and not keywords:
         keywords, arguments = {"out": arguments[3]}, arguments[:3]
-    if keywords.keys() - {"out"} or (keywords.get("out") is not None and name != "where"):
+    if keywords.keys() - {"out"} or (keywords.get("out") is not None and theirs is not np.where):
         return NotImplemented
     try:
-        if name in ("clip", "where") and len(arguments) == 3 and any(map(is_labelled, arguments)):
-            if name == "where":
+        if (
+            theirs in (np.clip, np.where)
+            and len(arguments) == 3
+            and any(map(is_labelled, arguments))
+        ):
+            if theirs is np.where:
                 return _where(function, *arguments, **keywords)
             return _clip(function, *arguments)
         is_operator = name in OPERATORS and len(arguments) == function.nin

@@ -1,5 +1,6 @@
 """The elements, bytes and flops of a call, and its conversions, from shapes and dtypes alone."""
 
+import functools
 import inspect
 import math
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from trueno_cy.profiling._outputs import is_lazy
 
 
 class Operand(NamedTuple):
-    name: str  # of its keyword, if it has one
+    name: str  # of its parameter
     shape: Shape
     dtype: DType | None
     nbytes: int
@@ -47,13 +48,19 @@ def _as_ndarray(value: Any) -> Any:
         return value
 
 
-def _in_order(operation: Any, keywords: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Return the keywords that hold data, in the order of the function's parameters."""
-    named = {key: value for key, value in keywords.items() if key not in _NOT_DATA}
-    if len(named) < 2 or not callable(operation._record.flops):
-        return list(named.items())
-    ours = getattr(operation, "_ours", operation)  # NumPy's own may have no signature
-    return [(key, named[key]) for key in inspect.signature(ours).parameters if key in named]
+@functools.cache
+def _parameters(function: Any) -> list[str]:
+    return list(inspect.signature(function).parameters)
+
+
+def _data_of(record: registry.Record, call: Call) -> list[tuple[str, Any]]:
+    """Return the arguments that may hold data, by name and in the order of the parameters."""
+    if record.function is None:  # a fused pass
+        return [("", value) for value in call.arguments]
+    named = {key: value for key, value in call.keywords.items() if key not in _NOT_DATA}
+    names = _parameters(record.function)
+    named |= zip(names[: record.inputs], call.arguments, strict=False)
+    return [(key, named.pop(key)) for key in names if key in named] + list(named.items())
 
 
 def _operand(name: str, value: Any) -> Operand | None:
@@ -104,12 +111,9 @@ class Figures:
     def __init__(self, call: Call, result: Any) -> None:
         self.record: registry.Record = cast(Any, call.operation)._record
         self.row = self.record.row if type(self.record.row) is Op else None
-        self.name = self.record.name or call.operation.__name__
         self.is_fused = self.record.function is None
         self.arguments, self.keywords = call.arguments, call.keywords
-        data = self.arguments if self.is_fused else self.arguments[: self.record.inputs]
-        given = [("", value) for value in data]
-        given += _in_order(call.operation, self.keywords)
+        given = _data_of(self.record, call)
         self.inputs = [x for pair in given if (x := _operand(*pair))]
         parts = result if isinstance(result, tuple) else (result,)
         self.results = [x for part in parts if (x := _operand("out", part))]
@@ -178,9 +182,9 @@ class Figures:
             return
         working = working.newbyteorder("=")
         for x in self.inputs:
-            is_mask = x.dtype == bool and (self.name in ("where", "attention") or x.name == "where")
-            is_position = self.name == "rope" and x is not self.inputs[0]
-            if x.dtype is None or not x.shape or is_mask or is_position:
+            if x.dtype is None or not x.shape:
+                continue
+            if x.name in ("where", *self.record.unconverted) and x.dtype.kind != "f":
                 continue
             if x.is_list or x.dtype != working:
                 yield f"{'list' if x.is_list else x.dtype} to {working}", x.nbytes

@@ -43,7 +43,7 @@ def _flops(q: Shape, k: Shape, size: int) -> int:
     return 2 * (math.prod(q) + size) * math.prod(k[-2:-1])
 
 
-@operation(kind=_Attention, inputs=4, flops=_flops, gpu=_run)
+@operation(kind=_Attention, inputs=4, unconverted=("mask",), flops=_flops, gpu=_run)
 def attention(
     q: ArrayLike,
     k: ArrayLike,

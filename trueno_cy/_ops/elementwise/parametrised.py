@@ -41,10 +41,10 @@ class _Composite(fallback.WithFallback, WrappingOperation):
         return self._choose(*arguments, **keywords) if result is NotImplemented else result
 
 
-def _composite(usual: Function, numpy_func: Any, dask: str) -> Callable[[F], F]:
+def _composite(usual: Function, numpy_func: Any, **fields: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         public = _Composite(function, usual)
-        registry.enter(public, numpy_func, **fields_of(usual._op) | {"dask": dask})
+        registry.enter(public, numpy_func, **fields_of(usual._op) | fields)
         return cast(F, public)
 
     return decorate
@@ -93,7 +93,7 @@ def gelu(
     return (_gelu if approximate == "none" else _gelu_tanh)(x, out, **kwargs)
 
 
-@_composite(_clip, np.clip, "elementwise.clip")
+@_composite(_clip, np.clip, dask="elementwise.clip")
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = UNSET,
@@ -133,7 +133,7 @@ def clip(
     return _clip(a, a_min, a_max, out=out, **kwargs)
 
 
-@_composite(_where, np.where, "elementwise.where")
+@_composite(_where, np.where, dask="elementwise.where", unconverted=("condition",))
 def where(
     condition: ArrayLike, x: ArrayLike = UNSET, y: ArrayLike = UNSET, /, out: Out = None
 ) -> Any:

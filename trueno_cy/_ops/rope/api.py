@@ -36,7 +36,7 @@ def _run(
     return nn_calls.cast_to_out(result, dtype, out)
 
 
-@operation(kind=_Rope, inputs=2, flops=(3, 3), gpu=_run)
+@operation(kind=_Rope, inputs=2, unconverted=("positions",), flops=(3, 3), gpu=_run)
 def rope(
     x: ArrayLike,
     positions: ArrayLike,
