@@ -14,7 +14,7 @@ PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 .PRECIOUS: $(VENV)/has-%
 
 demo: build $(VENV)/has-demo
-	$(BIN)/python examples/airports.py
+	$(BIN)/python examples/demo.py
 
 test: build $(VENV)/has-test
 	$(BIN)/python $(PYTEST) $(ARGS)

@@ -1,19 +1,16 @@
 """The command line and the demo, run the way a user runs them."""
 
 import json
-import math
 import py_compile
 import re
-import runpy
 import sys
 import zipapp
 
-import airportsdata
 import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.support.programs import ROOT, attempt
+from tests.support.programs import attempt
 from trueno_cy.__main__ import main
 from trueno_cy._cli import quick_bench
 
@@ -188,46 +185,3 @@ def test_mistakes_end_with_one_line_before_anything_runs(command, line, message)
     status, output, errors = command(line)
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert message in errors
-
-
-@pytest.fixture(scope="module")
-def demo():
-    return runpy.run_path(str(ROOT / "examples" / "airports.py"))
-
-
-@pytest.fixture(scope="module")
-def some_airports():
-    return dict(list(airportsdata.load("IATA").items())[::20])
-
-
-def test_demo_finds_the_neighbours_that_chords_give(demo, some_airports):
-    latitudes, longitudes = np.array([(a["lat"], a["lon"]) for a in some_airports.values()]).T
-    lat, lon = np.radians(latitudes), np.radians(longitudes)
-    points = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=1)
-    chords = np.linalg.norm(points[:, None] - points, axis=-1)
-    km = 2 * demo["EARTH_RADIUS_KM"] * np.arcsin(chords / 2)
-    np.fill_diagonal(km, np.inf)
-
-    found = demo["nearest_neighbours"](tc, latitudes, longitudes)
-
-    np.testing.assert_allclose(found.km, km.min(axis=1), rtol=0, atol=1e-8)
-    np.testing.assert_allclose(km[np.arange(len(km)), found.nearest], found.km, rtol=0, atol=1e-8)
-
-
-@pytest.mark.parametrize(
-    ("latitudes", "longitudes", "degrees_apart"),
-    [([0, 0], [179, -179], 2), ([12, -12], [30, -150], 180), ([47, 47], [8, 8], 0)],
-    ids=["across the date line", "opposite", "in one place"],
-)
-def test_demo_on_awkward_pairs(demo, latitudes, longitudes, degrees_apart):
-    found = demo["nearest_neighbours"](tc, np.array(latitudes, float), np.array(longitudes, float))
-    assert found.nearest.tolist() == [1, 0]
-    assert found.km == pytest.approx(math.radians(degrees_apart) * demo["EARTH_RADIUS_KM"])
-
-
-def test_demo_reports_agreement_and_both_times(demo, some_airports, monkeypatch, capsys):
-    monkeypatch.setattr(airportsdata, "load", lambda code_type: some_airports)
-    assert demo["main"]() == 0
-    output = capsys.readouterr().out
-    assert f"of {len(some_airports)} airports" in output
-    assert re.search(r"^NumPy +\d+\.\d\d s\ntrueno_cy +\d+\.\d\d s", output, re.MULTILINE)
