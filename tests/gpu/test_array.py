@@ -16,8 +16,8 @@ import trueno_cy as tc
 from tests.gpu.transfers import no_transfers
 from tests.support.bits import assert_same_bits
 from tests.support.layouts import LAYOUTS, steps
+from trueno_cy._array.dtypes import DTYPES
 from trueno_cy._cuda import driver
-from trueno_cy._cuda.walk import DTYPES
 from trueno_cy.gpu import asarray
 
 pytestmark = pytest.mark.usefixtures("gpu")

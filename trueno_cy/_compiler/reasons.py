@@ -14,6 +14,7 @@ from trueno_cy._compiler.source import is_installed
 from trueno_cy._dispatch import registry
 from trueno_cy._dispatch.dispatcher import Operation
 from trueno_cy._dispatch.interop import library_of
+from trueno_cy._dispatch.validation import is_numeric
 
 
 class Reason(NamedTuple):
@@ -74,7 +75,7 @@ def _of_operand(value: Any) -> Reason | None:
         return _COMPLEX
     if not value.dtype.isnative:
         return Reason("the array is byte-swapped: convert it once, with astype")
-    if value.dtype.kind not in "biuf" or value.dtype.itemsize > 8:
+    if not is_numeric(value.dtype):
         return Reason(f"dtype {value.dtype} has no kernels: use float32, float64 or integers")
     return None
 

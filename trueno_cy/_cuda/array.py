@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from trueno_cy._array import devices
-from trueno_cy._array.layout import memory_order
+from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._cuda import driver as _driver
 from trueno_cy._cuda import walk
 from trueno_cy._cuda.memory import Block
@@ -179,7 +179,7 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
         if validation.broadcast_shape("assignment", shapes) != target.shape:
             raise ShapeError(f"assignment: a value of shape {value.shape} exceeds {target.shape}")
         if value._view != target:
-            value = value.copy() if target.may_clobber(value._view) else value
+            value = value if may_write_into(target, (value._view,)) else value.copy()
             walk.copy(target, value._view)
 
     def __len__(self) -> int:

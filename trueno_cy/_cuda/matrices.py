@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._array.dtypes import DTYPES
 from trueno_cy._cuda.array import DeviceArray, empty
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import Kernel, ceil_div
-from trueno_cy._cuda.walk import DTYPES
 
 Pair = tuple[int, int]
 

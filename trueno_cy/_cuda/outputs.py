@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._array.layout import may_write_into
 from trueno_cy._cuda.array import DeviceArray, empty
 from trueno_cy._dispatch.operands import kernel_dtype
 from trueno_cy._dispatch.validation import Shape
@@ -23,8 +24,7 @@ def prepare_out(
         isinstance(out, DeviceArray)
         and out.dtype == dtype == kernel_dtype(dtype)
         and out._view.is_compact()
-        and not (over is not None and out._view.may_clobber(over._view))
-        and not any(map(out._view.may_overlap, others))
+        and may_write_into(out._view, () if over is None else (over._view,), others)
     ):
         return out
     return empty(shape, kernel_dtype(dtype))

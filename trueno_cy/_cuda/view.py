@@ -43,20 +43,6 @@ class View(NamedTuple):
         axes = zip(self.shape, self.strides, wanted, strict=True)
         return 0 in self.shape or all(length == 1 or a == b for length, a, b in axes)
 
-    def bounds(self) -> tuple[int, int]:
-        spans = [(n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True)]
-        below, above = sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans)
-        return self.pointer + below, self.pointer + above + self.dtype.itemsize
-
-    def may_overlap(self, other: "View") -> bool:
-        (start, end), (other_start, other_end) = self.bounds(), other.bounds()
-        return start < other_end and other_start < end
-
-    def may_clobber(self, source: "View") -> bool:
-        """Whether writing an element here might change another element of `source`."""
-        same = self[:3] == source[:3] and self.dtype.itemsize == source.dtype.itemsize
-        return not same and self.may_overlap(source)
-
     def transposed(self, *axes: Any) -> "View":
         """The arguments are those of `ndarray.transpose`."""
         ndim, given = len(self.shape), axes[0] if len(axes) == 1 else axes or None

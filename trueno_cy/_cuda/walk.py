@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._array.dtypes import DTYPES
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div, striding_blocks
 from trueno_cy._cuda.view import View, merged_axes
 from trueno_cy.errors import ShapeError
-
-# In the order of their codes in `kernels.h`.
-DTYPES = tuple(map(np.dtype, "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()))  # noqa: SIM905
 
 _CONSTANT, _STRIDED, _PACKED = range(3)
 _MAP_OPERANDS, _MAP_OUTER_AXES = 4, 31

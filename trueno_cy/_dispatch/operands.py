@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import array_types
 from trueno_cy._array.devices import DeviceArrayBase, as_array
+from trueno_cy._array.layout import may_write_into
 from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.validation import Shape
@@ -56,12 +57,9 @@ def prepare_out(
 
     It may be exactly the input `over`, and is apart from those `beside`.
     """
-    if out is not None and out.dtype == dtype == kernel_dtype(dtype) and out.flags.carray:
-        array = np.asarray(out)
-        is_over = over is not None and array.__array_interface__ == over.__array_interface__
-        others = (*beside, None if is_over else over)
-        if not any(x is not None and np.may_share_memory(array, x) for x in others):
-            return array
+    fits = out is not None and out.dtype == dtype == kernel_dtype(dtype) and out.flags.carray
+    if fits and may_write_into(out, (over,), beside):
+        return np.asarray(out)
     return new_result(shape, kernel_dtype(dtype))
 
 

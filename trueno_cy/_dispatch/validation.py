@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array.devices import DeviceArrayBase
+from trueno_cy._array.dtypes import DTYPES
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 _T = TypeVar("_T")
@@ -17,6 +18,7 @@ Axes = int | tuple[int, ...] | None
 Out = NDArray[Any] | None
 
 UNSET: Any = np._NoValue
+_NUMERIC = frozenset((dtype.kind, dtype.itemsize) for dtype in DTYPES)
 NUMERIC_NEEDED = "a bool, an integer or a float of at most 64 bits is needed"
 
 
@@ -30,7 +32,7 @@ def cached_plan(plan: Callable[..., _T]) -> Callable[..., _T]:
 
 def is_numeric(dtype: np.dtype[Any]) -> bool:
     """Whether the kernels can read this dtype."""
-    return dtype.kind in "biuf" and dtype.char != "g" and dtype.isbuiltin != 2
+    return (dtype.kind, dtype.itemsize) in _NUMERIC and dtype.char != "g" and dtype.isbuiltin != 2
 
 
 def check_numeric(function: str, name: str, dtype: np.dtype[Any]) -> None:

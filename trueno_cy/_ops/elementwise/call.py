@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import devices
+from trueno_cy._array.layout import may_write_into
 from trueno_cy._dispatch import error_log, validation
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.fork import fork
@@ -150,13 +151,10 @@ class UfuncCall:
     def _apart_from_out(self, array: NDArray[Any]) -> NDArray[Any]:
         """Copy an input that writing the result could change before it is read."""
         out = self.out
-        if out is None or not np.may_share_memory(array, out, max_work=_OVERLAP_EFFORT):
+        if out is None or may_write_into(out, (array,)):
             return array
-        same_elements = (
-            array.__array_interface__ == out.__array_interface__ and 0 not in out.strides
-        )
-        if same_elements:
-            return array
+        if not np.may_share_memory(array, out, max_work=_OVERLAP_EFFORT):
+            return array  # interleaved, so the two can pass chunk by chunk
         return np.broadcast_to(without_repeats(array).copy(order="K"), array.shape)
 
     def _run_in_chunks(self, loop: Loop, arrays: list[NDArray[Any]]) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.layout import memory_order
+from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._cuda.array import DeviceArray, converted, empty, write_out
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import Kernel
@@ -56,7 +56,7 @@ def run(loop: Loop, out: Any, mask: Any, *inputs: Any) -> Any:
 
     produced, result = loop.dtypes[-1], out
     fits = on_device and out is not None and out.dtype == produced == loop.result
-    if not fits or any(map(out._view.may_clobber, views)):
+    if not fits or not may_write_into(out._view, views):
         result = empty(shape, produced, memory_order(shape, [view.strides for view in views]))
     walk(kernel_of(ROWS[loop.row], loop.dtypes[-2].name), [result._view, *operands])
     return write_out(result.astype(loop.result, copy=False), out, on_device)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueno_cy._array.layout import memory_order
+from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._cuda import driver
 from trueno_cy._cuda.array import DeviceArray, converted, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
@@ -173,7 +173,7 @@ def multiply(a: Any, b: Any, dtype: np.dtype[Any], out: Any = None) -> DeviceArr
     shape = stack + (rows,) * (a.ndim > 1) + (columns,) * (b.ndim > 1)
     layout = (*range(len(stack), len(shape))[::-1], *stack_order)
     fits = isinstance(out, DeviceArray) and out.shape == shape and out.dtype == dtype == computed
-    fits = fits and out._view.is_compact(layout) and not any(map(out._view.may_overlap, views))
+    fits = fits and out._view.is_compact(layout) and may_write_into(out._view, beside=views)
     result: DeviceArray = out if fits else empty(shape, computed, layout)
     if result.size and terms:
         _run(views[0], views[1], result._view, stack_order, order)

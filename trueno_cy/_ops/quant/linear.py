@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
+from trueno_cy._array.layout import may_write_into
 from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import prepare_out, write_out
@@ -101,7 +102,7 @@ def _times_array(x: Any, weight: Any, bias: Any, out: Any) -> Any:
     dtype = np.result_type(x.dtype, weight.dtype)
     keeps_dtype = bias is None or np.result_type(dtype, bias.dtype) == dtype
     suits = type(out) is np.ndarray and out.dtype == dtype and out.flags.carray and keeps_dtype
-    in_place = suits and (bias is None or not np.may_share_memory(out, bias))
+    in_place = suits and may_write_into(out, beside=(bias,))
     product = products.matmul(x, weight.T, out=out if in_place else None)
     if bias is None:
         return product

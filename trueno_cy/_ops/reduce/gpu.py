@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._array.dtypes import KERNEL_DTYPES
+from trueno_cy._array.layout import may_write_into
 from trueno_cy._cuda import driver
 from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
@@ -85,7 +87,7 @@ def kernel_of(name: str, dtype: np.dtype[Any], converts: bool) -> Kernel:
 
 def all_kernels() -> Iterator[Kernel]:
     """Converting changes only the staging, which all kernels of a dtype share."""
-    for dtype in map(np.dtype, ("float32", "float64", "int32", "uint32", "int64", "uint64")):
+    for dtype in (np.dtype(name) for name in KERNEL_DTYPES if name != "bool"):
         yield kernel_of("sum", dtype, True)
         for group in _ANY_DTYPE + _REAL_ONLY * (dtype.kind == "f"):
             yield from (kernel_of(name, dtype, False) for name in group)
@@ -164,7 +166,7 @@ def _reduce(
     fields: list[DeviceArray | None] = [None, None]
     if reduction_kernel.form == Form.MAPPED:
         fits = out is not None and out.dtype == dtype and out._view.is_compact(staged)
-        in_place = fits and out is not None and not out._view.may_clobber(x._view)
+        in_place = fits and out is not None and may_write_into(out._view, (x._view,))
         second = out if out is not None and in_place else empty(x.shape, dtype, staged)
         results = [second]
     else:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trueno_cy._array.dtypes import DTYPES
 from trueno_cy._cuda.array import DeviceArray
 from trueno_cy._cuda.launch import ceil_div
-from trueno_cy._cuda.walk import DTYPES
 from trueno_cy._ops.reduce.order_of_sums import RUN
 
 _STAGED_BYTES = 32768

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from trueno_cy._array.dtypes import DTYPES
 from trueno_cy._dispatch.validation import is_numeric
 from trueno_cy._ops.reduce.driver import Form, ReductionKernel
 
@@ -87,10 +88,6 @@ REDUCERS = {
 _BOOL, _INT32, _INT64, _UINT64, _FLOAT32, _FLOAT64 = map(
     np.dtype, ("bool", "int32", "int64", "uint64", "float32", "float64")
 )
-_DTYPES = {
-    name: np.dtype(name)
-    for name in "float32 float64 int8 uint8 int16 uint16 int32 uint32 int64 uint64 bool".split()  # noqa: SIM905
-}
 _PACKED = ("min", "max", "nanmin", "nanmax", "minmax")  # narrow integers keep their width
 _NAN_WITHOUT_FREEDOM = ("nanvar", "nanstd")  # unlike `var` and `std`, even of integers
 _ON_BOOLS = {
@@ -118,7 +115,7 @@ def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType]:
 
 def dtypes_of(reducer: Reducer) -> tuple[str, ...]:
     """Return the dtypes that its kernel reads with no conversion."""
-    return tuple(name for name, x in _DTYPES.items() if _kernel_and_result(reducer, x)[0] == x)
+    return tuple(x.name for x in DTYPES if _kernel_and_result(reducer, x)[0] == x)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from trueno_cy._array import devices
-from trueno_cy._array.layout import memory_order
+from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._cuda.view import compact_strides
 from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fork import fork
@@ -68,7 +68,11 @@ def _run(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> A
         result = new_result(shape, total, compact_strides(shape, total.itemsize, order))
     target, first, end = in_memory_order(np.asarray(result), result)
     source = in_memory_order(a, result)[0]
-    if source.dtype != total or not _is_dense(source) or np.may_share_memory(source, target):
+    if (
+        source.dtype != total
+        or not _is_dense(source)
+        or not may_write_into(target, beside=(source,))
+    ):
         with np.errstate(all="ignore"):
             np.copyto(target, source, casting="unsafe")
         source = target
