@@ -15,10 +15,9 @@ from . cimport arithmetic
 from .arithmetic cimport Elementwise
 from .body cimport LONGEST_LIST, Body
 from .indexing cimport take_item
-from .loop cimport MOST_AXES
 from .short cimport load_short
 from .values cimport (
-    CAST, FLOAT, GROUP, INT, NODE, OBJECT, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, allocate, clear,
+    CAST, FLOAT, GROUP, INT, MOST_AXES, NODE, OBJECT, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, allocate, clear,
     code_of_argument, constant_node, convert, copy, describe_node, dtype_object, integer_of, is_array, is_ndarray,
     is_none, is_number, is_pending, is_plain, length_of, new_node, node_of, object_of, set_c_strides, set_int, set_node,
     set_object, shape_like, use,

@@ -2,9 +2,8 @@
 
 from libc.string cimport memset
 
+from trueno_cy._array.loop cimport Step, tc_chain
 from trueno_cy._runtime.kernels cimport TC_float32
-
-from .loop cimport Step, tc_chain
 
 cdef extern from "chain/chain.h":
     enum:

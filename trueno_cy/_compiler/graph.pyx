@@ -13,13 +13,13 @@ from libc.stdlib cimport labs
 from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, size_of, type_number_of
 from trueno_cy._array.layout cimport Space
+from trueno_cy._array.loop cimport ONE_BLOCK, STAGED, produce
 from trueno_cy._ops.reduce.driver cimport execute as execute_reduction
 from trueno_cy._ops.reduce.iterator cimport Producer
 
 cimport numpy as cnp
 
 from .buffers cimport new_buffer
-from .loop cimport ONE_BLOCK, STAGED, producer_of
 from .site cimport note_work
 from .values cimport (
     CAST, CONSTANT, GROUP, MOST_AXES, NODE, ROLL, SPENT, STORED, Group, allocate, array_of, describe_node, has_shape,
@@ -317,7 +317,7 @@ cdef class Graph:
         if reduction is None:
             self.current.run()
             return None
-        producer = producer_of(&self.current.loop)
+        producer = Producer(produce, &self.current.loop, self.current.loop.worker_bytes, self.current.loop.element_ns)
         reduction_kernel, outline, ddof = reduction
         shape[0], shape[1], dtype = outline.shape[0], outline.shape[2], (<ReductionKernel>reduction_kernel).result_dtype
         out = new_buffer(dtype, 2, shape, NULL, shape[0] * shape[1] * size_of(dtype))

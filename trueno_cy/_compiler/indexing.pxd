@@ -2,8 +2,7 @@ cimport numpy as cnp
 
 from .body cimport Instruction
 from .graph cimport Graph
-from .loop cimport MOST_AXES
-from .values cimport INT, OBJECT, Node, Value, is_ndarray
+from .values cimport INT, MOST_AXES, OBJECT, Node, Value, is_ndarray
 
 cdef enum:
     ELEMENT_GAIN_NS = 35

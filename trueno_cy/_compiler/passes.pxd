@@ -2,9 +2,9 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
+from trueno_cy._array.loop cimport Kernel, Loop, Operand, Workspace, Writing, tc_link
 from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, Target
 
-from .loop cimport Kernel, Loop, Operand, Workspace, Writing, tc_link
 from .values cimport Node
 
 

@@ -6,6 +6,7 @@ from libc.string cimport memcmp, memset
 
 from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
+from trueno_cy._array.loop cimport EXACT, STAGED, WHOLE_VECTORS, Step
 from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
 from trueno_cy._runtime.kernels cimport TC_bool
 
@@ -13,7 +14,6 @@ cimport numpy as cnp
 
 from .body cimport Body
 from .chains cimport link_chains
-from .loop cimport EXACT, STAGED, WHOLE_VECTORS, Step
 from .values cimport CAST, CONSTANT, MAP, ROLL, STORED, array_of, describe_node, has_shape, is_pending
 
 cnp.import_array()

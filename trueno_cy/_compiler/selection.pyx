@@ -9,9 +9,8 @@ from trueno_cy._array.arrays cimport Array, size_of
 from trueno_cy._runtime.kernels cimport TC_bool, TC_int64
 from trueno_cy._runtime.threads cimport Task, ceil_div, run_tasks, workers_for
 
-from .loop cimport MOST_AXES
 from .short cimport is_flat
-from .values cimport CONSTANT, STORED, allocate, describe_node, has_shape, new_node, set_c_strides
+from .values cimport CONSTANT, MOST_AXES, STORED, allocate, describe_node, has_shape, new_node, set_c_strides
 
 cdef extern from * nogil:
     int trailing_zeros "__builtin_ctzll"(unsigned long long bits)

@@ -6,12 +6,12 @@ from libc.string cimport memcpy
 
 from trueno_cy._array cimport fp_errors
 from trueno_cy._array.arrays cimport size_of
+from trueno_cy._array.loop cimport pad, tc_elementwise, tc_elementwise_whole
 from trueno_cy._ops.reduce.iterator cimport aligned
 from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, tc_elementwise_kernel
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
-from .loop cimport MOST_AXES, pad, tc_elementwise, tc_elementwise_whole
-from .values cimport SHORT_BYTES, allocate
+from .values cimport MOST_AXES, SHORT_BYTES, allocate
 
 
 cdef char* move_elements(char* packed, char* place, const Py_ssize_t* shape, const Py_ssize_t* strides, int ndim, int size,

@@ -10,7 +10,8 @@ from trueno_cy._array.arrays cimport Array
 from trueno_cy._array.layout cimport Space
 from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, TC_float64
 
-from .loop cimport MOST_AXES
+cdef enum:
+    MOST_AXES = 8
 
 cdef extern from "numpy/arrayscalars.h":
     """

@@ -1,9 +1,11 @@
 from libc.stddef cimport ptrdiff_t
 
-from trueno_cy._array.arrays cimport Array
-from trueno_cy._array.layout cimport Space
-from trueno_cy._ops.reduce.iterator cimport Producer
 from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, tc_convert, tc_elementwise_kernel, tc_copy_kernels
+from trueno_cy._runtime.tiles cimport Range
+
+from .arrays cimport NPY_MAXDIMS, Array
+from .blocks cimport Stream
+from .layout cimport Space
 
 cdef extern from "elementwise/elementwise.h" nogil:
     enum:
@@ -19,7 +21,6 @@ cdef extern from "chain/chain.h" nogil:
         void (*run)(const tc_link* links, char** slots, ptrdiff_t count) noexcept nogil
 
 cdef enum:
-    MOST_AXES = 8
     ONE_BLOCK = 256  # elements; a loop this short reads everything before it writes anything
 
 
@@ -31,7 +32,7 @@ cdef struct Call:
 
 
 cdef struct Step:
-    Call call  # with no kernel, the step converts, copies or fills
+    Call call  # with no kernel, the step converts, or else copies or fills; in a single operation, swaps bytes
     tc_convert convert
     unsigned uniform  # a bit for each source that is a constant
     int target, size
@@ -48,6 +49,8 @@ cdef struct Kernel:
     int step_count, slots
     int grain, widest  # the most elements in a step's vector, and the most bytes in an element
     double element_ns
+    bint is_single  # one call, between byte swaps and casts. Each value has a slot of its own.
+    int element_flops  # of a single operation, for the profiler
 
 
 cdef enum Writing:  # of an output
@@ -64,8 +67,10 @@ cdef struct Operand:
     # Set when the loop is bound:
     int size
     bint is_flat  # the elements lie one after another in the loop's order
-    Py_ssize_t strides[MOST_AXES]  # these two go with the loop's `shape`
-    Py_ssize_t lags[MOST_AXES]
+    Py_ssize_t* strides  # these two go with the loop's `shape`
+    Py_ssize_t* lags
+    Stream* stream  # unless NULL, it replaces them with the operand's own merged axes
+    int cursor  # which of a worker's follows the stream
     char* end
 
 
@@ -77,15 +82,20 @@ cdef struct Loop:
     bint updates  # an output is also an input, so no element may be computed twice
     int wanted_errors
     int* errors  # for each step
+    const Operand* mask  # an input that selects the elements whose errors count, in a single operation; or NULL
     # Set when it is bound:
     const tc_copy_kernels* copiers
     char** constants  # by slot; NULL for the others
-    int ndim
-    Py_ssize_t shape[MOST_AXES]  # with merged axes, the fastest first
+    int ndim, stream_count
+    Py_ssize_t shape[NPY_MAXDIMS]  # with merged axes, the fastest first
     bint has_long_rows, prefetches
+    bint is_exact  # no block is padded to whole vectors, and the flags are read after each step
+    bint is_zero_copy  # it needs no register, so a block may be of any length
+    unsigned repeated  # in an exact loop, a bit for each slot that holds one element for a whole block
     Py_ssize_t block, register_bytes, worker_bytes, task_size
     double element_ns
     char* workers
+    Range* ranges  # NULL unless the profiler wants tiles
 
 
 cdef class Workspace:
@@ -97,5 +107,8 @@ cdef class Workspace:
     cdef int run(self, Loop* loop) except -1
 
 
-cdef Producer producer_of(const Loop* loop) noexcept
+cdef bint is_flat(const Space* space, const Array* array) noexcept
+cdef void produce(const void* context, char* scratch, Py_ssize_t first, Py_ssize_t count, char* out) noexcept nogil
+cdef int errors_of_call(int row, int dtype, const char** inputs, unsigned uniform, const char* out, Py_ssize_t count, int flags,
+                        const char* mask) noexcept nogil
 cdef void pad(char* elements, Py_ssize_t count, Py_ssize_t padded, int size) noexcept nogil

@@ -1,18 +1,20 @@
-"""The fused loop: a list of the elementwise kernels, run over blocks that stay in the cache.
+"""The loop engine: a list of the elementwise kernels, run over blocks that stay in the cache.
 
-A kernel holds no pointer to an array, and a loop binds it to the arrays of one call.
+A kernel holds no pointer to an array, and a loop binds it to the arrays of one call. A single
+elementwise operation is a kernel too, whose other steps swap bytes and cast.
 """
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from trueno_cy._array cimport fp_errors, layout
-from trueno_cy._array.arrays cimport size_of
-from trueno_cy._array.blocks cimport PACKING_PS
-from trueno_cy._ops.reduce.iterator cimport aligned
+from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.kernels cimport tc_patch
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
+
+from . cimport blocks, fp_errors, layout
+from .arrays cimport size_of
+from .blocks cimport BLOCK, PACKING_PS, Cursor
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* place)
@@ -20,11 +22,15 @@ cdef extern from * nogil:
 cdef enum:
     CACHE_BYTES = 28 * 1024  # for the blocks of a loop, in the first-level cache
     LONG_ROW = 48  # elements; shorter rows are packed side by side, and longer ones read where they lie
+    LONG_EXACT_ROW = 256  # the same for an exact loop, which has fewer steps to share a block's cost
     PREFETCHED_FROM = 4 << 20  # bytes
-    LONGEST_BLOCK = 1024
     LINE = 64
     SHARED = 0
     PRIVATE = 1
+
+
+cdef inline Py_ssize_t aligned(Py_ssize_t count, Py_ssize_t power_of_two) noexcept nogil:
+    return (count + power_of_two - 1) & -power_of_two
 
 
 cdef class Workspace:
@@ -35,7 +41,7 @@ cdef class Workspace:
         PyMem_RawFree(self.memory[PRIVATE])
 
     cdef char* reserve(self, int which, size_t size) except NULL:
-        if size >= self.sizes[which]:
+        if size > self.sizes[which]:
             PyMem_RawFree(self.memory[which])
             self.memory[which], self.sizes[which] = <char*>PyMem_RawMalloc(size + LINE), size
             if self.memory[which] == NULL:
@@ -48,35 +54,50 @@ cdef class Workspace:
         cdef const Kernel* kernel = loop.kernel
         cdef int i, registers = kernel.slots + 1, strided = 0
         cdef Py_ssize_t table_bytes = aligned(kernel.slots * sizeof(char*), LINE), traffic = 0
-        cdef char* spare = self.reserve(SHARED, table_bytes + loop.input_count * TC_MAX_VECTOR_BYTES)
+        cdef Py_ssize_t axes = loop.space.ndim + 1
+        cdef Py_ssize_t axes_bytes = aligned(2 * axes * sizeof(Py_ssize_t), LINE), row = 1
+        cdef Py_ssize_t operand_bytes = axes_bytes + (sizeof(Stream) if axes > 2 else TC_MAX_VECTOR_BYTES)
+        cdef char* spare = self.reserve(SHARED, table_bytes + (loop.input_count + loop.output_count) * operand_bytes)
         cdef Operand* operand
         loop.copiers, loop.constants = copiers, <char**>spare
         memset(spare, 0, table_bytes)
         spare += table_bytes
         for i in range(loop.input_count + loop.output_count):
             operand = &loop.operands[i]
-            operand.size = size_of(operand.array.dtype)
-            operand.is_flat = operand.array.ndim == 0 or operand.shifts == NULL and is_flat(&loop.space, &operand.array)
-            if operand.array.ndim == 0:
-                memcpy(spare, operand.array.data, 8)
+            operand.size, operand.stream = size_of(operand.array.dtype), NULL
+            operand.is_flat = (operand.array.ndim == 0 or loop.space.size == 1
+                               or operand.shifts == NULL and is_flat(&loop.space, &operand.array))
+            if operand.array.ndim == 0 and i < loop.input_count:
+                memcpy(spare, operand.array.data, operand.size)
                 pad(spare, 1, TC_MAX_VECTOR_BYTES // operand.size, operand.size)
                 loop.constants[operand.slot], spare, registers = spare, spare + TC_MAX_VECTOR_BYTES, registers - 1
                 continue
+            if not operand.is_flat:
+                operand.strides, operand.lags, spare = <Py_ssize_t*>spare, <Py_ssize_t*>spare + axes, spare + axes_bytes
             traffic, strided = traffic + operand.size, strided + (not operand.is_flat)
-            operand.end = operand.array.data + loop.space.size * operand.size if operand.is_flat else layout.end_of(&operand.array)
-        loop.element_ns, loop.ndim, loop.has_long_rows = kernel.element_ns + 0.01 * traffic, 0, False
+            if not kernel.is_single:
+                operand.end = operand.array.data + loop.space.size * operand.size if operand.is_flat else layout.end_of(&operand.array)
+        loop.element_ns = kernel.element_ns if kernel.is_single else kernel.element_ns + 0.01 * traffic
+        loop.ndim = loop.stream_count = 0
         if strided:
             merge_axes(loop)
+        choose_access(loop)
 
         loop.block = ONE_BLOCK
         if loop.space.size > ONE_BLOCK:
-            loop.block = max(loop.block, min(CACHE_BYTES // (kernel.widest * registers), <Py_ssize_t>LONGEST_BLOCK) & -64)
-            if strided and not loop.has_long_rows and loop.shape[0] * kernel.grain <= loop.block:
-                loop.block -= loop.block % (loop.shape[0] * kernel.grain)  # so that a broadcast row is packed only once
-        loop.prefetches = traffic * loop.space.size >= PREFETCHED_FROM and kernel.step_count > 1 and kernel.steps.span < kernel.step_count
+            loop.block = BLOCK
+            if not loop.is_exact:
+                loop.block = max(<Py_ssize_t>ONE_BLOCK, min(CACHE_BYTES // (kernel.widest * registers), loop.block) & -64)
+            if strided and not loop.has_long_rows:
+                row = open_streams(loop, <Stream*>spare) if loop.ndim > (1 if kernel.is_single else 2) else loop.shape[0]
+                loop.ndim = 0 if loop.stream_count == strided else loop.ndim  # nothing reads the common index
+            if row > 1 and row * kernel.grain <= loop.block:
+                loop.block -= loop.block % (row * kernel.grain)  # so that a broadcast row is packed only once
+        loop.prefetches = traffic * loop.space.size >= PREFETCHED_FROM and not loop.is_exact and kernel.steps.span < kernel.step_count
         # The extra line keeps the registers from sharing the low bits of their addresses.
         loop.register_bytes = aligned(aligned(loop.block, 64) * kernel.widest, TC_MAX_VECTOR_BYTES) + LINE
-        loop.worker_bytes = aligned(2 * table_bytes + aligned(loop.input_count * sizeof(Held), LINE) + registers * loop.register_bytes, 2 * LINE)
+        loop.worker_bytes = aligned(2 * table_bytes + aligned(loop.input_count * sizeof(Held), LINE)
+                                    + loop.stream_count * sizeof(Cursor) + registers * loop.register_bytes, 2 * LINE)
         return 0
 
     cdef int run(self, Loop* loop) except -1:
@@ -85,12 +106,12 @@ cdef class Workspace:
         cdef int workers = 1 if parts == 1 else workers_for(parts, cost_ns)
         loop.task_size = loop.block if parts == 1 else loop.block * items_per_task(parts, cost_ns, workers)
         loop.workers = self.reserve(PRIVATE, loop.worker_bytes * workers)
-        return run_tasks(run_task, loop, ceil_div(loop.space.size, loop.task_size), cost_ns, workers)
-
-
-cdef Producer producer_of(const Loop* loop) noexcept:
-    """Let a reduction compute any part of the first output, which is contiguous and has no memory."""
-    return Producer(produce, loop, loop.worker_bytes, loop.element_ns)
+        loop.ranges = tiles.new_ranges(workers) if tiles.wanted and loop.kernel.is_single else NULL
+        try:
+            return run_tasks(run_task, loop, ceil_div(loop.space.size, loop.task_size), cost_ns, workers)
+        finally:
+            if loop.ranges:
+                tiles.end_ranges(loop.ranges, workers)
 
 
 cdef bint is_flat(const Space* space, const Array* array) noexcept:
@@ -124,14 +145,54 @@ cdef void merge_axes(Loop* loop) noexcept:
             loop.shape[last + 1], loop.ndim = loop.space.shape[axis], last + 2
             continue
         for i in range(count):
-            loop.operands[i].lags[last] = loop.operands[i].lags[last + 1] * loop.shape[last]
+            if not loop.operands[i].is_flat:
+                loop.operands[i].lags[last] = loop.operands[i].lags[last + 1] * loop.shape[last]
         loop.shape[last] *= loop.space.shape[axis]
-    for i in range(count):
+
+
+cdef Py_ssize_t open_streams(Loop* loop, Stream* streams) noexcept:
+    """Where the common rows are short, let each operand merge its own axes. Return the longest row that stays short."""
+    cdef Py_ssize_t row = loop.shape[0]
+    cdef Operand* operand
+    for operand in loop.operands[:loop.input_count + loop.output_count]:
+        if not operand.is_flat and operand.shifts == NULL:
+            operand.stream, operand.cursor = &streams[loop.stream_count], loop.stream_count
+            blocks.open_stream(operand.stream, &operand.array, &loop.space, loop.space.order, loop.space.ndim, NULL, loop.copiers)
+            loop.stream_count += 1
+            if operand.stream.shape[0] < LONG_EXACT_ROW:
+                row = max(row, operand.stream.shape[0])
+            elif operand.stream.direct:
+                loop.element_ns -= PACKING_PS * 1e-3
+    return row
+
+
+cdef void choose_access(Loop* loop) noexcept:
+    """Decide whether blocks are padded, and whether rows are used where they lie or packed."""
+    cdef const Kernel* kernel = loop.kernel
+    cdef bint is_long = loop.ndim and loop.shape[0] >= LONG_EXACT_ROW
+    cdef const Operand* operand
+    cdef const Step* step
+    cdef int i
+    loop.is_exact = kernel.is_single or (kernel.step_count == 1 and kernel.steps.call.kernel != NULL
+                                         and loop.input_count <= TC_MAX_INPUTS and (is_long or not loop.ndim))
+    loop.has_long_rows, loop.is_zero_copy, loop.repeated = loop.is_exact and is_long, loop.is_exact and loop.output_count == 1, 0
+    for i in range(loop.input_count + loop.output_count):
         operand = &loop.operands[i]
-        if not operand.is_flat and loop.shape[0] >= LONG_ROW and operand.strides[0] == operand.size:
-            loop.has_long_rows = loop.space.size > ONE_BLOCK
-        elif not operand.is_flat:
-            loop.element_ns += PACKING_PS * 1e-3
+        loop.is_zero_copy &= operand.shifts == NULL and (i < loop.input_count or operand.writing != STAGED)
+        if loop.is_exact and i < loop.input_count and operand != loop.mask and (
+                operand.array.ndim == 0 or is_long and not operand.is_flat and operand.shifts == NULL and operand.strides[0] == 0):
+            loop.repeated |= 1 << operand.slot
+        elif operand.is_flat:
+            continue
+        elif operand.strides[0] == operand.size and (is_long if loop.is_exact else loop.shape[0] >= LONG_ROW):
+            loop.has_long_rows |= loop.space.size > ONE_BLOCK
+        else:
+            loop.element_ns, loop.is_zero_copy = loop.element_ns + PACKING_PS * 1e-3, False
+    for step in kernel.steps[:kernel.step_count if kernel.is_single else 0]:
+        if step.call.kernel == NULL and loop.repeated >> step.call.sources[0] & 1:
+            loop.repeated |= 1 << step.target
+        elif step.call.kernel == NULL:
+            loop.element_ns, loop.is_zero_copy = loop.element_ns + PACKING_PS * 1e-3, False
 
 
 cdef inline char* address_of(const Loop* loop, const Operand* operand, const Py_ssize_t* index) noexcept nogil:
@@ -161,11 +222,11 @@ cdef inline void advance(const Loop* loop, Py_ssize_t* index, Py_ssize_t count) 
 cdef bint transfer(const Loop* loop, const Operand* operand, const Py_ssize_t* start, Py_ssize_t count, char* packed,
                    bint inward) noexcept nogil:
     """Gather or scatter elements, a rectangle at a time. Return whether one was enough."""
-    cdef Py_ssize_t[MOST_AXES] index
+    cdef Py_ssize_t[NPY_MAXDIMS] moved
+    cdef const Py_ssize_t* index = start
     cdef Py_ssize_t done = 0, rectangles = 0
     cdef tc_patch patch = tc_patch(NULL, 1, operand.strides[1], 0, operand.strides[0], NULL)
-    memcpy(index, start, sizeof(index))
-    while done < count:
+    while True:
         patch.data, patch.rows = address_of(loop, operand, index), 1
         patch.columns = min(count - done, left_in_row(loop, operand, index))
         if patch.columns == loop.shape[0] and loop.ndim > 1 and not operand.lags[1]:
@@ -175,8 +236,11 @@ cdef bint transfer(const Loop* loop, const Operand* operand, const Py_ssize_t* s
         else:
             loop.copiers.scatter(packed + done * operand.size, &patch, operand.size)
         done, rectangles = done + patch.rows * patch.columns, rectangles + 1
-        advance(loop, index, patch.rows * patch.columns)
-    return rectangles == 1
+        if done == count:
+            return rectangles == 1
+        if rectangles == 1:
+            index = <Py_ssize_t*>memcpy(moved, start, loop.ndim * sizeof(Py_ssize_t))
+        advance(loop, moved, patch.rows * patch.columns)
 
 
 cdef void pad(char* elements, Py_ssize_t count, Py_ssize_t padded, int size) noexcept nogil:
@@ -219,45 +283,64 @@ cdef struct Worker:
     char** slots
     char** registers  # the memory of each slot, where that is not in an array
     Held* held
+    Cursor* cursors
     char* spare
     char* produced  # where the first output's first element would be, if a reduction takes it
     Py_ssize_t first, count, padded  # the block
-    Py_ssize_t index[MOST_AXES]  # of its first element
+    Py_ssize_t index[NPY_MAXDIMS]  # of its first element
+    unsigned unchanged  # in an exact loop, a bit for each slot that holds what it held for the last block
     bint pads  # the elements beyond a row's end have set flags, so they are not read any more
 
 
 cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef const Loop* loop = <Loop*>context
-    cdef Py_ssize_t first = task * loop.task_size
-    compute(loop, loop.workers + worker * loop.worker_bytes, first, min(first + loop.task_size, loop.space.size), NULL)
+    cdef Py_ssize_t first = task * loop.task_size, count = min(loop.task_size, loop.space.size - first)
+    cdef int64_t began = tiles.tc_now_ns() if loop.ranges else 0
+    compute(loop, loop.workers + worker * loop.worker_bytes, first, first + count, NULL)
+    if loop.ranges:
+        tiles.end_task(&loop.ranges[worker], began, count, count * loop.kernel.element_flops)
 
 
 cdef void produce(const void* context, char* scratch, Py_ssize_t first, Py_ssize_t count, char* out) noexcept nogil:
+    """Compute any part of the first output, which is contiguous and has no memory, for a reduction."""
     cdef const Loop* loop = <const Loop*>context
     compute(loop, scratch, first, first + count, out - first * loop.operands[loop.input_count].size)
 
 
 cdef inline void start(Worker* worker, const Loop* loop, char* scratch, Py_ssize_t first) noexcept nogil:
     cdef Py_ssize_t table_bytes = aligned(loop.kernel.slots * sizeof(char*), LINE)
+    cdef const Operand* operand
     cdef int i
     worker.loop, worker.first, worker.pads = loop, first, False
     worker.slots, worker.registers, worker.held = <char**>scratch, <char**>(scratch + table_bytes), <Held*>(scratch + 2 * table_bytes)
     scratch += 2 * table_bytes + aligned(loop.input_count * sizeof(Held), LINE)
+    worker.cursors, scratch = <Cursor*>scratch, scratch + loop.stream_count * sizeof(Cursor)
+    for operand in loop.operands[:loop.input_count + loop.output_count if loop.stream_count else 0]:
+        if operand.stream != NULL:
+            blocks.start(&worker.cursors[operand.cursor], operand.stream)
+            blocks.seek(&worker.cursors[operand.cursor], operand.array.data, first)
     for i in range(loop.kernel.slots):
         worker.slots[i] = worker.registers[i] = loop.constants[i] if loop.constants[i] != NULL else scratch
         scratch += loop.register_bytes if loop.constants[i] == NULL else 0
     worker.spare = scratch
-    if loop.ndim:
-        memset(worker.held, 0, loop.input_count * sizeof(Held))
-        memset(worker.index, 0, sizeof(worker.index))
-        advance(loop, worker.index, first)
+    for i in range(loop.input_count):
+        worker.held[i].place = NULL
+    for i in range(loop.ndim):
+        worker.index[i] = first if first < loop.shape[i] else first % loop.shape[i]
+        first = 0 if first < loop.shape[i] else first // loop.shape[i]
 
 
 cdef inline void choose_block(Worker* worker, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
     cdef const Loop* loop = worker.loop
-    cdef Py_ssize_t count = min(loop.block, end - worker.first), grain = loop.kernel.grain
+    cdef Py_ssize_t count = end - worker.first if loop.is_zero_copy else min(loop.block, end - worker.first)
+    cdef Py_ssize_t grain = 1 if loop.is_exact else loop.kernel.grain
+    cdef const Cursor* cursor
     if loop.has_long_rows:
         count = min(count, loop.shape[0] - worker.index[0])
+    elif loop.stream_count:
+        for cursor in worker.cursors[:loop.stream_count if loop.is_exact else 0]:
+            if cursor.stream.direct and cursor.stream.shape[0] >= LONG_EXACT_ROW:
+                count = min(count, blocks.left_in_row(cursor))
     elif loop.ndim == 0 and count & grain - 1:  # the end of flat arrays, where padding would take copies
         if not loop.updates and count < grain <= end - begin:
             worker.first, count = end - grain, grain
@@ -270,21 +353,40 @@ cdef inline char* place_of(const Worker* worker, const Operand* operand) noexcep
     """Return where the block of an operand lies, or NULL if that is not in one piece."""
     if operand.is_flat:
         return (worker.produced if operand.array.data == NULL else operand.array.data) + worker.first * operand.size
+    if operand.stream != NULL:
+        return blocks.place(&worker.cursors[operand.cursor]) if blocks.is_direct(&worker.cursors[operand.cursor], worker.count) else NULL
     if operand.strides[0] != operand.size or worker.count > left_in_row(worker.loop, operand, worker.index):
         return NULL
     return address_of(worker.loop, operand, worker.index)
 
 
-cdef inline void pack(Worker* worker, const Operand* operand, Held* held, char* own) noexcept nogil:
-    cdef const char* place = address_of(worker.loop, operand, worker.index)
-    cdef Py_ssize_t column = worker.index[0] if operand.strides[0] or not worker.loop.has_long_rows else 0
+cdef inline bint pack(Worker* worker, const Operand* operand, Held* held, char* own) noexcept nogil:
+    """Gather a block into its register. Return whether it was there already."""
+    cdef const Loop* loop = worker.loop
+    cdef const char* place = address_of(loop, operand, worker.index)
+    cdef Py_ssize_t column = worker.index[0] if operand.strides[0] or not loop.has_long_rows else 0
     if held.place == place and held.column == column and held.count == worker.count and (
-            worker.count <= left_in_row(worker.loop, operand, worker.index) or operand.strides[1] == 0 and worker.loop.ndim == 2):
-        return
+            worker.count <= left_in_row(loop, operand, worker.index) or loop.ndim == 2 and operand.strides[1] == 0):
+        return True
     held.place, held.column, held.count = place, column, worker.count
-    if not transfer(worker.loop, operand, worker.index, worker.count, own, True) and worker.loop.ndim > 2:
+    if not transfer(loop, operand, worker.index, worker.count, own, True) and loop.ndim > 2:
         held.place = NULL
-    pad(own, worker.count, worker.padded, operand.size)
+    if not loop.is_exact:
+        pad(own, worker.count, worker.padded, operand.size)
+    return False
+
+
+cdef inline char* read_stream(Worker* worker, const Operand* operand) noexcept nogil:
+    """Pack a block that is not in one piece."""
+    cdef Cursor* cursor = &worker.cursors[operand.cursor]
+    cdef Held held = Held(cursor.held_row, cursor.held_column, cursor.held_count)
+    cdef char* place = <char*>blocks.read(cursor, worker.count)
+    if not worker.loop.is_exact:
+        pad(place, worker.count, worker.padded, operand.size)
+    elif (place == worker.slots[operand.slot] and held.count == cursor.held_count == worker.count
+          and held.place == cursor.held_row and held.column == cursor.held_column):
+        worker.unchanged |= 1 << operand.slot
+    return place
 
 
 cdef inline void load(Worker* worker) noexcept nogil:
@@ -293,25 +395,41 @@ cdef inline void load(Worker* worker) noexcept nogil:
     cdef const Operand* operand
     cdef char* place
     cdef char* own
+    cdef Held* held
     cdef int i
+    worker.unchanged = 0
     for i in range(loop.input_count):
-        operand = &loop.operands[i]
+        operand, held = &loop.operands[i], &worker.held[i]
         if operand.array.ndim == 0:
             continue
         place, own = place_of(worker, operand), worker.registers[operand.slot]
-        if place == NULL:
+        if operand.is_flat and loop.is_exact:
+            worker.slots[operand.slot] = place
+            continue
+        if place != NULL and operand.stream != NULL:
+            blocks.skip(&worker.cursors[operand.cursor], worker.count)
+        if place == NULL and operand.stream != NULL:
+            place, held.place = read_stream(worker, operand), NULL
+        elif place == NULL and loop.repeated and loop.repeated >> operand.slot & 1:
+            place = address_of(loop, operand, worker.index)
+        elif place == NULL:
             place = own
-            pack(worker, operand, &worker.held[i], own)
+            if pack(worker, operand, held, own) and loop.is_exact:
+                worker.unchanged |= 1 << operand.slot
+        elif loop.is_exact:
+            worker.unchanged |= (held.place == place and held.column < 0 and held.count == worker.count) << operand.slot
+            held[0] = Held(place, -1, worker.count)
         elif (worker.pads and worker.padded != worker.count
               or operand.end - place < aligned(worker.padded * operand.size, TC_MAX_VECTOR_BYTES)):
-            place, worker.held[i].place = <char*>memcpy(own, place, worker.count * operand.size), NULL
+            place, held.place = <char*>memcpy(own, place, worker.count * operand.size), NULL
             pad(own, worker.count, worker.padded, operand.size)
         worker.slots[operand.slot] = place
     for i in range(loop.input_count, loop.input_count + loop.output_count):
         operand = &loop.operands[i]
         if operand.writing != STAGED:
             place = NULL
-            if operand.writing == EXACT or worker.padded == worker.count and not worker.count * operand.size % TC_MAX_VECTOR_BYTES:
+            if (loop.is_exact or operand.writing == EXACT
+                    or worker.padded == worker.count and not worker.count * operand.size % TC_MAX_VECTOR_BYTES):
                 place = place_of(worker, operand)
             worker.slots[operand.slot] = worker.registers[operand.slot] if place == NULL else place
 
@@ -323,7 +441,11 @@ cdef inline void store(Worker* worker) noexcept nogil:
     for i in range(worker.loop.output_count):
         output = &worker.loop.operands[worker.loop.input_count + i]
         place = place_of(worker, output)
-        if place == NULL:
+        if output.stream != NULL and place == worker.slots[output.slot]:
+            blocks.skip(&worker.cursors[output.cursor], worker.count)
+        elif output.stream != NULL:
+            blocks.write(&worker.cursors[output.cursor], worker.slots[output.slot], worker.count)
+        elif place == NULL:
             transfer(worker.loop, output, worker.index, worker.count, worker.slots[output.slot], False)
         elif place != worker.slots[output.slot]:
             memcpy(place, worker.slots[output.slot], worker.count * output.size)
@@ -382,6 +504,53 @@ cdef inline void run_steps(const Worker* worker) noexcept nogil:
         step += step.span
 
 
+cdef inline void run_exact_steps(Worker* worker) noexcept nogil:
+    """No step overwrites a value or computes a stray element, so each is checked as it ends, and none runs again."""
+    cdef const Loop* loop = worker.loop
+    cdef const Step* step
+    cdef const char* inputs[TC_MAX_INPUTS]
+    cdef char* out
+    cdef unsigned uniform
+    cdef int i, source, errors
+    cdef int64_t began
+    for i in range(loop.kernel.step_count):
+        step, uniform = &loop.kernel.steps[i], 0
+        out = worker.slots[step.target]
+        for source in range(TC_MAX_INPUTS):
+            inputs[source] = worker.slots[step.call.sources[source]]
+            uniform |= (loop.repeated >> step.call.sources[source] & 1) << source
+        if step.call.kernel != NULL:
+            began = tiles.begin() if loop.kernel.is_single else 0
+            tc_elementwise(step.call.kernel, inputs, uniform, out, worker.count)
+            if began:
+                tiles.end_many(tiles.MICRO, began, ceil_div(worker.count, step.call.kernel.width), worker.count,
+                               worker.count * loop.kernel.element_flops)
+        elif worker.unchanged >> step.call.sources[0] & 1:
+            worker.unchanged |= 1 << step.target
+        elif step.convert != NULL:
+            step.convert(out, inputs[0], 1 if uniform else worker.count)
+        else:
+            loop.copiers.swap_bytes(out, inputs[0], 1 if uniform else worker.count, step.size)
+        if not loop.wanted_errors or step.call.kernel == NULL and not fp_errors.narrows(step.dtype, step.result_dtype):
+            continue
+        errors = fp_errors.take_flags() & loop.wanted_errors
+        if errors:
+            errors &= ~fp_errors.atomic_read(&loop.errors[i])
+        if errors and step.call.kernel != NULL:
+            errors = errors_of_call(step.row, step.dtype, inputs, uniform, out, worker.count, errors,
+                                    NULL if loop.mask == NULL else worker.slots[loop.mask.slot])
+        if errors:
+            fp_errors.atomic_or(&loop.errors[i], errors)
+
+
+cdef int errors_of_call(int row, int dtype, const char** inputs, unsigned uniform, const char* out, Py_ssize_t count, int flags,
+                        const char* mask) noexcept nogil:
+    """Return the errors behind the flags that a kernel set for just these elements."""
+    if mask == NULL and fp_errors.has_exact_flags(row, dtype):
+        return flags & fp_errors.possible_errors(row, dtype)
+    return fp_errors.errors_of(row, dtype, inputs, uniform, out, count, flags, mask)
+
+
 cdef void find_errors(Worker* worker) noexcept nogil:
     """Run the steps again, one by one, and ask the values what NumPy would report."""
     cdef const Loop* loop = worker.loop
@@ -409,13 +578,19 @@ cdef void compute(const Loop* loop, char* scratch, Py_ssize_t first, Py_ssize_t 
     cdef Worker worker
     start(&worker, loop, scratch, first)
     worker.produced = produced
-    fp_errors.take_flags()
+    if loop.wanted_errors:  # otherwise the flags are the caller's to read
+        fp_errors.take_flags()
     while worker.first < end:
         choose_block(&worker, first, end)
         load(&worker)
-        run_steps(&worker)
-        if loop.wanted_errors and fp_errors.take_flags() & loop.wanted_errors:
-            find_errors(&worker)
-        store(&worker)
+        if loop.is_exact:
+            run_exact_steps(&worker)
+        else:
+            run_steps(&worker)
+            if loop.wanted_errors and fp_errors.take_flags() & loop.wanted_errors:
+                find_errors(&worker)
+        if not loop.is_zero_copy:
+            store(&worker)
         worker.first += worker.count
-        advance(loop, worker.index, worker.count)
+        if worker.first < end:
+            advance(loop, worker.index, worker.count)
