@@ -106,7 +106,8 @@ class _Rewriter:
 
     def _expression(self, node: Any) -> Any:
         span = self._spans.get(node)
-        if span is None or span.traits & UNSUPPORTED or not span.traits & self._wanted:
+        is_target = type(getattr(node, "ctx", None)) in (ast.Store, ast.Del)
+        if span is None or is_target or span.traits & UNSUPPORTED or not span.traits & self._wanted:
             if type(node) not in _DEFINITIONS:
                 self._parts(node)
             return node
