@@ -22,6 +22,10 @@ CASES = {
     "a target that overlaps itself": (
         "t = np.lib.stride_tricks.as_strided(b[0], (3, 3), (8, 8))\nt += 1"
     ),
+    "a name that a comprehension has too": (
+        "t = a * 2\nw = [t * 3 for t in (a, b)] + [(lambda: t)()]\nt = t + w[0] * w[2]"
+    ),
+    "a target of del": "w = {2: a}\ndel w[k * 2]\nt = len(w) * a",
     "an input after a reduction that warns": "a[0] = np.inf\nt = a.std()",
 }
 

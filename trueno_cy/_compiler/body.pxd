@@ -84,7 +84,7 @@ cdef class Body:
     cdef Instruction* instructions
     cdef Variable* variables
     cdef int variable_count, length, first_free_slot, positional_count
-    cdef bint has_cells
+    cdef bint has_cells, is_ambiguous
     cdef list kept, offsets
     cdef tuple parameters
 

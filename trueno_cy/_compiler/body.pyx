@@ -8,6 +8,9 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor", "lshift", "rshift",
              "lt", "le", "eq", "ne", "gt", "ge", "neg", "pos", "invert")
 
+cdef bint INLINES_COMPREHENSIONS = sys.version_info >= (3, 12)
+cdef object STARRED = 0x04 | 0x08  # CO_VARARGS and CO_VARKEYWORDS
+
 
 cdef class Body:
     """`source` is what `lowering.Lowering.finish` returns. It is linked when it first runs."""
@@ -57,10 +60,11 @@ cdef class Body:
         slots = {name: slot for slot, name in enumerate(dict.fromkeys(code.co_varnames + code.co_cellvars))}
         first_free_slot = len(slots)
         slots.update({name: first_free_slot + i for i, name in enumerate(code.co_freevars)})
+        parameters = code.co_varnames[:code.co_argcount + code.co_kwonlyargcount + (code.co_flags & STARRED).bit_count()]
         cells, private = {*code.co_cellvars, *code.co_freevars}, 0
         for name, number in numbers.items():
             storage = GLOBAL if name not in slots else CELL if name in cells else LOCAL
-            if name in comprehended and name in slots and name not in code.co_freevars:
+            if INLINES_COMPREHENSIONS and name in comprehended and name in code.co_varnames and name not in parameters:
                 storage = LOCAL_OR_GLOBAL
             variables[<int>number] = Variable(<PyObject*>name, storage, slots.get(name, 0))
             if storage == LOCAL and observable is not None and name not in observable:
@@ -73,6 +77,8 @@ cdef class Body:
             return 0
         count = code.co_argcount + code.co_kwonlyargcount
         self.parameters = tuple([(name, numbers.get(name, -1)) for name in code.co_varnames[:count]])
+        # A comprehension's variable that hides a free one has another slot, and the same name.
+        self.is_ambiguous = not {*code.co_freevars}.isdisjoint(code.co_varnames)
         self.positional_count, self.has_cells = code.co_argcount, len(code.co_cellvars) > 0
         self.kept, self.length, self.first_free_slot = kept, len(listed), first_free_slot
         self.variable_count, self.variables, self.instructions = len(numbers), variables, instructions

@@ -622,7 +622,9 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
         return DECLINED
     if body.instructions == NULL:
         body.link(code)
-    if body.has_cells or machine.top + body.variable_count + 2 * body.length > machine.values + machine.capacity:
+    if body.has_cells or body.is_ambiguous:
+        return DECLINED
+    if machine.top + body.variable_count + 2 * body.length > machine.values + machine.capacity:
         return DECLINED
     if type(<object>PyFunction_GetGlobals(function)) is not dict or type(<object>tc_builtins_of(function)) is not dict:
         return DECLINED

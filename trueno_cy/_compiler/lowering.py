@@ -86,6 +86,8 @@ class Lowering:
         self._handlers: list[tuple[int, int, int]] = []
         self._loops: list[tuple[int, list[int]]] = []
         self._comprehended: set[str] = set()
+        self._assigned: set[str] = set()
+        self._global: set[str] = set()
         self._observable: set[str] = set()
         self._introspects = False
         if isinstance(scope, ast.Lambda):
@@ -98,9 +100,12 @@ class Lowering:
     def finish(self) -> tuple[Any, ...]:
         """Return the source of a `Body`, which `marshal` can store."""
         observable = None if self._introspects else frozenset(self._observable)
-        return tuple(self.code), tuple(self._handlers), frozenset(self._comprehended), observable
+        own = self._assigned - self._global if self._is_function else set()
+        return tuple(self.code), tuple(self._handlers), frozenset(self._comprehended - own), observable
 
     def _emit(self, op: Op, argument: Any, node: Any, attribute: Any = None) -> int:
+        if op is Op.STORE:
+            self._assigned.add(argument)
         self.code.append((op._value_, argument, _position(node, attribute)))
         return len(self.code) - 1
 
@@ -382,6 +387,10 @@ class Lowering:
         traits = self._expression(node.value)
         self._emit(Op.POP, 1, node)
         return traits
+
+    def _Global(self, node: ast.Global) -> int:
+        self._global.update(map(self._name, node.names))
+        return self._unsupported(node)
 
     def _Pass(self, node: ast.Pass) -> int:
         return 0

@@ -6,7 +6,7 @@ import types
 cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItem
-from cpython.object cimport Py_TYPE, PyTypeObject
+from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_GET_ITEM
 
@@ -47,7 +47,7 @@ cdef class Namespace:
         cdef PyObject* found = NULL if variable.storage == GLOBAL else tc_get_local(self.frame, variable.slot)
         if variable.storage == LOCAL:
             return found
-        if found != NULL:
+        if found != NULL:  # inside an inlined comprehension, a cell's slot may hold a plain value
             return PyCell_GET(found) if PyCell_Check(found) else found
         return PyDict_GetItem(<object>tc_frame_globals(self.frame), <object>variable.name)
 
@@ -79,7 +79,7 @@ cdef class Namespace:
         """`key` is an interned string."""
         cdef int i
         for i in range(self.count if dictionary == tc_frame_globals(self.frame) else 0):
-            if self.variables[self.assigned[i]].name == key and self.variables[self.assigned[i]].storage == GLOBAL:
+            if self.variables[self.assigned[i]].name == key and self.variables[self.assigned[i]].storage >= GLOBAL:
                 copy(result, &self.values[self.assigned[i]])
                 return True
         cdef PyObject* found = PyDict_GetItem(<object>dictionary, <object>key)
@@ -110,7 +110,7 @@ cdef class Namespace:
             variable, value = &self.variables[self.assigned[i]], &self.values[self.assigned[i]]
             if value.kind == DEAD:
                 tc_set_local(self.frame, variable.slot, NULL)
-            elif variable.storage == GLOBAL:
+            elif variable.storage >= GLOBAL:
                 (<dict>tc_frame_globals(self.frame))[<object>variable.name] = object_of(value)
             elif variable.storage == CELL:
                 held = object_of(value)

@@ -163,7 +163,8 @@ cdef int enter(Site site) except -1:
             site.body.link(<object>tc_frame_code(frame))
         handover.depth += 1
         try:
-            runner(site, frame, &outcome)
+            if not site.body.is_ambiguous:
+                runner(site, frame, &outcome)
         finally:
             handover.depth -= 1
     site.credit_ns = min(site.credit_ns + outcome.gain_ns - ENTRY_NS, <double>MOST_CREDIT_NS)
