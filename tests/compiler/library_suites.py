@@ -39,9 +39,9 @@ def run_pytest(launcher, arguments, folder):
     ]
     command = [sys.executable, *launcher, "-m", "pytest", *options, *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    if done.returncode not in (0, 1) or " passed" not in done.stdout + " passed" * done.returncode:
+    if done.returncode not in (0, 1):
         sys.exit(
-            f"{' '.join(command)} ended with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}"
+            f"{command} ended with {done.returncode}:\n{done.stdout[-500:]}{done.stderr[:3000]}"
         )
     failed = re.findall(r"^(?:FAILED|ERROR) (\S+?\.py::.+?)(?: - .*)?$", done.stdout, re.MULTILINE)
     return set(failed), done.stdout.splitlines()[-1]

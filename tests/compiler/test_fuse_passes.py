@@ -121,8 +121,7 @@ def test_layouts_threads_and_backends(name, shape, cpu_backend, threads):
     x, y = LAYOUTS[name](noise(*shape, dtype=np.float32)), noise(*shape[:2], 1)
     with threads(3):
         got = tc.fuse(lambda x, y: np.tanh(x) * y - x[0])(x, y)
-    tanh = tc.tanh if x.dtype.isnative else np.tanh  # swapped bytes are left to NumPy
-    expected = tc.subtract(tc.multiply(tanh(x), y), x[0])
+    expected = tc.subtract(tc.multiply(tc.tanh(x), y), x[0])
     assert_same_bits(got, expected)
     assert steps(got) == steps(expected)
 

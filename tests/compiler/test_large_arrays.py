@@ -53,12 +53,13 @@ CASES = {
         "t = np.zeros((360, 360))\nfor p in range(3):\n    for q in range(4):\n"
         "        t += b[p, q] * a[p : p + 360, q : q + 360]"
     ),
-    "a nest that writes an argument": "for p in range(3):\n    for q in range(2):\n        a[p] += b[q]",
+    "a nest that writes an argument": "for p in range(3):\n for q in (0, 1):\n  a[p] += b[q]",
     "a nest that fails late": (
         "t = a * 0\nfor p in range(3):\n    for q in range(2):\n        t = t + b[p * 200 + q]"
     ),
     "chains of every link": (
-        "w = a - b\nt = -abs(2 - w * 3) / (b * b + 1) - a * b + np.sqrt(w**2) - 0.5 * a + 3 / (w - 9) * w"
+        "w = a - b\nt = -abs(2 - w * 3) / (b * b + 1) - a * b + np.sqrt(w**2)"
+        " - 0.5 * a + 3 / (w - 9) * w"
     ),
     "chains of two dtypes": "t = (c * 2 - c / 3) * a + (c * c - 1) + c[::-1] * c",
 }

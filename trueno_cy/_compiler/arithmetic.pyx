@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport fabs
-from libc.stdint cimport INT64_MIN, int64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memmove
 
 from trueno_cy._array cimport fp_errors, layout
@@ -17,14 +17,13 @@ from trueno_cy._array.arrays cimport Array, size_of, type_number_of
 from trueno_cy._array.layout cimport Space
 from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
 from trueno_cy._runtime.kernels cimport (
-    TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int64, Target, current_target,
+    TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int64, current_target,
 )
 
 from .short cimport Argument, is_flat, load_short, map_flat, map_short, store_short
 from .values cimport (
-    CAST, CONSTANT, FLOAT, INT, MAP, OBJECT, ROLL, SCALAR, SHORT_BYTES, Number, STORED, bool_of, constant_node, convert,
-    describe_node, dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_c_strides, set_node,
-    set_strides, shape_like, use,
+    CAST, FLOAT, INT, MAP, OBJECT, SCALAR, SHORT_BYTES, STORED, bool_of, constant_node, convert, describe_node,
+    dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_node, set_strides, shape_like, use,
 )
 
 cdef extern from *:

@@ -3,6 +3,9 @@ from cpython.object cimport PyObject
 from .graph cimport Graph
 from .values cimport Value
 
+cdef enum:
+    MOST_PARAMETERS = 5
+
 
 # The arguments of a call, where they lie on the stack.
 cdef struct Arguments:
@@ -25,7 +28,12 @@ cdef class Model(Function):
     cdef object load
 
 
+cdef class Pure(Function):
+    cdef object callee
+
+
 cdef object call(Graph graph, callee, Arguments* arguments)
 cdef bint are_plain(Arguments* arguments) except -1
+cdef int set_result(Graph graph, Value* result, held) except -1
 cdef bint call_purely(Graph graph, callee, Arguments* arguments, Value* result) except -1
 cdef bint suits_substitute(Arguments* arguments) except -1

@@ -22,23 +22,3 @@ class Map(Function):
 
 class Clip(Map):
     def __init__(self, both: Elementwise, lower: Elementwise, upper: Elementwise) -> None: ...
-
-class Product(Function):
-    def __init__(self, ours: Any, most_axes: int) -> None: ...
-
-class Reduction(Function):
-    def __init__(
-        self, ours: Any, kernel_for: Any, parameters: str, most_positional: int, may_warn: bool
-    ) -> None: ...
-
-class Copy(Pure):
-    is_c_ordered: bool
-    may_return_source: bool
-    needs_dtype: bool
-
-class Fill(Function):
-    def __init__(self, number: Any, is_like: bool) -> None: ...
-
-class Identity(Pure): ...
-class Roll(Function): ...
-class Concatenate(Pure): ...

@@ -63,7 +63,9 @@ cdef tuple as_call(Machine machine, const Instruction* instruction):
     if instruction.op == CALL:
         names = <object>instruction.constant or ()
         keywords, given = dict(zip(names, given[len(given) - len(names):])), given[:len(given) - len(names)]
-        return (call_method, (given[1], given[0], *given[2:]), keywords) if operands.kind == METHOD_NAME else (given[0], given[1:], keywords)
+        if operands.kind == METHOD_NAME:
+            return call_method, (given[1], given[0], *given[2:]), keywords
+        return given[0], given[1:], keywords
     if instruction.op in (UNARY, BINARY, IN_PLACE):
         return python_operator(instruction.argument, instruction.op == IN_PLACE), given, {}
     if instruction.op == ATTRIBUTE or instruction.op == METHOD:

@@ -10,7 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._compiler import calls, chains, foreign, interpreter, models, observing, operators
+from trueno_cy._compiler import (
+    calls,
+    chains,
+    constructors,
+    foreign,
+    interpreter,
+    models,
+    observing,
+    operators,
+    reductions,
+)
 from trueno_cy._compiler.arithmetic import Elementwise
 from trueno_cy._compiler.body import OPERATORS
 from trueno_cy._compiler.fused import Follower
@@ -125,12 +135,12 @@ def _enter_elementwise() -> None:
         _enter(_model(getattr(models, name)), getattr(parametrised, name))
 
 
-def _reduction(record: registry.Record) -> calls.Reduction:
+def _reduction(record: registry.Record) -> reductions.Reduction:
     def reduction_kernel(dtype: np.dtype[Any], is_long: bool) -> Any:
         return kernel_for(record.row, dtype, is_long)
 
     takes = list(inspect.signature(record.function).parameters)
-    return calls.Reduction(
+    return reductions.Reduction(
         record.function,
         reduction_kernel if record.fuses else None,
         "a axis keepdims ddof" if "ddof" in takes else "a axis keepdims",
@@ -152,8 +162,8 @@ def _enter_reductions() -> None:
         _enter(_reduction(record), record.function)
 
 
-def _copy(callee: Callable[..., Any], parameters: str, **traits: bool) -> calls.Copy:
-    function = calls.Copy(callee, parameters)
+def _copy(callee: Callable[..., Any], parameters: str, **traits: bool) -> constructors.Copy:
+    function = constructors.Copy(callee, parameters)
     for name, value in traits.items():
         setattr(function, name, value)
     return function
@@ -172,20 +182,20 @@ def _enter_others() -> None:
     _enter(calls.Length(), len)
 
     for name, number in {"empty": None, "zeros": 0, "ones": 1, "full": ...}.items():
-        _enter_numpys(name, calls.Fill(number, False))
-        _enter_numpys(f"{name}_like", calls.Fill(number, True))
+        _enter_numpys(name, constructors.Fill(number, False))
+        _enter_numpys(f"{name}_like", constructors.Fill(number, True))
     _enter_numpys("array", _copy(np.array, "a dtype"))
     _enter_numpys("copy", _copy(np.copy, "a"))
     _enter_numpys("asarray", _copy(np.asarray, "a dtype", may_return_source=True))
     _methods["copy"] = _copy(np.ndarray.copy, "a", is_c_ordered=True)
     _methods["astype"] = _copy(np.ndarray.astype, "a dtype", needs_dtype=True)
-    _enter_numpys("roll", calls.Roll("a shift axis"))
-    _enter_numpys("eye", calls.Identity(np.eye, "N M k"))
-    _enter_numpys("identity", calls.Identity(np.identity, "n"))
-    _enter_numpys("concatenate", calls.Concatenate(np.concatenate, "arrays axis"))
+    _enter_numpys("roll", constructors.Roll("a shift axis"))
+    _enter_numpys("eye", constructors.Identity(np.eye, "N M k"))
+    _enter_numpys("identity", constructors.Identity(np.identity, "n"))
+    _enter_numpys("concatenate", constructors.Concatenate(np.concatenate, "arrays axis"))
 
     _enter_numpys("matmul", _MATMUL)
-    _enter_numpys("dot", calls.Product(dot, 2), is_method=True)
+    _enter_numpys("dot", reductions.Product(dot, 2), is_method=True)
     _enter_numpys("diff", _model(models.diff))
     _enter_numpys("outer", _model(models.outer))
     _enter_numpys("round", _model(models.round_), is_method=True)
@@ -200,7 +210,7 @@ def _enter_substitutes() -> None:
 
 
 _UNKNOWN = calls.Function()
-_MATMUL = calls.Product(matmul, 8)
+_MATMUL = reductions.Product(matmul, 8)
 _enter_elementwise()
 _enter_reductions()
 _enter_others()

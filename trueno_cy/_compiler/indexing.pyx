@@ -114,7 +114,7 @@ cdef inline bint describe_value(Graph graph, Value* value, Array* array) except 
 
 
 cdef bint apply_indices(const Array* array, Index* indices, int count, Selection* selection) noexcept:
-    cdef int i, axis = 0, taken = 0, ellipses = 0, kept
+    cdef int i, axis = 0, taken = 0, ellipses = 0
     cdef Index* index
     cdef Py_ssize_t length, stride
     for i in range(count):
@@ -125,7 +125,7 @@ cdef bint apply_indices(const Array* array, Index* indices, int count, Selection
     for i in range(count + 1):
         index = &indices[i]
         if i == count or index.kind == ELLIPSIS:
-            for kept in range(array.ndim - axis if i == count else array.ndim - taken):
+            for _ in range(array.ndim - axis if i == count else array.ndim - taken):
                 if selection.ndim == MOST_AXES:
                     return False
                 selection.shape[selection.ndim], selection.strides[selection.ndim] = array.shape[axis], array.strides[axis]

@@ -6,17 +6,10 @@ can run. Before an instruction that only Python can do, and after a write that t
 see, the machine commits. In between it can always go back to its checkpoint.
 """
 
-from functools import partial
-
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.function cimport (
-    PyFunction_Check, PyFunction_GetClosure, PyFunction_GetCode, PyFunction_GetDefaults, PyFunction_GetGlobals,
-)
-from cpython.method cimport PyMethod_Check
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
@@ -25,44 +18,31 @@ from trueno_cy._runtime.kernels cimport TC_float64
 
 from . cimport arithmetic, eager, operators
 from .body cimport (
-    ATTRIBUTE, BINARY, CALL, CONST, CONTAINS, DUPLICATE, GAP, IN_PLACE, INDEX, IS, JUMP, JUMP_IF_FALSE, JUMP_IF_TRUE,
-    LIST, LOAD, LOCAL, LOCAL_OR_GLOBAL, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_ATTRIBUTE,
-    STORE_INDEX, TUPLE, UNARY, UNPACK, UNSUPPORTED, Body, Instruction, Variable, tc_calls_are_traced, tc_frame,
-    tc_frame_builtins, tc_frame_globals, tc_get_local, tc_get_position, tc_lines_are_traced, tc_set_position,
+    ATTRIBUTE, BINARY, CALL, CONST, CONTAINS, DUPLICATE, GAP, INDEX, IN_PLACE, IS, JUMP, JUMP_IF_FALSE, JUMP_IF_TRUE,
+    LIST, LOAD, LOCAL, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_INDEX, TUPLE, UNARY, UNPACK,
+    Body, Instruction, Variable, tc_calls_are_traced, tc_frame, tc_frame_builtins, tc_frame_globals, tc_get_local,
+    tc_get_position, tc_lines_are_traced, tc_set_position,
 )
 from .calls cimport Arguments, Function, Model, are_plain, call_purely
-from .fused cimport Follower, FusedFunction
 from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
-from .indexing cimport ELEMENT_GAIN_NS, element_at, take_item
+from .inlining cimport enter_helper
+from .indexing cimport ELEMENT_GAIN_NS, element_at
 from .machine cimport (
     DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, Machine, Status, abandon, commit, drop, forget_checkpoint,
     make_room, may_commit, point_at, read_backend, replace, restore_checkpoint, set_checkpoint,
 )
 from .scopes cimport Scope, unbound_error
-from .site cimport Outcome, Site, body_of, set_runner
+from .sequences cimport advance, begin_loop, unpack
+from .site cimport Outcome, Site, set_runner
 from .values cimport (
-    BARE_LOOP, DEAD, EMPTY, ENUMERATE_LOOP, FLOAT, GROUP, INT, LIST_GROUP, METHOD_NAME, NODE, OBJECT, REVERSED_LOOP,
-    SCALAR, TUPLE_GROUP, ZIP_LOOP, Group, GroupKind, Node, Number, Origin, Value, can_add, clear, convert, copy,
-    is_array, is_ndarray, is_number, is_plain, length_of, move, new_group, node_of, object_of, set_bool, set_group,
-    set_int, set_object,
+    DEAD, EMPTY, GROUP, LIST_GROUP, METHOD_NAME, NODE, OBJECT, SCALAR, TUPLE_GROUP, Node, Number, Origin, Value, blank,
+    can_add, clear, convert, copy, is_array, is_ndarray, is_number, is_plain, length_of, move, new_group, node_of,
+    object_of, set_bool, set_group, set_object,
 )
-
-cdef extern from *:
-    """
-    #define tc_builtins_of(function) (((PyFunctionObject *)(function))->func_builtins)
-    #define tc_flags_of(code) (((PyCodeObject *)(code))->co_flags)
-    enum { TC_NOT_INLINED = CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR };
-    """
-    PyObject* tc_builtins_of(object function)
-    int tc_flags_of(object code)
-    enum:
-        TC_NOT_INLINED
 
 cnp.import_array()
 
 cdef enum:
-    LONGEST_LOOP = 128  # iterations; Python runs a longer one, with sites inside it
-    DEEPEST_HELPER = 8
     MOST_INLINED = 100_000  # instructions for one call
     INSTRUCTION_NS = 3  # more than Python takes
     COMMIT_NS = 30
@@ -302,11 +282,6 @@ cdef bint reads_awaited(Machine machine, const Instruction* instruction) noexcep
     return False
 
 
-cdef inline Value* blank(Value* value) noexcept:
-    value.kind, value.object = EMPTY, NULL
-    return value
-
-
 cdef inline Status spend(Machine machine, const Instruction* target, const Instruction* jump) noexcept:
     """A long loop in a helper is Python's to run: it answers signals, and has sites inside."""
     machine.budget -= max(jump - target, 0)
@@ -393,9 +368,10 @@ cdef int truth_of(Value* value) except -2:
         return number.real != 0
     if value.kind == GROUP:
         return length_of(value) > 0
-    if value.kind == OBJECT and not is_array(value) and (type(<object>value.object) is dict or length_of(value) >= 0 or is_plain(value, False)):
-        return bool(<object>value.object)
-    return -1
+    if value.kind != OBJECT or is_array(value):
+        return -1
+    held = <object>value.object
+    return bool(held) if type(held) is dict or length_of(value) >= 0 or is_plain(value, False) else -1
 
 
 cdef Status attempt(Machine machine, Scope* scope, Instruction* instruction) except? FATAL:
@@ -447,8 +423,10 @@ cdef Status defer(Machine machine, const Instruction* instruction) except? FATAL
         return DECLINED
     machine.graph.gain_ns += 1000
     if instruction.op == METHOD:  # the call will be offered, with its arguments
-        return push_method_name(machine, instruction) if foreign.has_method(object_of(machine.top - 1), <object>instruction.constant) else DECLINED
-    found = foreign.defer(<Body>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name, *eager.as_call(machine, instruction))
+        is_foreign = foreign.has_method(object_of(machine.top - 1), <object>instruction.constant)
+        return push_method_name(machine, instruction) if is_foreign else DECLINED
+    call = eager.as_call(machine, instruction)
+    found = foreign.defer(<Body>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name, *call)
     if found is NotImplemented:
         return DECLINED
     machine.has_deferred |= isinstance(found, Deferred)
@@ -479,84 +457,6 @@ cdef Status get_attribute(Machine machine, const Instruction* instruction) excep
     replace(machine, 1, &result)
     machine.top += instruction.op == METHOD
     return DONE
-
-
-cdef Status unpack(Machine machine, int count) except? FATAL:
-    cdef Value* sequence = machine.top - 1
-    cdef int i
-    if length_of(sequence) != count:
-        return DECLINED
-    for i in range(count - 1, -1, -1):
-        if not take_item(machine.graph, sequence, i, machine.top):
-            drop(machine, machine.top - sequence - 1)
-            return DECLINED
-        machine.top += 1
-    clear(sequence)
-    for i in range(count):
-        move(&sequence[i], &sequence[i + 1])
-    machine.top -= 1
-    return DONE
-
-
-cdef Status begin_loop(Machine machine, int count) except? FATAL:
-    """Leave the loop's sequences in a group, and an index."""
-    cdef Value* first = machine.top - max(count, 1)
-    cdef GroupKind kind = BARE_LOOP
-    cdef Py_ssize_t length = LONGEST_LOOP + 1, own
-    cdef Value result
-    cdef Arguments arguments = Arguments(first, count, <PyObject*>None, False)
-    cdef int i
-    callee = None if count == 0 or first[-1].kind != OBJECT else <object>first[-1].object
-    if callee is range:
-        if not (are_plain(&arguments) and call_purely(machine.graph, range, &arguments, blank(&result))):
-            return DECLINED
-        replace(machine, count + 1, &result)
-        return begin_loop(machine, 0)
-    if count:
-        kind = ZIP_LOOP if callee is zip else ENUMERATE_LOOP if callee is enumerate else REVERSED_LOOP
-        if not (callee is zip or count == 1 and (callee is enumerate or callee is reversed)):
-            return DECLINED
-    for i in range(max(count, 1)):
-        own = length_of(&first[i])
-        if own < 0 or first[i].kind == NODE and not take_item(machine.graph, &first[i], 0, blank(&result)):
-            return DECLINED
-        if first[i].kind == NODE:
-            clear(&result)
-        length = min(length, own)
-    if length > LONGEST_LOOP:
-        return DECLINED
-    cdef Group loop = new_group(kind, first, max(count, 1))
-    loop.length, machine.top = length, first
-    drop(machine, count > 0)
-    set_group(machine.top, loop)
-    set_int(machine.top + 1, 0)
-    machine.top += 2
-    machine.in_loop_header = False
-    return DONE
-
-
-cdef bint advance(Machine machine) except -1:
-    """Push the next item of a loop, or drop the loop."""
-    cdef Group loop = <Group>machine.top[-2].object
-    cdef Value* first = machine.top
-    cdef Py_ssize_t index = first[-1].number.integer
-    cdef int i
-    first[-1].number.integer += 1
-    if loop.kind == ENUMERATE_LOOP:
-        set_int(machine.top, index)
-        machine.top += 1
-    elif loop.kind == REVERSED_LOOP:
-        index = loop.length - 1 - index
-    for i in range(loop.count):
-        if not 0 <= index < length_of(&loop.items[i]):
-            drop(machine, machine.top - first + 2)
-            return False
-        take_item(machine.graph, &loop.items[i], index, machine.top)
-        machine.top += 1
-    if loop.kind == ENUMERATE_LOOP or loop.kind == ZIP_LOOP:
-        set_group(first, new_group(TUPLE_GROUP, first, machine.top - first))
-        machine.top = first + 1
-    return True
 
 
 cdef Function function_for(Machine machine, Instruction* instruction):
@@ -600,44 +500,17 @@ cdef Status call_function(Machine machine, Scope* scope, Instruction* instructio
 
 cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction, function, bint is_model) except? FATAL:
     """Run a helper's instructions in place of calling it."""
-    cdef Arguments arguments = eager.arguments_of(machine, instruction)
     cdef Value* base = machine.top - instruction.argument - 2
     cdef Value result
-    cdef Follower follower = (<Body>caller.body).follow
+    cdef Scope scope
     cdef int i
-    owner = None
-    if PyMethod_Check(function):
-        owner, function = function.__self__, function.__func__
-    elif not PyFunction_Check(function) and isinstance(function, partial) and isinstance(function.func, FusedFunction) and len(function.args) == 1:
-        owner, function = (None, None) if function.keywords else (function.args[0], function.func)  # a fused method
-    if isinstance(function, FusedFunction):
-        follower, function = follower or (<FusedFunction>function).follower, (<FusedFunction>function).function
-    if not PyFunction_Check(function) or caller.depth == DEEPEST_HELPER or machine.in_loop_header:
-        return DECLINED
-    code = <object>PyFunction_GetCode(function)
-    if follower is not None and not is_model:
-        code = follower.code_for(code)
-    cdef Body body = body_of(code)
-    if body is None or tc_flags_of(code) & TC_NOT_INLINED:
-        return DECLINED
-    if body.instructions == NULL:
-        body.link(code)
-    if body.has_cells or body.is_ambiguous:
-        return DECLINED
-    if machine.top + body.variable_count + 2 * body.length > machine.values + machine.capacity:
-        return DECLINED
-    if type(<object>PyFunction_GetGlobals(function)) is not dict or type(<object>tc_builtins_of(function)) is not dict:
-        return DECLINED
-    cdef Scope scope = Scope(<PyObject*>body, PyFunction_GetGlobals(function), tc_builtins_of(function),
-                             PyFunction_GetClosure(function), machine.top, caller.depth + 1, is_model or caller.is_model)
-    machine.top += body.variable_count + 1  # the last is for parameters that the body never names
-    if not bind_parameters(body, code, function, owner, &arguments, scope.variables):
-        drop(machine, machine.top - scope.variables)
+    helper = enter_helper(machine, caller, instruction, function, is_model, &scope)
+    if helper is None:
         return DECLINED
     for i in range(scope.variables - base):
         clear(&base[i])
 
-    machine.budget = (MOST_INLINED if may_commit(machine, caller) else machine.budget) - body.length
+    machine.budget = (MOST_INLINED if may_commit(machine, caller) else machine.budget) - (<Body>scope.body).length
     if may_commit(machine, caller):
         machine.graph.allowance = MOST_IN_VAIN
     machine.graph.gain_ns += 40
@@ -645,7 +518,7 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
     if may_commit(machine, caller):
         machine.graph.allowance = INFINITY
     if machine.graph.pending_count or machine.graph.flagged:
-        machine.graph.helpers.append((function, body))
+        machine.graph.helpers.append((helper, <Body>scope.body))
     if status != DONE:
         instruction.is_slow |= status != FATAL and caller.depth == 0
         return FATAL if status == FATAL else RESTART
@@ -655,36 +528,3 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
     if may_commit(machine, caller) and machine.graph.pending_count > MOST_PENDING // 2:  # few values are live here
         machine.graph.flush()
     return DONE
-
-
-cdef bint bind_parameters(Body body, code, function, owner, Arguments* arguments, Value* variables) except -1:
-    cdef tuple keywords = <object>arguments.keywords or ()
-    cdef Py_ssize_t first = owner is not None, positional = arguments.count - len(keywords) + first
-    cdef Py_ssize_t i, used = 0, count = body.positional_count
-    cdef Value* variable
-    cdef tuple defaults
-    cdef int number
-    if positional > count:
-        return False
-    for i in range(len(body.parameters)):
-        name, number = <tuple>body.parameters[i]
-        variable = &variables[number if number >= 0 else body.variable_count]
-        clear(variable)
-        if i < first:
-            set_object(variable, <PyObject*>owner)
-        elif i < positional:
-            copy(variable, &arguments.values[i - first])
-        elif name in keywords and i >= code.co_posonlyargcount:
-            copy(variable, &arguments.values[positional - first + keywords.index(name)])
-            used += 1
-        elif i < count:
-            defaults = () if PyFunction_GetDefaults(function) == NULL else <tuple>PyFunction_GetDefaults(function)
-            if count - i > len(defaults):
-                return False
-            set_object(variable, PyTuple_GET_ITEM(defaults, len(defaults) - count + i))
-        elif name in (function.__kwdefaults__ or ()):
-            default = function.__kwdefaults__[name]
-            set_object(variable, <PyObject*>default)
-        else:
-            return False
-    return used == len(keywords)

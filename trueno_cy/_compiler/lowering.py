@@ -101,7 +101,12 @@ class Lowering:
         """Return the source of a `Body`, which `marshal` can store."""
         observable = None if self._introspects else frozenset(self._observable)
         own = self._assigned - self._global if self._is_function else set()
-        return tuple(self.code), tuple(self._handlers), frozenset(self._comprehended - own), observable
+        return (
+            tuple(self.code),
+            tuple(self._handlers),
+            frozenset(self._comprehended - own),
+            observable,
+        )
 
     def _emit(self, op: Op, argument: Any, node: Any, attribute: Any = None) -> int:
         if op is Op.STORE:

@@ -21,9 +21,9 @@ from .indexing cimport Selection
 from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, may_commit, other_references, replace
 from .selection cimport put_rows, selects_rows, take_rows
 from .values cimport (
-    CAST, EMPTY, FLOAT, GROUP, INT, LIST_GROUP, NODE, OBJECT, SCALAR, STORED, TUPLE_GROUP, Group, Node, Number, bool_of,
-    clear, constant_node, convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number,
-    is_pending, is_plain, length_of, move, new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
+    CAST, EMPTY, FLOAT, GROUP, INT, NODE, OBJECT, SCALAR, Node, Number, bool_of, clear, constant_node, convert, copy,
+    describe_node, dtype_object, has_shape, integer_of, is_array, is_number, is_pending, is_plain, length_of, move,
+    new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
 )
 
 from .body import OPERATORS

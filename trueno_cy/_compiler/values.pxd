@@ -150,6 +150,11 @@ cdef inline void clear(Value* value) noexcept:
     Py_XDECREF(held)
 
 
+cdef inline Value* blank(Value* unset) noexcept:
+    unset.kind, unset.object = EMPTY, NULL
+    return unset
+
+
 cdef inline void copy(Value* empty, const Value* source) noexcept:
     empty[0] = source[0]
     Py_XINCREF(empty.object)
