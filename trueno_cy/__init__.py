@@ -27,6 +27,7 @@ if not _is_starting_a_command():
     from trueno_cy._ops.distance.api import *
     from trueno_cy._ops.elementwise.api import *
     from trueno_cy._ops.elementwise.parametrised import *
+    from trueno_cy._ops.elementwise.rounding import *
     from trueno_cy._ops.matmul.api import *
     from trueno_cy._ops.reduce.api import *
     from trueno_cy._ops.reduce.normalization import *

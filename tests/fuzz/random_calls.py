@@ -31,6 +31,7 @@ JUNK += [(0, 0), (None,), True, np.float16(2), np.array("a"), np.array([None]), 
 CHOICES = {
     "axis": [None, 0, 1, -1, 2, (0, 1), (), (-1, 0)],
     "dtype": [None, np.float32, float, "f8", "i8"],
+    "decimals": [0, 2, -1, 40, -400],
     "ddof": [0, 1, 2.5, 1000],
     "ord": [None, 1, 2, np.inf, "fro"],
     "mode": ["full", "same", "valid"],

@@ -18,6 +18,9 @@ def reference(case, arrays):
     if op.name == "fma":
         return rational.fma(*operands)
     with np.errstate(all="ignore"):
+        if op.name == "round_scaled":
+            decimals = np.sign(case.scalars[0]) * np.log10(abs(case.scalars[0]))
+            return np.asarray(np.round(operands[0], round(decimals)))
         if op.numpy_func:
             return np.asarray(getattr(np, op.numpy_func)(*operands))
         if op.promotion == "scipy":

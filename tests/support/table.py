@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
+from trueno_cy._ops.elementwise import rounding
 from trueno_cy._ops.elementwise.table import OPS, Op
 
 # A private row is reached through a public function. Each takes the row's arguments and `out`.
@@ -18,12 +19,14 @@ _PRIVATE = {
     "gelu_tanh": lambda x, **keywords: tc.gelu(x, approximate="tanh", **keywords),
     "swiglu": lambda *args, **keywords: tc.nn.swiglu(*args, **keywords),
     "power_uniform": lambda x, exponent, **keywords: tc.power(x, exponent, **keywords),
+    "round_scaled": rounding._round_scaled,  # `tc.round` takes no keywords of a ufunc
 }
 
 # Rows whose last argument is a scalar, and its values. Most tests use only the first.
 PARAMETERS = {
     "leaky_relu": (0.01, 0.2, -1.5, 0.0),
     "elu": (1.0, 0.3, 2.5),
+    "round_scaled": (100.0, 1e7, -10.0),
     "power_uniform": (3, 0, 1, 2, 4, 5, 8, 17, -1, -2, -3, -4, 0.5, -0.5, 1.5, 2.5, 1 / 3, -7.3),
 }
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from trueno_cy._dispatch.dispatcher import Operation
 
 class ElementwiseOperation(Operation):
@@ -5,3 +7,8 @@ class ElementwiseOperation(Operation):
 
 class WrappingOperation(Operation):
     def __init__(self, inner: ElementwiseOperation) -> None: ...
+
+class RoundOperation(Operation): ...
+
+def scale_of(decimals: int, is_single: bool) -> float | None: ...
+def as_integers(rounded: Any, dtype: Any) -> Any: ...

@@ -1,23 +1,24 @@
 """The fast path of an elementwise call: exact ndarrays, lists, scalars and the usual keywords."""
 
-from numpy import copyto
+from numpy import copyto, errstate
 
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
+from libc.float cimport DBL_MAX, FLT_MAX
 from libc.math cimport isfinite, isinf
 from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, int32_t
 from libc.string cimport memcpy
 
 from trueno_cy._array.arrays cimport (
-    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type, from_ndarray, scalar_if_0d,
-    type_number_of,
+    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type, from_ndarray, new_array,
+    scalar_if_0d, type_number_of,
 )
 from trueno_cy._array.fp_errors cimport OVERFLOW
 from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport current_log
-from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, has_shape, is_absent
+from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, has_shape, is_absent, takes_result
 from trueno_cy._runtime.kernels cimport (
     TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32,
 )
@@ -145,6 +146,56 @@ cdef class WrappingOperation(Operation):
                 and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1])):
             return None
         return self.inner.run_fast(arguments, positional, None, numpy_compat)
+
+
+cdef class RoundOperation(Operation):
+    """The fast path of `round`. Its subclass has the rows `_rint` and `_scaled`."""
+
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        cdef PyObject* given[3]
+        cdef Array x, place
+        if not bind(given, ("a", "decimals", "out"), 3, arguments, positional, keywords) or given[0] == NULL:
+            return None
+        a, decimals = <object>given[0], 0 if given[1] == NULL else <object>given[1]
+        a = cnp.PyArray_FROM_O(a) if PyFloat_CheckExact(a) else as_array(a)
+        if not (from_exact_ndarray(&x, <PyObject*>a) and PyLong_CheckExact(decimals)) or x.swapped:
+            return None
+        cdef bint is_integer = cnp.PyArray_ISINTEGER(<cnp.ndarray>a)
+        scale, out = scale_of(decimals, x.dtype == TC_float32), None if is_absent(given[2]) else <object>given[2]
+        if scale is None or not (is_integer or x.dtype in (TC_float32, TC_float64)):
+            return None
+        if out is not None and not takes_result(&place, given[2], x.dtype, x.ndim, x.shape):
+            return None
+        if is_integer and decimals >= 0:
+            if out is None:
+                return scalar_if_0d(cnp.PyArray_NewCopy(<cnp.ndarray>a, cnp.NPY_KEEPORDER))
+            cnp.PyArray_CopyInto(<cnp.ndarray>out, <cnp.ndarray>a)
+            return out
+        if out is None and decimals and x.ndim > 1 and not cnp.PyArray_ISONESEGMENT(<cnp.ndarray>a):
+            out = new_array(TC_float64 if is_integer else x.dtype, x.ndim, x.shape, NULL)  # NumPy's is in C order
+        row = <ElementwiseOperation?>(self._scaled if decimals else self._rint)
+        given[0], given[1] = <PyObject*>a, <PyObject*>scale
+        given[row.arity] = <PyObject*>out
+        result = row.run_fast(given, row.arity + (out is not None), None, numpy_compat)
+        return as_integers(result, a.dtype) if is_integer and result is not None else result
+
+
+cpdef object scale_of(object decimals, bint is_single):
+    """Return the scale that `round_scaled` takes, multiplied up as NumPy's is, or None if it overflows."""
+    cdef double power = 1
+    cdef int _
+    for _ in range(<int>min(abs(decimals), 400)):
+        power *= 10
+    return None if power > (FLT_MAX if is_single else DBL_MAX) else power if decimals >= 0 else -power
+
+
+cpdef object as_integers(object rounded, object dtype):
+    """Cast, or return None if NumPy would warn that a value does not fit."""
+    try:
+        with errstate(invalid="raise"):
+            return rounded.astype(dtype)
+    except FloatingPointError:
+        return None
 
 
 cdef object execute_masked(Loop loop, Array* arrays, cnp.ndarray out, object mask):

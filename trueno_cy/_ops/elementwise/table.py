@@ -100,6 +100,7 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("floor", "x", "Round toward minus infinity.", errors=0),
         Op("ceil", "x", "Round toward plus infinity.", errors=0),
         Op("rint", "x", "Round to the nearest integer, ties to even.", errors=0),
+        Op("round_scaled", "a scale", "Round to a multiple of ``1 / scale``, or of ``-scale`` if that is positive.", REAL, "tuned", cost=0.2, home="private", errors=RANGE, flops=(3, 3)),
         Op("trunc", "x", "Round toward zero.", errors=0),
         Op("radians", "x", "Convert degrees to radians.", ulp=2, aliases=("deg2rad",), exact_flags=True),
         Op("degrees", "x", "Convert radians to degrees.", ulp=2, aliases=("rad2deg",), exact_flags=True),

@@ -16,6 +16,14 @@ TC_INLINE vf op_radians(vf x) { return v_mul(x, K(RADIANS_PER_DEGREE)); }
 TC_INLINE vf op_degrees(vf x) { return v_mul(x, K(DEGREES_PER_RADIAN)); }
 TC_INLINE vf op_fma(vf a, vf b, vf c) { return v_fma_ieee(a, b, c); }
 
+// NumPy's three roundings, so that the results are its own.
+TC_INLINE vf op_round_scaled(vf x, vf scale) {
+    vm coarse = v_lt(scale, K(0));
+    vf size = v_abs(scale), result = x;
+    if (!m_all(coarse)) result = v_div(v_rint(v_mul(x, size)), size);
+    return m_any(coarse) ? v_select(coarse, v_mul(v_rint(v_div(x, size)), size), result) : result;
+}
+
 TC_INLINE vf op_sign(vf x) {
     return zero_where(v_eq(x, K(0)), v_select(v_isnan(x), x, v_copysign(K(1), x)));
 }
