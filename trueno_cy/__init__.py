@@ -31,6 +31,7 @@ if not _is_starting_a_command():
     from trueno_cy._ops.matmul.api import *
     from trueno_cy._ops.reduce.api import *
     from trueno_cy._ops.reduce.normalization import *
+    from trueno_cy._ops.scan.api import *
     from trueno_cy._version import __version__ as __version__
     from trueno_cy.backends import *
     from trueno_cy.errors import *

@@ -27,7 +27,7 @@ def safe_arguments(
 ) -> tuple[Any, ...]:
     """Return arguments that mean the same, or raise the error that NumPy should."""
     called = getattr(function, "__name__", "")
-    if called in ("cumsum", "accumulate"):
+    if called in ("cumsum", "cumprod", "accumulate"):
         out = arguments[3] if len(arguments) > 3 else keywords.get("out")
         out = out[0] if type(out) is tuple and out else out
         if isinstance(out, np.ndarray) and out.ndim == 0:

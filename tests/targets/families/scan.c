@@ -9,4 +9,9 @@ void digest_scan(const struct tc_scan *scanner, int dtype) {
         absorb(output, dtype, 1201 * width);
     }
     report("scan", "cumsum", dtype);
+    for (int width = 1; width < 28; width *= 3) {
+        scanner->multiply(inputs[0], output, 40, 30, width, width, 0);
+        absorb(output, dtype, 1200 * width);
+    }
+    report("scan", "cumprod", dtype);
 }

@@ -1,4 +1,4 @@
-"""`cumsum`, which brings its arguments into the contiguous form that its kernel takes."""
+"""`cumsum` and `cumprod`, which bring their arguments into the form that the kernels take."""
 
 import math
 from typing import Any, cast
@@ -10,6 +10,7 @@ from trueno_cy._array import devices
 from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._cuda.view import compact_strides
 from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import host_array, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
@@ -20,9 +21,15 @@ from trueno_cy._ops.reduce.table import REDUCERS, dtypes_of
 from trueno_cy._ops.scan import cpu
 from trueno_cy._runtime.allocator import new_result
 
+__all__ = ["cumprod", "cumsum"]
 
-class Cumsum(cpu.CumsumOperation, PythonOperation):
+
+class Cumsum(cpu.ScanOperation, PythonOperation):
     """The public `cumsum`."""
+
+
+class Cumprod(cpu.CumprodOperation, PythonOperation):
+    """The public `cumprod`."""
 
 
 def _is_dense(array: NDArray[Any]) -> bool:
@@ -36,23 +43,34 @@ def _rounded(sums: Any, dtype: np.dtype[Any]) -> Any:
     return multiply(sums, 1, out=np.empty_like(sums, dtype))
 
 
-def cumulative_sum(a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
-    devices.is_on_device("cumsum", {"a": a, "out": out})
-    reduction_kernel = choose_kernel(REDUCERS["sum"], a, dtype, out)
-    total = reduction_kernel.kernel
+def _accumulate(name: str, row: str, a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
+    """Run the scan that goes with the reduction `row`, whose dtypes it has."""
+    devices.is_on_device(name, {"a": a, "out": out})
+    reduction_kernel = choose_kernel(REDUCERS[row], a, dtype, out)
+    total, result = reduction_kernel.kernel, reduction_kernel.result
     a = a.reshape(1) if a.ndim == 0 else a
-    axes = validation.axes_of("cumsum", axis, a.ndim, many=False)
-    shape = (a.size,) if axis is None else a.shape
-    check_reduction_out("cumsum", REDUCERS["sum"], out, shape, reduction_kernel.result)
-    if total != reduction_kernel.result:
-        return write_out(
-            _rounded(cumulative_sum(a, axis, total, None), reduction_kernel.result), out
-        )
-    return _run(a, None if axis is None else axes[0], total, out)
+    axes = validation.axes_of(name, axis, a.ndim, many=False)
+    check_reduction_out(name, REDUCERS[row], out, (a.size,) if axis is None else a.shape, result)
+    if total != result:
+        return write_out(_rounded(_accumulate(name, row, a, axis, total, None), result), out)
+    run = _run if row == "sum" else _multiply
+    return run(a, None if axis is None else axes[0], total, out)
 
 
 @fork("cumulative_sum")
 def _run(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> Any:
+    return _on_cpu(a, axis, total, out, multiplies=False)
+
+
+def _multiply(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> Any:
+    if devices.runs_on_gpu(a):
+        raise Unsupported("a running product")
+    return _on_cpu(a, axis, total, out, multiplies=True)
+
+
+def _on_cpu(
+    a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any, multiplies: bool
+) -> Any:
     shape = (a.size,) if axis is None else a.shape
 
     def in_memory_order(array: NDArray[Any], like: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
@@ -79,9 +97,10 @@ def _run(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> A
 
     lengths = (target.shape[:first], target.shape[first:end], target.shape[end:])
     folded = tuple(map(math.prod, lengths))
-    # Sums wrap, so unsigned integers can share the signed kernel.
+    # Sums and products wrap, so unsigned integers can share the signed kernel.
     kernel = total if total.kind == "f" else np.dtype(np.int64)
-    cpu.cumulative_sum(source.reshape(folded).view(kernel), target.reshape(folded).view(kernel))
+    source, target = (x.reshape(folded).view(kernel) for x in (source, target))
+    cpu.accumulate(source, target, multiplies)
     return write_out(result, out)
 
 
@@ -102,4 +121,41 @@ def cumsum(
 
     The arguments are those of ``numpy.cumsum``. If no term is negative, the result never falls.
     """
-    return cumulative_sum(host_array(a, "cumsum"), axis, dtype, out)
+    return _accumulate("cumsum", "sum", host_array(a, "cumsum"), axis, dtype, out)
+
+
+@operation(
+    np.cumprod,
+    Cumprod,
+    dtypes=dtypes_of(REDUCERS["prod"]),
+    error_name="accumulate",
+    wraps_tensors=True,
+)
+def cumprod(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Out = None
+) -> Any:
+    """The running product, taken from first to last as ``numpy.cumprod`` does.
+
+    Parameters
+    ----------
+    a : array_like
+        The factors.
+    axis : int, optional
+        The axis to multiply along. By default it is all elements, in C order.
+    dtype : dtype, optional
+        That of the products. By default it is that of `a`, with integers widened to 64 bits.
+    out : ndarray, optional
+        An array of the result's shape that takes it.
+
+    Returns
+    -------
+    ndarray
+        The products so far, with the shape of `a` if `axis` is given and else with one axis.
+
+    Examples
+    --------
+    >>> tc.cumprod([[1, 2, 3], [4, 5, 6]], axis=1)
+    array([[  1,   2,   6],
+           [  4,  20, 120]])
+    """
+    return _accumulate("cumprod", "prod", host_array(a, "cumprod"), axis, dtype, out)

@@ -1,4 +1,4 @@
-"""Cumulative sums down the middle axis of a contiguous (groups, length, width) array."""
+"""Cumulative sums and products down the middle axis of a contiguous (groups, length, width) array."""
 
 import numpy as np
 
@@ -27,6 +27,8 @@ cdef extern from "scan/scan.h" nogil:
                       char* totals) noexcept nogil
         void (*scan)(const char* x, char* out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
                      ptrdiff_t stride, char* carry) noexcept nogil
+        void (*multiply)(const char* x, char* out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
+                         ptrdiff_t stride, bint continues) noexcept nogil
 
     const tc_scan* tc_scan_for(int target, int dtype)
 
@@ -48,6 +50,8 @@ cdef struct Job:
     const tc_scan* scanner
     const char* x
     char* out
+    bint multiplies
+    Py_ssize_t first_row, rows  # of a slab of products
     Py_ssize_t groups, length, width, size
     Py_ssize_t per_task  # groups, or blocks of a slab
     # For a slab of one strip of columns:
@@ -56,8 +60,10 @@ cdef struct Job:
     char* carries  # into each block, and out of the last
 
 
-cdef class CumsumOperation(Operation):
+cdef class ScanOperation(Operation):
     """The fast path: a C-ordered array or a list, and an axis."""
+
+    cdef bint multiplies
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[2]
@@ -81,21 +87,26 @@ cdef class CumsumOperation(Operation):
             for i in range(x.ndim):
                 job.groups *= x.shape[i] if i < axis else 1
                 job.width *= x.shape[i] if i > axis else 1
-        job.x, job.out = x.data, cnp.PyArray_BYTES(out)
+        job.x, job.out, job.multiplies = x.data, cnp.PyArray_BYTES(out), self.multiplies
         if x.dtype != total:
             cnp.PyArray_CopyAnyInto(out, a)
             job.x = job.out
-        scan(job, total if is_real else TC_int64)  # sums wrap, so unsigned ones share that kernel
+        scan(job, total if is_real else TC_int64)  # integers wrap, so unsigned ones share that kernel
         return out
 
 
-def cumulative_sum(const number[:, :, ::1] x, number[:, :, ::1] out):
+cdef class CumprodOperation(ScanOperation):
+    def __cinit__(self):
+        self.multiplies = True
+
+
+def accumulate(const number[:, :, ::1] x, number[:, :, ::1] out, bint multiplies):
     """Fill `out`, which has the shape of `x` and is either `x` itself or apart from it."""
     cdef Job job
     job.groups, job.length, job.width = x.shape[0], x.shape[1], x.shape[2]
     if (out.shape[0], out.shape[1], out.shape[2]) != (job.groups, job.length, job.width):
         raise ValueError("out must have the shape of x")
-    job.x, job.out = <const char*>&x[0, 0, 0], <char*>&out[0, 0, 0]
+    job.x, job.out, job.multiplies = <const char*>&x[0, 0, 0], <char*>&out[0, 0, 0], multiplies
     scan(job, TC_float32 if number is float else TC_float64 if number is double else TC_int64)
     note_flags()
 
@@ -107,6 +118,8 @@ cdef int scan(Job job, int dtype) except -1:
     cdef double cost_ns = ELEMENT_NS * job.groups * job.length * job.width
     if cost_ns == 0:
         return 0
+    if job.multiplies:
+        return multiply_in_slabs(job)
     cdef int workers = workers_for(job.groups * strips * ceil_div(strip_elements, 8 * TASK), cost_ns)
     if strip_elements <= SLAB and job.groups * strips >= workers:
         job.per_task = ceil_div(TASK, strip_elements)
@@ -126,8 +139,27 @@ cdef void scan_groups(void* context, Py_ssize_t task, int thread) noexcept nogil
     cdef Py_ssize_t strips = ceil_div(job.width, TC_SCAN_COLUMNS)
     cdef Py_ssize_t group = task // strips * job.per_task, column = task % strips * TC_SCAN_COLUMNS
     cdef Py_ssize_t at = (group * job.length * job.width + column) * job.size
-    job.scanner.scan(job.x + at, job.out + at, min(job.per_task, job.groups - group), job.length,
-                     min(job.width - column, TC_SCAN_COLUMNS), job.width, NULL)
+    cdef Py_ssize_t groups = min(job.per_task, job.groups - group), columns = min(job.width - column, TC_SCAN_COLUMNS)
+    if job.multiplies:
+        at += job.first_row * job.width * job.size
+        job.scanner.multiply(job.x + at, job.out + at, groups, job.rows, columns, job.width, job.first_row > 0)
+    else:
+        job.scanner.scan(job.x + at, job.out + at, groups, job.length, columns, job.width, NULL)
+
+
+cdef int multiply_in_slabs(Job job) except -1:
+    """Threads share the groups and the strips, but never one column."""
+    cdef Py_ssize_t columns = min(job.width, TC_SCAN_COLUMNS)
+    job.per_task, job.first_row = ceil_div(TASK, job.length * columns), 0
+    cdef Py_ssize_t tasks = ceil_div(job.groups, job.per_task) * ceil_div(job.width, TC_SCAN_COLUMNS)
+    cdef double cost_ns
+    while job.first_row < job.length:
+        PyErr_CheckSignals()
+        job.rows = min(job.length - job.first_row, SLAB // columns)
+        cost_ns = ELEMENT_NS * job.groups * job.rows * job.width
+        run_tasks(scan_groups, &job, tasks, cost_ns, workers_for(tasks, cost_ns))
+        job.first_row += job.rows
+    return 0
 
 
 cdef int scan_in_slabs(Job job) except -1:

@@ -1,6 +1,6 @@
-// Cumulative sums of one dtype, in plain loops that the compiler vectorises across columns.
+// Cumulative sums and products of one dtype, in plain loops that the compiler vectorises across columns.
 //
-// An output is carry + (carry_lo + (runs before in its block + elements so far in its run)). Each
+// A sum is carry + (carry_lo + (runs before in its block + elements so far in its run)). Each
 // level goes on from the last output of the level below, so terms that are not negative can never
 // make the outputs fall.
 #include "scan.h"
@@ -99,4 +99,20 @@ static void scan(const char *from, char *to, ptrdiff_t groups, ptrdiff_t rows, p
     }
 }
 
-const struct tc_scan TC_FOR_DTYPE(tc_scan) = {start, advance, total, scan};
+// Any other order would overflow and underflow in other places than NumPy does.
+static void multiply(const char *from, char *to, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count, ptrdiff_t stride,
+                     int continues) {
+    const number *x = (const number *)from;
+    for (number *out = (number *)to; groups; groups--, x += rows * stride, out += rows * stride) {
+        if (stride == 1) {
+            number product = continues ? out[-1] : 1;
+            for (ptrdiff_t row = 0; row < rows; row++) out[row] = product *= x[row];
+            continue;
+        }
+        for (ptrdiff_t i = 0; !continues && i < count; i++) out[i] = x[i];
+        for (ptrdiff_t at = continues ? 0 : stride; at < rows * stride; at += stride)
+            for (ptrdiff_t i = at; i < at + count; i++) out[i] = out[i - stride] * x[i];
+    }
+}
+
+const struct tc_scan TC_FOR_DTYPE(tc_scan) = {start, advance, total, scan, multiply};

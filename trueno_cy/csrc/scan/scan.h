@@ -1,4 +1,4 @@
-// Cumulative sums. docs/reproducibility.rst defines their order.
+// Cumulative sums and products. docs/reproducibility.rst defines the order of the sums.
 #pragma once
 #include "reduce/reduce.h"
 
@@ -14,5 +14,8 @@ struct tc_scan {
     // Goes on from `carry` and updates it; with NULL, starts afresh in each of several groups.
     void (*scan)(const char *x, char *out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
                  ptrdiff_t stride, char *carry);
+    // Products, from first to last. If it `continues`, the row before `out` holds those so far.
+    void (*multiply)(const char *x, char *out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
+                     ptrdiff_t stride, int continues);
 };
 TC_ACCESSOR(scan);
