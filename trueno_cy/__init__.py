@@ -22,6 +22,7 @@ if not _is_starting_a_command():
     from trueno_cy._dispatch import registry as _registry
     from trueno_cy._dispatch.fork import lazy as _lazy
     from trueno_cy._interop.vector import *
+    from trueno_cy._ops.bincount.api import *
     from trueno_cy._ops.convolve.api import *
     from trueno_cy._ops.copy.api import *
     from trueno_cy._ops.distance.api import *

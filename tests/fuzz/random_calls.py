@@ -45,6 +45,7 @@ CHOICES = {
     "nan_policy": ["propagate", "omit", "raise"],
     "casting": ["same_kind", "unsafe", "no"],
     "order": ["K", "C", "F"],
+    "minlength": [0, 1, 300],
     "positions": [0, 7, 2**32 - 1, np.arange(2), np.arange(3)],
     **dict.fromkeys(
         ("keepdims", "causal", "precise", "rowvar", "return_sign", "subok"), (True, False)
@@ -112,6 +113,8 @@ class Call:
         if name == "weight" and self.function is tc.nn.linear and self.chance(0.7):
             weights = self.numbers.normal(size=(self.random.choice(LENGTHS), self.lengths[-1]))
             return tc.quant.quantize(weights, self.random.choice(tc.quant.FORMATS))
+        if name == "x" and self.function is tc.bincount and self.chance(0.7):
+            return self.numbers.integers(0, 99, self.lengths[0])
         if self.chance(0.07):
             return self.random.choice([2, 0.5, -300, 2**40])
         return self.array(name).tolist() if self.chance(0.03) else self.array(name)

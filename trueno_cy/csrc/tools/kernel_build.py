@@ -72,6 +72,7 @@ class Family(NamedTuple):
 FAMILIES = {
     "arg_reduce": Family(["uint8", "uint16"], vectorised=_PACKED),
     "attention": Family(_REALS),
+    "bincount": Family(["int64"], vectorised=["int64"]),
     "chain": Family(_REALS),
     "convolve": Family([*_REALS, "int64"]),
     "distance": Family(_REALS),

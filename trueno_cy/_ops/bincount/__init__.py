@@ -1,0 +1,1 @@
+"""Counting the occurrences of integers."""

@@ -1,0 +1,32 @@
+// Counting, in plain loops. The compiler vectorises all but the count itself.
+#include "bincount.h"
+
+typedef uint64_t index_t __attribute__((aligned(1), may_alias));
+typedef double weight_t __attribute__((aligned(1), may_alias));
+
+static uint64_t largest(const char *indices, ptrdiff_t count) {
+    const index_t *x = (const index_t *)indices;
+    uint64_t found = 0;
+    for (ptrdiff_t i = 0; i < count; i++) found = x[i] > found ? x[i] : found;
+    return found;
+}
+
+// Another thread may have changed an index since the largest was sought, so each is checked.
+static void count_into(const char *indices, const char *weights, ptrdiff_t count, char *bins, uint64_t length) {
+    const index_t *x = (const index_t *)indices;
+    for (ptrdiff_t i = 0; !weights && i < count; i++) {
+        uint64_t bin = x[i];
+        if (bin < length) ((int64_t *)bins)[bin]++;
+    }
+    for (ptrdiff_t i = 0; weights && i < count; i++) {
+        uint64_t bin = x[i];
+        if (bin < length) ((double *)bins)[bin] += ((const weight_t *)weights)[i];
+    }
+}
+
+static void merge(char *restrict bins, const char *restrict later, ptrdiff_t count, int is_weighted) {
+    for (ptrdiff_t i = 0; !is_weighted && i < count; i++) ((int64_t *)bins)[i] += ((const int64_t *)later)[i];
+    for (ptrdiff_t i = 0; is_weighted && i < count; i++) ((double *)bins)[i] += ((const double *)later)[i];
+}
+
+const struct tc_bincount TC_FOR_DTYPE(tc_bincount) = {largest, count_into, merge};
