@@ -27,7 +27,13 @@ _MOST_THREADS = 1024
 
 
 class Backend(enum.StrEnum):
-    """An instruction set that kernels run on. All but SSE2 give the same bits."""
+    """An instruction set that kernels run on. All but SSE2 give the same bits.
+
+    Examples
+    --------
+    >>> tc.Backend("scalar") is tc.Backend.SCALAR
+    True
+    """
 
     SCALAR = "scalar"
     SSE2 = "sse2"
@@ -41,6 +47,11 @@ def available_backends() -> list[Backend]:
     """Return the backends that this machine can run: the CPU's, the fastest last, then CUDA.
 
     Where PyCUDA is installed this starts CUDA, which a process forked afterwards cannot use.
+
+    Examples
+    --------
+    >>> tc.Backend.SCALAR in tc.available_backends()
+    True
     """
     from trueno_cy._cuda.driver import is_available
 
@@ -48,7 +59,14 @@ def available_backends() -> list[Backend]:
 
 
 def get_backend() -> Backend:
-    """Return the backend of the current thread or task."""
+    """Return the backend of the current thread or task.
+
+    Examples
+    --------
+    >>> with tc.use_backend("scalar"):
+    ...     print(tc.get_backend())
+    scalar
+    """
     return Backend(kernels.current().name)
 
 
@@ -94,12 +112,29 @@ def use_backend(name: Backend | str) -> AbstractContextManager[Backend]:
 
     Raises `BackendUnavailableError` if this machine lacks it. On "cuda", host arrays are uploaded,
     computed and downloaded in each call. Device arrays run on the GPU whatever the backend.
+
+    Parameters
+    ----------
+    name : Backend or str
+        The backend, such as "avx2".
+
+    Examples
+    --------
+    >>> with tc.use_backend("scalar"):
+    ...     tc.sqrt([4.0, 9.0])
+    array([2., 3.])
     """
     return _using(_target(name, "the backend name"))
 
 
 def get_num_threads() -> int:
-    """Return how many threads a large call uses, within any threadpoolctl limit."""
+    """Return how many threads a large call uses, within any threadpoolctl limit.
+
+    Examples
+    --------
+    >>> tc.get_num_threads() >= 1
+    True
+    """
     return threads.get_count()
 
 
@@ -119,7 +154,21 @@ def _set_count(count: int) -> None:
 
 
 def set_num_threads(n: int) -> None:
-    """Set how many threads a large call uses, for the whole process. Results do not change."""
+    """Set how many threads a large call uses, for the whole process. Results do not change.
+
+    Parameters
+    ----------
+    n : int
+        The number of threads, at least 1.
+
+    Examples
+    --------
+    >>> before = tc.get_num_threads()
+    >>> tc.set_num_threads(1)
+    >>> tc.get_num_threads()
+    1
+    >>> tc.set_num_threads(before)
+    """
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"n must be an integer number of threads, got {type(n).__name__}")
     _set_count(_checked_count(operator.index(n), "n"))
@@ -133,7 +182,15 @@ def _gpu_name() -> str:
 
 
 def show_config() -> None:
-    """Print the versions, the CPU, the GPU, the backends and the number of threads."""
+    """Print the versions, the CPU, the GPU, the backends and the number of threads.
+
+    Examples
+    --------
+    >>> tc.show_config()
+    trueno_cy ..., NumPy ...
+    CPU:      ...
+    Backends: scalar...
+    """
     note = "" if threads.HAS_OPENMP else " (built without OpenMP)"
     print(f"trueno_cy {__version__}, NumPy {np.__version__}")
     print(f"CPU:      {machine.cpu_name()}, {machine.usable_cores()} usable cores")

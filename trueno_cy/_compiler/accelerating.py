@@ -86,6 +86,22 @@ def accelerate(*packages: str) -> None:
 
     Raises `InvalidInputError`, and changes nothing, if a package is not installed, or if it has
     already been imported without acceleration. Naming a package again does nothing.
+
+    Parameters
+    ----------
+    *packages : str
+        Names as in an ``import`` statement.
+
+    Examples
+    --------
+    >>> import pathlib, subprocess, sys, tempfile
+    >>> program = "import trueno_cy as tc; tc.accelerate('solver'); import solver"
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "solver.py").write_text(
+    ...         "import numpy as np; print((2 * np.ones(1000) + 1).sum())"
+    ...     )
+    ...     subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True).strip()
+    '3000.0'
     """
     if not packages:
         raise TypeError("accelerate: name at least one package")

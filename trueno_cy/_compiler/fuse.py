@@ -133,6 +133,24 @@ def fuse(function: Callable[_P, _R]) -> _Fused[_P, _R]:
     xarray objects keep their labels.
 
     ``f.explain(*args)`` returns text that lists the passes, and the line and reason of each break.
+
+    Parameters
+    ----------
+    function : callable
+        A function or a method whose source is in a file or a notebook.
+
+    Returns
+    -------
+    callable
+        The fused function, with the same signature.
+
+    Examples
+    --------
+    >>> @tc.fuse
+    ... def bell(x, width):
+    ...     return np.exp(-0.5 * (x / width) ** 2)
+    >>> bell(np.array([0.0, 2.0]), 2.0).round(4)
+    array([1.    , 0.6065])
     """
     if not callable(function):
         raise TypeError(f"fuse: function must be callable, got {type(function).__name__}")

@@ -38,6 +38,12 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
     Its operators and reductions are trueno_cy's functions. Indexing with integers and slices, `T`,
     `swapaxes`, `transpose` and, where it can, `reshape` give views, as in NumPy. Only `get`,
     `item` and conversions to a Python number bring values to the host, and wait for them.
+
+    Examples
+    --------
+    >>> x = tc.gpu.asarray([[1.0, 2.0], [3.0, 4.0]])  # doctest: +SKIP
+    >>> (2 * x.T[0]).get(), x.sum().item()  # doctest: +SKIP
+    (array([2., 6.]), 10.0)
     """
 
     __slots__ = ("__weakref__", "_owner", "_view", "_writeable")
@@ -129,15 +135,33 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
         return self.get().item()
 
     def transpose(self, *axes: Any) -> DeviceArray:
-        """Return a view with the axes in this order; by default, reversed."""
+        """Return a view with the axes in this order; by default, reversed.
+
+        Parameters
+        ----------
+        *axes : ints or tuple, optional
+            A permutation of the axes.
+        """
         return self._like(self._view.transposed(*axes))
 
     def swapaxes(self, axis1: int, axis2: int) -> DeviceArray:
-        """Return a view with two axes exchanged."""
+        """Return a view with two axes exchanged.
+
+        Parameters
+        ----------
+        axis1, axis2 : int
+            The two axes.
+        """
         return self._like(self._view.swapped(axis1, axis2))
 
     def reshape(self, *shape: Any) -> DeviceArray:
-        """Return the elements, in C order, in another shape. One length may be -1."""
+        """Return the elements, in C order, in another shape. One length may be -1.
+
+        Parameters
+        ----------
+        *shape : ints or tuple
+            The new lengths.
+        """
         given = shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape
         lengths = tuple(map(operator.index, given))
         if lengths.count(-1) == 1 and (known := -math.prod(lengths)) > 0:
@@ -152,7 +176,15 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
         return _copied(self, None, self.dtype)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> DeviceArray:
-        """Return the elements as `dtype`, with the axes in the same order in memory."""
+        """Return the elements as `dtype`, with the axes in the same order in memory.
+
+        Parameters
+        ----------
+        dtype : dtype
+            The dtype of the result.
+        copy : bool, optional
+            If false, an array that has this dtype already is returned as it is.
+        """
         wanted = device_dtype("astype", "the result", dtype)
         return (
             self if wanted == self.dtype and not copy else _copied(self, self._view.order, wanted)

@@ -113,6 +113,11 @@ def is_available() -> bool:
     """Whether PyCUDA, the driver, a device and nvcc are all there. It never raises.
 
     Asking starts CUDA, which a process that is forked afterwards cannot use.
+
+    Examples
+    --------
+    >>> tc.gpu.is_available()  # doctest: +SKIP
+    True
     """
     try:
         device()
@@ -122,6 +127,12 @@ def is_available() -> bool:
 
 
 def synchronize() -> None:
-    """Wait until the GPU has finished all work so far."""
+    """Wait until the GPU has finished all work so far.
+
+    Examples
+    --------
+    >>> y = tc.exp(tc.gpu.asarray([1.0, 2.0]))  # doctest: +SKIP
+    >>> tc.gpu.synchronize()  # doctest: +SKIP
+    """
     with device() as driver:
         driver.Context.synchronize()

@@ -66,7 +66,14 @@ def _allocate(size: int, wanted: int) -> int:
 
 
 def free_unused_memory() -> None:
-    """Give the memory that the pool keeps for later arrays back to the driver."""
+    """Give the memory that the pool keeps for later arrays back to the driver.
+
+    Examples
+    --------
+    >>> x = tc.gpu.asarray(np.ones(1000))  # doctest: +SKIP
+    >>> del x  # doctest: +SKIP
+    >>> tc.gpu.free_unused_memory()  # doctest: +SKIP
+    """
     with _driver.device():
         for pointers in list(_unused.values()):
             with suppress(IndexError):

@@ -48,7 +48,15 @@ class NumPyProtocols(NDArrayOperatorsMixin):
     prod, std, sum, var = map(_method, ("prod", "std", "sum", "var"))
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
-        """The same as ``trueno_cy.clip`` of this array."""
+        """The same as ``trueno_cy.clip`` of this array.
+
+        Parameters
+        ----------
+        min, max : scalar, DeviceArray or None, optional
+            The limits. None leaves that side open.
+        out : DeviceArray, optional
+            Where to write the result.
+        """
         return _ours("clip", registry.find(np.clip))(self, min, max, out)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:

@@ -61,6 +61,11 @@ class Vector:
         An array keeps its dtype and is not copied. A list or other sequence becomes float32.
     backend : Backend or str, optional
         By default that of `data` if it is a vector, or else the one in use now.
+
+    Examples
+    --------
+    >>> tc.Vector([-1, 2, 3]).relu().tolist()
+    [0.0, 2.0, 3.0]
     """
 
     __slots__ = ("_backend", "_values")

@@ -19,6 +19,21 @@ def fnv1a_f32_checksum(data: ArrayLike) -> int:
     """Return the 64-bit FNV-1a hash of the first 64 values, as little-endian float32 in C order.
 
     It is blind to the rest of the array, which `trace` is not.
+
+    Parameters
+    ----------
+    data : array_like
+        The values.
+
+    Returns
+    -------
+    int
+        The hash.
+
+    Examples
+    --------
+    >>> hex(tc.profiling.fnv1a_f32_checksum([]))  # FNV's offset basis
+    '0xcbf29ce484222325'
     """
     values: Any = data
     if isinstance(data, DeviceArrayBase):
@@ -34,7 +49,24 @@ def fnv1a_f32_checksum(data: ArrayLike) -> int:
 
 @dataclasses.dataclass(frozen=True)
 class KernelChecksum:
-    """The checksum of one kernel's output, in a layer and at a position of the sequence."""
+    """The checksum of one kernel's output, in a layer and at a position of the sequence.
+
+    Parameters
+    ----------
+    name : str
+        The kernel.
+    layer_idx, position : int
+        The layer, and the position in the sequence.
+    checksum : int
+        The `fnv1a_f32_checksum` of the output.
+
+    Examples
+    --------
+    >>> profiler = tc.profiling.BrickProfiler.enabled()
+    >>> profiler.record_checksum("rope", 3, 7, [1.0, 2.0])
+    >>> profiler.get_checksums()[0].layer_idx
+    3
+    """
 
     name: str
     layer_idx: int
@@ -44,23 +76,37 @@ class KernelChecksum:
 
 @dataclasses.dataclass(frozen=True)
 class DivergenceInfo:
-    """The first place where a run differs from its reference.
+    """The first place where a run differs from its reference. The parameters are attributes too.
 
-    From a `Trace`, `position` is the number of calls before this one, `layer_idx` is how many of
-    those were to the same function from the same line, and the other fields are filled in.
-
-    Attributes
+    Parameters
     ----------
-    filename, lineno, source
-        Where the call is, and the text of that line.
-    kind
-        ``"values"``, ``"shape"``, ``"dtype"``, ``"missing"`` (only the reference made the call),
-        ``"extra"`` (it did not) or ``"function"`` (it called another).
-    detail
+    kernel_name : str
+        The function.
+    layer_idx, position : int
+        From a `Trace`, `position` is the number of calls before this one, and `layer_idx` is how
+        many of those were to the same function from the same line.
+    expected_checksum, actual_checksum : int
+        The hashes in the reference and in this run.
+    filename, lineno, source : optional
+        Where the call is, and the text of that line. Only a `Trace` fills in these and the rest.
+    kind : str, optional
+        "values", "shape", "dtype", "missing" (only the reference made the call), "extra" (it did
+        not) or "function" (it called another).
+    detail : str, optional
         The same in words, with figures.
-    index, max_ulps
-        With kept outputs: the index of the first element that differs beyond the tolerance, and
-        the greatest distance between any two, in representable numbers; infinite beside a NaN.
+    index, max_ulps : optional
+        With kept outputs: the index of the first element that differs beyond the tolerance, and the
+        greatest distance between any two, in representable numbers; infinite beside a NaN.
+
+    Examples
+    --------
+    >>> with tc.trace(keep=True) as reference:
+    ...     y = tc.sqrt([1.0, 4.0])
+    >>> with tc.trace(keep=True) as suspect:
+    ...     y = tc.sqrt([1.0, 5.0])
+    >>> found = suspect.find_divergence(reference)
+    >>> found.kernel_name, found.kind, found.index
+    ('sqrt', 'values', (1,))
     """
 
     kernel_name: str

@@ -42,7 +42,14 @@ _MOST_EVENTS = 1 << 16
 
 
 class SyncMode(enum.StrEnum):
-    """When the time of GPU work is read: by waiting at each stop, or once it is asked for."""
+    """When the time of GPU work is read: by waiting at each stop, or once it is asked for.
+
+    Examples
+    --------
+    >>> with tc.profile(sync_mode=tc.profiling.SyncMode.IMMEDIATE) as profiler:
+    ...     profiler.sync_mode().name
+    'IMMEDIATE'
+    """
 
     IMMEDIATE = "immediate"
     DEFERRED = "deferred"
@@ -72,6 +79,14 @@ class BrickProfiler:
 
     A new one is disabled, and records no bricks or checksums until `enable`. `profile` gives one
     that also records every trueno_cy call. The statistics that it returns are copies.
+
+    Examples
+    --------
+    >>> profiler = tc.profiling.BrickProfiler.enabled()
+    >>> timer = profiler.start("load")
+    >>> profiler.stop(timer, 16)
+    >>> profiler.stats("load").count, profiler.total_tokens()
+    (1, 16)
     """
 
     def __init__(self) -> None:
@@ -119,15 +134,37 @@ class BrickProfiler:
         return SyncMode.IMMEDIATE if self._clock.is_immediate else SyncMode.DEFERRED
 
     def set_sync_mode(self, mode: SyncMode) -> None:
-        """Choose when the time of GPU work is read. Either way it comes from CUDA events."""
+        """Choose when the time of GPU work is read. Either way it comes from CUDA events.
+
+        Parameters
+        ----------
+        mode : SyncMode
+            The new mode.
+        """
         self._clock.is_immediate = member("mode", mode, SyncMode) is SyncMode.IMMEDIATE
 
     def start(self, name: str) -> BrickTimer:
-        """Start timing a brick, and return the timer for `stop`."""
+        """Start timing a brick, and return the timer for `stop`.
+
+        Parameters
+        ----------
+        name : str
+            The brick.
+        """
         return BrickTimer(text("name", name), gpu_mark(self.is_enabled()), now_ns())
 
     def stop(self, timer: BrickTimer, elements: int, *, nbytes: int = 0, flops: int = 0) -> None:
-        """Record a brick. With its bytes or flops, reports show it against the float32 limits."""
+        """Record a brick. With its bytes or flops, reports show it against the float32 limits.
+
+        Parameters
+        ----------
+        timer
+            What `start` returned.
+        elements : int
+            How many elements or tokens the brick handled.
+        nbytes, flops : int, optional
+            The bytes that it moved, and its floating-point operations.
+        """
         ended = now_ns()
         _check_timer(timer, BrickTimer, "start() or start_brick()")
         elements, thread = amount("elements", elements), threading.get_ident()
@@ -141,13 +178,25 @@ class BrickProfiler:
             self._clock.measure(timer.gpu_mark, timer.began, ended, add)
 
     def start_brick(self, id: BrickId) -> BrickTimer:
-        """Start timing a well-known brick, and return the timer for `stop_brick`."""
+        """Start timing a well-known brick, and return the timer for `stop_brick`.
+
+        Parameters
+        ----------
+        id : BrickId
+            The brick.
+        """
         return self.start(member("id", id, BrickId))
 
     def stop_brick(
         self, timer: BrickTimer, elements: int, *, nbytes: int = 0, flops: int = 0
     ) -> None:
-        """The same as `stop`."""
+        """The same as `stop`.
+
+        Parameters
+        ----------
+        timer, elements, nbytes, flops
+            As for `stop`.
+        """
         self.stop(timer, elements, nbytes=nbytes, flops=flops)
 
     def _add_brick(self, event: Event, nbytes: int = 0, flops: int = 0) -> None:
@@ -168,7 +217,17 @@ class BrickProfiler:
         return now_ns() - self._epoch
 
     def record_deferred(self, id: BrickId | str, start_ns: int, elements: int) -> None:
-        """Note that a brick started at `start_ns`. It has no end until `finalize`."""
+        """Note that a brick started at `start_ns`. It has no end until `finalize`.
+
+        Parameters
+        ----------
+        id : BrickId
+            The brick.
+        start_ns : int
+            A reading of `elapsed_ns`.
+        elements : int
+            How many elements or tokens it handles.
+        """
         entry = amount("start_ns", start_ns), text("id", id), amount("elements", elements)
         with lock:
             if self.is_enabled():
@@ -186,6 +245,11 @@ class BrickProfiler:
         """End each pending entry where the next starts, and the last at `end_ns`.
 
         If they launched GPU work, call ``gpu.synchronize()`` before reading `end_ns`.
+
+        Parameters
+        ----------
+        end_ns : int
+            A reading of `elapsed_ns`.
         """
         end_ns = amount("end_ns", end_ns)
         with lock:
@@ -207,13 +271,25 @@ class BrickProfiler:
             return self._calls.rows() + bricks
 
     def stats(self, name: str) -> BrickStats | None:
-        """Return the totals of a brick or a function, or None if it has no samples."""
+        """Return the totals of a brick or a function, or None if it has no samples.
+
+        Parameters
+        ----------
+        name : str
+            The brick or the function.
+        """
         name = text("name", name)
         parts = [stats for label, stats in self._rows() if label.name == name]
         return merged(name, parts) if parts else None
 
     def brick_stats(self, id: BrickId) -> BrickStats:
-        """Return the totals of a well-known brick, which are empty if it has no samples."""
+        """Return the totals of a well-known brick, which are empty if it has no samples.
+
+        Parameters
+        ----------
+        id : BrickId
+            The brick.
+        """
         name = member("id", id, BrickId).value
         return self.stats(name) or BrickStats(name)
 
@@ -258,12 +334,28 @@ class BrickProfiler:
             stats._add(*level_totals)
 
     def start_tile(self, level: TileLevel, row: int, col: int) -> TileTimer:
-        """Start timing a tile, and return the timer for `stop_tile`."""
+        """Start timing a tile, and return the timer for `stop_tile`.
+
+        Parameters
+        ----------
+        level : TileLevel
+            The memory that the tile is sized for.
+        row, col : int
+            Its place among the tiles.
+        """
         place = member("level", level, TileLevel), integer("row", row), integer("col", col)
         return TileTimer(*place, gpu_mark(self._tiles_enabled), now_ns())
 
     def stop_tile(self, timer: TileTimer, elements: int, flops: int) -> None:
-        """Record a tile."""
+        """Record a tile.
+
+        Parameters
+        ----------
+        timer
+            What `start_tile` returned.
+        elements, flops : int
+            The tile's elements and floating-point operations.
+        """
         ended = now_ns()
         _check_timer(timer, TileTimer, "start_tile()")
         elements, flops = amount("elements", elements), amount("flops", flops)
@@ -279,7 +371,13 @@ class BrickProfiler:
             self._clock.measure(timer.gpu_mark, timer.began, ended, add)
 
     def tile_stats(self, level: TileLevel) -> TileStats:
-        """Return the totals of the tiles of one level."""
+        """Return the totals of the tiles of one level.
+
+        Parameters
+        ----------
+        level : TileLevel
+            The level.
+        """
         level = member("level", level, TileLevel)
         _listening.deliver_tiles()
         with lock:
@@ -287,7 +385,17 @@ class BrickProfiler:
             return copy.copy(self._tiles[level])
 
     def record_checksum(self, name: str, layer_idx: int, position: int, output: ArrayLike) -> None:
-        """Keep the `fnv1a_f32_checksum` of a kernel's output."""
+        """Keep the `fnv1a_f32_checksum` of a kernel's output.
+
+        Parameters
+        ----------
+        name : str
+            The kernel.
+        layer_idx, position : int
+            The layer, and the position in the sequence.
+        output : array_like
+            The values.
+        """
         if self.is_enabled():
             key = text("name", name), integer("layer_idx", layer_idx), integer("position", position)
             self._checksums.append(KernelChecksum(*key, fnv1a_f32_checksum(output)))
@@ -300,6 +408,11 @@ class BrickProfiler:
         """Return the first checksum for which `reference` has another, or None.
 
         Records match by name, layer and position; those that share all three match in order.
+
+        Parameters
+        ----------
+        reference : BrickProfiler
+            The profiler with the expected checksums.
         """
         if not isinstance(reference, BrickProfiler):
             raise TypeError(f"reference must be a BrickProfiler, got {type(reference).__name__}")
@@ -326,7 +439,13 @@ class BrickProfiler:
         return json.dumps(self._report(), indent=1)
 
     def write_chrome_trace(self, path: FilePath) -> None:
-        """Write a timeline for Perfetto, of the latest 65,536 calls and as many timed steps."""
+        """Write a timeline for Perfetto, of the latest 65,536 calls and as many timed steps.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
         with lock:
             self._clock.settle()
             events = [*self._events, *self._calls.timeline()]
@@ -334,7 +453,13 @@ class BrickProfiler:
         write_text(path, _chrome.timeline(events, self._epoch, max(count - len(events), 0)))
 
     def plot_roofline(self, path: FilePath | None = None) -> Any:
-        """Return a matplotlib figure of speed against flops per byte, and save it to any `path`."""
+        """Return a matplotlib figure of speed against flops per byte, and save it to any `path`.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to save the picture. Its suffix chooses the format.
+        """
         return _roofline.plot(self._report(), path)
 
     def __str__(self) -> str:
@@ -348,7 +473,27 @@ class BrickProfiler:
 def time_brick(
     profiler: BrickProfiler, name: str, elements: int, *, nbytes: int = 0, flops: int = 0
 ) -> Iterator[None]:
-    """Record a ``with`` block as a brick, even if it raises."""
+    """Record a ``with`` block as a brick, even if it raises.
+
+    Parameters
+    ----------
+    profiler : BrickProfiler
+        Where to record it.
+    name : BrickId or str
+        The brick.
+    elements : int
+        How many elements or tokens the block handles.
+    nbytes, flops : int, optional
+        The bytes that it moves and its arithmetic, to show it against the machine's limits.
+
+    Examples
+    --------
+    >>> profiler = tc.profiling.BrickProfiler.enabled()
+    >>> with tc.profiling.time_brick(profiler, "load", 16):
+    ...     x = np.ones(16)
+    >>> profiler.stats("load").total_elements
+    16
+    """
     if not isinstance(profiler, BrickProfiler):
         raise TypeError(f"profiler must be a BrickProfiler, got {type(profiler).__name__}")
     amount("elements", elements), amount("nbytes", nbytes), amount("flops", flops)
@@ -365,8 +510,21 @@ def profile(
 ) -> Iterator[BrickProfiler]:
     """Give a ``with`` block a `BrickProfiler` that records every trueno_cy call, on any thread.
 
-    Each call counts under its function's name, once, whatever others it makes. With `tiles`, the
-    kernels report theirs.
+    Each call counts under its function's name, once, whatever others it makes.
+
+    Parameters
+    ----------
+    tiles : bool, optional
+        Whether the kernels report the times of their tiles too.
+    sync_mode : SyncMode, optional
+        When the time of GPU work is read.
+
+    Examples
+    --------
+    >>> with tc.profile() as profiler:
+    ...     y = tc.exp(np.ones(1000))
+    >>> profiler.stats("exp").count
+    1
     """
     profiler = BrickProfiler.enabled()
     profiler.set_sync_mode(sync_mode)

@@ -14,7 +14,13 @@ def ratio(numerator: float, denominator: float) -> float:
 
 
 class TileLevel(enum.StrEnum):
-    """The memory that a tile is sized for: L3 or GPU memory, L2 or shared memory, or registers."""
+    """The memory that a tile is sized for: L3 or GPU memory, L2 or shared memory, or registers.
+
+    Examples
+    --------
+    >>> [level.name for level in tc.profiling.TileLevel]
+    ['MACRO', 'MIDI', 'MICRO']
+    """
 
     MACRO = "macro"
     MIDI = "midi"
@@ -22,7 +28,13 @@ class TileLevel(enum.StrEnum):
 
 
 class BrickCategory(enum.StrEnum):
-    """The part of a transformer that a brick belongs to."""
+    """The part of a transformer that a brick belongs to.
+
+    Examples
+    --------
+    >>> [category.name for category in tc.profiling.BrickCategory]
+    ['NORM', 'ATTENTION', 'FFN', 'OTHER']
+    """
 
     NORM = "Norm"
     ATTENTION = "Attention"
@@ -31,7 +43,13 @@ class BrickCategory(enum.StrEnum):
 
 
 class BrickId(enum.StrEnum):
-    """The well-known bricks of a transformer. Each has a ``category``."""
+    """The well-known bricks of a transformer. Each has a ``category``.
+
+    Examples
+    --------
+    >>> tc.profiling.BrickId.RMS_NORM.category.name
+    'NORM'
+    """
 
     RMS_NORM = "RmsNorm"
     LAYER_NORM = "LayerNorm"
@@ -114,8 +132,21 @@ class _Samples:
 class TileStats(_Samples):
     """Totals for the tiles of one level. An average or rate with nothing recorded is 0.0.
 
-    The fields are ``level``, ``count``, ``total_ns``, ``min_ns`` (2**64 - 1 at first), ``max_ns``,
-    ``total_elements`` and ``total_flops``.
+    Parameters
+    ----------
+    level : TileLevel
+        The level. This and the other parameters are attributes too.
+    count, total_ns, total_elements, total_flops : int, optional
+        The number of tiles, and their sums.
+    min_ns, max_ns : int, optional
+        The shortest and the longest time. The shortest is 2**64 - 1 at first.
+
+    Examples
+    --------
+    >>> stats = tc.profiling.TileStats(tc.profiling.TileLevel.MICRO)
+    >>> stats.add_sample(2000, 64, 8000)
+    >>> stats.avg_us(), stats.gflops()
+    (2.0, 4.0)
     """
 
     level: TileLevel
@@ -124,7 +155,13 @@ class TileStats(_Samples):
         self.level = member("level", self.level, TileLevel)
 
     def add_sample(self, ns: int, elements: int, flops: int) -> None:
-        """Add one tile."""
+        """Add one tile.
+
+        Parameters
+        ----------
+        ns, elements, flops : int
+            Its time in nanoseconds, its elements and its floating-point operations.
+        """
         ns = amount("ns", ns)
         self._add(1, ns, ns, ns, amount("elements", elements), amount("flops", flops))
 
@@ -133,7 +170,13 @@ class TileStats(_Samples):
         return ratio(self.total_flops, 4 * self.total_elements)
 
     def cache_efficiency(self, peak_gflops: float) -> float:
-        """Return `gflops` as a fraction of a peak, from 0 to 1."""
+        """Return `gflops` as a fraction of a peak, from 0 to 1.
+
+        Parameters
+        ----------
+        peak_gflops : float
+            The peak, in billions of floating-point operations per second.
+        """
         return min(self.gflops() / peak_gflops, 1.0) if peak_gflops > 0 else 0.0
 
 
@@ -141,8 +184,19 @@ class TileStats(_Samples):
 class BrickStats(_Samples):
     """Totals for one brick, function or category. An average or rate with nothing recorded is 0.0.
 
-    The fields are ``name``, ``count``, ``total_ns``, ``min_ns`` (2**64 - 1 at first), ``max_ns``,
-    ``total_elements``, ``total_bytes`` and ``total_flops``.
+    Parameters
+    ----------
+    name : str
+        What was timed. This and the other parameters are attributes too.
+    count, total_ns, total_elements, total_flops, total_bytes : int, optional
+        The number of samples, and their sums.
+    min_ns, max_ns : int, optional
+        The shortest and the longest time. The shortest is 2**64 - 1 at first.
+
+    Examples
+    --------
+    >>> tc.profiling.BrickStats("load", count=2, total_ns=6000).avg_us()
+    3.0
     """
 
     name: str

@@ -29,13 +29,39 @@ _ARRAY_BYTES = 256  # what a kept output costs beyond its elements
 
 
 class TraceFullError(TruenoError, MemoryError):
-    """A trace cannot keep another output within its ``max_bytes``."""
+    """A trace cannot keep another output within its ``max_bytes``.
+
+    Examples
+    --------
+    >>> with tc.trace(keep=True, max_bytes=100):
+    ...     y = tc.exp(np.ones(1000))
+    Traceback (most recent call last):
+    trueno_cy.profiling.TraceFullError: ...
+    """
 
 
 class TracedCall(NamedTuple):
-    """One call of a trace.
+    """One call of a trace. The parameters are attributes too.
 
-    `shape` and `dtype` are those of its first output. `outputs` is None unless they were kept.
+    Parameters
+    ----------
+    name : str
+        The function.
+    filename, lineno
+        Where the call is.
+    shape, dtype
+        Those of its first output.
+    checksum : int
+        The hash of its outputs.
+    outputs : tuple or None
+        Copies of the outputs, if they were kept.
+
+    Examples
+    --------
+    >>> with tc.trace(keep=True) as calls:
+    ...     y = tc.sqrt([1.0, 4.0])
+    >>> calls[0].name, calls[0].shape, calls[0].outputs[0].tolist()
+    ('sqrt', (2,), [1.0, 2.0])
     """
 
     name: str
@@ -48,7 +74,17 @@ class TracedCall(NamedTuple):
 
 
 class Trace:
-    """The calls of one run, from `trace` or `load`: a sequence of `TracedCall`."""
+    """The calls of one run, from `trace` or `load`: a sequence of `TracedCall`.
+
+    Examples
+    --------
+    >>> with tc.trace() as reference:
+    ...     y = tc.sqrt([1.0, 4.0])
+    >>> with tc.use_backend("scalar"), tc.trace() as other:
+    ...     y = tc.sqrt([1.0, 4.0])
+    >>> len(other), other.find_divergence(reference)
+    (1, None)
+    """
 
     def __init__(self) -> None:
         self._calls = Calls(_report.machine())
@@ -95,6 +131,13 @@ class Trace:
         A missing or extra call differs, and so does another shape or dtype. Values must have the
         same bits, NaNs aside. With a tolerance, which needs kept outputs in both traces, they must
         be within ``atol + rtol * abs(expected)``.
+
+        Parameters
+        ----------
+        reference : Trace
+            The trace with the expected results.
+        rtol, atol : float, optional
+            The relative and the absolute tolerance.
         """
         if not isinstance(reference, Trace):
             raise TypeError(f"reference must be a Trace, got {type(reference).__name__}")
@@ -106,14 +149,27 @@ class Trace:
         return first_divergence(self._so_far(), reference._so_far(), **tolerances)
 
     def save(self, path: FilePath) -> None:
-        """Write the trace to a file. If that fails, any earlier file stays as it was."""
+        """Write the trace to a file. If that fails, any earlier file stays as it was.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
         _trace_file.write(path, self._so_far())
 
     @classmethod
     def load(cls, path: FilePath, *, max_bytes: int = MAX_BYTES) -> Trace:
-        """Read a saved trace, whose calls and kept outputs may take `max_bytes` each.
+        """Read a saved trace.
 
         Raises `InvalidInputError`, with the cause, for any file that is not a whole trace.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to read.
+        max_bytes : int, optional
+            The most that its calls, and its kept outputs, may each take.
         """
         loaded = cls()
         loaded._calls = _trace_file.read(path, amount("max_bytes", max_bytes))
@@ -162,9 +218,21 @@ def _frozen_copy(form: _outputs.Form, array: NDArray[Any]) -> NDArray[Any]:
 def trace(keep: bool = False, *, max_bytes: int = MAX_BYTES) -> Iterator[Trace]:
     """Give a ``with`` block a `Trace` of every trueno_cy call: its name, line, shape and hash.
 
-    The hash covers the whole output, in C order, with all NaNs alike. With `keep`, the trace also
-    holds a copy of each output, and a call that would take those past `max_bytes` (1 GiB) raises
-    `TraceFullError`.
+    The hash covers the whole output, in C order, with all NaNs alike.
+
+    Parameters
+    ----------
+    keep : bool, optional
+        Whether the trace also holds a copy of each output.
+    max_bytes : int, optional
+        A call that would take the kept outputs past this size raises `TraceFullError`.
+
+    Examples
+    --------
+    >>> with tc.trace() as calls:
+    ...     y = tc.sum(tc.sqrt([1.0, 4.0]))
+    >>> [call.name for call in calls]
+    ['sqrt', 'sum']
     """
     tracer = _Tracer(flag("trace", "keep", keep), amount("max_bytes", max_bytes))
     with _listening.listening(tracer):

@@ -56,16 +56,35 @@ def attention(
 ) -> Any:
     """``softmax(scale * q @ k.T + mask) @ v`` for each head, in memory linear in the lengths.
 
-    `q`, `k` and `v` have shape ``(..., heads, length, head_dim)`` and any strides, and their
-    leading axes broadcast. `k` and `v` may have fewer heads, each of which serves a run of query
-    heads, and `v` may have another head_dim. `scale` defaults to ``head_dim ** -0.5``.
+    Keys and values that are hidden, by False or ``-inf``, never reach the result, and a query that
+    sees none gives 0. For float32 inputs of size 1 the error is within 1e-5.
 
-    `mask` broadcasts to ``(..., heads, queries, keys)``. It is bool, with True where a query
-    attends, or a float that is added to the scores. With `causal`, the last query sees every key
-    and each earlier one a key less, as a KV cache needs. Keys and values that are hidden, by
-    False or ``-inf``, never reach the result, and a query that sees none gives 0.
+    Parameters
+    ----------
+    q, k, v : array_like
+        Of shape ``(..., heads, length, head_dim)`` and any strides. The leading axes broadcast. `k`
+        and `v` may have fewer heads, each of which serves a run of query heads, and `v` may have
+        another head_dim.
+    mask : array_like, optional
+        It broadcasts to ``(..., heads, queries, keys)``. It is bool, with True where a query
+        attends, or a float that is added to the scores.
+    causal : bool, optional
+        If true, the last query sees every key and each earlier one a key less, as a KV cache needs.
+    scale : float, optional
+        By default ``head_dim ** -0.5``.
+    out : ndarray, optional
+        Where to write the result. It may be a strided view.
 
-    For float32 inputs of size 1 the error is within 1e-5. `out` may be a strided view.
+    Returns
+    -------
+    ndarray
+        Of the shape of `q`, with the head_dim of `v`.
+
+    Examples
+    --------
+    >>> q = k = np.zeros((1, 2, 4))  # one head and two positions, with equal scores
+    >>> tc.nn.attention(q, k, [[[10.0], [20.0]]], causal=True).ravel()
+    array([10., 15.])
     """
     devices.is_on_device("attention", {"q": q, "k": k, "v": v, "mask": mask, "out": out})
     inputs = [_heads(name, value) for name, value in (("q", q), ("k", k), ("v", v))]

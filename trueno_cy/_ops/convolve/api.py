@@ -33,15 +33,25 @@ def convolve2d(
 
     Parameters
     ----------
-    image, kernel
-        The result has their common dtype, and integers wrap. SciPy's `in1` and `in2` work too.
-    mode
-        "full" gives every overlap, "same" the middle of that in the shape of `image`, and
-        "valid" only the places where one matrix lies inside the other.
-    boundary
+    image, kernel : array_like
+        Two matrices. SciPy's names ``in1`` and ``in2`` work too.
+    mode : {"full", "same", "valid"}, optional
+        "full" gives every overlap, "same" the middle of that in the shape of `image`, and "valid"
+        only the places where one matrix lies inside the other.
+    boundary : {"fill", "wrap", "symm"}, optional
         Beyond its edges, `image` is `fillvalue` ("fill"), repeats ("wrap") or is mirrored ("symm").
-    fillvalue
-        Is cast to the result's dtype.
+    fillvalue : scalar, optional
+        It is cast to the result's dtype.
+
+    Returns
+    -------
+    ndarray
+        Of the matrices' common dtype. Integers wrap.
+
+    Examples
+    --------
+    >>> tc.convolve2d([[1, 4, 9]], [[1, -1]], mode="valid")
+    array([[3, 5]])
     """
     return slide("convolve2d", image, kernel, mode, boundary, fillvalue, flips=True)
 
@@ -56,7 +66,23 @@ def correlate2d(
 ) -> Any:
     """Cross-correlate two matrices, as ``scipy.signal.correlate2d`` does.
 
-    The arguments are those of `convolve2d`. The kernel is not flipped, and a complex one is
-    conjugated.
+    The kernel is not flipped, and a complex one is conjugated.
+
+    Parameters
+    ----------
+    image, kernel : array_like
+        Two matrices. SciPy's names ``in1`` and ``in2`` work too.
+    mode, boundary, fillvalue : optional
+        As for `convolve2d`.
+
+    Returns
+    -------
+    ndarray
+        Of the matrices' common dtype. Integers wrap.
+
+    Examples
+    --------
+    >>> tc.correlate2d([[1, 4, 9]], [[1, -1]], mode="valid")
+    array([[-3, -5]])
     """
     return slide("correlate2d", image, kernel, mode, boundary, fillvalue, flips=False)

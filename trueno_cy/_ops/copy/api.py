@@ -30,8 +30,27 @@ def _run(a: Any, dtype: Any) -> Any:
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any = None) -> Any:
     """Return `a` in C order and with at least one dimension, copying only if it must.
 
-    The arguments are those of ``numpy.ascontiguousarray``. A transposed array is copied in
-    tiles that fit the cache, so ``ascontiguousarray(x.T)`` is the quick way to transpose.
+    A transposed array is copied in tiles that fit the cache, so ``ascontiguousarray(x.T)`` is the
+    quick way to transpose.
+
+    Parameters
+    ----------
+    a : array_like
+        The input.
+    dtype : dtype, optional
+        The dtype of the result; by default, that of `a`.
+    like : array_like, optional
+        As in NumPy, which then does the work.
+
+    Returns
+    -------
+    ndarray
+        `a` itself, or a copy.
+
+    Examples
+    --------
+    >>> tc.ascontiguousarray(np.ones((3, 2)).T).flags.c_contiguous
+    True
     """
     if like is not None:
         raise Unsupported("the like keyword")

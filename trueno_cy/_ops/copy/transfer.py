@@ -24,6 +24,23 @@ def asarray(x: Any, dtype: DTypeLike | None = None) -> DeviceArray | DeviceQuant
     Anything with a ``__cuda_array_interface__`` is shared, unless `dtype` converts it. A
     `QuantizedMatrix` stays packed. With no usable GPU, this raises `BackendUnavailableError` and
     names what is missing.
+
+    Parameters
+    ----------
+    x : array_like, GPU array or QuantizedMatrix
+        What to upload or share.
+    dtype : dtype, optional
+        The dtype of the result; by default, that of `x`.
+
+    Returns
+    -------
+    DeviceArray or DeviceQuantizedMatrix
+        The data on the GPU.
+
+    Examples
+    --------
+    >>> tc.sqrt(tc.gpu.asarray([4.0, 9.0])).get()  # doctest: +SKIP
+    array([2., 3.])
     """
     driver.device()
     if isinstance(x, QuantizedMatrix):

@@ -62,10 +62,28 @@ def cdist(
 ) -> Any:
     """The distance from each row of `a` to each row of `b`, as ``scipy.spatial.distance.cdist``.
 
-    Unlike SciPy's, it keeps float32. It works on differences, so equal rows give exactly 0, and
-    the result is within 32 eps however far the points are from the origin: relative to the
-    distance, or for "cosine" absolutely. The cosine distance of a row of zeros is NaN.
-    SciPy's names `XA` and `XB` work too.
+    Unlike SciPy's, it keeps float32. It works on differences, so equal rows give exactly 0, and the
+    result is within 32 eps however far the points are from the origin: relative to the distance, or
+    for "cosine" absolutely. The cosine distance of a row of zeros is NaN.
+
+    Parameters
+    ----------
+    a, b : array_like
+        Matrices with a point in each row. SciPy's names ``XA`` and ``XB`` work too.
+    metric : {"euclidean", "sqeuclidean", "cosine", "cityblock"}, optional
+        The kind of distance.
+    out : ndarray, optional
+        Where to write the result. If it is float64, so is the arithmetic.
+
+    Returns
+    -------
+    ndarray
+        Of shape ``(len(a), len(b))``.
+
+    Examples
+    --------
+    >>> tc.cdist([[0.0, 0.0]], [[3.0, 4.0], [0.0, 1.0]])
+    array([[5., 1.]])
     """
     code = METRICS.get(metric.lower()) if isinstance(metric, str) else None
     if code is None:

@@ -83,11 +83,47 @@ def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     Real matrices up to 128 by 128 have kernels, with the residual and the orthogonality within
     16 n eps at any scale. NumPy's LAPACK takes the others. The sign of an eigenvector may differ
     from LAPACK's. NaN or ``inf`` in the triangle that is read raises ``LinAlgError``.
+
+    Parameters
+    ----------
+    a : array_like
+        Symmetric matrices, in the last two axes.
+    UPLO : {"L", "U"}, optional
+        Whether the lower or the upper triangle is read.
+
+    Returns
+    -------
+    named tuple
+        ``eigenvalues``, and ``eigenvectors`` with one vector in each column.
+
+    Examples
+    --------
+    >>> values, vectors = tc.linalg.eigh([[2.0, 1.0], [1.0, 2.0]])
+    >>> values.round(4), abs(vectors[:, 0]).round(4)
+    (array([1., 3.]), array([0.7071, 0.7071]))
     """
     return EighResult(*decompose("eigh", a, UPLO, with_vectors=True))
 
 
 @operation(np.linalg.eigvalsh, flops=lambda a, *_: 4 * math.prod(a + a[-1:]) // 3, gpu=_run)
 def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
-    """The eigenvalues of `eigh`, without the work for the eigenvectors."""
+    """The eigenvalues of `eigh`, without the work for the eigenvectors.
+
+    Parameters
+    ----------
+    a : array_like
+        Symmetric matrices, in the last two axes.
+    UPLO : {"L", "U"}, optional
+        Whether the lower or the upper triangle is read.
+
+    Returns
+    -------
+    ndarray
+        The eigenvalues of each matrix, in ascending order.
+
+    Examples
+    --------
+    >>> tc.linalg.eigvalsh([[2.0, 1.0], [1.0, 2.0]]).round(4)
+    array([1., 3.])
+    """
     return decompose("eigvalsh", a, UPLO, with_vectors=False)[0]

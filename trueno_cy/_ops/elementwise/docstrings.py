@@ -1,6 +1,7 @@
 """Docstrings of the elementwise functions, from their rows of the table."""
 
 from trueno_cy._ops.elementwise.table import Op
+from trueno_cy._ops.examples import example_of
 
 _TEMPLATE = """\
 {summary}
@@ -11,8 +12,8 @@ Parameters
     {inputs}
 out : ndarray, optional
     Where to write the result. It may overlap an input.
-**kwargs
-    ``where``, ``dtype``, ``casting``, ``order``, ``subok`` and ``signature``, as for a ufunc.
+where, dtype, casting, order, subok, signature : optional
+    As for a ufunc.
 
 Returns
 -------
@@ -22,6 +23,10 @@ ndarray or scalar
 Notes
 -----
 {notes}
+
+Examples
+--------
+{example}
 """
 
 _RESULTS = {
@@ -47,5 +52,6 @@ def of_function(op: Op) -> str:
         arguments=", ".join(op.arguments.split()),
         inputs=inputs + (" int32 or uint32." if op.home == "integer" else ""),
         result="Of dtype uint32." if op.result == "unsigned" else result,
-        notes=f"{accuracy} Tuned for {', '.join(op.dtypes)}.{aliases}",
+        notes=f"{accuracy} It has kernels for {', '.join(op.dtypes)}.{aliases}",
+        example=example_of(op.name),
     )

@@ -60,8 +60,28 @@ def _with_parameter(function: F) -> F:
 def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kwargs: Any) -> Any:
     """`x` where it is positive, else ``negative_slope * x``.
 
-    The slope is a real scalar and never widens the result. The error is at most 2 ULP. `out` and
-    the keywords are those of a ufunc.
+    The error is at most 2 ULP.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    negative_slope : float, optional
+        A real scalar, which never widens the result.
+    out : ndarray, optional
+        Where to write the result.
+    **kwargs
+        The other keywords of a ufunc, such as ``where`` and ``dtype``.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.leaky_relu([-4.0, 2.0], 0.25)
+    array([-1.,  2.])
     """
     return _leaky_relu(
         x, real_scalar("leaky_relu", "negative_slope", negative_slope), out, **kwargs
@@ -72,8 +92,28 @@ def leaky_relu(x: ArrayLike, negative_slope: float = 0.01, out: Out = None, **kw
 def elu(x: ArrayLike, alpha: float = 1.0, out: Out = None, **kwargs: Any) -> Any:
     """`x` where it is positive, else ``alpha * expm1(x)``.
 
-    `alpha` is a real scalar and never widens the result. The error is at most 4 ULP. `out` and the
-    keywords are those of a ufunc.
+    The error is at most 4 ULP.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    alpha : float, optional
+        A real scalar, which never widens the result.
+    out : ndarray, optional
+        Where to write the result.
+    **kwargs
+        The other keywords of a ufunc, such as ``where`` and ``dtype``.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.elu([-1.0, 2.0]).round(4)
+    array([-0.6321,  2.    ])
     """
     return _elu(x, real_scalar("elu", "alpha", alpha), out, **kwargs)
 
@@ -84,9 +124,29 @@ def gelu(
 ) -> Any:
     """The Gaussian error linear unit, ``x * ndtr(x)``.
 
-    The error is at most 4 ULP, in the negative tail too. With ``approximate="tanh"`` it is
-    ``x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2``, within 4 eps times ``abs(x)``.
-    `out` and the keywords are those of a ufunc.
+    The error is at most 4 ULP, in the negative tail too.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    approximate : {"none", "tanh"}, optional
+        With "tanh" it is ``x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2``, within 4 eps
+        times ``abs(x)``.
+    out : ndarray, optional
+        Where to write the result.
+    **kwargs
+        The other keywords of a ufunc, such as ``where`` and ``dtype``.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.gelu([-1.0, 1.0]).round(4)
+    array([-0.1587,  0.8413])
     """
     if not isinstance(approximate, str) or approximate not in ("none", "tanh"):
         raise InvalidInputError(f"gelu: approximate must be 'none' or 'tanh', got {approximate!r}")
@@ -106,8 +166,28 @@ def clip(
 ) -> Any:
     """Limit `a` to the interval from `a_min` to `a_max`, like ``numpy.clip``.
 
-    A limit of None leaves that side open, and NaN anywhere gives NaN. `min` and `max` are other
-    names for the limits. `out` and the keywords are those of a ufunc.
+    Parameters
+    ----------
+    a : array_like
+        The input.
+    a_min, a_max : array_like or None
+        The limits. None leaves that side open, and NaN anywhere gives NaN.
+    out : ndarray, optional
+        Where to write the result.
+    min, max : array_like or None, optional
+        Other names for the limits.
+    **kwargs
+        The other keywords of a ufunc, such as ``where`` and ``dtype``.
+
+    Returns
+    -------
+    ndarray or scalar
+        Of the arguments' broadcast shape and common dtype.
+
+    Examples
+    --------
+    >>> tc.clip([-5, 3, 12], 0, 10)
+    array([ 0,  3, 10])
     """
     if a_min is UNSET and a_max is UNSET:
         a_min, a_max = (None if limit is UNSET else limit for limit in (min, max))
@@ -139,9 +219,25 @@ def where(
 ) -> Any:
     """Choose from `x` where `condition` is true and from `y` elsewhere, like ``numpy.where``.
 
-    With `condition` alone, return the indices of its nonzero elements. If an argument is a masked
-    array, so is the result: it is masked where the condition or the chosen element is. `out`
-    takes the result, as for a ufunc.
+    Parameters
+    ----------
+    condition : array_like
+        Given alone, it returns the indices of its nonzero elements.
+    x, y : array_like
+        The values to choose from, which broadcast with `condition`.
+    out : ndarray, optional
+        Where to write the result.
+
+    Returns
+    -------
+    ndarray
+        If an argument is a masked array, so is the result. It is masked where the condition or the
+        chosen element is.
+
+    Examples
+    --------
+    >>> tc.where([True, False, True], [1, 2, 3], 0)
+    array([1, 0, 3])
     """
     if y is UNSET:
         if x is not UNSET or out is not None:

@@ -44,8 +44,29 @@ def rms_norm(
 ) -> Any:
     """``x / sqrt(mean(x**2) + eps) * weight`` along the last axis.
 
-    `weight` has the length of that axis. The relative error is within 32 machine epsilons at any
-    length and scale: the squares neither overflow nor underflow. `out` may be `x`.
+    The relative error is within 32 machine epsilons at any length and scale: the squares neither
+    overflow nor underflow.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    weight : array_like, optional
+        A vector of the length of the last axis.
+    eps : float, optional
+        It is added to the mean square.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`.
+
+    Examples
+    --------
+    >>> tc.nn.rms_norm([1.0, 7.0], eps=0).round(4)
+    array([0.2, 1.4])
     """
     return _norm("rms_norm", x, weight, None, eps, out, centres=False)
 
@@ -61,9 +82,29 @@ def layer_norm(
 ) -> Any:
     """``(x - mean(x)) / sqrt(var(x) + eps) * weight + bias`` along the last axis.
 
-    `weight` and `bias` have the length of that axis. Before they are applied, the error is within
-    32 machine epsilons of the larger of 1 and the result, whatever the mean and the scale. `out`
-    may be `x`.
+    Before `weight` and `bias` are applied, the error is within 32 machine epsilons of the larger
+    of 1 and the result, whatever the mean and the scale.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    weight, bias : array_like, optional
+        Vectors of the length of the last axis.
+    eps : float, optional
+        It is added to the variance.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`.
+
+    Examples
+    --------
+    >>> tc.nn.layer_norm([1.0, 3.0], eps=0)
+    array([-1.,  1.])
     """
     return _norm("layer_norm", x, weight, bias, eps, out, centres=True)
 

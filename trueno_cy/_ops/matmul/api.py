@@ -36,9 +36,27 @@ __all__ = ["corrcoef", "cov", "matmul", "outer"]
 def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out | tuple[Out] = None, **keywords: Any) -> Any:
     """The product of two matrices, of a matrix and a vector, or of stacks of them.
 
-    The arguments are those of ``numpy.matmul``. On random data the error is within 32 eps times
-    the sum of the products' magnitudes, at any inner length. Integers wrap. With bools, complex
-    numbers or a keyword other than `out`, NumPy does the work.
+    On random data the error is within 32 eps times the sum of the products' magnitudes, at any
+    inner length. Integers wrap. With bools or complex numbers, NumPy does the work.
+
+    Parameters
+    ----------
+    x1, x2 : array_like
+        Vectors, or matrices in the last two axes. The other axes broadcast.
+    out : ndarray, optional
+        Where to write the result.
+    **keywords
+        Those of ``numpy.matmul``, which then does the work.
+
+    Returns
+    -------
+    ndarray or scalar
+        Of the shape and dtype that ``numpy.matmul`` gives.
+
+    Examples
+    --------
+    >>> tc.matmul([[1, 2], [3, 4]], [10, 1])
+    array([12, 34])
     """
     for keyword in keywords:
         raise Unsupported(f"the {keyword} keyword")
@@ -67,7 +85,23 @@ def _factor(x: Any) -> Any:
 def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     """The product of every element of `a` with every element of `b`, correctly rounded.
 
-    The arguments are those of ``numpy.outer``.
+    Parameters
+    ----------
+    a, b : array_like
+        The inputs, which are flattened.
+    out : ndarray, optional
+        Where to write the result.
+
+    Returns
+    -------
+    ndarray
+        Of shape ``(a.size, b.size)``.
+
+    Examples
+    --------
+    >>> tc.outer([1, 2], [10, 20])
+    array([[10, 20],
+           [20, 40]])
     """
     x, y = host_array(a, "__array_function__"), host_array(b, "__array_function__")
     devices.is_on_device("outer", {"a": x, "b": y, "out": out})
@@ -90,7 +124,33 @@ def cov(
 ) -> Any:
     """The covariance matrix, as accurate as `matmul` whatever the means; exactly 0 for a constant.
 
-    The arguments are those of ``numpy.cov``. With weights, NumPy does the work.
+    Parameters
+    ----------
+    m : array_like
+        The observations of one variable, or a matrix of those of several.
+    y : array_like, optional
+        More variables, in the same form.
+    rowvar : bool, optional
+        Whether each row is a variable. Otherwise each column is.
+    bias : bool, optional
+        Whether to divide by the number of observations, rather than by one less.
+    ddof : int, optional
+        The divisor is the number of observations minus this, whatever `bias` is.
+    fweights, aweights : array_like, optional
+        As in ``numpy.cov``, which then does the work.
+    dtype : dtype, optional
+        The dtype of the result; by default, at least float64.
+
+    Returns
+    -------
+    ndarray
+        A row and a column for each variable.
+
+    Examples
+    --------
+    >>> tc.cov([1.0, 2.0, 3.0], [6.0, 4.0, 2.0])
+    array([[ 1., -2.],
+           [-2.,  4.]])
     """
     if fweights is not None or aweights is not None:
         raise Unsupported("weights")
@@ -108,6 +168,26 @@ def corrcoef(
 ) -> Any:
     """Pearson's correlations, within 32 eps whatever the means and scales; NaN for a constant.
 
-    The arguments are those of ``numpy.corrcoef``.
+    Parameters
+    ----------
+    x : array_like
+        The observations of one variable, or a matrix of those of several.
+    y : array_like, optional
+        More variables, in the same form.
+    rowvar : bool, optional
+        Whether each row is a variable. Otherwise each column is.
+    dtype : dtype, optional
+        The dtype of the result; by default, at least float64.
+
+    Returns
+    -------
+    ndarray
+        A row and a column for each variable.
+
+    Examples
+    --------
+    >>> tc.corrcoef([1.0, 2.0, 3.0], [6.0, 4.0, 2.0]).round(4)
+    array([[ 1., -1.],
+           [-1.,  1.]])
     """
     return covariance.correlation(*covariance.variables_of("corrcoef", rowvar, dtype, x=x, y=y))

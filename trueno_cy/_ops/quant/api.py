@@ -15,12 +15,28 @@ _PIECE = 32768  # columns at once, so that a copy of a panel's rows stays small
 
 
 def quantize(w: ArrayLike, format: str) -> QuantizedMatrix:
-    """Round the matrix `w` to one of `FORMATS`, such as "f16", "q8_0" or "q4_k".
+    """Round a matrix to one of GGUF's formats.
 
-    Each row is cut into blocks, so its length must be a multiple of 256 for the k-formats, and of
-    32 for the other q-formats. NaN, inf, and values too large for the format raise
-    `InvalidInputError`.
     The bytes are the same on every machine. The work is always the CPU's.
+
+    Parameters
+    ----------
+    w : array_like
+        The matrix. Each row is cut into blocks, so its length must be a multiple of 256 for the
+        k-formats, and of 32 for the other q-formats. NaN, inf, and values too large for the format
+        raise `InvalidInputError`.
+    format : str
+        One of ``tc.quant.FORMATS``, such as "f16", "q8_0" or "q4_k".
+
+    Returns
+    -------
+    QuantizedMatrix
+        The packed weights, for `nn.linear`.
+
+    Examples
+    --------
+    >>> tc.quant.quantize(np.ones((4, 64)), "q8_0")
+    QuantizedMatrix(shape=(4, 64), format='q8_0')
     """
     kind = formats.format_named("quantize", format)
     if isinstance(w, devices.DeviceArrayBase):

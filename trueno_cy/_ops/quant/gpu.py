@@ -28,6 +28,12 @@ class DeviceQuantizedMatrix(QuantizedMatrix, DeviceArrayBase):
     """A `QuantizedMatrix` in the GPU's memory, made by `asarray`.
 
     `dequantize` and `take` give device arrays, and `take` has its row numbers on either side.
+
+    Examples
+    --------
+    >>> weight = tc.gpu.asarray(tc.quant.quantize([[1.0, 2.0]], "f16"))  # doctest: +SKIP
+    >>> weight.dequantize().get()  # doctest: +SKIP
+    array([[1., 2.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -47,7 +53,13 @@ class DeviceQuantizedMatrix(QuantizedMatrix, DeviceArrayBase):
         return _take(self, None, 0, self.shape[:1])
 
     def take(self, rows: Any) -> DeviceArray:
-        """Return these rows in float32. Row numbers on the device are checked, which waits."""
+        """Return these rows in float32. Row numbers on the device are checked, which waits.
+
+        Parameters
+        ----------
+        rows : array_like of ints, or DeviceArray
+            The numbers of the rows.
+        """
         if not isinstance(rows, DeviceArray):
             numbers = checked_rows(rows, self.shape[0])
             if numbers.size == 1:

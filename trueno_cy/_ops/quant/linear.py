@@ -54,15 +54,35 @@ def linear(
     *,
     out: Out = None,
 ) -> Any:
-    """``x @ weight.T + bias``, for `x` of shape ``(..., in)`` and `weight` of shape ``(out, in)``.
+    """``x @ weight.T + bias``, with an array or a quantized matrix of weights.
 
-    `bias` has shape ``(out,)``. With an array for `weight`, the dtype and the accuracy are those
-    of `matmul`. A `QuantizedMatrix` is read as it is packed: `x` and `bias` are taken as float32,
-    and so is the result, whose rows do not depend on each other.
+    Parameters
+    ----------
+    x : array_like
+        Of shape ``(..., in)``.
+    weight : array_like or QuantizedMatrix
+        Of shape ``(out, in)``. With an array, the dtype and the accuracy are those of `matmul`. A
+        quantized matrix is read as it is packed: `x` and `bias` are taken as float32, and so is the
+        result, whose rows do not depend on each other.
+    bias : array_like, optional
+        Of shape ``(out,)``.
+    activations : {"float32", "int8"}, optional
+        "int8" first rounds each 32 elements of a row of `x` to 255 levels, as llama.cpp does, and
+        is several times faster on many rows. A row with NaN or inf then gives NaN. With
+        floating-point weights, f32, f16 and bf16 included, it changes nothing.
+    out : ndarray, optional
+        Where to write the result.
 
-    ``activations="int8"`` first rounds each 32 elements of a row of `x` to 255 levels, as llama.cpp
-    does, and is several times faster on many rows. A row with NaN or inf then gives NaN. With
-    floating-point weights, f32, f16 and bf16 included, it changes nothing.
+    Returns
+    -------
+    ndarray
+        Of shape ``(..., out)``.
+
+    Examples
+    --------
+    >>> weight = tc.quant.quantize([[1.0, 2.0], [3.0, 4.0]], "f16")
+    >>> tc.nn.linear([10.0, 1.0], weight, bias=[0.5, 0.5])
+    array([12.5, 34.5], dtype=float32)
     """
     devices.is_on_device("linear", {"x": x, "weight": weight, "bias": bias, "out": out})
     if not isinstance(activations, str) or activations not in ("float32", "int8"):

@@ -20,7 +20,17 @@ _ELEMENT_TYPES = {"f32": "f", "f16": "eH", "bf16": "H"}
 
 
 class QuantizedMatrix(cpu.Packed):
-    """An immutable matrix in one of GGUF's formats, made by `quantize` or `from_ggml`."""
+    """An immutable matrix in one of GGUF's formats, made by `quantize` or `from_ggml`.
+
+    Examples
+    --------
+    >>> weight = tc.quant.quantize([[1.0, 2.0], [3.0, 4.0]], "f16")
+    >>> weight.take([1])
+    array([[3., 4.]], dtype=float32)
+    >>> copy = tc.quant.QuantizedMatrix.from_ggml(weight.to_ggml(), "f16", (2, 2))
+    >>> copy.dequantize().tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
+    """
 
     __slots__ = ("__weakref__", "_format", "_panels", "_shape")
 
@@ -46,10 +56,16 @@ class QuantizedMatrix(cpu.Packed):
 
     @staticmethod
     def from_ggml(data: Any, format: str, shape: tuple[int, int]) -> QuantizedMatrix:
-        """Copy a tensor's bytes as a GGUF file holds them, from an array or any other buffer.
+        """Copy a tensor's bytes as a GGUF file holds them.
 
-        `shape` is NumPy's ``(rows, columns)``, the reverse of the order in the file. If `data` has
-        several axes, the leading ones must count the rows.
+        Parameters
+        ----------
+        data : array or buffer
+            The bytes. If it has several axes, the leading ones must count the rows.
+        format : str
+            One of ``tc.quant.FORMATS``.
+        shape : pair of ints
+            NumPy's ``(rows, columns)``, which is the reverse of the order in the file.
         """
         kind = formats.format_named("from_ggml", format)
         rows, columns = _checked_shape(shape)
@@ -103,7 +119,13 @@ class QuantizedMatrix(cpu.Packed):
         return self.take(np.arange(self._shape[0]))
 
     def take(self, rows: ArrayLike) -> Any:
-        """Return these rows in float32, as ``dequantize()[rows]`` for integers of any shape."""
+        """Return these rows in float32, as ``dequantize()[rows]`` for integers of any shape.
+
+        Parameters
+        ----------
+        rows : array_like of ints
+            The numbers of the rows.
+        """
         taken = cpu.take(self, rows)
         if taken is None:
             devices.is_on_device("take", {"rows": rows, "the matrix": self})

@@ -15,6 +15,7 @@ from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import F
 from trueno_cy._dispatch.validation import UNSET, Axes, Out
 from trueno_cy._ops.matmul.call import dot_of_arrays, product_flops, with_matrices
+from trueno_cy._ops.reduce import docstrings
 from trueno_cy._ops.reduce.call import decline, reduce, reduction
 from trueno_cy._ops.reduce.table import REDUCERS
 from trueno_cy._ops.scan.api import cumsum
@@ -29,18 +30,11 @@ __all__ = [
     "var",
 ]  # fmt: skip
 
-_SHARED_DOC = """
 
-    The arguments are those of ``numpy.{name}``.{rare}
-    """
-
-
-def _named(function: F, name: str, summary: str, rare: str = "", **fields: Any) -> F:
+def _named(function: F, name: str, summary: str, **fields: Any) -> F:
     """Make one of a family of functions that differ only in their row of the table."""
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = summary + _SHARED_DOC.format(
-        name=name, rare=rare and f" With {rare}, NumPy does the work."
-    )
+    function.__doc__ = docstrings.of_reduction(function, summary)
     fuses = None if REDUCERS[name].fails_without_numbers else "reduction"
     fields |= {"dask": "reductions.lazy_" + name.removeprefix("nan"), "numpy_masks": True}
     return reduction(getattr(np, name), fuses=fuses, **fields)(function)
@@ -59,7 +53,7 @@ def _total(name: str, summary: str) -> Total:
         decline(initial=initial, where=where)
         return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype)
 
-    return _named(function, name, summary, "`initial` or `where`")
+    return _named(function, name, summary)
 
 
 def _average(name: str, summary: str) -> Average:
@@ -75,7 +69,7 @@ def _average(name: str, summary: str) -> Average:
         decline(where=where)
         return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype)
 
-    return _named(function, name, summary, "`where`")
+    return _named(function, name, summary)
 
 
 def _spread(name: str, summary: str) -> Spread:
@@ -97,7 +91,7 @@ def _spread(name: str, summary: str) -> Spread:
         ddof = validation.real_scalar(name, "ddof", ddof if correction is UNSET else correction)
         return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype, ddof=ddof)
 
-    return _named(function, name, summary, "`where` or `mean`")
+    return _named(function, name, summary)
 
 
 def _extreme(name: str, summary: str, *aliases: str) -> Extreme:
@@ -112,7 +106,7 @@ def _extreme(name: str, summary: str, *aliases: str) -> Extreme:
         decline(initial=initial, where=where)
         return reduce(name, host_array(a, name.removeprefix("nan")), axis, out, keepdims)
 
-    return _named(function, name, summary, "`initial` or `where`", aliases=aliases)
+    return _named(function, name, summary, aliases=aliases)
 
 
 def _search(name: str, summary: str) -> Search:
@@ -136,7 +130,7 @@ def _truth(name: str, summary: str) -> Truth:
         decline(where=where)
         return reduce(name, host_array(a, name), axis, out, keepdims)
 
-    return _named(function, name, summary, "`where`")
+    return _named(function, name, summary)
 
 
 sum = _total("sum", "The sum, within 32 eps times the sum of magnitudes at any length.")
@@ -162,7 +156,27 @@ all = _truth("all", "Whether every element is nonzero.")
 
 @reduction(dask="reductions.minmax")
 def minmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> tuple[Any, Any]:
-    """Return ``(min(a), max(a))`` from one pass over `a`."""
+    """Return ``(min(a), max(a))`` from one pass over `a`.
+
+    Parameters
+    ----------
+    a : array_like
+        The input.
+    axis : int or tuple of ints, optional
+        The axes to reduce; by default, all.
+    keepdims : bool, optional
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    tuple
+        The smallest and the largest elements; NaN if there is one.
+
+    Examples
+    --------
+    >>> tc.minmax([[1, 4], [3, 2]], axis=0)
+    (array([1, 2]), array([3, 4]))
+    """
     try:
         return tuple(reduce("minmax", host_array(a, "min"), axis, None, keepdims))
     except Unsupported:
@@ -175,8 +189,25 @@ def minmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> tuple[
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     """The sum of products over the last axis of `a` and the last but one, or the only, of `b`.
 
-    The arguments are those of ``numpy.dot``. For two vectors the error is within 32 eps times the
-    sum of the products' magnitudes, at any length. Matrices are multiplied as by `matmul`.
+    For two vectors the error is within 32 eps times the sum of the products' magnitudes, at any
+    length. Matrices are multiplied as by `matmul`.
+
+    Parameters
+    ----------
+    a, b : array_like
+        Vectors, matrices or arrays of more axes. A scalar multiplies the other argument.
+    out : ndarray, optional
+        Where to write the result.
+
+    Returns
+    -------
+    ndarray or scalar
+        Of the shape and dtype that ``numpy.dot`` gives.
+
+    Examples
+    --------
+    >>> tc.dot([1.0, 2.0], [3.0, 4.0])
+    np.float64(11.0)
     """
     devices.is_on_device("dot", {"a": a, "b": b, "out": out})
     x, y = host_array(a, "__array_wrap__"), host_array(b, "__array_wrap__")

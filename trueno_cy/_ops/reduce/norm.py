@@ -24,8 +24,27 @@ def norm(
 ) -> Any:
     """A vector or matrix norm, within 32 eps, with no overflow or underflow if the result fits.
 
-    The arguments are those of ``numpy.linalg.norm``. Vector orders 1, 2 and ``inf`` and the
-    Frobenius norm have kernels; with any other, NumPy does the work.
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    ord : float or str, optional
+        As in ``numpy.linalg.norm``. The vector orders 1, 2 and ``inf`` and the Frobenius norm have
+        kernels. With any other, NumPy does the work.
+    axis : int or pair of ints, optional
+        The axis of the vectors, or the two axes of the matrices.
+    keepdims : bool, optional
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    ndarray or scalar
+        The norms. Integers give float64.
+
+    Examples
+    --------
+    >>> tc.linalg.norm([[3.0, 4.0], [5.0, 12.0]], axis=1)
+    array([ 5., 13.])
     """
     array = host_array(x, "__array_function__")
     if axis is None and ord is None:

@@ -57,6 +57,25 @@ def softmax(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
 
     Unlike SciPy's, it defaults to the last axis. A row that holds NaN or ``inf``, or nothing but
     ``-inf``, gives NaN. Each entry is within (32 + its distance below the maximum) eps.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    axis : int or tuple of ints, optional
+        The axes to work along; by default, the last.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.softmax(np.log([1.0, 3.0])).round(4)
+    array([0.25, 0.75])
     """
     return _rescale("softmax", x, axis, out, -np.inf)
 
@@ -66,6 +85,25 @@ def log_softmax(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
     """The logarithm of `softmax`, accurate for the largest entry too.
 
     Unlike SciPy's, it defaults to the last axis.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    axis : int or tuple of ints, optional
+        The axes to work along; by default, the last.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.log_softmax([1000.0, 1000.0]).round(4)
+    array([-0.6931, -0.6931])
     """
     return _rescale("log_softmax", x, axis, out, -np.inf)
 
@@ -82,9 +120,32 @@ def logsumexp(
 ) -> Any:
     """``log(sum(b * exp(a)))`` without overflow, as ``scipy.special.logsumexp``.
 
-    A row of nothing but ``-inf`` gives ``-inf``. With `return_sign`, the result is the logarithm of
-    the sum's magnitude, and its sign. Weights `b` take temporary arrays. A term that is masked in
-    `a` or in `b` is left out.
+    A row of nothing but ``-inf`` gives ``-inf``. A term that is masked in `a` or `b` is left out.
+
+    Parameters
+    ----------
+    a : array_like
+        The input.
+    axis : int or tuple of ints, optional
+        The axes to reduce; by default, all.
+    b : array_like, optional
+        Weights, which broadcast with `a`. They take temporary arrays.
+    keepdims : bool, optional
+        Whether the reduced axes stay, with length 1.
+    return_sign : bool, optional
+        Whether to return the logarithm of the sum's magnitude, and its sign.
+    out : ndarray, optional
+        Where to write the result.
+
+    Returns
+    -------
+    ndarray or scalar
+        With `return_sign`, a pair of them.
+
+    Examples
+    --------
+    >>> tc.logsumexp([1000.0, 1000.0]).round(4)
+    np.float64(1000.6931)
     """
     array = numeric_array("logsumexp", "a", a)
     is_masked = array_types.is_masked(a) or array_types.is_masked(b)
@@ -129,7 +190,30 @@ def zscore(
 ) -> Any:
     """``(x - mean(x)) / std(x)`` along `axis`, as ``scipy.stats.zscore``, whatever the mean.
 
-    A constant gives NaN. With ``nan_policy="omit"`` a NaN stays, but does not spoil the others.
+    A constant gives NaN.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    axis : int, tuple of ints or None, optional
+        The axes to work along; by default, the first.
+    ddof : float, optional
+        The variance's divisor is the number of elements minus this.
+    nan_policy : {"propagate", "omit", "raise"}, optional
+        With "omit" a NaN stays, but does not spoil the others.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.zscore([1.0, 2.0, 3.0], ddof=1)
+    array([-1.,  0.,  1.])
     """
     if nan_policy not in ("propagate", "omit", "raise"):
         raise InvalidInputError(
@@ -158,6 +242,27 @@ def normalize(x: ArrayLike, axis: Axes = -1, ord: float = 2, *, out: Out = None)
     """Divide by the norm of order 1, 2 or ``inf`` along `axis`, at any scale.
 
     A vector of zeros gives NaN.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    axis : int or tuple of ints, optional
+        The axes to work along; by default, the last.
+    ord : {1, 2, inf}, optional
+        The order of the norm.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.normalize([3.0, 4.0]).round(4)
+    array([0.6, 0.8])
     """
     if np.ndim(ord) or ord not in _ORDERS:
         raise InvalidInputError(f"normalize: ord must be 1, 2 or inf, got {ord!r}")
@@ -169,6 +274,25 @@ def minmax_normalize(x: ArrayLike, axis: Axes = -1, *, out: Out = None) -> Any:
     """Map the smallest element along `axis` to exactly 0 and the largest to exactly 1.
 
     A constant gives NaN.
+
+    Parameters
+    ----------
+    x : array_like
+        The input.
+    axis : int or tuple of ints, optional
+        The axes to work along; by default, the last.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.minmax_normalize([10.0, 15.0, 30.0]).round(4)
+    array([0.  , 0.25, 1.  ])
     """
     masked: Any = x
     lowest = None

@@ -48,14 +48,36 @@ def rope(
 ) -> Any:
     """Turn the pairs of each head by angles that grow with its position.
 
-    `x` has shape ``(..., heads, head_dim)``, and `positions`, integers from 0 to 2**32 - 1,
-    broadcast to ``x.shape[:-2]``. Pair ``i`` turns by ``position * theta ** (-2 * i / head_dim)``:
-    ``(a, b)`` becomes ``(a cos - b sin, a sin + b cos)``. The "interleaved" `layout` pairs elements
-    ``2 i`` and ``2 i + 1``, and "half" (GPT-NeoX) pairs ``i`` and ``i + head_dim / 2``.
+    Pair ``i`` turns by ``position * theta ** (-2 * i / head_dim)``, so that ``(a, b)`` becomes
+    ``(a cos - b sin, a sin + b cos)``. In float32 the error is at most 3e-7 times the length of the
+    pair, at any position.
 
-    In float32 the error is at most 3e-7 times the length of the pair, at any position.
-    ``precise=False`` lets a GPU use its own sine and cosine, with other bits and a bound of 2e-6.
-    For a device `x`, the positions may be on either side.
+    Parameters
+    ----------
+    x : array_like
+        Of shape ``(..., heads, head_dim)``.
+    positions : int or array_like
+        Integers from 0 to 2**32 - 1, which broadcast to ``x.shape[:-2]``. For a device `x`, they
+        may be on the host or on the device.
+    theta : float, optional
+        The base of the frequencies.
+    layout : {"interleaved", "half"}, optional
+        "interleaved" pairs elements ``2 i`` and ``2 i + 1``. "half" (GPT-NeoX) pairs ``i`` and ``i
+        + head_dim / 2``.
+    precise : bool, optional
+        False lets a GPU use its own sine and cosine, with other bits and a bound of 2e-6.
+    out : ndarray, optional
+        Where to write the result. It may be `x`.
+
+    Returns
+    -------
+    ndarray
+        Of the shape of `x`. A float dtype stays, and integers give float64.
+
+    Examples
+    --------
+    >>> tc.nn.rope([[1.0, 0.0]], 1).round(4)
+    array([[0.5403, 0.8415]])
     """
     held_positions = positions if isinstance(positions, devices.DeviceArrayBase) else None
     devices.is_on_device("rope", {"x": x, "positions": held_positions, "out": out})

@@ -39,7 +39,13 @@ class _Descriptor:
         return f"{type(self).__name__}({settings})"
 
     def emit_ptx(self, arch: str = "sm_75") -> str:
-        """Return the PTX of this kernel alone, for float32. It needs nvcc, but no GPU or PyCUDA."""
+        """Return the PTX of this kernel alone, for float32. It needs nvcc, but no GPU or PyCUDA.
+
+        Parameters
+        ----------
+        arch : str, optional
+            The GPU architecture, as nvcc names it.
+        """
         ptx = compiler.ptx_of(gpu.kernel_of(self.name, _FLOAT32).source, arch)
         names = compiler.parameter_names("rope.cu", self.name)
         # From the last, since nvcc's name for parameter 1 begins that for 10.
@@ -73,10 +79,16 @@ class _Descriptor:
     def __call__(
         self, x: DeviceArray, position: Any, out: DeviceArray | None = None
     ) -> DeviceArray:
-        """Launch the kernel on a device array of shape ``(..., num_heads, head_dim)``.
+        """Launch the kernel, and return the result.
 
-        `out` may be `x`.
-        A kernel that reads `position` from the device uploads a host one.
+        Parameters
+        ----------
+        x : DeviceArray
+            Of shape ``(..., num_heads, head_dim)``.
+        position : int, array_like or DeviceArray
+            A kernel that reads it from the device uploads a host one.
+        out : DeviceArray, optional
+            Where to write the result. It may be `x`.
         """
         if not isinstance(x, DeviceArray):
             raise DeviceArgumentError(
@@ -100,31 +112,108 @@ class _Descriptor:
 
 
 class RopeKernel(_Descriptor):
-    """Interleaved pairs, the position by value, and the GPU's own sine and cosine."""
+    """Interleaved pairs, the position by value, and the GPU's own sine and cosine.
+
+    Parameters
+    ----------
+    num_heads, head_dim : int
+        The number of heads, and the length of each.
+    theta : float, optional
+        The base of the frequencies.
+
+    Examples
+    --------
+    >>> kernel = tc.gpu.kernels.RopeKernel(1, 2)
+    >>> x = tc.gpu.asarray(np.float32([[[1, 0]]]))  # doctest: +SKIP
+    >>> kernel(x, 1).get().round(3)  # doctest: +SKIP
+    array([[[0.54 , 0.841]]], dtype=float32)
+    """
 
     name, _position = "rope", "by value"
 
 
 class RopeIndirectKernel(_Descriptor):
-    """Like `RopeKernel`, with one position that is read from device memory."""
+    """Like `RopeKernel`, with one position that is read from device memory.
+
+    Parameters
+    ----------
+    num_heads, head_dim : int
+        The number of heads, and the length of each.
+    theta : float, optional
+        The base of the frequencies.
+
+    Examples
+    --------
+    >>> kernel = tc.gpu.kernels.RopeIndirectKernel(1, 2)
+    >>> x = tc.gpu.asarray(np.float32([[[1, 0]]]))  # doctest: +SKIP
+    >>> kernel(x, tc.gpu.asarray(np.uint32([1]))).get().round(3)  # doctest: +SKIP
+    array([[[0.54 , 0.841]]], dtype=float32)
+    """
 
     name, _position = "rope_indirect", "one"
 
 
 class RopeNeoxKernel(_Descriptor):
-    """Like `RopeKernel`, pairing element ``i`` with ``i + head_dim / 2``."""
+    """Like `RopeKernel`, pairing element ``i`` with ``i + head_dim / 2``.
+
+    Parameters
+    ----------
+    num_heads, head_dim : int
+        The number of heads, and the length of each.
+    theta : float, optional
+        The base of the frequencies.
+
+    Examples
+    --------
+    >>> kernel = tc.gpu.kernels.RopeNeoxKernel(1, 2)
+    >>> x = tc.gpu.asarray(np.float32([[[1, 0]]]))  # doctest: +SKIP
+    >>> kernel(x, 1).get().round(3)  # doctest: +SKIP
+    array([[[0.54 , 0.841]]], dtype=float32)
+    """
 
     name, _position, layout = "rope_neox", "by value", "half"
 
 
 class RopeNeoxIndirectKernel(_Descriptor):
-    """Like `RopeNeoxKernel`, with one position that is read from device memory."""
+    """Like `RopeNeoxKernel`, with one position that is read from device memory.
+
+    Parameters
+    ----------
+    num_heads, head_dim : int
+        The number of heads, and the length of each.
+    theta : float, optional
+        The base of the frequencies.
+
+    Examples
+    --------
+    >>> kernel = tc.gpu.kernels.RopeNeoxIndirectKernel(1, 2)
+    >>> x = tc.gpu.asarray(np.float32([[[1, 0]]]))  # doctest: +SKIP
+    >>> kernel(x, tc.gpu.asarray(np.uint32([1]))).get().round(3)  # doctest: +SKIP
+    array([[[0.54 , 0.841]]], dtype=float32)
+    """
 
     name, _position, layout = "rope_neox_indirect", "one", "half"
 
 
 class BatchedRopeKernel(_Descriptor):
-    """Like `RopeKernel`, for `batch_size` rows, each with its position in device memory."""
+    """Like `RopeKernel`, for `batch_size` rows, each with its position in device memory.
+
+    Parameters
+    ----------
+    num_heads, head_dim : int
+        The number of heads, and the length of each.
+    batch_size : int
+        The number of rows.
+    theta : float, optional
+        The base of the frequencies.
+
+    Examples
+    --------
+    >>> kernel = tc.gpu.kernels.BatchedRopeKernel(1, 2, batch_size=1)
+    >>> x = tc.gpu.asarray(np.float32([[[1, 0]]]))  # doctest: +SKIP
+    >>> kernel(x, tc.gpu.asarray(np.uint32([1]))).get().round(3)  # doctest: +SKIP
+    array([[[0.54 , 0.841]]], dtype=float32)
+    """
 
     name, _position = "batched_rope", "one a row"
 
@@ -159,12 +248,46 @@ class _PreciseDescriptor(_Descriptor):
 
 
 class PreciseRopeKernel(_PreciseDescriptor):
-    """The CPU's bits, in either `layout`, with the position by value."""
+    """The CPU's bits, in either `layout`, with the position by value.
+
+    Parameters
+    ----------
+    num_heads, head_dim : int
+        The number of heads, and the length of each.
+    theta : float, optional
+        The base of the frequencies.
+    layout : {"interleaved", "half"}, optional
+        Which elements form a pair, as in `nn.rope`.
+
+    Examples
+    --------
+    >>> kernel = tc.gpu.kernels.PreciseRopeKernel(1, 2)
+    >>> x = tc.gpu.asarray(np.float32([[[1, 0]]]))  # doctest: +SKIP
+    >>> kernel(x, 1).get().round(3)  # doctest: +SKIP
+    array([[[0.54 , 0.841]]], dtype=float32)
+    """
 
     name, _position = "rope_precise", "by value"
 
 
 class PreciseRopeIndirectKernel(_PreciseDescriptor):
-    """Like `PreciseRopeKernel`, with one position, or one a row, read from device memory."""
+    """Like `PreciseRopeKernel`, with one position, or one a row, read from device memory.
+
+    Parameters
+    ----------
+    num_heads, head_dim : int
+        The number of heads, and the length of each.
+    theta : float, optional
+        The base of the frequencies.
+    layout : {"interleaved", "half"}, optional
+        Which elements form a pair, as in `nn.rope`.
+
+    Examples
+    --------
+    >>> kernel = tc.gpu.kernels.PreciseRopeIndirectKernel(1, 2)
+    >>> x = tc.gpu.asarray(np.float32([[[1, 0]]]))  # doctest: +SKIP
+    >>> kernel(x, tc.gpu.asarray(np.uint32([1]))).get().round(3)  # doctest: +SKIP
+    array([[[0.54 , 0.841]]], dtype=float32)
+    """
 
     name, _position = "rope_precise_indirect", "either"

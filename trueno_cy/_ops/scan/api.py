@@ -119,7 +119,29 @@ def cumsum(
 ) -> Any:
     """The running sum, within 32 eps times the sum of magnitudes so far, at any length.
 
-    The arguments are those of ``numpy.cumsum``. If no term is negative, the result never falls.
+    If no term is negative, the result never falls.
+
+    Parameters
+    ----------
+    a : array_like
+        The input.
+    axis : int, optional
+        The axis to run along; by default, the flattened array.
+    dtype : dtype, optional
+        The dtype of the arithmetic and of the result.
+    out : ndarray, optional
+        Where to write the result.
+
+    Returns
+    -------
+    ndarray
+        Of the shape and dtype that ``numpy.cumsum`` gives.
+
+    Examples
+    --------
+    >>> tc.cumsum([[1, 2], [3, 4]], axis=0)
+    array([[1, 2],
+           [4, 6]])
     """
     return _accumulate("cumsum", "sum", host_array(a, "cumsum"), axis, dtype, out)
 
