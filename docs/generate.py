@@ -14,7 +14,9 @@ _MODULES = ("linalg", "integer", "nn", "quant", "gpu", "gpu.kernels", "profiling
 _TITLES = {
     "_ops.reduce.normalization": "Softmax and rescaling",
     "_ops.reduce": "Reductions",
-    "_ops.scan": "Running sums and products",
+    "_ops.scan": "Running totals and counts",
+    "_ops.bincount": "Running totals and counts",
+    "_ops.elementwise": "Arithmetic",
     "_ops.matmul": "Matrices",
     "_ops.eigen": "Matrices",
     "_ops.copy": "Matrices",
