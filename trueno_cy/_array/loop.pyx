@@ -69,7 +69,8 @@ cdef class Workspace:
                                or operand.shifts == NULL and is_flat(&loop.space, &operand.array))
             if operand.array.ndim == 0 and i < loop.input_count:
                 memcpy(spare, operand.array.data, operand.size)
-                pad(spare, 1, TC_MAX_VECTOR_BYTES // operand.size, operand.size)
+                if not kernel.is_single:
+                    pad(spare, 1, TC_MAX_VECTOR_BYTES // operand.size, operand.size)
                 loop.constants[operand.slot], spare, registers = spare, spare + TC_MAX_VECTOR_BYTES, registers - 1
                 continue
             if not operand.is_flat:
@@ -161,8 +162,6 @@ cdef Py_ssize_t open_streams(Loop* loop, Stream* streams) noexcept:
             loop.stream_count += 1
             if operand.stream.shape[0] < LONG_EXACT_ROW:
                 row = max(row, operand.stream.shape[0])
-            elif operand.stream.direct:
-                loop.element_ns -= PACKING_PS * 1e-3
     return row
 
 
@@ -187,7 +186,9 @@ cdef void choose_access(Loop* loop) noexcept:
         elif operand.strides[0] == operand.size and (is_long if loop.is_exact else loop.shape[0] >= LONG_ROW):
             loop.has_long_rows |= loop.space.size > ONE_BLOCK
         else:
-            loop.element_ns, loop.is_zero_copy = loop.element_ns + PACKING_PS * 1e-3, False
+            loop.is_zero_copy = False
+            if not (kernel.is_single and operand.strides[0] == operand.size):  # mostly a broadcast row, which is packed once
+                loop.element_ns += PACKING_PS * 1e-3
     for step in kernel.steps[:kernel.step_count if kernel.is_single else 0]:
         if step.call.kernel == NULL and loop.repeated >> step.call.sources[0] & 1:
             loop.repeated |= 1 << step.target

@@ -52,3 +52,19 @@ def test_elements_between_the_rows_raise_nothing(shape):
         rows[(-1,) * len(shape)] = 0
         with pytest.raises(FloatingPointError, match="divide by zero encountered in log"):
             tc.log(rows, out=rows)
+
+
+@pytest.mark.parametrize("shape", SHAPES[:-1], ids=str)
+def test_fused_kernels_walk_the_same_layouts(shape, threads):
+    def update(a, b, out):
+        out[...] = (a - b) * a + 1
+        return a * b, np.sum(out - a)
+
+    rng, fused = np.random.default_rng(shape[0]), tc.fuse(update)
+    for trial in range(15):
+        a, b = operand(rng, shape, "f8"), operand(rng, shape, rng.choice(["f8", "f4", "i2"]))
+        out, expected_out = operand(rng, shape, "f8", may_broadcast=False), np.empty(shape)
+        with threads(1 + trial % 3):
+            got = fused(a, b, out)
+        for pair in zip((*got, out), (*update(a, b, expected_out), expected_out), strict=True):
+            np.testing.assert_array_equal(*pair, strict=True)

@@ -18,6 +18,7 @@ cnp.import_array()
 
 cdef enum:
     SHORT = 1024  # elements, for which binding a loop would take longer than running it
+    BRIEF = 1000  # nanoseconds; a longer array that takes less needs neither threads nor the GIL's release
     OPERANDS = TC_MAX_INPUTS + 1
     MOST_STEPS = 2 * OPERANDS + 1
     CAST_IN_ADVANCE = 8192  # NumPy casts vectors up to this length before the call, and says so in a warning
@@ -90,7 +91,8 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
     for i in range(arity if of_kernel else 0):
         is_staged |= arrays[i].data == result.data and not has_exact_flags(loop.row, loop.kernel_dtype)
     bound.wanted_errors = wanted
-    if mask is None and space.size <= SHORT and not tiles.wanted and run_short(loop, arrays, space, target, of_kernel, is_staged, log):
+    cdef bint is_short = space.size <= SHORT or not is_staged and space.size * loop.cost_ns * target.slowness < BRIEF
+    if mask is None and is_short and not tiles.wanted and run_short(loop, arrays, space, target, of_kernel, is_staged, log):
         return out
     return out if run_bound(loop, arrays, &bound, target, mask, is_staged, log) else None
 
