@@ -18,6 +18,8 @@ exclude_patterns = ["_templates"]
 default_role = "py:obj"
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
+toc_object_entries_show_parents = "hide"
+smartquotes_action = "qe"  # no dashes, which would spoil options such as --report
 doctest_global_setup = "import numpy as np\nimport trueno_cy as tc"
 
 html_theme = "pydata_sphinx_theme"
