@@ -1,4 +1,4 @@
-// Matrix products in the CPU's order of sums, which docs/matrices.rst defines.
+// Matrix products in the CPU's order of sums, which docs/reference/order_of_sums.rst defines.
 //
 // The terms are cut into pieces, each a run or a section. With several pieces, c receives one whole
 // result for each, and `join_pieces` adds those up.

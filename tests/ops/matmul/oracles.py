@@ -71,7 +71,7 @@ def _section_in_runs(a, b):
 
 
 def in_documented_order(a, b):
-    """Multiply two compact matrices as docs/matrices.rst says, with the elementwise `fma`."""
+    """Multiply two compact matrices with `fma`, as docs/reference/order_of_sums.rst says."""
     (rows, terms), columns = a.shape, b.shape[1]
     few = min(rows, columns)
     along_terms = a.flags.c_contiguous if rows >= columns else b.flags.f_contiguous

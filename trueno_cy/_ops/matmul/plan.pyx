@@ -8,7 +8,7 @@ from trueno_cy._runtime.threads cimport items_per_task, ceil_div, workers_for
 from .matrices cimport LONGEST_SIDE, Form, View, has_adjacent_columns, has_adjacent_rows, is_in_row_order, tc_matmul, transposed
 from .parts cimport DOTS, NEITHER, PASSES, RUN, STREAMS_A, STREAMS_B, STRIPS, TILES, Plan, Streams
 
-cdef enum:  # of the order of sums; see docs/matrices.rst
+cdef enum:  # of the order of sums; see docs/reference/order_of_sums.rst
     SECTION = 4096
     SHORT_SECTION = 1024
     FEW_OUTPUTS = 4096

@@ -1,4 +1,4 @@
-"""The order of sums, which the launchers must follow. See docs/reproducibility.rst."""
+"""The order of sums, which the launchers must follow. See docs/reference/order_of_sums.rst."""
 
 RUN = 32  # terms that a lane adds one after another
 STEP_BYTES = 256  # lanes are added until one step down them covers this much

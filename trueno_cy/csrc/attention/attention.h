@@ -1,4 +1,4 @@
-// Attention with an online softmax. docs/transformers.rst defines the order of sums.
+// Attention with an online softmax. docs/reference/order_of_sums.rst defines the order of sums.
 //
 // A *row* is one query of one head. The rows that share a key-value head take its keys a *block* at
 // a time. A *span* of blocks leaves each row a *summary*: the weighted sum of the values, then the

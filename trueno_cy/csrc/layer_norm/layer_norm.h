@@ -1,4 +1,4 @@
-// `rms_norm` and `layer_norm`. docs/transformers.rst defines the order of sums.
+// `rms_norm` and `layer_norm`. docs/reference/order_of_sums.rst defines the order of sums.
 #pragma once
 #include "common/kernels.h"
 

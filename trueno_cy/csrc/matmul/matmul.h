@@ -1,4 +1,4 @@
-// What the kernels of matrix products offer to Cython. docs/matrices.rst defines the order of sums.
+// What the kernels of matrix products offer to Cython. docs/reference/order_of_sums.rst defines the order of sums.
 #pragma once
 #include "common/kernels.h"
 

@@ -1,4 +1,4 @@
-// What the kernels of quantized weights offer to Cython. docs/quantization.rst defines the order of sums.
+// What the kernels of quantized weights offer to Cython. docs/reference/order_of_sums.rst defines the order of sums.
 //
 // Rows are stored in panels of 16. For each GGUF block a panel holds the block's float16 fields and then
 // its 32-bit words, each for all 16 rows in turn. So a lane works on one row, whatever the width of a

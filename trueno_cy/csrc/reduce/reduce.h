@@ -1,4 +1,4 @@
-// What the reduction kernels offer to Cython. docs/reproducibility.rst defines the order of sums.
+// What the reduction kernels offer to Cython. docs/reference/order_of_sums.rst defines the order of sums.
 //
 // A *reduction kernel* computes one public function for a strip of outputs, by asking for *stages* over the
 // data. A stage folds elements into a state of up to three fields per output, may read up to four

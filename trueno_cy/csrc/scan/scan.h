@@ -1,4 +1,4 @@
-// Cumulative sums and products. docs/reproducibility.rst defines the order of the sums.
+// Cumulative sums and products. docs/reference/order_of_sums.rst defines the order of the sums.
 #pragma once
 #include "reduce/reduce.h"
 
