@@ -10,7 +10,7 @@ SOURCES := setup.py trueno_cy/_ops/elementwise/table.py trueno_cy/_array/dtypes.
 	$(CYTHON) $(shell find trueno_cy -name '*.[ch]')
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: build demo test test-slow test-gpu test-model test-exhaustive bench bench-gpu lint docs stubs constants clean always
+.PHONY: build demo test test-slow test-gpu test-model test-exhaustive test-libraries bench bench-gpu lint docs stubs constants clean always
 .PRECIOUS: $(VENV)/has-%
 
 demo: build $(VENV)/has-demo
@@ -31,6 +31,10 @@ test-model: build $(VENV)/has-test $(VENV)/has-model
 
 test-exhaustive: build $(VENV)/has-test
 	$(BIN)/python -m tests.exhaustive.sweep $(ARGS)
+
+# The suites of NumPy, SciPy and scikit-learn, with those packages accelerated.
+test-libraries: build $(VENV)/has-test
+	$(BIN)/python -m tests.compiler.library_suites $(ARGS)
 
 bench: build $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -40,9 +40,7 @@ def run_pytest(launcher, arguments, folder):
     command = [sys.executable, *launcher, "-m", "pytest", *options, *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode not in (0, 1):
-        sys.exit(
-            f"{command} ended with {done.returncode}:\n{done.stdout[-500:]}{done.stderr[:3000]}"
-        )
+        sys.exit(f"{command} gave {done.returncode}:\n{done.stdout[-500:]}{done.stderr[:3000]}")
     failed = re.findall(r"^(?:FAILED|ERROR) (\S+?\.py::.+?)(?: - .*)?$", done.stdout, re.MULTILINE)
     return set(failed), done.stdout.splitlines()[-1]
 
