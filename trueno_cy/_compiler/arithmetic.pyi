@@ -9,6 +9,7 @@ class Elementwise:
         resolve: Callable[[Any], Any],
         *,
         is_silent: bool = False,
+        is_exact: bool = False,
         takes_scalars: bool = True,
     ) -> None: ...
     @property

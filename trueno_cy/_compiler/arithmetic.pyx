@@ -38,7 +38,8 @@ cdef enum:
     PYTHON_FLOAT
     CODE_BITS = 4
     SCALAR_GAIN_NS = 25
-    SHORT_GAIN_NS = 250
+    SHORT_GAIN_NS = 140
+    INEXACT_GAIN_NS = 300  # keeps the site on, since NumPy's function has other last bits
 
 cdef int64_t EXACT_IN_DOUBLE = 1LL << 53
 
@@ -47,8 +48,8 @@ cdef int64_t EXACT_IN_DOUBLE = 1LL << 53
 cdef class Elementwise:
     """`resolve` gives the loop for a tuple of dtypes, or None. `name` is NumPy's, for warnings."""
 
-    def __init__(self, str name not None, int arity, resolve, *, bint is_silent=False, bint takes_scalars=True):
-        self.name, self.arity, self.resolve = name, arity, resolve
+    def __init__(self, str name not None, int arity, resolve, *, bint is_silent=False, bint is_exact=False, bint takes_scalars=True):
+        self.name, self.arity, self.resolve, self.is_exact = name, arity, resolve, is_exact
         self.is_silent, self.takes_scalars, self.is_power = is_silent, takes_scalars, name == "power"
 
 
@@ -199,6 +200,7 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
         return False
     if loop.uniform is not None and arguments[last].node == NULL:
         loop = loop.uniform
+    graph.gain_ns += 0 if operation.is_exact else INEXACT_GAIN_NS
     if not has_arrays:
         return operation.takes_scalars and apply_to_scalars(graph, operation, loop, arguments, result)
 

@@ -92,6 +92,7 @@ def _elementwise(op: Op, is_silent: bool = False) -> Elementwise:
         op.arity,
         functools.partial(_resolve, op),
         is_silent=is_silent,
+        is_exact=not op.ulp,
         takes_scalars=op.name not in ("where", "clip"),
     )
 

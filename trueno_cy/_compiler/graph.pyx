@@ -29,6 +29,7 @@ from .values cimport (
 cnp.import_array()
 
 cdef enum:
+    PASS_NS = 400  # to compile and bind one
     MOST_WAITING_WRITES = 16
     KEPT_BELOW_BYTES = 8 << 20  # a larger array that is reduced and used again is computed again
 
@@ -304,6 +305,7 @@ cdef class Graph:
         for i in range(self.current.visited_count):
             (<Node>self.current.visited[i]).handles -= (<Node>self.current.visited[i]).destination != NULL
         note_work(self.current.loop.space.size)
+        self.gain_ns -= PASS_NS
         self.allowance -= self.current.loop.space.size
         self.prune()
         return result

@@ -21,9 +21,9 @@ from .indexing cimport Selection
 from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, may_commit, other_references, replace
 from .selection cimport put_rows, selects_rows, take_rows
 from .values cimport (
-    CAST, EMPTY, FLOAT, GROUP, INT, NODE, OBJECT, SCALAR, Node, Number, bool_of, clear, constant_node, convert, copy,
-    describe_node, dtype_object, has_shape, integer_of, is_array, is_number, is_pending, is_plain, length_of, move,
-    new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
+    CAST, EMPTY, FLOAT, GROUP, INT, NODE, OBJECT, SCALAR, SHORT_BYTES, Node, Number, bool_of, clear, constant_node,
+    convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number, is_pending, is_plain,
+    length_of, move, new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
 )
 
 from .body import OPERATORS
@@ -161,6 +161,13 @@ cdef Status write_and_push(Machine machine, Node target, Value* source, int coun
         target.handles -= 1
 
 
+cdef inline bint is_numpys_best(Machine machine, Node target, Value* value) noexcept:
+    """One exact operation in place, on too few elements for threads, cannot be done faster."""
+    if is_pending(target) or value.kind == NODE and is_pending(<Node>value.object) or machine.graph.observer is not None:
+        return False
+    return target.ndim == 1 and SHORT_BYTES < target.size * size_of(target.dtype) < LARGE_BYTES
+
+
 cdef Status update(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
     """`target += value`, and the like."""
     cdef Value* operands = machine.top - 2
@@ -169,6 +176,8 @@ cdef Status update(Machine machine, const Scope* scope, const Instruction* instr
     cdef long long serial = machine.graph.serial
     result.kind, result.object = EMPTY, NULL
     if target is None or instruction.argument == MATMUL or not is_writable(machine, scope, target):
+        return DECLINED
+    if instruction.argument <= DIVIDE and target.epoch != machine.graph.epoch and is_numpys_best(machine, target, &operands[1]):
         return DECLINED
     cdef bint is_assigned_back = instruction[1].op == STORE and scope.variables[instruction[1].argument].object == operands.object
     cdef bint is_alone = target.handles == 1 + is_assigned_back and (target.owner is None or (

@@ -36,7 +36,7 @@ cdef enum:
     FIRST_CREDIT_NS = 10_000
     SECOND_CREDIT_NS = 500
     MOST_CREDIT_NS = 200_000
-    ENTRY_NS = 30
+    ENTRY_NS = 60
     DEEPEST = 16  # the machine calls Python from C, so recursion through it uses the C stack
 
 cdef Runner runner = NULL
