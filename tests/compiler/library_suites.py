@@ -22,7 +22,10 @@ SUITES = (
     "sklearn.cross_decomposition",
 )
 # These demand the very bits of NumPy's own sums, products or elementary functions.
-LAST_BITS: set[str] = set()
+LAST_BITS = {
+    "test_rk.py::test_coefficient_properties",
+    "test_rk.py::test_coefficient_properties_dop853",
+}
 
 
 def run_pytest(launcher, arguments, folder):

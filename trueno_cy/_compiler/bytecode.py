@@ -2,6 +2,7 @@
 
 import ast
 import opcode
+import sys
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
@@ -12,6 +13,9 @@ from trueno_cy._compiler.site import Site
 
 _NEGATIVE, _JUMP = opcode.opmap["UNARY_NEGATIVE"], opcode.opmap["JUMP_FORWARD"]
 _LOAD, _CACHE = opcode.opmap["LOAD_CONST"], opcode.opmap["CACHE"]
+_LOAD_LOCAL = opcode.opmap["LOAD_FAST"]
+# Python 3.11 joins the loads of a local and a constant as code warms up, so a guard restores both.
+_JOINS_LOADS = sys.version_info < (3, 12)
 _NO_SITES: Table = ((), ())
 
 
@@ -73,7 +77,8 @@ def bind(code: CodeType, table: Table, follower: Any = None) -> CodeType:
         shown[offset : offset + 2] = _JUMP, distance
     bound = code.replace(co_code=bytes(shown), co_consts=tuple(constants))
     for site, offset, _ in guards:
-        site.add_guard(bound, offset, original[offset : offset + 2])
+        start = offset - 2 * (_JOINS_LOADS and original[offset - 2] == _LOAD_LOCAL)
+        site.add_guard(bound, start, original[start : offset + 2])
     for number, site in numbered.items():
         site.next = numbered.get(number + 1) if Region(*regions[number]).runs_on else None
         site.switch_on()

@@ -100,9 +100,9 @@ cdef class Site:
         self.operations = -1
 
     def add_guard(self, code, int offset, bytes loading not None):
-        """Note that `code` has a jump at `offset`, in place of the instruction that loads this site."""
+        """Note that `code` has a jump near `offset`, in place of `loading`, which loads this site."""
         # Reading co_code makes CPython keep it, as it is now.
-        self.guards.append((offset, code.co_code[offset:offset + 2], loading))
+        self.guards.append((offset, code.co_code[offset:offset + len(loading)], loading))
         self.code = weakref.ref(code)
 
     def switch_on(self):
@@ -121,7 +121,7 @@ cdef class Site:
                 return 0
         for offset, jumping, loading in self.guards:
             word = loading if on else jumping
-            memcpy(bytecode + offset, <char*>word, 2)
+            memcpy(bytecode + offset, <char*>word, len(word))
         self.is_on = on
         if not on:
             switched_off[self.body.follow is not None].append((self.code, self.index))
