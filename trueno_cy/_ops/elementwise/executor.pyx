@@ -11,13 +11,14 @@ from trueno_cy._array.layout cimport Space
 from trueno_cy._array.loop cimport EXACT, STAGED, Kernel, Operand, Step, Workspace
 from trueno_cy._dispatch.error_log cimport ErrorLog, current_log
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.kernels cimport Target, current_target, tc_copy_kernels
+from trueno_cy._runtime.kernels cimport Target, current_target, tc_copy_kernels, tc_patch
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
 cnp.import_array()
 
 cdef enum:
     SHORT = 1024  # elements, for which binding a loop would take longer than running it
+    SHORT_STRIDED = 128
     BRIEF = 1000  # nanoseconds; a longer array that takes less needs neither threads nor the GIL's release
     OPERANDS = TC_MAX_INPUTS + 1
     MOST_STEPS = 2 * OPERANDS + 1
@@ -99,21 +100,27 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
 
 cdef bint run_short(Loop loop, const Array* arrays, const Space* space, Target target, int wanted, bint is_staged,
                     ErrorLog* log) noexcept:
-    """Run on scalars and contiguous arrays of the kernel's dtypes."""
+    """Run on scalars and contiguous arrays of the kernel's dtypes. A very short input may be a strided vector."""
+    cdef double[TC_MAX_INPUTS][SHORT_STRIDED] packed
+    cdef tc_patch patch
     cdef const char* inputs[OPERANDS]
     cdef unsigned uniform = 0
     cdef int i, flags = 0
     for i in range(loop.arity + 1):
         if arrays[i].swapped or arrays[i].dtype != (loop.wanted[i] if i < loop.arity else loop.produced):
             return False
+        inputs[i] = arrays[i].data
         if arrays[i].ndim == 0:
             uniform |= 1 << i
         elif space.ndim == 1:
-            if arrays[i].shape[0] != space.size or arrays[i].strides[0] != size_of(arrays[i].dtype):
+            if arrays[i].shape[0] == space.size and arrays[i].strides[0] == size_of(arrays[i].dtype):
+                continue
+            if i == loop.arity or space.size > SHORT_STRIDED:
                 return False
+            patch, inputs[i] = tc_patch(arrays[i].data, 1, 0, space.size, layout.stride_in(space, &arrays[i], 0), NULL), <char*>packed[i]
+            target.kernels.copiers.gather(<char*>packed[i], &patch, size_of(arrays[i].dtype))
         elif not engine.is_flat(space, &arrays[i]):
             return False
-        inputs[i] = arrays[i].data
     cdef uint64_t mode = tc_enter_default_mode()
     cdef double[SHORT] spare
     cdef char* out = <char*>spare if is_staged else arrays[loop.arity].data
