@@ -20,7 +20,7 @@ PROGRAMS = {
     ),
     "a loop that binds again": "a = np.ones(n)\nfor i in range(4):\n    a = a[::-1] * 0.5 + i",
     "updates in place": "a = np.ones(n)\na[0] = 2\na += 1\na *= a\na[a > 5] = 0",
-    "slices of results": "a = np.ones(n)\nx = (a * 2)[:9].sum() + (a * 3)[:9].sum() + (a * 4)[:9].sum()",
+    "slices of results": "a = np.ones(n)\nx = (a * 2)[:9] + (a * 3)[:9] + (a * 4)[:9]",
     "reductions in a loop": (
         "a, t = np.ones((2, n)), np.zeros(n)\nfor i in range(5):\n    t += a.max(axis=0)"
     ),
