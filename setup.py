@@ -21,9 +21,8 @@ from setuptools.command.build_py import build_py
 PACKAGE = Path("trueno_cy")
 MODULES = sorted(PACKAGE.rglob("*.pyx"))
 WITH_OPENMP = "trueno_cy._runtime.threads"
-SHARED_UTILITY = (
-    PACKAGE / "_runtime" / "cython_utility.c"
-)  # generated: one copy of Cython's helpers
+# Generated: one copy of Cython's helpers. In `_runtime`, it would load OpenMP before a script runs.
+SHARED_UTILITY = PACKAGE / "_cython_utility.c"
 GENERATED = Path("build/cython")
 KERNEL_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "kernel_build.py"))
 CYTHON_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "cython_build.py"))

@@ -152,3 +152,15 @@ def test_a_difference_turns_success_into_failure(folder, found, ending, status):
     folder.write("job.py", script)
     got, _, errors = folder.python(f"{RUN} --check job.py")
     assert (got, "Traceback" in errors) == (status, False)
+
+
+def test_neither_numpy_nor_openmp_loads_before_the_script(folder):
+    """Each reads its variables as it loads, and the script may be about to set them."""
+    folder.write("job.py", "import sys; print({'numpy', 'trueno_cy._runtime'} & set(sys.modules))")
+    assert folder.python(f"{RUN} job.py")[:2] == (0, "set()\n")
+
+
+@pytest.mark.parametrize("option", ["--check", "--report"])
+def test_the_options_work_on_a_script_that_never_imports_us(folder, option):
+    folder.write("job.py", "import numpy as np; print((np.ones(9999) * 2 + 1).sum())")
+    assert folder.python(f"{RUN} {option} job.py")[:2] == (0, "29997.0\n")

@@ -60,6 +60,7 @@ cdef bint load_machine() except -1:
             return False
     is_loading = True
     try:
+        import_module("trueno_cy")  # `run` has imported only parts of it
         import_module("trueno_cy._compiler.functions")
     finally:
         is_loading = False
