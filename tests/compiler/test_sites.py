@@ -3,8 +3,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+import trueno_cy as tc
 from tests.compiler.test_real_source import sites_in
 from trueno_cy._compiler.bytecode import compile_with_sites
 
@@ -50,3 +52,23 @@ print(site.is_on)
 def test_work_on_arrays_brings_a_site_back():
     """When depends on all the work that the process has done, so this needs a new one."""
     assert subprocess.check_output([sys.executable, "-c", REVIVAL]).split() == [b"False", b"True"]
+
+
+def damped(x, rate=0.5):
+    y = np.log(x) * rate
+    return y, [y, x]
+
+
+def test_later_calls_of_a_fused_function_on_small_arrays():
+    """Those are made without a frame, until one has something to report."""
+    fused, x = tc.fuse(damped), np.arange(1.0, 6)
+    for _ in range(3):
+        y, both = fused(x)
+        assert both[0] is y and both[1] is x
+        np.testing.assert_array_equal(y, tc.log(x) * 0.5)
+    with pytest.warns(RuntimeWarning, match="divide by zero encountered in log") as caught:
+        fused(x - 1)
+    assert [warning.lineno for warning in caught] == [damped.__code__.co_firstlineno + 1]
+    with pytest.raises(TypeError, match="positional arguments"):
+        fused(x, 1, 2)
+    np.testing.assert_array_equal(fused(x, 2)[0], tc.log(x) * 2)

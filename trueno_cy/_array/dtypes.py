@@ -3,12 +3,14 @@
 The build loads this file on its own, so it imports nothing from the package.
 """
 
+import os
 import re
-from pathlib import Path
 
 import numpy as np
 
-_TABLE = (Path(__file__).parents[1] / "csrc" / "common" / "dtypes.h").read_text()
+# `pathlib` would add a tenth to the time that the package takes to import.
+with open(os.path.join(os.path.dirname(__file__), "..", "csrc", "common", "dtypes.h")) as _file:
+    _TABLE = _file.read()
 C_TYPES: dict[str, str] = dict(re.findall(r"\bX\((\w+), \w+, (\w+)\)", _TABLE))
 DTYPES = tuple(map(np.dtype, C_TYPES))  # in the order of their codes
 # Several share a lane, and have only the reductions that keep their width.

@@ -19,6 +19,7 @@ from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
 from trueno_cy._runtime.kernels cimport (
     TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int64, current_target,
 )
+from trueno_cy._runtime.threads cimport WORTH_THREADS
 
 from .short cimport Argument, is_flat, load_short, map_flat, map_short, store_short
 from .values cimport (
@@ -213,7 +214,8 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
             graph.gain_ns += SHORT_GAIN_NS
             set_node(result, node)
             return True
-    elif not waits and node.size * widest <= graph.immediate_bytes and map_flat(graph.target, loop, arguments, node, operation.is_silent):
+    elif (not waits and node.size * widest <= graph.immediate_bytes and node.size * loop.cost_ns < WORTH_THREADS
+          and map_flat(graph.target, loop, arguments, node, operation.is_silent)):
         node.kind, node.epoch = STORED, graph.epoch
         graph.gain_ns += SHORT_GAIN_NS // 2
         set_node(result, node)

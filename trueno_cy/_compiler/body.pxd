@@ -84,6 +84,7 @@ cdef class Body:
     cdef Instruction* instructions
     cdef Variable* variables
     cdef int variable_count, length, first_free_slot, positional_count
+    cdef Py_ssize_t immediate_bytes  # for all of it, as for a site
     cdef bint has_cells, is_ambiguous
     cdef list kept, offsets
     cdef tuple parameters

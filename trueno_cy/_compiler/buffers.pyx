@@ -41,6 +41,7 @@ cnp.import_array()
 cdef enum:
     SMALLEST = 16 << 10  # bytes
     MOST_SPARE_BYTES = 20 << 20
+    LARGEST_UNTRIMMED = 6 << 20
     MOST_SPARES = 32
     LINE = 64
     NUMPY_DOMAIN = 389047  # `numpy.lib.tracemalloc_domain`
@@ -124,6 +125,9 @@ handler = (<PyDataMem_Handler*>PyCapsule_GetPointer(<object>PyDataMem_DefaultHan
 strcpy(handler.name, "trueno_cy")
 handler.allocator.malloc, handler.allocator.calloc = allocate, allocate_zeros
 handler.allocator.realloc, handler.allocator.free = reallocate, release
+# glibc trims its heap beyond twice the largest block that it has unmapped. Our blocks are no longer
+# among those, and NumPy's own temporaries would then be faulted in again at each step.
+numpys.free(numpys.ctx, numpys.malloc(numpys.ctx, LARGEST_UNTRIMMED), LARGEST_UNTRIMMED)
 cdef object capsule = PyCapsule_New(&handler, "mem_handler", NULL)
 gc.callbacks.append(_on_collection)
 

@@ -5,7 +5,6 @@ import weakref
 
 from cpython.function cimport PyFunction_Check, PyFunction_GetCode, PyFunction_GetGlobals, PyFunction_New
 from cpython.method cimport PyMethod_Check
-from cpython.object cimport PyObject, PyObject_Call
 
 from .site cimport revive
 
@@ -27,6 +26,14 @@ cdef extern from *:
     bint tc_has_same_defaults(object copy, object function)
     void tc_share_cells_and_defaults(object copy, object function)
     object PyMethod_New(object function, object owner)
+
+cdef extern from "common/vectorcall.h":
+    void tc_use_vectorcall(object instance, void* slot)
+    Py_ssize_t PyVectorcall_NARGS(size_t count)
+    object PyVectorcall_Call(object function, tuple arguments, dict keywords)
+    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
+
+cdef Inliner inliner = NULL
 
 
 cdef class Follower:
@@ -74,15 +81,34 @@ class Unfollowed:
 
 
 cdef class FusedFunction:
+    def __cinit__(self):
+        self.vectorcall = <void*>call
+        tc_use_vectorcall(self, &self.vectorcall)
+
     def __init__(self, function, Follower follower not None):
         self.function, self.follower = function, follower
 
     def __call__(self, /, *arguments, **keywords):
-        if self.follower is None:
-            raise TypeError("the fused function was not initialised")
-        revive(True)
-        if not PyFunction_Check(self.function):
-            return PyObject_Call(self.follower[self.function], arguments, keywords)
-        if PyFunction_GetCode(self.function) != <PyObject*>self.copied_code or not tc_has_same_defaults(self.copy, self.function):
-            self.copy, self.copied_code = self.follower[self.function], self.function.__code__
-        return PyObject_Call(self.copy, arguments, keywords)
+        return PyVectorcall_Call(self, arguments, keywords)
+
+
+cdef void set_inliner(Inliner function) noexcept:
+    global inliner
+    inliner = function
+
+
+cdef object call(FusedFunction fused, PyObject** arguments, size_t count, PyObject* keywords):
+    if fused.follower is None:
+        raise TypeError("the fused function was not initialised")
+    if not PyFunction_Check(fused.function):
+        copy = fused.follower[fused.function]
+    else:
+        if PyFunction_GetCode(fused.function) != <PyObject*>fused.copied_code or not tc_has_same_defaults(fused.copy, fused.function):
+            fused.copy, fused.copied_code = fused.follower[fused.function], fused.function.__code__
+        copy = fused.copy
+        if inliner != NULL and keywords == NULL and not fused.needs_frame:
+            result = inliner(copy, arguments, PyVectorcall_NARGS(count), &fused.needs_frame)
+            if result is not NotImplemented:
+                return result
+    revive(True)
+    return PyObject_Vectorcall(copy, arguments, count, keywords)

@@ -8,6 +8,7 @@ see, the machine commits. In between it can always go back to its checkpoint.
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.function cimport PyFunction_GetCode
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from libc.math cimport INFINITY
@@ -19,11 +20,12 @@ from trueno_cy._runtime.kernels cimport TC_float64
 from . cimport arithmetic, eager, operators
 from .body cimport (
     ATTRIBUTE, BINARY, CALL, CONST, CONTAINS, DUPLICATE, GAP, INDEX, IN_PLACE, IS, JUMP, JUMP_IF_FALSE, JUMP_IF_TRUE,
-    LIST, LOAD, LOCAL, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_INDEX, TUPLE, UNARY, UNPACK,
-    Body, Instruction, Variable, tc_calls_are_traced, tc_frame, tc_frame_builtins, tc_frame_globals, tc_get_local,
-    tc_get_position, tc_lines_are_traced, tc_set_position,
+    LIST, LOAD, LOCAL, LONGEST_LIST, LOOP, METHOD, NEXT, NOT, POP, RAISE_TO_TOP, RETURN, STORE, STORE_INDEX, TUPLE,
+    UNARY, UNPACK, Body, Instruction, Variable, tc_calls_are_traced, tc_current_frame, tc_frame, tc_frame_builtins,
+    tc_frame_globals, tc_get_local, tc_get_position, tc_lines_are_traced, tc_set_position,
 )
 from .calls cimport Arguments, Function, Model, are_plain, call_purely
+from .fused cimport set_inliner
 from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
 from .inlining cimport enter_helper
 from .indexing cimport ELEMENT_GAIN_NS, element_at
@@ -33,7 +35,7 @@ from .machine cimport (
 )
 from .scopes cimport Scope, unbound_error
 from .sequences cimport advance, begin_loop, unpack
-from .site cimport Outcome, Site, set_runner
+from .site cimport Outcome, Site, body_of, set_runner
 from .values cimport (
     DEAD, EMPTY, GROUP, LIST_GROUP, METHOD_NAME, NODE, OBJECT, SCALAR, TUPLE_GROUP, Node, Number, Origin, Value, blank,
     can_add, clear, convert, copy, is_array, is_ndarray, is_number, is_plain, length_of, move, new_group, node_of,
@@ -47,7 +49,7 @@ cdef enum:
     INSTRUCTION_NS = 3  # more than Python takes
     COMMIT_NS = 30
     MOST_IN_VAIN = 1 << 23  # elements, in a helper or a nest of loops that may yet have to be left to Python
-    IMMEDIATE_BYTES = 32 << 10  # for one operation
+    IMMEDIATE_BYTES = 128 << 10  # for one or two operations
 
 cdef dict functions, methods
 cdef object identify, foreign, observer
@@ -60,6 +62,7 @@ def set_tables(dict by_id, dict by_method_name, identify_ufunc, foreign_arrays, 
     global functions, methods, identify, foreign, observer
     functions, methods, identify, foreign, observer = by_id, by_method_name, identify_ufunc, foreign_arrays, observing
     set_runner(run_site)
+    set_inliner(call_inlined)
 
 
 def set_listening(bint on):
@@ -81,9 +84,9 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     machine.graph.gain_ns, machine.graph.name = 0, site.body.name
     machine.graph.observer = observer if is_listening or is_watched() else None
     machine.graph.origin = Origin(scope.body, scope.globals, site.start, False)
-    if site.operations < 0:
+    if not site.immediate_bytes:
         survey(site)
-    machine.graph.immediate_bytes = IMMEDIATE_BYTES // max(1, site.operations * site.operations)
+    machine.graph.immediate_bytes = site.immediate_bytes
     read_backend(machine)
     set_checkpoint(machine, site.start)
     try:
@@ -102,13 +105,63 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     return 0
 
 
+cdef Py_ssize_t immediate_bytes_for(Body body, int start, int end) noexcept:
+    """The more operations might share a pass, the sooner it pays."""
+    cdef int pc, count = 0
+    for pc in range(start, end):
+        count += UNARY <= body.instructions[pc].op <= IN_PLACE or body.instructions[pc].op in (CALL, STORE_INDEX)
+        count += 8 * (body.instructions[pc].op == LOOP)
+    return IMMEDIATE_BYTES if count <= 2 else IMMEDIATE_BYTES // (2 * min(count, 8) * min(count, 8))
+
+
 cdef void survey(Site site) noexcept:
-    """Count roughly how many operations might share a pass, and the loops."""
-    cdef int pc, count = 8 * site.is_loop, loops = 0
+    cdef int pc, loops = 0
     for pc in range(site.start, site.end):
-        count += UNARY <= site.body.instructions[pc].op <= IN_PLACE or site.body.instructions[pc].op == CALL
         loops += site.body.instructions[pc].op == LOOP
-    site.operations, site.is_loop_nest = min(count, 8), loops > 1
+    site.immediate_bytes, site.is_loop_nest = immediate_bytes_for(site.body, site.start, site.end), loops > 1
+
+
+cdef object call_inlined(function, PyObject** arguments, Py_ssize_t count, bint* needs_frame):
+    """Run a fused function of small arrays as a helper, which spares it a frame."""
+    global idle
+    cdef tc_frame* frame = tc_current_frame()
+    cdef Py_ssize_t i
+    for i in range(count):
+        if is_ndarray(arguments[i]) and cnp.PyArray_NBYTES(<cnp.ndarray>arguments[i]) > IMMEDIATE_BYTES:
+            return NotImplemented
+    if idle is None or frame == NULL or count > LONGEST_LIST or is_listening or is_watched():
+        return NotImplemented
+    cdef Body body = body_of(<object>PyFunction_GetCode(function))
+    if body is None or body.instructions == NULL or tc_lines_are_traced(frame) or tc_calls_are_traced(frame):
+        return NotImplemented
+    cdef Machine machine = idle
+    cdef Instruction instruction
+    cdef Scope scope = Scope(<PyObject*>body, NULL, NULL, NULL, NULL, 0, False)
+    instruction.argument, instruction.constant, instruction.is_slow = count, <PyObject*>None, False
+    make_room(machine, body)
+    idle = machine.next_idle
+    if not body.immediate_bytes:
+        body.immediate_bytes = immediate_bytes_for(body, 0, body.length)
+    machine.names.frame, machine.graph.immediate_bytes, machine.graph.observer = frame, body.immediate_bytes, None
+    machine.graph.origin, machine.graph.name = Origin(scope.body, NULL, 0, False), body.name
+    machine.is_fused, machine.is_eager, machine.in_loop_header, machine.in_loop_nest = True, False, False, False
+    read_backend(machine)
+    set_checkpoint(machine, 0)
+    machine.top += 2  # in place of the callee
+    for i in range(count):
+        set_object(machine.top, arguments[i])
+        machine.top += 1
+    try:
+        if machine.on_gpu:
+            return NotImplemented
+        if inline_call(machine, &scope, &instruction, function, True) != DONE or machine.has_deferred:
+            needs_frame[0] = True
+            return NotImplemented
+        machine.graph.flush()
+        return NotImplemented if machine.graph.flagged else object_of(machine.bottom)
+    finally:
+        abandon(machine)
+        machine.next_idle, idle = idle, machine
 
 
 cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promised) except -1:
@@ -119,7 +172,7 @@ cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promi
     cdef long long serial
     while True:
         machine.in_loop_header, serial = machine.site.is_loop and pc == machine.site.start, machine.graph.serial
-        if machine.site.operations < 0:
+        if not machine.site.immediate_bytes:
             survey(machine.site)
         machine.in_loop_nest, machine.budget = machine.site.is_loop_nest, MOST_INLINED
         machine.graph.allowance = MOST_IN_VAIN if machine.in_loop_nest else INFINITY

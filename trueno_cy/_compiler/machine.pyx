@@ -159,7 +159,10 @@ cdef int abandon(Machine machine) except -1:
     drop(machine, machine.top - machine.bottom)
     machine.names.discard()
     machine.has_deferred = False
-    return machine.graph.forget(machine.saved_serial)
+    machine.graph.forget(machine.saved_serial)
+    if machine.graph.helpers:
+        machine.graph.helpers = []
+    return 0
 
 
 cdef int restore_checkpoint(Machine machine) except -1:

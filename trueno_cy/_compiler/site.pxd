@@ -10,7 +10,7 @@ cdef class Site:
     cdef readonly int start, end
     cdef readonly bint is_expression, is_loop, is_on
     cdef bint is_loop_nest, is_refused
-    cdef int operations  # in its region, or -1 until they are counted
+    cdef Py_ssize_t immediate_bytes  # see `Graph`; 0 until its region is surveyed
     cdef int promised  # runs of earlier sites that have done this one's work, or are doing it
     cdef double credit_ns
     cdef object code

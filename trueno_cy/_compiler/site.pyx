@@ -98,7 +98,6 @@ cdef class Site:
     def __init__(self, Body body not None, int index, int start, int end, bint is_expression, bint is_loop):
         self.body, self.start, self.end, self.guards = body, start, end, []
         self.index, self.is_expression, self.is_loop = index, is_expression, is_loop
-        self.operations = -1
 
     def add_guard(self, code, int offset, bytes loading not None):
         """Note that `code` has a jump near `offset`, in place of `loading`, which loads this site."""

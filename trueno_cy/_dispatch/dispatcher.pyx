@@ -20,14 +20,7 @@ from trueno_cy._runtime.kernels cimport gpu_is_chosen
 
 from .error_log cimport ErrorLog, current_log, note_fallback
 
-cdef extern from *:
-    """
-    static void tc_use_vectorcall(PyObject *instance, void *slot) {
-        PyTypeObject *type = Py_TYPE(instance);
-        type->tp_vectorcall_offset = (char *)slot - (char *)instance;
-        type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
-    }
-    """
+cdef extern from "common/vectorcall.h":
     void tc_use_vectorcall(object instance, void* slot)
     Py_ssize_t PyVectorcall_NARGS(size_t count)
     object PyVectorcall_Call(object function, tuple arguments, dict keywords)
@@ -53,7 +46,6 @@ cdef class Operation:
     """A public function. Subclasses give it `run_fast` in Cython and `_run_slow` in Python."""
 
     def __cinit__(self):
-        # Cython has no spelling for the vectorcall slot, which saves a tuple and a dict per call.
         self.vectorcall = <void*>enter
         tc_use_vectorcall(self, &self.vectorcall)
         self.possible_errors = ALL_ERRORS
