@@ -18,7 +18,7 @@ SWAPPED = {
 }
 UFUNCS = sorted(n for n, f in SWAPPED.items() if isinstance(f, numpy.ufunc) and n != "matmul")
 PRODUCTS = ["dot", "matmul", "outer", "cov", "corrcoef"]
-OTHERS = ["clip", "where", "eigh", "eigvalsh", "ascontiguousarray"]
+OTHERS = ["clip", "where", "eigh", "eigvalsh", "ascontiguousarray", "round", "around", "bincount"]
 REDUCTIONS = sorted(SWAPPED.keys() - {*UFUNCS, *PRODUCTS, *OTHERS})
 REALS = ["float32", "float64"]
 INTEGERS = ["int32", "uint32", "int64"]
@@ -157,6 +157,19 @@ def test_reductions_of_too_little(name, dtype):
                 wrong += mismatch(name, array, axis=axis, **keywords)
             assert watcher.fallbacks == []
     assert wrong == []
+
+
+@pytest.mark.parametrize("dtype", REALS)
+def test_rounding(dtype, cpu_backend):
+    cases = itertools.product(["round", "around"], special_values(dtype), [0, 2, -2])
+    wrong = [mismatch(name, numpy.full(3, value), decimals) for name, value, decimals in cases]
+    assert not any(wrong)
+
+
+def test_weighted_counts(cpu_backend):
+    bins = numpy.zeros(2, int)
+    pairs = itertools.product(special_values("float64"), repeat=2)
+    assert not any(mismatch("bincount", bins, numpy.array(pair)) for pair in pairs)
 
 
 @pytest.mark.parametrize("name", PRODUCTS)

@@ -19,7 +19,7 @@ cdef enum:
     WORTH_SLOW_PATH = 1 << 14  # elements, for a call that our function must check in Python
 
 # What a function may raise about its arguments. The call is then made again, for the program to see.
-cdef tuple REFUSALS = (TypeError, ValueError, LookupError, ArithmeticError, MemoryError, Warning)
+cdef tuple REFUSALS = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, MemoryError, Warning)
 cdef set USUAL_KEYWORDS = {"axis", "keepdims", "ddof", "out"}
 
 

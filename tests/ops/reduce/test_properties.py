@@ -42,6 +42,8 @@ def axes(ndim):
 @given(x=arrays(), choices=st.data())
 def test_as_the_reference(f, x, choices):
     axis, keywords = choices.draw(axes(x.ndim)), {}
+    if f.form == "index" and type(axis) is tuple:
+        x = np.nan_to_num(x)  # a slice of NaN would be a second error, and either may come first
     if not f.keeps_shape:
         keywords["keepdims"] = choices.draw(st.booleans())
     if f.name.endswith(("var", "std", "zscore")):
