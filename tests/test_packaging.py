@@ -73,6 +73,9 @@ def test_sdist_and_the_wheel_made_from_it(repository, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the emulated CPU is an x86")
+@pytest.mark.skipif(
+    "OPENBLAS_CORETYPE" in os.environ, reason="NumPy's BLAS is told to use another CPU's kernels"
+)
 def test_a_cpu_with_sse42_but_no_avx():
     require("qemu-x86_64")
     code = """if True:

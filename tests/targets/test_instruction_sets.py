@@ -25,7 +25,7 @@ pytestmark = [
 
 HERE = Path(__file__).parent
 SECTORS = 20 * 16 * 63
-MISCOMPUTED_BY_BOCHS = {"map:arcsinh:l", "map:remainder:l"}
+MISCOMPUTED_BY_BOCHS = {"map:arcsinh:l", "map:power_uniform:l", "map:remainder:l"}
 BOCHS_SETTINGS = """\
 megs: 64
 cpu: model={model}, reset_on_triple_fault=0
