@@ -16,6 +16,7 @@ K = 1 << 10
 M = 1 << 20
 REALS = ("float32", "float64")
 OURS = "trueno_cy"
+FUSED = "fuse: "  # begins a spelling of ours that is the body of a fused function
 LIMIT = "limit"  # the probe of the machine, which takes its turn like a library
 
 

@@ -4,12 +4,13 @@ A library is imported when its class is constructed, which only its own process 
 """
 
 import importlib
+import linecache
 import timeit
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from benchmarks import language_model
-from benchmarks.cases import OURS, Array
+from benchmarks.cases import FUSED, OURS, Array
 from benchmarks.machine import has_avx512
 from benchmarks.timing import Repeat
 
@@ -57,6 +58,13 @@ class Trueno(Library):
         tc = self.modules["tc"]
         backend, threads = tc.get_backend(), tc.get_num_threads()
         return {**super().describe(), "backend": str(backend), "threads": str(threads)}
+
+    def prepare(self, spelling: str, operands: Mapping[str, Array]) -> Call:
+        if not spelling.startswith(FUSED):
+            return super().prepare(spelling, operands)
+        function = _function_of(spelling.removeprefix(FUSED), operands, self.modules)
+        namespace = {"fused": self.modules["tc"].fuse(function), **operands}
+        return _compile(f"fused({', '.join(operands)})", namespace)
 
 
 class NumPy(Library):
@@ -185,7 +193,10 @@ class OpenCV(Library):
 
 
 def _function_of(spelling: str, operands: Mapping[str, Array], modules: dict[str, Any]) -> Any:
-    return eval(f"lambda {', '.join(operands)}: {spelling}", dict(modules))
+    source = f"lambda {', '.join(operands)}: {spelling}\n"
+    name = f"<{source.strip()}>"
+    linecache.cache[name] = len(source), None, [source], name  # `fuse` reads the source
+    return eval(compile(source, name, "eval"), dict(modules))
 
 
 class TorchCompile(Torch):

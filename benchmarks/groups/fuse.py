@@ -2,7 +2,7 @@
 
 import re
 
-from benchmarks.cases import OURS, Case, Group, M, Operand
+from benchmarks.cases import FUSED, OURS, Case, Group, M, Operand
 
 _FUNCTIONS = re.compile(r"\b(sin|cos|arcsin|sqrt|log|where|sum)\(")
 
@@ -15,9 +15,8 @@ def _case(
     def spelled(module: str) -> str:
         return _FUNCTIONS.sub(rf"{module}.\1(", formula)
 
-    names = ", ".join(ranges)
     spellings = {
-        OURS: f"tc.fuse(lambda {names}: {spelled('np')})({names})",
+        OURS: FUSED + spelled("np"),
         "numpy": spelled("np"),
         "torch.compile": spelled("torch"),
         "numba": formula,

@@ -35,6 +35,10 @@ cdef enum:
     DEEPEST_HELPER = 8
 
 
+cdef bint is_fused_method(bound) except -1:
+    return isinstance(bound.func, FusedFunction) and len(bound.args) == 1 and not bound.keywords
+
+
 cdef object enter_helper(Machine machine, const Scope* caller, const Instruction* instruction, function, bint is_model, Scope* scope):
     """Return the function whose variables now lie on top of the stack, or None, with nothing changed."""
     cdef Arguments arguments = eager.arguments_of(machine, instruction)
@@ -42,9 +46,9 @@ cdef object enter_helper(Machine machine, const Scope* caller, const Instruction
     owner = None
     if PyMethod_Check(function):
         owner, function = function.__self__, function.__func__
-    elif isinstance(function, partial) and isinstance(function.func, FusedFunction) and len(function.args) == 1:
-        owner, function = (None, None) if function.keywords else (function.args[0], function.func)  # a fused method
-    if isinstance(function, FusedFunction):
+    elif not PyFunction_Check(function) and isinstance(function, partial) and is_fused_method(function):
+        owner, function = function.args[0], function.func
+    if not PyFunction_Check(function) and isinstance(function, FusedFunction):
         follower, function = follower or (<FusedFunction>function).follower, (<FusedFunction>function).function
     if not PyFunction_Check(function) or caller.depth == DEEPEST_HELPER or machine.in_loop_header:
         return None
@@ -81,7 +85,7 @@ cdef bint bind_parameters(Body body, code, function, owner, Arguments* arguments
     if positional > count:
         return False
     for i in range(len(body.parameters)):
-        name, number = <tuple>body.parameters[i]
+        name, number = (<tuple>body.parameters[i])[0], (<tuple>body.parameters[i])[1]
         variable = &variables[number if number >= 0 else body.variable_count]
         clear(variable)
         if i < first:

@@ -96,7 +96,7 @@ cdef Status write(Machine machine, Node target, Value* source, int count) except
     return DONE if target.epoch == machine.graph.epoch else wrote(machine)
 
 
-cdef bint compute(Graph graph, int operator, Value* operands, Value* result) except -1:
+cdef inline bint compute(Graph graph, int operator, Value* operands, Value* result) except -1:
     cdef Arguments arguments = Arguments(operands, 2, <PyObject*>None, False)
     cdef Node base
     if operator == MATMUL:
@@ -132,7 +132,7 @@ cdef Status operate(Machine machine, const Scope* scope, const Instruction* inst
     if instruction.op == IN_PLACE and not is_number(operands):
         return update(machine, scope, instruction)
 
-    if count == 2 and which <= DIVIDE or AND <= which <= XOR or which == NEGATIVE:
+    if which <= DIVIDE or AND <= which <= XOR or which == NEGATIVE:
         for i in range(count if which in (ADD, MULTIPLY, AND, OR, XOR) else 1):
             if reused < 0 and is_temporary(machine, &operands[i], LARGE_BYTES):
                 reused = i

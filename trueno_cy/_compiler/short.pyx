@@ -18,6 +18,9 @@ cdef char* move_elements(char* packed, char* place, const Py_ssize_t* shape, con
                          bint inward) noexcept:
     """Copy between a strided array and its elements in C order. Return the end of those."""
     cdef Py_ssize_t i, stride = strides[0]
+    if ndim == 1 and stride == size:
+        memcpy(packed if inward else place, place if inward else packed, shape[0] * size)
+        return packed + shape[0] * size
     for i in range(shape[0]):
         if ndim > 1:
             packed = move_elements(packed, place + i * stride, shape + 1, strides + 1, ndim - 1, size, inward)

@@ -18,6 +18,7 @@ cdef extern from *:
     """
     static _Thread_local struct { void *site, *frame; int regions, depth; PyObject *value; } tc_handover;
     enum { TC_FIRST_INSTRUMENTED = PY_VERSION_HEX < 0x030C0000 ? 256 : 233 };
+    #define tc_constants_of(code) (((PyCodeObject *)(code))->co_consts)
     #define tc_set_negation(type, function) (((PyTypeObject *)(type))->tp_as_number->nb_negative = (function))
     """
     # What one site leaves for the guards that follow it. No other code of this thread runs in between.
@@ -30,6 +31,8 @@ cdef extern from *:
     enum:
         TC_FIRST_INSTRUMENTED
     void set_negation "tc_set_negation"(object type, PyObject* (*function)(PyObject*) noexcept)
+    bint PyCode_Check(object held)
+    PyObject* tc_constants_of(object code)
     PyObject* new_bool "PyBool_FromLong"(long truth)
 
 cdef enum:
@@ -208,7 +211,9 @@ set_negation(Site, negate)
 
 cpdef Body body_of(code):
     """Return the `Body` of a code object with sites, or None."""
-    for constant in <tuple>code.co_consts:
+    if not PyCode_Check(code):
+        raise TypeError(f"expected a code object, got {type(code).__name__}")
+    for constant in <tuple>tc_constants_of(code):
         if type(constant) is Site:
             return (<Site>constant).body
     return None
