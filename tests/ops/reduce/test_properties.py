@@ -48,4 +48,8 @@ def test_as_the_reference(f, x, choices):
         keywords["keepdims"] = choices.draw(st.booleans())
     if f.name.endswith(("var", "std", "zscore")):
         keywords["ddof"] = choices.draw(st.sampled_from([0, 1, 2, 3, 100, 0.5]))
+    if f.name in ("nanvar", "nanstd") and x.dtype.kind != "f":
+        count = np.sum(np.ones(x.shape), axis)
+        if np.any(count <= keywords["ddof"]):
+            x = x.astype(float)  # NumPy gives inf for integers, and we NaN, as test_overflow checks
     assert_as_reference(f, x, axis, **keywords)
