@@ -110,8 +110,9 @@ def _is_borne_out(call: FinishedCall, flags: int) -> bool:
 def _errors_by_value(call: FinishedCall, flags: int) -> int:
     """IEEE 754's definitions, for a call that NumPy cannot repeat."""
     results = _floats_among(call.results())
-    inputs = [x for x in call.inputs() if not any(np.may_share_memory(x, y) for y in results)]
-    overwritten = len(inputs) < len(call.inputs())
+    given = call.inputs()
+    inputs = [x for x in given if not any(np.may_share_memory(x, y) for y in results)]
+    overwritten = len(inputs) < len(given)
     has_infinity = any(map(_has_infinity, results))
     if any(map(_has_infinity, inputs)):
         flags &= INVALID
@@ -132,13 +133,11 @@ def _spare(result: Any, x: Any) -> Any:
 
 def _repetition(call: FinishedCall) -> Callable[[], Any]:
     """Return NumPy's call, in a form whose own warnings name the frame that makes it."""
-
     spare = functools.partial(_spare, call.result)
-
     arguments = list(map(spare, call.arguments))
     keywords = {key: spare(x) for key, x in call.keywords.items()}
     name = call.name.replace("std", "var")
-    if name.removeprefix("nan") not in ("mean", "var", "std") or library_of(call.first()):
+    if name.removeprefix("nan") not in ("mean", "var") or library_of(call.first()):
         return functools.partial(call.numpy_func, *arguments, **keywords)
     a = np.asarray(arguments.pop(0) if arguments else keywords.pop("a"))
     if name.startswith("nan") and a.dtype.kind == "f":
