@@ -26,13 +26,18 @@ if not _is_starting_a_command():
     from trueno_cy._ops.convolve.api import *
     from trueno_cy._ops.copy.api import *
     from trueno_cy._ops.distance.api import *
+    from trueno_cy._ops.einsum.api import *
     from trueno_cy._ops.elementwise.api import *
     from trueno_cy._ops.elementwise.parametrised import *
     from trueno_cy._ops.elementwise.rounding import *
+    from trueno_cy._ops.histogram.api import *
+    from trueno_cy._ops.indexing.api import *
     from trueno_cy._ops.matmul.api import *
+    from trueno_cy._ops.order.api import *
     from trueno_cy._ops.reduce.api import *
     from trueno_cy._ops.reduce.normalization import *
     from trueno_cy._ops.scan.api import *
+    from trueno_cy._ops.windows.api import *
     from trueno_cy._version import __version__ as __version__
     from trueno_cy.backends import *
     from trueno_cy.errors import *

@@ -41,3 +41,5 @@ const struct tc_attention TC_FOR_DTYPE(tc_attention) = {
     finish,
     narrow_mask,
 };
+
+// Dtypes: float32 float64

@@ -30,3 +30,6 @@ static void merge(char *restrict bins, const char *restrict later, ptrdiff_t cou
 }
 
 const struct tc_bincount TC_FOR_DTYPE(tc_bincount) = {largest, count_into, merge};
+
+// Dtypes: int64
+// Vectorised: int64

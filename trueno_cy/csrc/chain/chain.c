@@ -67,3 +67,5 @@ static void run(const tc_link *links, char *const slots[], ptrdiff_t count) {
 }
 
 const struct tc_chain TC_FOR_DTYPE(tc_chain) = {run};
+
+// Dtypes: float32 float64

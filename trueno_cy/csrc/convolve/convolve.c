@@ -80,3 +80,5 @@ static void correlate(const tc_window *window) {
 }
 
 const struct tc_convolve TC_FOR_DTYPE(tc_convolve) = {correlate, add_to_tallies, settle, STEP};
+
+// Dtypes: float32 float64 int64

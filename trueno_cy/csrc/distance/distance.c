@@ -159,3 +159,5 @@ static void normalize(const tc_points *points, char *state, int pass) {
 const struct tc_distance TC_FOR_DTYPE(tc_distance) = {
     measure, settle, add_to_tallies, has_tiny, rescale, mend, normalize, NATIVE_LANES,
 };
+
+// Dtypes: float32 float64

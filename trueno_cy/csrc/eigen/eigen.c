@@ -117,3 +117,5 @@ static int jacobi(const tc_stack *stack, void *scratch) {
 }
 
 const struct tc_eigen TC_FOR_DTYPE(tc_eigen) = {jacobi, ql};
+
+// Dtypes: float32 float64

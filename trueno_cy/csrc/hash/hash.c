@@ -107,3 +107,5 @@ static void sweep(char *bytes, ptrdiff_t count, int writes) {
 }
 
 const struct tc_hash TC_FOR_DTYPE(tc_hash) = {absorb, finish, multiply_add, sweep};
+
+// Dtypes: uint64

@@ -154,3 +154,5 @@ static int settle(const tc_norm_rule *rule, tc_norm_plan *plan, const tc_norm_mo
 }
 
 const struct tc_layer_norm TC_FOR_DTYPE(tc_layer_norm) = {rows, measure, settle, write_part};
+
+// Dtypes: float32 float64

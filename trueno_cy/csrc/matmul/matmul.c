@@ -9,3 +9,5 @@ const struct tc_matmul TC_FOR_DTYPE(tc_matmul) = {
     NATIVE_LANES, VECTORS, {ROWS_FOR(1), ROWS_FOR(2), ROWS_FOR(3), ROWS_FOR(4)}, CACHE_BYTES, {EACH_TILE(TILE_ENTRY)},
     lone_row, runs_abreast, dots, pack, add, TC_REAL ? centre : NULL,
 };
+
+// Dtypes: float32 float64 int32 int64

@@ -42,3 +42,6 @@ static ptrdiff_t find_highest(const char *row, ptrdiff_t bytes, const tc_ranking
 }
 
 const struct tc_arg_reduce TC_FOR_DTYPE(tc_arg_reduce) = {find_highest};
+
+// Dtypes: uint8 uint16
+// Vectorised: uint8 uint16

@@ -21,3 +21,6 @@ EACH_STAGE(DEFINE_LOOPS)
 
 static const tc_named_kernel reduction_kernels[] = {EACH_KERNEL(LIST_KERNEL) {NULL, NULL}};
 const struct tc_reduce TC_FOR_DTYPE(tc_reduce) = {reduction_kernels, VECTOR_BYTES, {EACH_STAGE(LIST_STAGE)}};
+
+// Dtypes: bool int32 uint32 int64 uint64 float32 float64 int8 uint8 int16 uint16
+// Vectorised: int8 uint8 int16 uint16

@@ -88,3 +88,6 @@ static void rotate(const tc_turns *turns, char *out, const char *x, ptrdiff_t fi
 }
 
 const struct tc_rope TC_FOR_DTYPE(tc_rope) = {tabulate, rotate};
+
+// Dtypes: float32 float64
+// Vectorised: float32 float64

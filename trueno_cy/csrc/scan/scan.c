@@ -116,3 +116,6 @@ static void multiply(const char *from, char *to, ptrdiff_t groups, ptrdiff_t row
 }
 
 const struct tc_scan TC_FOR_DTYPE(tc_scan) = {start, advance, total, scan, multiply};
+
+// Dtypes: float32 float64 int64
+// Vectorised: int64 float32 float64

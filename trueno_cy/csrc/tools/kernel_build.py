@@ -51,8 +51,6 @@ _SANITIZED_KERNELS = [
 ]
 
 KERNEL_DTYPES: list[str] = _DTYPES["KERNEL_DTYPES"]
-_PACKED: list[str] = _DTYPES["PACKED_DTYPES"]
-_REALS = ["float32", "float64"]
 # What decodes and encodes the dtypes that C cannot use as they are stored.
 _CODECS = {"bool": ("TRUTH", "TRUTH"), "float16": ("from_float16", "to_float16")}
 
@@ -60,7 +58,8 @@ _CODECS = {"bool": ("TRUTH", "TRUTH"), "float16": ("from_float16", "to_float16")
 class Family(NamedTuple):
     """Kernels in `<name>.c`, which exports a `struct tc_<name>` for each target and dtype.
 
-    They are linked into the Cython modules that call `tc_<name>_for`.
+    That file gives these fields in comments such as `// Dtypes: float32 float64`. Its kernels are
+    linked into the Cython modules that call `tc_<name>_for`.
     """
 
     dtypes: Sequence[str]
@@ -69,22 +68,14 @@ class Family(NamedTuple):
     calls: Sequence[str] = ()  # other families, whose kernels these call
 
 
-FAMILIES = {
-    "arg_reduce": Family(["uint8", "uint16"], vectorised=_PACKED),
-    "attention": Family(_REALS),
-    "bincount": Family(["int64"], vectorised=["int64"]),
-    "chain": Family(_REALS),
-    "convolve": Family([*_REALS, "int64"]),
-    "distance": Family(_REALS),
-    "eigen": Family(_REALS),
-    "hash": Family(["uint64"]),
-    "layer_norm": Family(_REALS),
-    "matmul": Family([*_REALS, "int32", "int64"]),
-    "quant": Family(["float32"], baseline=["features"], calls=["matmul"]),
-    "reduce": Family([*KERNEL_DTYPES, *_PACKED], vectorised=_PACKED),
-    "rope": Family(_REALS, vectorised=_REALS),
-    "scan": Family([*_REALS, "int64"], vectorised=KERNEL_DTYPES),
-}
+def _declared_families() -> Iterator[tuple[str, Family]]:
+    pattern = re.compile(r"^// (Dtypes|Vectorised|Baseline|Calls): (.*)", re.MULTILINE)
+    for source in sorted(CSRC.glob("*/*.c")):
+        if fields := pattern.findall(source.read_text()):
+            yield source.stem, Family(**{name.lower(): words.split() for name, words in fields})
+
+
+FAMILIES = dict(_declared_families())
 _ELEMENTWISE = Family(KERNEL_DTYPES, vectorised=[name for name in KERNEL_DTYPES if "int" in name])
 
 

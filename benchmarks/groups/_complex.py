@@ -1,0 +1,5 @@
+"""Complex arithmetic."""
+
+from benchmarks.cases import Case
+
+CASES: tuple[Case, ...] = ()

@@ -1,0 +1,5 @@
+"""Histograms, gathers and masks."""
+
+from benchmarks.cases import Case
+
+CASES: tuple[Case, ...] = ()

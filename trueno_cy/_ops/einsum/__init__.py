@@ -1,0 +1,1 @@
+"""Contractions, planned onto the other families."""

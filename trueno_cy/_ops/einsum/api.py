@@ -1,0 +1,3 @@
+"""Contractions, planned onto the other families."""
+
+__all__: list[str] = []

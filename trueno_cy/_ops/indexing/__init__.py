@@ -1,0 +1,1 @@
+"""Gathers, masks and scatters."""

@@ -1,0 +1,3 @@
+"""Gathers, masks and scatters."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Order statistics, sorting and searching."""
+
+__all__: list[str] = []

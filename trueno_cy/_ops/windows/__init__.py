@@ -1,0 +1,1 @@
+"""Moving windows and pooling."""

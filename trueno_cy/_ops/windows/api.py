@@ -1,0 +1,3 @@
+"""Moving windows and pooling."""
+
+__all__: list[str] = []
