@@ -31,5 +31,5 @@ def accelerated_cases(paths: Iterable[Path]) -> tuple[Case, ...]:
 
 
 GROUP = Group(
-    "programs", ("numpy",), accelerated_cases(PROGRAMS), goal=3.0, floor=0.95, bandwidth_limit=False
+    "programs", ("numpy",), accelerated_cases(PROGRAMS), goal=4.0, floor=0.95, bandwidth_limit=False
 )
