@@ -15,6 +15,10 @@ void digest_convolve(const struct tc_convolve *kernels, int dtype) {
         kernels->correlate(&window);
         absorb(output, dtype, rows * 77);
     }
+    for (int taps = 5; taps <= 128; taps += 41) {
+        kernels->correlate_vectors(inputs[0], inputs[1], taps, output, 2 * TC_VECTOR_TILE);
+        absorb(output, dtype, 2 * TC_VECTOR_TILE / size);
+    }
     memset(scratch, 0, 1024);
     for (int piece = 0; piece < 3; piece++) kernels->add_piece(scratch, scratch + 512, inputs[0] + piece * 512, 512);
     kernels->settle(scratch, scratch + 512, 512);

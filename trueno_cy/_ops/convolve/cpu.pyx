@@ -2,7 +2,6 @@
 
 cimport numpy as cnp
 from cpython.pyport cimport PY_SSIZE_T_MAX
-from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
 from trueno_cy._array.arrays cimport Array, from_ndarray, size_of
@@ -14,25 +13,9 @@ from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_w
 from trueno_cy._runtime.kernels cimport TC_int64, Target, current_target, tc_convert
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
-cdef extern from "convolve/convolve.h" nogil:
-    ctypedef struct tc_window:
-        const char* image
-        const char* weights
-        char* out
-        ptrdiff_t image_stride, out_stride, rows, columns, height, width
-
-    struct tc_convolve:
-        void (*correlate)(const tc_window* window) noexcept nogil
-        void (*add_piece)(char* sums, char* losses, const char* terms, ptrdiff_t size) noexcept nogil
-        void (*settle)(char* sums, const char* losses, ptrdiff_t size) noexcept nogil
-        int step
-
-    const tc_convolve* tc_convolve_for(int target, int dtype)
+from .kernels cimport FULL, LONGEST_CHAIN, SAME, VALID, tc_convolve, tc_convolve_for, tc_window
 
 cnp.import_array()
-
-cdef enum:
-    FULL, VALID, SAME
 
 cdef enum:
     FILL, WRAP, SYMMETRIC
@@ -42,8 +25,6 @@ MODES = {"full": FULL, "valid": VALID, "same": SAME}
 BOUNDARIES = {"fill": FILL, "pad": FILL, "wrap": WRAP, "circular": WRAP, "symm": SYMMETRIC, "symmetric": SYMMETRIC}
 
 cdef enum:
-    # Equal products, as of a box filter on a flat image, round alike: a chain of n loses n / 8 eps.
-    LONGEST_CHAIN = 128
     BAND = 24  # rows of a task: a multiple of every register tile's
     WIDEST_TASK = 4096
     WIDEST_COPY = 512  # columns of outputs whose window is copied at once

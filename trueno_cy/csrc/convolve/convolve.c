@@ -2,6 +2,7 @@
 #include "convolve.h"
 
 #include "common/numbers.h"
+#include "vectors.h"
 
 #if TC_REAL
 #include "common/tallies.h"
@@ -79,6 +80,6 @@ static void correlate(const tc_window *window) {
     for (; row < window->rows; row++) correlate_band(window, row, 1);
 }
 
-const struct tc_convolve TC_FOR_DTYPE(tc_convolve) = {correlate, add_to_tallies, settle, STEP};
+const struct tc_convolve TC_FOR_DTYPE(tc_convolve) = {correlate, correlate_vectors, add_to_tallies, settle, STEP};
 
 // Dtypes: float32 float64 int64

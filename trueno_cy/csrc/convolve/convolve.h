@@ -1,4 +1,4 @@
-// Two-dimensional correlation. A convolution is a correlation with the kernel flipped.
+// Correlation of matrices and of vectors. A convolution is a correlation with the kernel flipped.
 //
 // An output is a chain of multiply-adds that starts at 0 and takes the weights row by row. The
 // caller cuts a kernel of more than 128 weights into pieces, and joins their chains in a tally.
@@ -16,8 +16,12 @@ typedef struct {
     ptrdiff_t height, width;
 } tc_window;
 
+enum { TC_VECTOR_TILE = 512 };  // bytes of a vector's outputs that are computed together
+
 struct tc_convolve {
     void (*correlate)(const tc_window *window);
+    // out[i] = the sum of weights[j] * x[i + j], in another order. `bytes` covers whole tiles.
+    void (*correlate_vectors)(const char *x, const char *weights, ptrdiff_t taps, char *out, ptrdiff_t bytes);
     // A tally is a sum and a loss, which both start at 0. `bytes` covers whole steps.
     void (*add_piece)(char *sums, char *losses, const char *terms, ptrdiff_t bytes);
     void (*settle)(char *sums, const char *losses, ptrdiff_t bytes);
