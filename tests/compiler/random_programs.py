@@ -95,6 +95,9 @@ WHOLE = (
     "(E if k > 0 else E)", "(+E)", "np.square(E)", "(E * len(A))", "E.flatten()", "E.real",
     "np.eye(len(A))", "np.tril(E)", "sum(w * A for w in (1, 2))", "np.stack([E, E])[1]",
     "(E * (E > N))", "np.pad(E, 1)", "np.tile(E, 2)", "E.astype(float)", "E.swapaxes(0, -1)",
+    "np.stack([E, E], axis=X)", "np.hstack((E, E))", "np.column_stack([E, E])", "np.array([E, E])",
+    "np.pad(E, (1, 2), 'wrap')", "np.pad(E, 1, mode='reflect')", "sum([E, E])", "np.triu(E, k)",
+    "np.polyval([2, -1], E)", "np.meshgrid(v[:3], E)[k]", "np.select([m, E > N], [E, N], E)",
 )  # fmt: skip
 SUMS = (
     "E.sum()", "E.sum(X)", "np.sum(E, axis=X, keepdims=True)", "(E @ E)", "(E @ v)", "(E.T @ E)",
@@ -109,7 +112,7 @@ EXACT = (
     "np.floor(E)", "np.round(E)", "np.sign(E)", "np.isnan(E)", "np.isfinite(E)", "(E ** -1)",
     "np.zeros(A.shape, D)", "np.logical_and(E, E)", "np.clip(E, 1, 3)", "np.maximum(E, 1)",
     "np.minimum(-1, E)", "(E * 1j)", "np.full(A.shape, N, D)", "np.array([N, N])", "(N * N)",
-    "(N / N)",
+    "(N / N)", "np.gradient(E, N, axis=X)", "np.isclose(E, E)", "np.nan_to_num(E)",
 )  # fmt: skip
 ROUNDED = (
     "np.exp(E)", "np.log(E)", "np.sin(E)", "np.tanh(E)", "np.arctan2(E, E)", "(E ** 3)",
@@ -129,6 +132,7 @@ STATEMENTS = (
     "new = np.empty_like(A); new[...] = E; T = new",
     "T = np.zeros_like(A); T[P] = A[Q]",
 )  # fmt: skip
+GROWING = re.compile(r"concatenate|stack|array\(\[E|tile|meshgrid|outer")  # at each turn of a loop
 PLACEHOLDER = re.compile(r"(?<![.\w])[EANTXDPQ]\b")
 REBINDING = "np = types.SimpleNamespace(**{**vars(np), 'sqrt': np.abs, 'add': np.subtract})"
 BLOCKS = (
@@ -223,7 +227,9 @@ class Writer:
     def expression(self, depth):
         if depth <= 0 or self.chance(0.2):
             return self.array()
-        return self.fill(self.pick(self.templates[: 10 if self.chance(0.4) else None]), depth - 1)
+        template = self.pick(self.templates[: 10 if self.chance(0.4) else None])
+        grows = self.in_loop and GROWING.search(template)
+        return self.array() if grows else self.fill(template, depth - 1)
 
     def fill(self, template, depth):
         first, second = self.indices()

@@ -1,7 +1,7 @@
 from cpython.object cimport PyObject
 
 from .graph cimport Graph
-from .values cimport Value
+from .values cimport Node, Value
 
 cdef enum:
     MOST_PARAMETERS = 5
@@ -24,15 +24,19 @@ cdef class Function:
     cdef bint bind(self, Arguments* arguments, Value** given) except -1
 
 
-cdef class Model(Function):
-    cdef object load
-
-
 cdef class Pure(Function):
     cdef object callee
 
 
+cdef class Model(Pure):
+    cdef object load
+    cdef bint needs_c_order
+
+    cdef bint suits(self, Graph graph, Arguments* arguments) except -1
+
+
 cdef object call(Graph graph, callee, Arguments* arguments)
+cdef bint is_broadcast(Node node) noexcept
 cdef bint are_plain(Arguments* arguments) except -1
 cdef int set_result(Graph graph, Value* result, held) except -1
 cdef bint call_purely(Graph graph, callee, Arguments* arguments, Value* result) except -1

@@ -6,8 +6,10 @@ from libc.math cimport sqrt
 from . cimport arithmetic
 from .arithmetic cimport Elementwise
 from .body cimport LONGEST_LIST, Body
+from .indexing cimport take_item
 from .values cimport (
-    NODE, Node, is_array, is_ndarray, is_none, is_plain, length_of, node_of, object_of, set_int, set_object,
+    GROUP, LIST_GROUP, NODE, Group, blank, clear, is_array, is_ndarray, is_none, is_plain, length_of, node_of, object_of,
+    set_bool, set_int, set_object,
 )
 
 cdef extern from "Python.h":
@@ -20,7 +22,8 @@ cdef enum:
 
 # What a function may raise about its arguments. The call is then made again, for the program to see.
 cdef tuple REFUSALS = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, MemoryError, Warning)
-cdef set USUAL_KEYWORDS = {"axis", "keepdims", "ddof", "out"}
+cdef object ANY_ARRAY = cnp.PyArray_FROM_O(())
+cdef set USUAL_KEYWORDS = {"axis", "axes", "keepdims", "ddof", "out", "n", "norm", "optimize"}
 
 
 cdef object call(Graph graph, callee, Arguments* arguments):
@@ -88,7 +91,7 @@ cdef bint suits_substitute(Arguments* arguments) except -1:
     for i in range(arguments.count):
         if is_array(&arguments.values[i]):
             array = object_of(&arguments.values[i])
-            if array.dtype.kind not in "biuf":
+            if array.dtype.kind not in "biufc":
                 return False
             size = max(size, array.size)
     if size <= 0 or not are_plain(arguments):
@@ -123,13 +126,6 @@ cdef class Function:
         return True
 
 
-cdef class Model(Function):
-    """A function of an array that is inlined as the Python function that `load` returns."""
-
-    def __init__(self, load):
-        self.load = load
-
-
 cdef class Pure(Function):
     """Changes nothing and gives no warning, when it has no more than these parameters."""
 
@@ -140,6 +136,65 @@ cdef class Pure(Function):
     cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
         cdef Value* given[MOST_PARAMETERS]
         return self.bind(arguments, given) and are_plain(arguments) and call_purely(graph, self.callee, arguments, result)
+
+
+cdef class Model(Pure):
+    """A function of arrays that is inlined as the Python function that `load` returns, or else is pure."""
+
+    def __init__(self, load, bint needs_c_order, callee, str parameters):
+        super().__init__(callee, parameters)
+        self.load, self.needs_c_order = load, needs_c_order
+
+    cdef bint suits(self, Graph graph, Arguments* arguments) except -1:
+        """Whether there is an array among the arguments or their items, and all are as the model needs."""
+        cdef Py_ssize_t i, j, arrays = 0
+        cdef Value item
+        cdef Node node
+        if not are_plain(arguments):
+            return False
+        for i in range(arguments.count):
+            for j in range(1 if is_array(&arguments.values[i]) else min(length_of(&arguments.values[i]), <Py_ssize_t>LONGEST_LIST)):
+                if is_array(&arguments.values[i]):
+                    node = node_of(&arguments.values[i])
+                else:
+                    take_item(graph, &arguments.values[i], j, blank(&item))
+                    node = node_of(&item)
+                    clear(&item)
+                if node is not None and self.needs_c_order and (not node.is_c_ordered or is_broadcast(node)):
+                    return False
+                arrays += node is not None
+        return arrays > 0
+
+
+cdef bint is_broadcast(Node node) noexcept:
+    """NumPy's functions have several rules for the layout of such an array's copy."""
+    cdef int axis
+    for axis in range(node.ndim):
+        if node.shape[axis] > 1 and not node.strides[axis]:
+            return True
+    return False
+
+
+cdef class TypeTest(Pure):
+    """`isinstance` and the like, for which any ndarray can stand in for one that is still to compute."""
+
+    cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
+        if arguments.count != self.most_positional or arguments.keywords != <PyObject*>None or not is_plain(arguments.values, True):
+            return False
+        if arguments.values.kind == GROUP:
+            held = [] if (<Group>arguments.values.object).kind == LIST_GROUP else ()
+        else:
+            held = ANY_ARRAY if is_array(arguments.values) else object_of(arguments.values)
+        if arguments.count == 1:
+            set_bool(result, self.callee(held))
+            return True
+        graph.store_value(&arguments.values[1])
+        classes = object_of(&arguments.values[1])
+        for each in classes if type(classes) is tuple else (classes,):
+            if type(each) is not type:  # a metaclass may have its own test
+                return False
+        set_bool(result, self.callee(held, classes))
+        return True
 
 
 cdef class Length(Function):

@@ -1,3 +1,4 @@
+from enum import IntEnum
 from typing import Any
 
 from trueno_cy._compiler.calls import Function, Pure
@@ -12,4 +13,13 @@ class Fill(Function):
 
 class Identity(Pure): ...
 class Roll(Function): ...
-class Concatenate(Pure): ...
+
+class Joining(IntEnum):
+    CONCATENATE = 0
+    STACK = 1
+    ROWS = 2
+    SIDE_BY_SIDE = 3
+    COLUMNS = 4
+
+class Join(Pure):
+    joining: Joining

@@ -8,27 +8,28 @@ from trueno_cy._array.arrays cimport size_of
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float64, TC_int64
 
 from . cimport arithmetic
-from .calls cimport MOST_PARAMETERS, Arguments, Function, Pure
-from .graph cimport Graph
+from .body cimport LONGEST_LIST
+from .calls cimport MOST_PARAMETERS, Arguments, Function, Pure, is_broadcast
+from .graph cimport LARGE_BYTES, Graph
 from .indexing cimport take_item
 from .short cimport load_short
 from .values cimport (
-    CAST, FLOAT, GROUP, INT, MOST_AXES, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, Value, allocate, clear,
+    CAST, FLOAT, GROUP, INT, MOST_AXES, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, Value, allocate, blank, clear,
     code_of_argument, constant_node, convert, copy, integer_of, is_array, is_none, is_number, is_pending, length_of,
     new_node, node_of, set_c_strides, set_node, shape_like, use,
 )
 
 cnp.import_array()
 
+cpdef enum Joining:
+    CONCATENATE, STACK
+    ROWS, SIDE_BY_SIDE, COLUMNS  # `vstack`, `hstack` and `column_stack`
+
 
 cdef bint lay_out_like(Node node, Node like) noexcept:
-    """As order "K" does. For broadcast arrays, NumPy has several rules."""
-    cdef int axis
-    for axis in range(like.ndim):
-        if like.strides[axis] == 0 and like.shape[axis] > 1:
-            return False
+    """As order "K" does."""
     shape_like(node, like)
-    return node.size > 0
+    return node.size > 0 and not is_broadcast(like)
 
 
 cdef class Copy(Pure):
@@ -42,16 +43,20 @@ cdef class Copy(Pure):
             return False
         cdef Node source = node_of(given[0])
         if source is None:
-            return given[1] == NULL and (gather_numbers(graph, given[0], result) or Pure.apply(self, graph, arguments, result))
+            return given[1] == NULL and (gather_numbers(graph, given[0], result) or join(graph, given[0], STACK, 0, result)
+                                         or Pure.apply(self, graph, arguments, result))
         cdef int dtype = source.dtype if is_none(given[1]) else code_of_argument(given[1])
         if dtype == source.dtype and self.may_return_source:
             copy(result, given[0])
             return True
         cdef Node node = new_node(CAST, dtype)
-        if dtype < 0 or not lay_out_like(node, source) or not arithmetic.fits(source, node):
+        if dtype < 0 or not source.size:
             return False
         if self.is_c_ordered:
+            shape_like(node, source)
             set_c_strides(node)
+        if not (self.is_c_ordered or lay_out_like(node, source)) or not arithmetic.fits(source, node):
+            return False
         set_node(result, arithmetic.cast(graph, source, node, "cast"))
         return True
 
@@ -203,55 +208,94 @@ cdef class Roll(Function):
         return True
 
 
-cdef class Concatenate(Pure):
+cdef class Join(Pure):
+    """`concatenate` and its kin. The parameters are the arrays, and perhaps the axis."""
+
+    cdef public Joining joining
+
     cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
         cdef Value* given[MOST_PARAMETERS]
+        cdef Py_ssize_t axis = 0
         if not self.bind(arguments, given):
             return False
-        return self.join(graph, given[0], given[1], result) or Pure.apply(self, graph, arguments, result)
+        if (given[1] == NULL or integer_of(given[1], &axis)) and join(graph, given[0], self.joining, axis, result):
+            return True
+        return Pure.apply(self, graph, arguments, result)
 
-    cdef bint join(self, Graph graph, Value* listed, Value* along, Value* result) except -1:
-        if listed.kind != GROUP or (<Group>listed.object).real is not None or (<Group>listed.object).count == 0:
+
+cdef bint join(Graph graph, Value* listed, Joining joining, Py_ssize_t axis, Value* result) except -1:
+    cdef Py_ssize_t i, count = -1 if is_array(listed) else length_of(listed)
+    cdef list pieces = []
+    cdef Value item
+    cdef Node piece
+    for i in range(count if count <= LONGEST_LIST else 0):
+        take_item(graph, listed, i, blank(&item))
+        piece = node_of(&item)
+        clear(&item)
+        if piece is None or not piece.size or not piece.is_c_ordered or is_broadcast(piece):
             return False
-        cdef Group pieces = <Group>listed.object
-        cdef Node view, node = None, piece = node_of(&pieces.items[0])
-        cdef Py_ssize_t axis = 0, done = 0
-        cdef int i, other
-        if piece is None or along != NULL and not (integer_of(along, &axis) and -piece.ndim <= axis < piece.ndim):
-            return False
-        axis += piece.ndim * (axis < 0)
-        node = new_node(STORED, piece.dtype)
-        node.ndim = piece.ndim
-        memcpy(node.shape, piece.shape, sizeof(piece.shape))
-        node.shape[axis] = 0
-        for i in range(pieces.count):
-            piece = node_of(&pieces.items[i])
-            if piece is None or piece.dtype != node.dtype or piece.ndim != node.ndim or not piece.size:
-                return False
-            for other in range(node.ndim):
-                if other != axis and piece.shape[other] != node.shape[other] or piece.shape[other] > 1 and not piece.strides[other]:
-                    return False
-            if not piece.is_c_ordered:
-                return False
-            node.shape[axis] += piece.shape[axis]
-        set_c_strides(node)
-        node.epoch = graph.epoch
-        if node.size * size_of(node.dtype) <= SHORT_BYTES and graph.observer is None:
-            node.data = node.inside
+        pieces.append(piece)
+    if not pieces:
+        return False
+    if joining > STACK:
+        axis = joining == COLUMNS or joining == SIDE_BY_SIDE and piece.ndim > 1
+        joining = STACK if piece.ndim == 1 and joining != SIDE_BY_SIDE else CONCATENATE
+    cdef int ndim = piece.ndim + (joining == STACK)
+    if ndim > MOST_AXES or not -ndim <= axis < ndim:
+        return False
+    axis += ndim * (axis < 0)
+    cdef Node node = joined_like(pieces, joining == STACK, axis)
+    if node is None:
+        return False
+    node.epoch = graph.epoch
+    if node.size * size_of(node.dtype) <= SHORT_BYTES and graph.observer is None:
+        node.data = node.inside
+    else:
+        allocate(node)
+    fill_from(graph, node, pieces, joining == STACK, axis, listed)
+    graph.gain_ns += 400 + 1500 * (joining == STACK)
+    set_node(result, node)
+    return True
+
+
+cdef Node joined_like(list pieces, bint is_new_axis, int axis):
+    """Return a node of the result's shape, or None if the pieces differ."""
+    cdef Node piece, first = pieces[0], node = new_node(STORED, first.dtype)
+    cdef int other
+    node.ndim, node.shape[axis] = first.ndim + is_new_axis, 0
+    for piece in pieces:
+        if piece.dtype != first.dtype or piece.ndim != first.ndim:
+            return None
+        for other in range(first.ndim):
+            if is_new_axis or other != axis:
+                if piece.shape[other] != first.shape[other]:
+                    return None
+                node.shape[other + (is_new_axis and other >= axis)] = first.shape[other]
+        node.shape[axis] += 1 if is_new_axis else piece.shape[axis]
+    set_c_strides(node)
+    return node
+
+
+cdef int fill_from(Graph graph, Node node, list pieces, bint is_new_axis, int axis, Value* listed) except -1:
+    """Large pieces that only a display holds are computed straight into their places, in one pass."""
+    cdef bint is_display = listed.kind == GROUP and (<Group>listed.object).real is None and listed.object.ob_refcnt == 1
+    cdef bint has_waiting = False
+    cdef char* place = node.data
+    cdef Node piece, view
+    cdef int i, other
+    for i in range(len(pieces)):
+        piece = pieces[i]
+        view = new_node(STORED, node.dtype)
+        shape_like(view, piece)
+        for other in range(piece.ndim):
+            view.strides[other] = node.strides[other + (is_new_axis and other >= axis)]
+        view.data, view.owner, view.epoch = place, node.owner, node.epoch
+        place += node.strides[axis] * (1 if is_new_axis else piece.shape[axis])
+        if node.owner is None and axis == 0 and not is_pending(piece):
+            load_short(piece, piece, node.dtype, view.data)
+        elif is_display and piece.size >= LARGE_BYTES // 64 and graph.send(piece, view):
+            clear(&(<Group>listed.object).items[i])
+            has_waiting = True
         else:
-            allocate(node)
-        for i in range(pieces.count):
-            piece = <Node>pieces.items[i].object
-            if node.owner is None and axis == 0 and not is_pending(piece):
-                load_short(piece, piece, node.dtype, node.data + done * node.strides[0])
-                done += piece.shape[0]
-                continue
-            view = new_node(STORED, node.dtype)
-            shape_like(view, piece)
-            memcpy(view.strides, node.strides, sizeof(node.strides))
-            view.data, view.owner, view.epoch = node.data + done * node.strides[axis], node.owner, node.epoch
             arithmetic.assign(graph, view, piece)
-            done += piece.shape[axis]
-        graph.gain_ns += 400
-        set_node(result, node)
-        return True
+    return graph.flush() if has_waiting else 0

@@ -24,7 +24,7 @@ from trueno_cy._compiler import (
 from trueno_cy._compiler.arithmetic import Elementwise
 from trueno_cy._compiler.body import OPERATORS
 from trueno_cy._compiler.fused import Follower
-from trueno_cy._compiler.source import translate_helper, with_sites
+from trueno_cy._compiler.source import with_sites
 from trueno_cy._dispatch import registry
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise import parametrised, promotion
@@ -39,17 +39,19 @@ _PURE = {
     "arange": "start stop step", "diag": "v k",
     "diagonal": "a offset", "reshape": "a shape", "ravel": "a", "transpose": "a axes",
     "swapaxes": "a axis1 axis2", "moveaxis": "a source destination", "squeeze": "a axis",
-    "expand_dims": "a axis", "broadcast_to": "array shape", "stack": "arrays axis",
-    "hstack": "tup", "vstack": "tup", "column_stack": "tup", "tile": "A reps",
+    "expand_dims": "a axis", "broadcast_to": "array shape", "tile": "A reps",
     "repeat": "a repeats axis", "flip": "m axis", "triu": "m k", "tril": "m k", "shape": "a",
     "ndim": "a", "size": "a axis", "atleast_1d": "a", "atleast_2d": "a", "nonzero": "a",
     "count_nonzero": "a axis", "pad": "array pad_width mode constant_values",
-    "isscalar": "element",
 }  # fmt: skip
 _PURE_METHODS = {
     "reshape": "a first second third fourth", "transpose": "a first second third fourth",
     "ravel": "a", "flatten": "a", "swapaxes": "a axis1 axis2", "squeeze": "a axis", "item": "a",
     "diagonal": "a offset",
+}  # fmt: skip
+_JOINS = {
+    "concatenate": "arrays axis", "stack": "arrays axis", "vstack": "tup", "hstack": "tup",
+    "column_stack": "tup",
 }  # fmt: skip
 _PURE_BUILTINS = ("int", "float", "bool", "min", "max", "range", "slice", "tuple", "round")
 _PURE_MATH = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan2", "hypot", "floor", "ceil", "pow")
@@ -97,13 +99,17 @@ def _elementwise(op: Op, is_silent: bool = False) -> Elementwise:
     )
 
 
-def _model(function: Any) -> calls.Model:
+def _model(function: Any, callee: Any = None, parameters: str = "") -> calls.Model:
+    """With `parameters`, `callee` is pure, and takes the calls that the model does not."""
+
     @functools.cache
     def load() -> FunctionType:
-        code = with_sites(function.__code__, Follower(translate_helper))
-        return FunctionType(code, function.__globals__, None, function.__defaults__)
+        code = with_sites(function.__code__, _MODELS_FOLLOWER)
+        loaded = FunctionType(code, function.__globals__, None, function.__defaults__)
+        loaded.__kwdefaults__ = function.__kwdefaults__
+        return loaded
 
-    return calls.Model(load)
+    return calls.Model(load, function not in models.FOR_ANY_LAYOUT, callee, parameters)
 
 
 def _identify(ufunc: np.ufunc) -> calls.Function:
@@ -181,6 +187,8 @@ def _enter_others() -> None:
         for callee in (getattr(module, name) for name in names):
             _enter(calls.Pure(callee, "first second third"), callee)
     _enter(calls.Length(), len)
+    _enter(calls.TypeTest(isinstance, "object classes"), isinstance)
+    _enter_numpys("isscalar", calls.TypeTest(np.isscalar, "element"))
 
     for name, number in {"empty": None, "zeros": 0, "ones": 1, "full": ...}.items():
         _enter_numpys(name, constructors.Fill(number, False))
@@ -193,12 +201,17 @@ def _enter_others() -> None:
     _enter_numpys("roll", constructors.Roll("a shift axis"))
     _enter_numpys("eye", constructors.Identity(np.eye, "N M k"))
     _enter_numpys("identity", constructors.Identity(np.identity, "n"))
-    _enter_numpys("concatenate", constructors.Concatenate(np.concatenate, "arrays axis"))
+    for name, joining in zip(_JOINS, constructors.Joining, strict=True):
+        join = constructors.Join(getattr(np, name), _JOINS[name])
+        join.joining = joining
+        _enter_numpys(name, join)
 
     _enter_numpys("matmul", _MATMUL)
     _enter_numpys("dot", reductions.Product(dot, 2), is_method=True)
-    _enter_numpys("diff", _model(models.diff))
-    _enter_numpys("outer", _model(models.outer))
+    for model in models.OF_NUMPY:
+        name = model.__name__
+        _enter_numpys(name, _model(model, getattr(np, name), _PURE.get(name, "")))
+    _enter(_model(models.total), sum)
     _enter_numpys("round", _model(models.round_), is_method=True)
 
 
@@ -211,6 +224,7 @@ def _enter_substitutes() -> None:
 
 
 _UNKNOWN = calls.Function()
+_MODELS_FOLLOWER = Follower(with_sites)
 _MATMUL = reductions.Product(matmul, 8)
 _enter_elementwise()
 _enter_reductions()

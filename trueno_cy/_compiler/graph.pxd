@@ -38,6 +38,7 @@ cdef class Graph:
     cdef int store_value(self, Value* value) except -1
     cdef int flush(self, Node spared=*) except -1
     cdef bint write(self, Node target, Node source) except -1
+    cdef bint send(self, Node source, Node target) except -1
     cdef bint write_later(self, Node whole, Node target, Node source) except -1
     cdef bint take_over(self, int output) noexcept
     cdef object reduce(self, Node source, ReductionKernel reduction_kernel, tuple outline, double ddof)

@@ -231,6 +231,16 @@ cdef class Graph:
         self.execute()
         return True
 
+    cdef bint send(self, Node source, Node target) except -1:
+        """Have the next pass compute a node into a view of a new array, if only the caller refers to that node."""
+        if not is_pending(source) or source.kind == ROLL or source.users or source.handles != 1 or is_zeros(source):
+            return False
+        if source.dtype != target.dtype or not has_shape(source, target.ndim, target.shape):
+            return False
+        Py_INCREF(target)
+        source.destination, source.handles = <PyObject*>target, source.handles + 1
+        return True
+
     cdef bint write_later(self, Node whole, Node target, Node source) except -1:
         """Let a write into a view of a new array wait, so that `a[0] = ...` and `a[1] = ...` share a pass.
 
@@ -242,17 +252,13 @@ cdef class Graph:
             return False
         if (<PyObject*>whole.owner).ob_refcnt != 3 + awaited:  # no view of it is left elsewhere
             return False
-        if not is_pending(source) or source.kind == ROLL or source.users or source.handles != 1 or is_zeros(source):
-            return False
-        if source.dtype != target.dtype or not has_shape(source, target.ndim, target.shape):
-            return False
         for i in range(self.pending_count if awaited else 0):
             if (<Node>self.pending[i]).destination != NULL:
                 other = describe_node(<Node>(<Node>self.pending[i]).destination)
                 if layout.overlap(&place, &other):
                     return False
-        Py_INCREF(target)
-        source.destination, source.handles = <PyObject*>target, source.handles + 1
+        if not self.send(source, target):
+            return False
         whole.awaits_since, whole.awaited, self.has_waiting_writes = self.marks, awaited + 1, True
         return True
 

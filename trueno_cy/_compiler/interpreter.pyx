@@ -24,7 +24,7 @@ from .body cimport (
     UNARY, UNPACK, Body, Instruction, Variable, tc_calls_are_traced, tc_current_frame, tc_frame, tc_frame_builtins,
     tc_frame_globals, tc_get_local, tc_get_position, tc_lines_are_traced, tc_set_position,
 )
-from .calls cimport Arguments, Function, Model, are_plain, call_purely
+from .calls cimport Arguments, Function, Model, call_purely
 from .fused cimport set_inliner
 from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
 from .inlining cimport enter_helper
@@ -48,6 +48,7 @@ cdef enum:
     MOST_INLINED = 100_000  # instructions for one call
     INSTRUCTION_NS = 3  # more than Python takes
     COMMIT_NS = 30
+    MODEL_GAIN_NS = 1000  # NumPy's function is written in Python
     MOST_IN_VAIN = 1 << 23  # elements, in a helper or a nest of loops that may yet have to be left to Python
     IMMEDIATE_BYTES = 128 << 10  # for one or two operations
 
@@ -300,7 +301,7 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
             if graph.allowance < 0 and status == DONE and instructions[pc].op != RETURN:
                 status = DECLINED
             if graph.was_wasted:
-                instruction.is_slow, graph.was_wasted = True, False
+                instruction.is_slow, graph.was_wasted = not scope.is_model, False  # a model has other callers
             if status == DONE and graph.pinned_bytes > MOST_PINNED_BYTES and graph.pending_count:
                 graph.flush()
                 status = WROTE if may_commit(machine, scope) else DONE
@@ -532,19 +533,19 @@ cdef Status call_function(Machine machine, Scope* scope, Instruction* instructio
     cdef Value* callee = machine.top - instruction.argument - 2
     cdef Value result
     cdef int i
-    if instruction.is_slow:
+    if instruction.is_slow and type(function) is not Model:
         return DECLINED
     if function is None:
-        if callee.kind != OBJECT or tc_calls_are_traced(machine.names.frame):
+        if callee.kind != OBJECT or not scope.is_model and tc_calls_are_traced(machine.names.frame):
             return DECLINED
         return inline_call(machine, scope, instruction, <object>callee.object, False)
     for i in range(arguments.count if machine.on_gpu else 0):
         if is_array(&arguments.values[i]):
             return DECLINED
-    if type(function) is Model:
-        if not (arguments.count and node_of(arguments.values) is not None and are_plain(&arguments)):
-            return DECLINED
-        return inline_call(machine, scope, instruction, (<Model>function).load(), True)
+    if type(function) is Model and not instruction.is_slow and (<Model>function).suits(machine.graph, &arguments):
+        status = inline_call(machine, scope, instruction, (<Model>function).load(), True)
+        if status != DECLINED:
+            return status
     if not function.apply(machine.graph, &arguments, blank(&result)):
         return DECLINED
     replace(machine, instruction.argument + 2, &result)
@@ -564,16 +565,19 @@ cdef Status inline_call(Machine machine, Scope* caller, Instruction* instruction
         clear(&base[i])
 
     machine.budget = (MOST_INLINED if may_commit(machine, caller) else machine.budget) - (<Body>scope.body).length
-    if may_commit(machine, caller):
+    if may_commit(machine, caller) and not is_model:  # a model gives up before it does much
         machine.graph.allowance = MOST_IN_VAIN
-    machine.graph.gain_ns += 40
+    machine.graph.gain_ns += MODEL_GAIN_NS if is_model else 40
+    machine.blames_model = False
     cdef Status status = interpret(machine, &scope, 0, -1) if machine.budget > 0 else DECLINED
     if may_commit(machine, caller):
         machine.graph.allowance = INFINITY
     if machine.graph.pending_count or machine.graph.flagged:
         machine.graph.helpers.append((helper, <Body>scope.body))
     if status != DONE:
-        instruction.is_slow |= status != FATAL and caller.depth == 0
+        if is_model and not caller.is_model and status != FATAL:
+            instruction.is_slow = machine.blames_model = True
+        instruction.is_slow |= status != FATAL and caller.depth == 0 and not machine.blames_model
         return FATAL if status == FATAL else RESTART
     machine.top -= 1
     move(&result, machine.top)

@@ -73,6 +73,13 @@ def _is_bookkeeping(operator: ast.AST, left: ast.AST, right: ast.AST) -> bool:
     return _is_constant(left, str, bytes) or _is_constant(right, str, bytes)
 
 
+def _looks_like_an_array(result: Any) -> bool:
+    """Whether a helper that only returns this is worth inlining, as `return u[1:-1]` is."""
+    if type(result) is ast.Subscript:
+        return any(type(index) is ast.Slice for index in ast.walk(result.slice))
+    return type(result) is ast.Compare
+
+
 class Lowering:
     """`numpy_names` are the global names whose attributes or calls are likely NumPy's."""
 
@@ -405,7 +412,7 @@ class Lowering:
             self._emit(Op.CONST, None, node)
         traits = 0 if node.value is None else self._expression(node.value)
         self._emit(Op.RETURN, None, node)
-        return traits | LEAVES | ARRAY_WORK * (type(node.value) is ast.Compare)
+        return traits | LEAVES | ARRAY_WORK * _looks_like_an_array(node.value)
 
     def _If(self, node: ast.If) -> int:
         return self._choice(node, self._block)

@@ -32,6 +32,7 @@ cdef class Machine:
     cdef Py_ssize_t capacity
     cdef int budget  # of instructions in inlined helpers
     cdef bint has_deferred, on_gpu, is_fused, is_eager
+    cdef bint blames_model  # for the restart under way, so the helpers around it may be tried again
     cdef bint in_loop_header, in_loop_nest  # where the machine must be able to leave the whole loop to Python
     cdef Site site
     cdef int regions

@@ -64,13 +64,14 @@ class FinishedCall(NamedTuple):
 
 
 def _floats_among(values: Any) -> list[NDArray[Any]]:
-    kinds = (np.ndarray, np.floating, float, list, tuple)
+    kinds = (np.ndarray, np.inexact, float, complex, list, tuple)
     arrays = (
         np.asarray(x)
         for x in values
         if isinstance(x, kinds) or library_of(x) in ("pandas", "xarray")
     )
-    return [x for x in arrays if x.dtype.kind == "f"]
+    parts = (part for x in arrays for part in ((x.real, x.imag) if x.dtype.kind == "c" else (x,)))
+    return [x for x in parts if x.dtype.kind == "f"]
 
 
 def _ours(numpy_func: Any, x: NDArray[Any]) -> Any:
