@@ -22,6 +22,7 @@ from trueno_cy._compiler.bytecode import compile_with_sites
 
 _PRELUDE = compile(PRELUDE, "<prelude>", "exec")
 _numbers = itertools.count()
+_OVERFLOW_OF_A_SUM = re.compile("overflow encountered in (reduce|dot)")
 LARGEST_WHOLE = 2**26  # the product of two is still exact
 
 
@@ -125,6 +126,11 @@ def _has_outgrown_whole_numbers(facts):
     return not all((abs(x) < LARGEST_WHOLE).all() for x in arrays)
 
 
+def _ends_in_nan(facts):
+    rounded = (x for (kind, name), x in facts.items() if kind == "value" and "rounded" in name)
+    return any(isinstance(x, np.ndarray) and np.isnan(x).any() for x in rounded)
+
+
 def difference(program):
     """Return the kind of the first difference and a description of it, or None."""
     runs = zip(observe(program, False), list(observe(program, True)), strict=True)
@@ -133,6 +139,9 @@ def difference(program):
             continue
         for kind, name in theirs | ours:
             x, y = ours.get((kind, name)), theirs.get((kind, name))
+            if kind == "warnings" and len(x) < len(y) and _ends_in_nan(theirs):
+                # Whether a sum overflows before it meets a NaN depends on its order.
+                y = [each for each in y if not _OVERFLOW_OF_A_SUM.fullmatch(each[1])]
             if kind == "warnings" and len(x) == len(y):
                 # What NumPy reports from inside its own source, we may report at the user's line.
                 x = [(*a[:2], b[2] and a[2]) for a, b in zip(x, y, strict=True)]
