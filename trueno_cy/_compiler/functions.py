@@ -43,6 +43,7 @@ _PURE = {
     "repeat": "a repeats axis", "flip": "m axis", "triu": "m k", "tril": "m k", "shape": "a",
     "ndim": "a", "size": "a axis", "atleast_1d": "a", "atleast_2d": "a", "nonzero": "a",
     "count_nonzero": "a axis", "pad": "array pad_width mode constant_values",
+    "linalg.inv": "a", "linalg.solve": "a b", "linalg.cholesky": "a",
 }  # fmt: skip
 _PURE_METHODS = {
     "reshape": "a first second third fourth", "transpose": "a first second third fourth",
@@ -68,10 +69,18 @@ def _enter(function: calls.Function, *callees: object) -> None:
     _by_id.update({id(callee): function for callee in callees})
 
 
+def _numpys(name: str) -> Any:
+    return functools.reduce(getattr, name.split("."), np)
+
+
+def _swapped(theirs: Any) -> Any:
+    return registry.wrapper_of(theirs) if registry.find(theirs) else theirs
+
+
 def _enter_numpys(name: str, function: calls.Function, *, is_method: bool = False) -> None:
     """Enter a function of NumPy's, such as "linalg.norm", and the drop-in's of that name."""
-    theirs: Any = functools.reduce(getattr, name.split("."), np)
-    swapped = registry.wrapper_of(theirs) if registry.find(theirs) else theirs
+    theirs = _numpys(name)
+    swapped = _swapped(theirs)
     if swapped is not theirs and theirs not in _NEVER_SUBSTITUTED:
         function.substitute = swapped
     _enter(function, theirs, swapped)
@@ -178,11 +187,9 @@ def _copy(callee: Callable[..., Any], parameters: str, **traits: bool) -> constr
 
 def _enter_others() -> None:
     for name, parameters in _PURE.items():
-        _enter_numpys(name, calls.Pure(getattr(np, name), parameters))
+        _enter_numpys(name, calls.Pure(_swapped(_numpys(name)), parameters))
     for name, parameters in _PURE_METHODS.items():
         _methods[name] = calls.Pure(getattr(np.ndarray, name), parameters)
-    for name, parameters in {"inv": "a", "solve": "a b", "cholesky": "a"}.items():
-        _enter_numpys(f"linalg.{name}", calls.Pure(getattr(np.linalg, name), parameters))
     for module, names in ((builtins, _PURE_BUILTINS), (math, _PURE_MATH)):
         for callee in (getattr(module, name) for name in names):
             _enter(calls.Pure(callee, "first second third"), callee)
@@ -221,6 +228,9 @@ def _enter_substitutes() -> None:
         for name in _paths(record) if id(record.numpy_func) not in _by_id else ():
             is_method = callable(getattr(np.ndarray, name, None))
             _enter_numpys(name, calls.Function(), is_method=is_method)
+        if record.method is not None:
+            _methods[record.name] = calls.Function()
+            _methods[record.name].substitute = record.method
 
 
 _UNKNOWN = calls.Function()

@@ -14,6 +14,7 @@ class Record(NamedTuple):
     name: str
     function: Any = None
     numpy_func: Any = None  # what it stands in for, in the drop-in and on a `DeviceArray`
+    method: Any = None  # stands in for ndarray's method of this name, where that differs from it
     aliases: tuple[str, ...] = ()  # other names, ours or NumPy's
     dtypes: tuple[str, ...] = ("float32", "float64")  # those with a kernel; others are converted
     inputs: int = 1  # how many of the first arguments may be arrays
