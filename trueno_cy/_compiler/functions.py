@@ -31,6 +31,7 @@ from trueno_cy._ops.elementwise import parametrised, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
 from trueno_cy._ops.matmul.api import matmul
+from trueno_cy._ops.order.sorts import partition_in_place, sort_in_place
 from trueno_cy._ops.reduce.api import dot
 from trueno_cy._ops.reduce.table import kernel_for
 
@@ -228,6 +229,10 @@ def _enter_substitutes() -> None:
         for name in _paths(record) if id(record.numpy_func) not in _by_id else ():
             is_method = callable(getattr(np.ndarray, name, None))
             _enter_numpys(name, calls.Function(), is_method=is_method)
+    # These methods change the array, where the functions return a copy.
+    for name, in_place in {"sort": sort_in_place, "partition": partition_in_place}.items():
+        _methods[name] = calls.Function()
+        _methods[name].substitute = in_place
         if record.method is not None:
             _methods[record.name] = calls.Function()
             _methods[record.name].substitute = record.method

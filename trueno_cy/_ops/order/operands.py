@@ -1,0 +1,22 @@
+"""What the functions of this family share in taking their arrays."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from trueno_cy._array import devices
+from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.operands import host_array
+
+DTYPES = ("int32", "uint32", "int64", "uint64", "float32", "float64")
+
+
+def numbers(a: Any, method: str = "") -> NDArray[Any]:
+    """Return `a` as an array for the kernels. NumPy would call `method`, if `a` has it."""
+    array = host_array(a, method)
+    if devices.runs_on_gpu(array):
+        raise Unsupported("sorting and searching")
+    if not validation.is_numeric(array.dtype):
+        raise Unsupported(f"no kernel for {array.dtype}")
+    return array

@@ -1,0 +1,5 @@
+cimport numpy as cnp
+
+
+cpdef object argsort(cnp.ndarray a, int axis, bint as_numpy, bint descends=*)
+cpdef object argpartition(cnp.ndarray a, int axis, Py_ssize_t rank)
