@@ -36,6 +36,7 @@ if not _is_starting_a_command():
     from trueno_cy._ops.order.api import *
     from trueno_cy._ops.reduce.api import *
     from trueno_cy._ops.reduce.normalization import *
+    from trueno_cy._ops.reduce.weighted import *
     from trueno_cy._ops.scan.api import *
     from trueno_cy._ops.windows.api import *
     from trueno_cy._version import __version__ as __version__

@@ -26,7 +26,7 @@ def test_an_observer_sees_calls_and_fallbacks_until_it_leaves():
         assert tc.add([1], [2]) == 3
         tc.gelu(x, approximate="tanh")
         assert tc.multiply(1j, 1j) == -1
-        assert tc.add.reduce(x) == 3
+        assert tc.add.reduceat(x, [0]) == 3
     tc.exp(x)
     assert recorder.events == [
         ("sqrt", 1, ["out"]),
@@ -35,5 +35,5 @@ def test_an_observer_sees_calls_and_fallbacks_until_it_leaves():
         ("gelu", 2, []),
         ("multiply", 2, []),
         ("multiply", "no kernel for complex128, complex128"),
-        ("add", "the reduce method"),
+        ("add", "the reduceat method"),
     ]

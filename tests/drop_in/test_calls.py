@@ -84,13 +84,11 @@ def test_aliases_run_our_kernels(source):
 @pytest.mark.parametrize(
     ("source", "name"),
     [
-        ("np.add.reduce(x, axis=1)", "add"),
-        ("np.maximum.accumulate(x)", "maximum"),
+        ("np.subtract.reduce(x, axis=1)", "subtract"),
+        ("np.fmax.accumulate(x)", "fmax"),
         ("np.add.reduceat(x, [0, 7])", "add"),
-        ("np.multiply.outer(x[0], x[1])", "multiply"),
         ("np.add.at(x, [0, 0, 2], 1) or x", "add"),
-        ("np.sum(x, where=x > 1)", "sum"),
-        ("np.max(x, initial=9)", "max"),
+        ("np.max(x, initial=np.nan)", "max"),
         ("np.sum(x, dtype=int)", "sum"),
         ("np.exp(x * 1j)", "exp"),
         ("np.std(x * 1j + 1)", "std"),

@@ -8,6 +8,7 @@ import pytest
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
+from trueno_cy._ops.reduce.table import Reducer
 from trueno_cy.numpy._wrappers import NumpyWrapper
 
 SWAPPED = {
@@ -18,8 +19,8 @@ SWAPPED = {
 }
 UFUNCS = sorted(n for n, f in SWAPPED.items() if isinstance(f, numpy.ufunc) and n != "matmul")
 PRODUCTS = ["dot", "matmul", "outer", "cov", "corrcoef"]
-OTHERS = ["clip", "where", "eigh", "eigvalsh", "ascontiguousarray", "round", "around", "bincount"]
-REDUCTIONS = sorted(SWAPPED.keys() - {*UFUNCS, *PRODUCTS, *OTHERS})
+OF_THE_TABLE = {n for n, f in SWAPPED.items() if isinstance(f._record.row, Reducer)}
+REDUCTIONS = sorted(OF_THE_TABLE - {*PRODUCTS} | {"cumsum", "cumprod"})
 REALS = ["float32", "float64"]
 INTEGERS = ["int32", "uint32", "int64"]
 

@@ -16,6 +16,7 @@ from trueno_cy._compiler import (
     constructors,
     foreign,
     interpreter,
+    methods,
     models,
     observing,
     operators,
@@ -26,6 +27,7 @@ from trueno_cy._compiler.body import OPERATORS
 from trueno_cy._compiler.fused import Follower
 from trueno_cy._compiler.source import with_sites
 from trueno_cy._dispatch import registry
+from trueno_cy._ops import ufunc_methods
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise import parametrised, promotion
 from trueno_cy._ops.elementwise.function import Function
@@ -60,7 +62,7 @@ _PURE_MATH = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan2", "hypot", "floo
 # An eigenvector's sign is not LAPACK's, and the program could tell.
 _NEVER_SUBSTITUTED = (np.linalg.eigh,)
 
-_by_id: dict[int, calls.Function] = {}
+_by_id: dict[object, calls.Function] = {}  # and by a ufunc's bound method, which has no lasting id
 _methods: dict[str, calls.Function] = {}
 _known: list[object] = []  # keeps their ids theirs
 
@@ -223,6 +225,23 @@ def _enter_others() -> None:
     _enter_numpys("round", _model(models.round_), is_method=True)
 
 
+def _enter_ufunc_methods() -> None:
+    def enter(ufunc: np.ufunc, name: str, function: calls.Function) -> None:
+        swapped = getattr(registry.wrapper_of(ufunc), name)
+        function.substitute = swapped
+        _by_id[getattr(ufunc, name)] = function
+        _enter(function, swapped)
+
+    for ufunc, name in ufunc_methods.WITH_KERNELS:
+        enter(ufunc, name, calls.Function())
+    for ufunc, row in ufunc_methods.ROWS.items():
+        enter(ufunc, "reduce", _model(methods.calling(methods.reduce, getattr(np, row))))
+    for op in OPS.values():
+        if op.numpy_func and op.home == "tc" and op.arity == 2:
+            ufunc = getattr(np, op.name)
+            enter(ufunc, "outer", _model(methods.calling(methods.outer, ufunc)))
+
+
 def _enter_substitutes() -> None:
     """What else the drop-in has, the machine calls in place of NumPy's."""
     for record in registry.records():
@@ -244,6 +263,7 @@ _MATMUL = reductions.Product(matmul, 8)
 _enter_elementwise()
 _enter_reductions()
 _enter_others()
+_enter_ufunc_methods()
 _enter_substitutes()
 
 chains.set_rows({op.name: row for row, op in enumerate(ROWS)})

@@ -6,6 +6,8 @@ can run. Before an instruction that only Python can do, and after a write that t
 see, the machine commits. In between it can always go back to its checkpoint.
 """
 
+from types import BuiltinMethodType
+
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.function cimport PyFunction_GetCode
@@ -513,6 +515,10 @@ cdef Status get_attribute(Machine machine, const Instruction* instruction) excep
     return DONE
 
 
+cdef inline bint is_method_of_ufunc(callee) except -1:
+    return type(callee) is BuiltinMethodType and isinstance(callee.__self__, cnp.ufunc)
+
+
 cdef Function function_for(Machine machine, Instruction* instruction):
     cdef Value* callee = machine.top - instruction.argument - 2
     if callee.kind == METHOD_NAME:
@@ -524,6 +530,8 @@ cdef Function function_for(Machine machine, Instruction* instruction):
         instruction.callee, instruction.function = callee.object, <PyObject*>function
     if function is None and callee.kind == OBJECT and isinstance(<object>callee.object, cnp.ufunc):
         return identify(<object>callee.object)
+    if function is None and callee.kind == OBJECT and is_method_of_ufunc(<object>callee.object):
+        return functions.get(<object>callee.object)
     return <Function>function
 
 

@@ -11,6 +11,8 @@ import numpy as np
 
 from trueno_cy._array import fp_errors
 from trueno_cy._dispatch import error_log, fallback, interop, registry
+from trueno_cy._ops.elementwise.outer import Outer
+from trueno_cy._ops.ufunc_methods import method_of
 from trueno_cy._runtime import kernels
 from trueno_cy.numpy._wrapper_base import Fallback, WrapperOperation, call_prepared, has_rare_dtype
 
@@ -98,20 +100,35 @@ class NumpyWrapper(WrapperOperation):
         return self.__qualname__
 
 
+class MethodWrapper(NumpyWrapper):
+    def __init__(self, ours: Any, theirs: Any, module: str) -> None:
+        super().__init__(ours, theirs, module)
+        self.__qualname__ = ours.__qualname__
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._numpy_func == getattr(other, "_numpy_func", other))
+
+    __hash__ = NumpyWrapper.__hash__
+
+
 class UfuncWrapper(NumpyWrapper):
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
         super().__init__(ours, theirs, module)
         for name in _UFUNC_METHODS:
-            method = getattr(theirs, name)
-            routed = functools.partial(
-                call_prepared,
-                fallback.prepare_fallback,
-                self.__name__,
-                f"the {name} method",
-                method,
-            )
+            routed = self._method(name)
             vars(routed)["__self__"] = self
-            setattr(self, name, functools.update_wrapper(routed, method))
+            setattr(self, name, routed)
+
+    def _method(self, name: str) -> Any:
+        theirs = getattr(self._numpy_func, name)
+        if ours := method_of(self._numpy_func, name):
+            return MethodWrapper(ours, theirs, self.__module__)
+        routed: Any = functools.partial(
+            call_prepared, fallback.prepare_fallback, self.__name__, f"the {name} method", theirs
+        )
+        if name == "outer" and self._numpy_func.nin == 2 and self._numpy_func.signature is None:
+            routed = Outer(self, routed)
+        return functools.update_wrapper(routed, theirs)
 
     def _check(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         super()._check(arguments, keywords)

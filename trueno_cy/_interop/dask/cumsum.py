@@ -8,6 +8,7 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._interop.dask.summaries import Array, Summary, two_sum
 from trueno_cy._interop.dask.tasks import (
     Task,
@@ -44,6 +45,8 @@ def _add(sums: Array, carry: Summary | None) -> Any:
 
 def cumsum(function: Any, /, a: Any, axis: Any, dtype: Any) -> Any:
     array = as_lazy(a)
+    if array.dtype.kind == "c":
+        raise Unsupported("complex chunks")
     total = rehearse(function, sample_of(array), axis, dtype).dtype
     if total == np.float16:
         wide = cumsum(function, array, axis, np.float32)

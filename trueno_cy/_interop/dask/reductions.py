@@ -9,6 +9,7 @@ import dask.array as da
 import numpy as np
 
 from trueno_cy._dispatch import validation
+from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import kernel_dtype
 from trueno_cy._dispatch.validation import UNSET
 from trueno_cy._interop.dask import summaries, tree
@@ -26,6 +27,7 @@ from trueno_cy._interop.dask.tasks import (
 )
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy._ops.reduce import normalization
+from trueno_cy._ops.reduce.call import decline
 from trueno_cy.errors import InvalidInputError
 
 _DType = np.dtype[Any]
@@ -157,6 +159,9 @@ def _reduce(
     plan: Callable[[np.dtype[Any], Along], tuple[_Plan, list[Any]]],
 ) -> Any:
     name = function.__name__
+    decline(where=options.get("where", True), initial=options.get("initial", UNSET))
+    if array.dtype.kind == "c":
+        raise Unsupported("complex chunks")
     dtype = rehearse(function, sample_of(array), **options).dtype
     axes = tuple(sorted(validation.axes_of(name, options["axis"], array.ndim)))
     keepdims = validation.flag(name, "keepdims", options["keepdims"])

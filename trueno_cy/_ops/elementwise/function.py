@@ -8,14 +8,17 @@ import numpy as np
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import fallback, registry
+from trueno_cy._dispatch.fork import lazy
 from trueno_cy._ops.elementwise import docstrings, promotion
 from trueno_cy._ops.elementwise.call import KEYWORD_DEFAULTS, UfuncCall, finish, run_loop
 from trueno_cy._ops.elementwise.cpu import ElementwiseOperation
 from trueno_cy._ops.elementwise.executor import Loop
+from trueno_cy._ops.elementwise.outer import Outer
 from trueno_cy._ops.elementwise.table import OPS, Op
 
 _METHODS_OF_UFUNC = frozenset({"reduce", "accumulate", "reduceat", "at"})
 _ATTRIBUTES_OF_UFUNC = frozenset({"types", "ntypes", "resolve_dtypes"})
+_method_of = lazy("trueno_cy._ops.ufunc_methods", "method_of")  # which is built on these functions
 
 
 def fields_of(op: Op) -> dict[str, Any]:
@@ -54,12 +57,16 @@ class Function(fallback.WithFallback, ElementwiseOperation):
         if numpy_func and name in _ATTRIBUTES_OF_UFUNC:
             return getattr(numpy_func, name)
         if numpy_func and name in _METHODS_OF_UFUNC:
-            return functools.partial(
-                self._fall_back, f"the {name} method", getattr(numpy_func, name)
-            )
+            theirs = getattr(numpy_func, name)
+            method = _method_of(numpy_func, name)
+            method = method or functools.partial(self._fall_back, f"the {name} method", theirs)
+            return vars(self).setdefault(name, method)
+        if name == "outer":
+            method = Outer(self, self._outer) if self.nin == 2 else self._outer
+            return vars(self).setdefault(name, method)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
-    def outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
+    def _outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
         """Apply the function to every pair of an element of `a` and one of `b`."""
         if self.nin != 2:
             raise ValueError(f"{self.__name__}: outer is only supported for binary functions")

@@ -50,8 +50,16 @@ def _total(name: str, summary: str) -> Total:
         initial: Any = UNSET,
         where: Any = True,
     ) -> Any:
-        decline(initial=initial, where=where)
-        return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype)
+        return reduce(
+            name,
+            host_array(a, name),
+            axis,
+            out,
+            keepdims,
+            dtype=dtype,
+            initial=initial,
+            where=where,
+        )
 
     return _named(function, name, summary)
 
@@ -66,8 +74,7 @@ def _average(name: str, summary: str) -> Average:
         *,
         where: Any = True,
     ) -> Any:
-        decline(where=where)
-        return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype)
+        return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype, where=where)
 
     return _named(function, name, summary)
 
@@ -85,11 +92,13 @@ def _spread(name: str, summary: str) -> Spread:
         mean: Any = UNSET,
         correction: float = UNSET,
     ) -> Any:
-        decline(where=where, mean=mean)
+        decline(mean=mean)
         if correction is not UNSET and ddof != 0:
             raise InvalidInputError(f"{name}: ddof and correction can't be provided simultaneously")
         ddof = validation.real_scalar(name, "ddof", ddof if correction is UNSET else correction)
-        return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype, ddof=ddof)
+        return reduce(
+            name, host_array(a, name), axis, out, keepdims, dtype=dtype, ddof=ddof, where=where
+        )
 
     return _named(function, name, summary)
 
@@ -103,8 +112,15 @@ def _extreme(name: str, summary: str, *aliases: str) -> Extreme:
         initial: Any = UNSET,
         where: Any = True,
     ) -> Any:
-        decline(initial=initial, where=where)
-        return reduce(name, host_array(a, name.removeprefix("nan")), axis, out, keepdims)
+        return reduce(
+            name,
+            host_array(a, name.removeprefix("nan")),
+            axis,
+            out,
+            keepdims,
+            initial=initial,
+            where=where,
+        )
 
     return _named(function, name, summary, aliases=aliases)
 
@@ -127,8 +143,7 @@ def _truth(name: str, summary: str) -> Truth:
         *,
         where: Any = True,
     ) -> Any:
-        decline(where=where)
-        return reduce(name, host_array(a, name), axis, out, keepdims)
+        return reduce(name, host_array(a, name), axis, out, keepdims, where=where)
 
     return _named(function, name, summary)
 

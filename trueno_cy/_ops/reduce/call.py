@@ -15,12 +15,15 @@ from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import empty_beside, write_out
 from trueno_cy._dispatch.operation import F
 from trueno_cy._dispatch.validation import UNSET, Shape, is_numeric
+from trueno_cy._ops.reduce import complex_numbers
 from trueno_cy._ops.reduce.cpu import ReductionOperation
 from trueno_cy._ops.reduce.driver import Form, ReductionKernel
+from trueno_cy._ops.reduce.selection import Selection
 from trueno_cy._ops.reduce.table import REDUCERS, Reducer, dtypes_of, kernel_for
 from trueno_cy.errors import InvalidInputError
 
 _REAL = (np.dtype(np.float32), np.dtype(np.float64))
+_selection_for = functools.lru_cache(maxsize=256)(Selection)
 
 
 class Reduction(fallback.WithFallback, ReductionOperation):
@@ -45,6 +48,9 @@ class Reduction(fallback.WithFallback, ReductionOperation):
 
     def _resolve(self, dtype: np.dtype[Any]) -> ReductionKernel | None:
         return kernel_for(self._reducer, dtype)
+
+    def _select(self, dtype: np.dtype[Any]) -> Selection:
+        return _selection_for(self._reducer, dtype)
 
 
 def reduction(
@@ -136,6 +142,8 @@ def reduce(
     dtype: Any = None,
     ddof: float = 0,
     b: NDArray[Any] | None = None,
+    where: Any = True,
+    initial: Any = UNSET,
 ) -> Any:
     """Run the row named `row`, or else `function`, whose name the errors carry."""
     reducer = REDUCERS[row or function]
@@ -144,13 +152,22 @@ def reduce(
     on_device = devices.is_on_device(function, {"a": a, "b": b, "out": out})
     axes = validation.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
     keepdims = validation.flag(function, "keepdims", keepdims)
+    selects = (where is not True and where is not UNSET) or initial is not UNSET
+    if a.dtype.kind == "c" and not selects:
+        return _of_complex(function, reducer, a, b, axes, keepdims, dtype, out)
     taken_as = _computing_dtype(
         reducer, a.dtype if b is None else np.result_type(a.dtype, b.dtype), dtype, out
     )
     reduction_kernel, shape, length = _plan(reducer.name, a.shape, taken_as, axes, keepdims)
     check_reduction_out(function, reducer, out, shape, reduction_kernel.result)
 
-    if a.size == 0:
+    if selects:
+        selection = _selection_for(reducer, taken_as)
+        options = True if where is UNSET else where, initial, _bits(axes), keepdims, ddof
+        if devices.runs_on_gpu(a) or (ran := selection.run(a, *options)) is None:
+            raise Unsupported("this where or initial")
+        result, degenerate = ran
+    elif a.size == 0:
         result = _of_nothing(function, reducer, a, reduction_kernel.result, shape, length)
         degenerate = reducer.has_numpy_func
     else:
@@ -161,6 +178,32 @@ def reduce(
         raise InvalidInputError(f"{function}: All-NaN slice encountered in a")
     if degenerate and reducer.form != Form.PAIR and not on_device:
         raise Degenerate(functools.partial(write_out, result, out))
+    return write_out(result, out)
+
+
+def _bits(axes: Shape) -> int:
+    return sum(1 << i for i in axes)
+
+
+def _of_complex(
+    function: str,
+    reducer: Reducer,
+    a: NDArray[Any],
+    b: NDArray[Any] | None,
+    axes: Shape,
+    keepdims: bool,
+    dtype: Any,
+    out: Any,
+) -> Any:
+    result = None
+    if not devices.runs_on_gpu(a) and (dtype is None or a.dtype == dtype):
+        if b is not None:
+            result = complex_numbers.inner_product(a, b, False)
+        elif reducer.on_complex:
+            result = complex_numbers.reduce_parts(reducer, a, _bits(axes), keepdims)
+    if result is None:
+        raise Unsupported(f"no kernel for {a.dtype.name}")
+    check_reduction_out(function, reducer, out, result.shape, result.dtype)
     return write_out(result, out)
 
 
@@ -188,7 +231,7 @@ def _run(
     out: Any,
 ) -> tuple[Any, bool]:
     """Return the result, in `out` if the kernel can write there, and whether it is degenerate."""
-    arguments = a, b, sum(1 << i for i in axes), keepdims, ddof
+    arguments = a, b, _bits(axes), keepdims, ddof
     ran = None if out is None else reduction_kernel.run(*arguments, np.asarray(out))
     ran = ran or reduction_kernel.run(*arguments, None)
     if ran is None and reducer.form == Form.MAPPED:

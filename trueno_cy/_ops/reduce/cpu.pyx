@@ -1,5 +1,7 @@
 """The fast path of a reduction: an exact ndarray or a list, and the usual keywords."""
 
+from trueno_cy._dispatch.validation import UNSET
+
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
@@ -12,6 +14,7 @@ from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport current_log
 from trueno_cy._runtime.kernels cimport TC_DTYPES
 
+from .complex_numbers cimport has_complex_kernel, inner_product, reduce_parts
 from .driver cimport INDEX, INNER, PAIR, Axes, ReductionKernel, execute, execute_one_row
 
 cnp.import_array()
@@ -19,13 +22,16 @@ cnp.import_array()
 cdef Axes ALL_AXES = ~(<Axes>0)
 
 cdef enum:
-    A, AXIS, OUT, KEEPDIMS, DDOF, B, DTYPE, OTHER
+    A, AXIS, OUT, KEEPDIMS, DDOF, B, DTYPE, WHERE, INITIAL, OTHER
 
-cdef dict _ROLES = {"a": A, "x": A, "axis": AXIS, "out": OUT, "keepdims": KEEPDIMS, "ddof": DDOF, "b": B, "dtype": DTYPE}
+cdef dict _ROLES = {
+    "a": A, "x": A, "array": A, "axis": AXIS, "out": OUT, "keepdims": KEEPDIMS, "ddof": DDOF, "b": B, "dtype": DTYPE,
+    "where": WHERE, "initial": INITIAL,
+}
 
 
 cdef class ReductionOperation(Operation):
-    """Runs calls that have only the usual arguments, with the kernels that `_resolve` gives.
+    """Runs calls that have only the usual arguments, with the kernels that `_resolve` and `_select` give.
 
     `positional` and `named` list the arguments that may come by position and by name, and a tuple
     may have `most_axes` axes.
@@ -34,7 +40,7 @@ cdef class ReductionOperation(Operation):
     cdef bytes roles
     cdef dict named
     cdef object default_axis
-    cdef list reduction_kernels
+    cdef list reduction_kernels, selections
     cdef bint minds_degenerate
     cdef int most_axes
 
@@ -42,7 +48,7 @@ cdef class ReductionOperation(Operation):
         self.roles = bytes([_ROLES.get(name, OTHER) for name in positional])
         self.named = {name: _ROLES[name] for name in named if name in _ROLES}
         self.default_axis, self.most_axes, self.minds_degenerate = default_axis, most_axes, minds_degenerate
-        self.reduction_kernels = [False] * TC_DTYPES
+        self.reduction_kernels, self.selections = [False] * TC_DTYPES, [None] * TC_DTYPES
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[OTHER + 1]
@@ -74,6 +80,12 @@ cdef class ReductionOperation(Operation):
             return None
         if y is not None and not (ndim == 1 and cnp.PyArray_CheckExact(y)):
             return None
+        where, initial = value_of(given[WHERE], True), value_of(given[INITIAL], UNSET)
+        cdef bint selects = where is not True or initial is not UNSET
+        if has_complex_kernel(array) and not selects and out is None and value_of(given[DTYPE], None) is None:
+            result = self.run_complex(array, y, value_of(given[AXIS], self.default_axis), keepdims is True)
+            if result is not None:
+                return result
         if y is not None and cnp.PyArray_TYPE(<cnp.ndarray>y) != cnp.PyArray_TYPE(array):
             if code < 0 or code_of(cnp.PyArray_TYPE(<cnp.ndarray>y), cnp.PyArray_ITEMSIZE(<cnp.ndarray>y)) < 0:
                 return None
@@ -94,6 +106,13 @@ cdef class ReductionOperation(Operation):
         cdef bint degenerate = False
         if axes == 0 or overflow or self.minds_degenerate and out is not None:
             return None
+        if selects:
+            if self.selections[code] is None:
+                self.selections[code] = self._select(cnp.PyArray_DescrFromType(type_number_of(code)))
+            ran = self.selections[code].run(array, where, initial, axes, keepdims, correction) if out is None else None
+            if ran is not None and ran[1]:
+                current_log().degenerate = True
+            return None if ran is None else scalar_if_0d(ran[0])
         if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES):
             result = execute_one_row(reduction_kernel, array, y, correction, &degenerate)
             if result is not None:
@@ -106,6 +125,13 @@ cdef class ReductionOperation(Operation):
         if reduction_kernel.form == PAIR:
             return scalar_if_0d(result[0]), scalar_if_0d(result[1])
         return scalar_if_0d(<cnp.ndarray>result)
+
+    cdef object run_complex(self, cnp.ndarray x, y, axis, bint keepdims):
+        if y is not None:
+            return inner_product(x, y, False) if cnp.PyArray_NDIM(y) == 1 else None
+        cdef Axes axes = axes_of(axis, cnp.PyArray_NDIM(x), self.most_axes)
+        result = reduce_parts(self._reducer, x, axes, keepdims) if axes and self._reducer.on_complex else None
+        return None if result is None else scalar_if_0d(result)
 
     cdef bint declines_degenerate(self) noexcept:
         current_log().degenerate = True

@@ -5,7 +5,6 @@ from typing import Any
 
 from trueno_cy._ops.examples import example_of
 
-_FALLBACK = "optional\n    As in NumPy, which then does the work."
 _PARAMETERS = {
     "a": "array_like\n    The input.",
     "axis": "int or tuple of ints, optional\n    The axes to reduce; by default, all.",
@@ -13,9 +12,9 @@ _PARAMETERS = {
     "out": "ndarray, optional\n    Where to write the result.",
     "ddof": "float, optional\n    The divisor is the number of elements minus this.",
     "keepdims": "bool, optional\n    Whether the reduced axes stay, with length 1.",
-    "initial": f"scalar, {_FALLBACK}",
-    "where": f"array_like of bool, {_FALLBACK}",
-    "mean": f"array_like, {_FALLBACK}",
+    "initial": "scalar, optional\n    One more element for each result.",
+    "where": "array_like of bool, optional\n    Which elements count. It is broadcast to `a`.",
+    "mean": "array_like, optional\n    As in NumPy, which then does the work.",
     "correction": "float, optional\n    Another name for `ddof`.",
 }
 _ONE_AXIS = {"axis": "int, optional\n    The axis to search; by default, the flattened array."}

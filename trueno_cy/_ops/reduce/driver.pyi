@@ -32,3 +32,12 @@ class ReductionKernel:
         ddof: float,
         out: NDArray[Any] | None,
     ) -> tuple[Any, bool] | None: ...
+    def run_where(
+        self,
+        x: NDArray[Any],
+        mask: NDArray[Any] | None,
+        fill: NDArray[Any] | None,
+        axes: int,
+        keepdims: bool,
+        ddof: float,
+    ) -> tuple[Any, bool, bool] | None: ...

@@ -12,12 +12,12 @@ from trueno_cy._array.blocks cimport PACKING_PS
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.kernels cimport TC_int64, TC_uint32, Target, current_target, tc_convert, tc_copy_kernels
+from trueno_cy._runtime.kernels cimport TC_bool, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_copy_kernels
 from trueno_cy._runtime.threads cimport WORTH_THREADS
 
 from . cimport one_row, iterator, arg_reduce
 from .kernels cimport TC_LONGEST_ROW, TC_STEP_BYTES, tc_reduce, tc_reduce_for
-from .stages cimport Job, run_job
+from .stages cimport Job, Masking, run_job, tc_where_for
 
 cnp.import_array()
 
@@ -38,6 +38,18 @@ cdef class ReductionKernel:
         result = execute(self, x, y, axes, keepdims, ddof, out, &degenerate)
         note_flags()
         return None if result is None else (result, degenerate)
+
+    def run_where(self, cnp.ndarray x not None, cnp.ndarray mask, cnp.ndarray fill, Axes axes, bint keepdims, double ddof):
+        """Like `run`, with `fill` where the mask, if any, is false. Also says whether a NaN was kept."""
+        cdef bint degenerate = False
+        cdef Masking masking
+        if mask is not None and not (self.form == VALUE and cnp.PyArray_TYPE(mask) == cnp.NPY_BOOL and fill is not None
+                                     and cnp.PyArray_NBYTES(fill) == size_of(self.kernel_dtype)):
+            raise ValueError("a mask of bools, and one element of the kernel's dtype, are needed")
+        masking.fill, masking.kept_nan = NULL if mask is None else cnp.PyArray_BYTES(fill), False
+        result = execute_job(self, x, mask, axes, keepdims, ddof, None, &degenerate, NULL, NULL if mask is None else &masking)
+        note_flags()
+        return None if result is None else (result, degenerate, masking.kept_nan)
 
 
 cdef int find_kernel(const tc_reduce* kernels, const char* name) except -1:
@@ -84,20 +96,28 @@ cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray
 
     With a `producer`, `x` gives only the shape and dtype, and the middle of its three axes is reduced.
     """
+    return execute_job(reduction_kernel, x, y, axes, keepdims, ddof, out, degenerate, producer, NULL)
+
+
+cdef object execute_job(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
+                        cnp.ndarray out, bint* degenerate, const Producer* producer, Masking* masking):
+    """With `masking`, `y` is the mask."""
     cdef Target target = current_target()
     cdef const tc_copy_kernels* copiers = target.kernels.copiers
-    cdef int kernel = reduction_kernel.kernel_dtype, i, count = 1 + (reduction_kernel.form == INNER)
+    cdef int kernel = reduction_kernel.kernel_dtype, i, count = 1 + (reduction_kernel.form == INNER or masking != NULL)
     cdef Array[2] inputs
     cdef Array result
     cdef Space space, smaller
     cdef Job job
     for i in range(count):
         source = y if i else x
-        if source is None or not from_ndarray(&inputs[i], source) or not converts(copiers, inputs[i].dtype, kernel):
+        if source is None or not from_ndarray(&inputs[i], source):
+            return None
+        if not (i and masking != NULL or converts(copiers, inputs[i].dtype, kernel)):
             return None
     if not layout.broadcast(&space, inputs, count) or space.size == 0:
         return None
-    if count == 2 and not (layout.fills(&space, &inputs[0]) and layout.fills(&space, &inputs[1])):
+    if count == 2 and not (layout.fills(&space, &inputs[0]) and (masking != NULL or layout.fills(&space, &inputs[1]))):
         return None
 
     job.reducers, job.ddof = tc_reduce_for(target.index, kernel), ddof
@@ -136,7 +156,11 @@ cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray
         iterator.open_source(&job.x, &job.plan, &space, &inputs[0], layout.end_of(&inputs[0]), convert, copiers)
     else:
         iterator.open_produced(&job.x, &job.plan, &space, inputs[0].dtype, producer, convert, copiers)
-    job.has_second, job.result_count = reduction_kernel.form in (INNER, MAPPED), 0
+    job.has_second, job.masking, job.result_count = count == 2 or reduction_kernel.form == MAPPED, masking, 0
+    if masking != NULL:
+        masking.kernels, masking.plan = tc_where_for(target.index, TC_bool), job.plan
+        masking.plan.size = 1
+        iterator.open_source(&job.second, &job.plan, &space, &inputs[1], layout.end_of(&inputs[1]), NULL, copiers)
     if reduction_kernel.form == INNER:
         iterator.open_source(&job.second, &job.plan, &space, &inputs[1], layout.end_of(&inputs[1]),
                            copiers.convert[inputs[1].dtype][kernel], copiers)
@@ -153,7 +177,7 @@ cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray
         job.results[1].data = cnp.PyArray_BYTES(<cnp.ndarray>other)
 
     cdef bint direct = job.x.kept.direct if job.plan.traversal == iterator.WIDE else job.x.walked.direct
-    job.element_ns = reduction_kernel.cost_ns * target.slowness + (0 if direct else PACKING_PS * 1e-3)
+    job.element_ns = reduction_kernel.cost_ns * target.slowness + (0 if direct and masking == NULL else PACKING_PS * 1e-3)
     job.element_ns += 0 if producer == NULL else producer.element_ns
     run_job(&job)
     degenerate[0] = job.degenerate

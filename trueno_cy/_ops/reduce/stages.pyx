@@ -3,14 +3,14 @@
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from trueno_cy._array cimport blocks
 from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 from . cimport iterator
-from .iterator cimport ROWS, THIN, Piece, Reader, aligned
+from .iterator cimport ROWS, THIN, WIDE, Piece, Reader, aligned
 from .kernels cimport (
     TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_RUN, TC_WRITES_SECOND, tc_stage_operands, tc_stage, tc_strip,
 )
@@ -75,6 +75,32 @@ cdef void locate_both(const Run* run, Worker* worker, const tc_stage* step, cons
     operands.x_tail = NULL
 
 
+cdef void apply_mask(Job* job, Worker* worker, Piece* x) noexcept nogil:
+    """Move a piece into the buffer, with the fill in place of what the mask leaves out."""
+    cdef const Plan* plan = &job.plan
+    cdef Piece mask = x[0]
+    cdef Py_ssize_t row, row_bytes = x.count * plan.size
+    cdef Py_ssize_t stride = aligned(row_bytes, plan.vector_bytes) if plan.traversal == WIDE else row_bytes
+    cdef tc_masked_rows rows = tc_masked_rows(worker.x.buffer, x.data, NULL, stride, x.stride, 0, x.rows, x.count,
+                                              plan.size, job.masking.fill)
+    if not worker.holds_x:
+        if x.buffered:
+            iterator.transfer(plan, &worker.x, x, True)
+        else:
+            memset(rows.to + x.rows * stride + x.tail * plan.size, 0, plan.vector_bytes)
+            for row in range(x.rows if row_bytes < stride else 0):
+                memset(rows.to + row * stride + row_bytes, 0, stride - row_bytes)
+        iterator.locate(&job.masking.plan, &worker.second, &mask)
+        if mask.buffered:
+            iterator.transfer(&job.masking.plan, &worker.second, &mask, True)
+        rows.mask, rows.mask_stride = mask.data, mask.stride
+        if plan.traversal == THIN:  # its rows are adjacent, and so is the tail
+            rows.rows, rows.count = 1, x.length * plan.width
+        if job.masking.kernels.keep(&rows):
+            job.masking.kept_nan = True
+    x.data, x.stride = worker.x.buffer, stride
+
+
 cdef void run_piece(const Run* run, Worker* worker, const tc_stage* step, const tc_strip* strip,
                     Py_ssize_t first, Py_ssize_t begin, char* state) noexcept nogil:
     """Fold one run of the strip that starts at output `first` into `state`."""
@@ -84,7 +110,11 @@ cdef void run_piece(const Run* run, Worker* worker, const tc_stage* step, const 
     cdef tc_stage_operands operands
     locate_both(run, worker, step, strip, first, begin, min(strip.prefix - begin, plan.run_length),
                 &x, &second, &operands)
-    if x.buffered and not worker.holds_x:
+    if run.job.masking != NULL:
+        apply_mask(run.job, worker, &x)
+        operands.x, operands.x_stride = x.data, x.stride
+        worker.holds_x = whole and strip.prefix == strip.length
+    elif x.buffered and not worker.holds_x:
         iterator.transfer(plan, &worker.x, &x, True)
         worker.holds_x = whole and strip.prefix == strip.length
     # What an earlier stage wrote of a whole strip is still in the buffer.
@@ -135,7 +165,7 @@ cdef Py_ssize_t direct_runs(const Run* run, Worker* worker, const tc_stage* step
     cdef Py_ssize_t count = min(end, runs_of(&run.job.plan, strip) - 1) - begin
     cdef Py_ssize_t run_length = run.job.plan.run_length
     cdef Piece x, second
-    if count < 2 or run.job.x.producer != NULL:
+    if count < 2 or run.job.x.producer != NULL or run.job.masking != NULL:
         return 0
     locate_both(run, worker, step, strip, first, begin * run_length, count * run_length, &x, &second, operands)
     operands.rows = TC_RUN

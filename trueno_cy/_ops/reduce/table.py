@@ -23,6 +23,10 @@ class Reducer(NamedTuple):
     of_nothing: float | None  # the result over no elements; None is an error
     form: Form = Form.VALUE
     flops: tuple[int, int] = (1, 1)  # per element, in 32 and 64 bits
+    join: str | None = None  # the elementwise function that adds an `initial` value
+    selected_as: str | None = None  # the row that serves a `where`, by taking the rest for NaN
+    # Whether the parts of complex numbers are reduced each on their own, or as one set of reals.
+    on_complex: Literal["apart", "together"] | None = None
 
     @property
     def has_numpy_func(self) -> bool:
@@ -49,14 +53,14 @@ _NAN = float("nan")
 REDUCERS = {
     row.name: row
     for row in (
-        Reducer("sum", "total", 0.06, 0),
-        Reducer("nansum", "total", 0.1, 0),
-        Reducer("prod", "total", 0.2, 1),
+        Reducer("sum", "total", 0.06, 0, join="add", on_complex="apart"),
+        Reducer("nansum", "total", 0.1, 0, join="add"),
+        Reducer("prod", "total", 0.2, 1, join="multiply"),
         Reducer("dot", "order", 0.12, 0, Form.INNER),
-        Reducer("min", "order", 0.07, None),
-        Reducer("max", "order", 0.07, None),
-        Reducer("nanmin", "order", 0.07, None),
-        Reducer("nanmax", "order", 0.07, None),
+        Reducer("min", "order", 0.07, None, join="minimum"),
+        Reducer("max", "order", 0.07, None, join="maximum"),
+        Reducer("nanmin", "order", 0.07, None, join="fmin"),
+        Reducer("nanmax", "order", 0.07, None, join="fmax"),
         Reducer("minmax", "order", 0.1, None, Form.PAIR, flops=(2, 2)),
         Reducer("argmin", "order", 0.1, None, Form.INDEX),
         Reducer("argmax", "order", 0.1, None, Form.INDEX),
@@ -64,14 +68,14 @@ REDUCERS = {
         Reducer("nanargmax", "order", 0.1, None, Form.INDEX),
         Reducer("any", "truth", 0.06, False),
         Reducer("all", "truth", 0.1, True),
-        Reducer("mean", "statistic", 0.06, _NAN),
+        Reducer("mean", "statistic", 0.06, _NAN, selected_as="nanmean", on_complex="apart"),
         Reducer("nanmean", "statistic", 0.1, _NAN),
-        Reducer("var", "statistic", 0.1, _NAN, flops=(4, 4)),
-        Reducer("std", "statistic", 0.1, _NAN, flops=(4, 4)),
+        Reducer("var", "statistic", 0.1, _NAN, flops=(4, 4), selected_as="nanvar"),
+        Reducer("std", "statistic", 0.1, _NAN, flops=(4, 4), selected_as="nanstd"),
         Reducer("nanvar", "statistic", 0.15, _NAN, flops=(4, 4)),
         Reducer("nanstd", "statistic", 0.15, _NAN, flops=(4, 4)),
         Reducer("norm_1", "statistic", 0.07, 0),
-        Reducer("norm_2", "statistic", 0.07, 0, flops=(2, 2)),
+        Reducer("norm_2", "statistic", 0.07, 0, flops=(2, 2), on_complex="together"),
         Reducer("norm_inf", "statistic", 0.07, 0),
         Reducer("logsumexp", "score", 0.4, -float("inf"), flops=(23, 33)),
         Reducer("softmax", "score", 0.5, _NAN, Form.MAPPED, flops=(24, 34)),

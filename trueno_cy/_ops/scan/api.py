@@ -1,6 +1,8 @@
-"""`cumsum` and `cumprod`, which bring their arguments into the form that the kernels take."""
+"""`cumsum`, `cumprod` and `diff`, which bring their arguments into the form that kernels take."""
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -14,22 +16,27 @@ from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import host_array, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
-from trueno_cy._dispatch.validation import Out
+from trueno_cy._dispatch.validation import UNSET, Out
 from trueno_cy._ops.elementwise.api import multiply
 from trueno_cy._ops.reduce.call import check_reduction_out, choose_kernel
 from trueno_cy._ops.reduce.table import REDUCERS, dtypes_of
-from trueno_cy._ops.scan import cpu
+from trueno_cy._ops.scan import cpu, differences
 from trueno_cy._runtime.allocator import new_result
+from trueno_cy.errors import InvalidInputError, ShapeError
 
-__all__ = ["cumprod", "cumsum"]
-
-
-class Cumsum(cpu.ScanOperation, PythonOperation):
-    """The public `cumsum`."""
+__all__ = ["cumprod", "cumsum", "diff"]
 
 
-class Cumprod(cpu.CumprodOperation, PythonOperation):
-    """The public `cumprod`."""
+class Scan(cpu.ScanOperation, PythonOperation):
+    """The public `cumsum` or `cumprod`."""
+
+    def __init__(self, function: Callable[..., Any], numpy_func: Callable[..., Any]) -> None:
+        PythonOperation.__init__(self, function, numpy_func)
+        self._configure(function.__name__.removeprefix("cum"))
+
+
+class Diff(differences.DiffOperation, PythonOperation):
+    """The public `diff`."""
 
 
 def _is_dense(array: NDArray[Any]) -> bool:
@@ -43,34 +50,40 @@ def _rounded(sums: Any, dtype: np.dtype[Any]) -> Any:
     return multiply(sums, 1, out=np.empty_like(sums, dtype))
 
 
-def _accumulate(name: str, row: str, a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
+def _dtypes(row: str, a: NDArray[Any], dtype: Any, out: Any) -> tuple[np.dtype[Any], np.dtype[Any]]:
+    """Return the dtype of the arithmetic, and that of the result."""
+    adds_parts = REDUCERS[row].on_complex and a.dtype.char in "FD" and not devices.runs_on_gpu(a)
+    if adds_parts and (dtype is None or a.dtype == dtype):
+        return np.dtype(a.dtype.char), np.dtype(a.dtype.char)
+    kernel = choose_kernel(REDUCERS[row], a, dtype, out)
+    return kernel.result if kernel.result.kind == "b" else kernel.kernel, kernel.result
+
+
+def accumulate(name: str, row: str, a: NDArray[Any], axis: Any, dtype: Any, out: Any) -> Any:
     """Run the scan that goes with the reduction `row`, whose dtypes it has."""
     devices.is_on_device(name, {"a": a, "out": out})
-    reduction_kernel = choose_kernel(REDUCERS[row], a, dtype, out)
-    total, result = reduction_kernel.kernel, reduction_kernel.result
+    total, result = _dtypes(row, a, dtype, out)
     a = a.reshape(1) if a.ndim == 0 else a
     axes = validation.axes_of(name, axis, a.ndim, many=False)
     check_reduction_out(name, REDUCERS[row], out, (a.size,) if axis is None else a.shape, result)
     if total != result:
-        return write_out(_rounded(_accumulate(name, row, a, axis, total, None), result), out)
-    run = _run if row == "sum" else _multiply
-    return run(a, None if axis is None else axes[0], total, out)
+        return write_out(_rounded(accumulate(name, row, a, axis, total, None), result), out)
+    arguments = a, None if axis is None else axes[0], total, out
+    return _run(*arguments) if row == "sum" else _chain(*arguments, row)
 
 
 @fork("cumulative_sum")
 def _run(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> Any:
-    return _on_cpu(a, axis, total, out, multiplies=False)
+    return _on_cpu(a, axis, total, out, "sum")
 
 
-def _multiply(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any) -> Any:
+def _chain(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any, row: str) -> Any:
     if devices.runs_on_gpu(a):
-        raise Unsupported("a running product")
-    return _on_cpu(a, axis, total, out, multiplies=True)
+        raise Unsupported("a running product or extreme")
+    return _on_cpu(a, axis, total, out, row)
 
 
-def _on_cpu(
-    a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any, multiplies: bool
-) -> Any:
+def _on_cpu(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any, row: str) -> Any:
     shape = (a.size,) if axis is None else a.shape
 
     def in_memory_order(array: NDArray[Any], like: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
@@ -97,16 +110,13 @@ def _on_cpu(
 
     lengths = (target.shape[:first], target.shape[first:end], target.shape[end:])
     folded = tuple(map(math.prod, lengths))
-    # Sums and products wrap, so unsigned integers can share the signed kernel.
-    kernel = total if total.kind == "f" else np.dtype(np.int64)
-    source, target = (x.reshape(folded).view(kernel) for x in (source, target))
-    cpu.accumulate(source, target, multiplies)
+    cpu.accumulate(source.reshape(folded), target.reshape(folded), row)
     return write_out(result, out)
 
 
 @operation(
     np.cumsum,
-    Cumsum,
+    Scan,
     dtypes=dtypes_of(REDUCERS["sum"]),
     gpu=_run,
     dask="cumsum.cumsum",
@@ -143,12 +153,12 @@ def cumsum(
     array([[1, 2],
            [4, 6]])
     """
-    return _accumulate("cumsum", "sum", host_array(a, "cumsum"), axis, dtype, out)
+    return accumulate("cumsum", "sum", host_array(a, "cumsum"), axis, dtype, out)
 
 
 @operation(
     np.cumprod,
-    Cumprod,
+    Scan,
     dtypes=dtypes_of(REDUCERS["prod"]),
     error_name="accumulate",
     wraps_tensors=True,
@@ -180,4 +190,53 @@ def cumprod(
     array([[  1,   2,   6],
            [  4,  20, 120]])
     """
-    return _accumulate("cumprod", "prod", host_array(a, "cumprod"), axis, dtype, out)
+    return accumulate("cumprod", "prod", host_array(a, "cumprod"), axis, dtype, out)
+
+
+@operation(np.diff, Diff, numpy_masks=True, error_name="subtract")
+def diff(
+    a: ArrayLike, n: int = 1, axis: int = -1, prepend: Any = UNSET, append: Any = UNSET
+) -> Any:
+    """The differences of neighbours along an axis, like ``numpy.diff``.
+
+    Parameters
+    ----------
+    a : array_like
+        The input. For bools, a difference is whether two neighbours differ.
+    n : int, optional
+        How often to take differences.
+    axis : int, optional
+        The axis along which to take them.
+    prepend, append : array_like, optional
+        What to put before and after `a` along that axis first. A scalar makes one layer.
+
+    Returns
+    -------
+    ndarray
+        Of the dtype of `a`, and shorter by `n` along the axis.
+
+    Examples
+    --------
+    >>> tc.diff([1, 4, 9, 16], prepend=0)
+    array([1, 3, 5, 7])
+    """
+    if not hasattr(n, "__index__"):
+        raise TypeError(f"diff: n must be an integer, got {n!r}")
+    if (n := operator.index(n)) < 0:
+        raise InvalidInputError(f"diff: n must not be negative, got {n}")
+    if n == 0:
+        return a
+    before, array, after = (
+        None if x is UNSET else host_array(x, "__array_function__") for x in (prepend, a, append)
+    )
+    assert array is not None
+    if devices.runs_on_gpu(before, array, after) or array.dtype.kind not in "biufc":
+        raise Unsupported(f"differences of {array.dtype}")
+    if array.ndim == 0 or axis is None:
+        raise ShapeError(f"diff: a must have the axis {axis}, got shape {array.shape}")
+    (axis,) = validation.axes_of("diff", axis, array.ndim, many=False)
+    layer = validation.reduced_shape(array.shape, (axis,), True)
+    pieces = [
+        x if x.ndim else np.broadcast_to(x, layer) for x in (before, array, after) if x is not None
+    ]
+    return differences.differences(np.concatenate(pieces, axis) if pieces[1:] else array, n, axis)

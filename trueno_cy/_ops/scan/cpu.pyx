@@ -1,4 +1,4 @@
-"""Cumulative sums and products down the middle axis of a contiguous (groups, length, width) array."""
+"""Cumulative sums, products and extremes down the middle axis of a contiguous (groups, length, width) array."""
 
 import numpy as np
 
@@ -6,19 +6,22 @@ cimport numpy as cnp
 from libc.stddef cimport ptrdiff_t
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from trueno_cy._array.arrays cimport Array, array_if_listed, from_ndarray, index_of_axis, new_array, size_of
+from trueno_cy._array.arrays cimport array_if_listed, code_of, code_of_dtype, index_of_axis, new_array, size_of
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._dispatch.fast_arguments cimport bind, is_absent
-from trueno_cy._runtime.kernels cimport TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64, current_target
+from trueno_cy._ops.reduce.complex_numbers cimport has_complex_kernel
+from trueno_cy._runtime.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64, current_target
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 cdef extern from "scan/scan.h" nogil:
     enum:
         TC_SCAN_BLOCK, TC_SCAN_COLUMNS
+
+    ctypedef void (*tc_chain)(const char* x, char* out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
+                              ptrdiff_t stride, bint continues) noexcept nogil
 
     struct tc_scan:
         void (*start)(char* carry, ptrdiff_t count) noexcept nogil
@@ -27,17 +30,22 @@ cdef extern from "scan/scan.h" nogil:
                       char* totals) noexcept nogil
         void (*scan)(const char* x, char* out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
                      ptrdiff_t stride, char* carry) noexcept nogil
-        void (*multiply)(const char* x, char* out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
-                         ptrdiff_t stride, bint continues) noexcept nogil
+        tc_chain multiply
 
     const tc_scan* tc_scan_for(int target, int dtype)
 
+cdef extern from "scan/extremes.h" nogil:
+    struct tc_extremes:
+        tc_chain run[1][2]  # for each dtype
+
+    const tc_extremes* tc_extremes_for(int target, int dtype)
+
 cnp.import_array()
 
-ctypedef fused number:
-    float
-    double
-    int64_t
+cdef enum:
+    MINIMUM, MAXIMUM, SUM, PRODUCT
+
+cdef dict KINDS = {"min": MINIMUM, "max": MAXIMUM, "sum": SUM, "prod": PRODUCT}
 
 cdef enum:  # elements
     TASK = 16384
@@ -50,8 +58,8 @@ cdef struct Job:
     const tc_scan* scanner
     const char* x
     char* out
-    bint multiplies
-    Py_ssize_t first_row, rows  # of a slab of products
+    tc_chain chain  # NULL for sums, whose columns threads can share
+    Py_ssize_t first_row, rows  # of a slab of a chain
     Py_ssize_t groups, length, width, size
     Py_ssize_t per_task  # groups, or blocks of a slab
     # For a slab of one strip of columns:
@@ -63,63 +71,80 @@ cdef struct Job:
 cdef class ScanOperation(Operation):
     """The fast path: a C-ordered array or a list, and an axis."""
 
-    cdef bint multiplies
+    cdef int kind
+    cdef bint is_method
+
+    def _configure(self, str row, bint is_method=False):
+        """Scan as this row of the reductions does. The axis of a ufunc's method is 0 by default."""
+        self.kind, self.is_method = KINDS[row], is_method
+        if self.kind <= MAXIMUM:
+            self.possible_errors = 0
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[2]
-        cdef Array x
-        if not bind(given, ("a", "axis"), 2, arguments, positional, keywords) or given[0] == NULL:
+        if not bind(given, ("array", "axis") if self.is_method else ("a", "axis"), 2, arguments, positional, keywords):
             return None
-        a = array_if_listed(<object>given[0])
-        if not (cnp.PyArray_CheckExact(a) and from_ndarray(&x, a) and cnp.PyArray_ISCARRAY_RO(a)) or x.dtype == TC_float16:
+        a = None if given[0] == NULL else array_if_listed(<object>given[0])
+        if not (cnp.PyArray_CheckExact(a) and cnp.PyArray_ISCARRAY_RO(a)):
             return None
+        cdef cnp.ndarray x = <cnp.ndarray>a
+        cdef bint is_complex = self.kind == SUM and has_complex_kernel(x), flattens = is_absent(given[1]) and not self.is_method
+        cdef int i, ndim = cnp.PyArray_NDIM(x), stored = code_of_parts(x) if is_complex else code_of(cnp.PyArray_TYPE(x), x.itemsize)
+        cdef int axis = 0 if flattens else index_of_axis(0 if given[1] == NULL else <object>given[1], ndim)
+        if axis < 0 or stored < 0 or stored == TC_float16:
+            return None
+        cdef bint widens = self.kind > MAXIMUM and stored not in (TC_float32, TC_float64)
+        cdef int total = stored if not widens else TC_uint64 if cnp.PyArray_ISUNSIGNED(x) else TC_int64
         cdef Job job
-        cdef int i, axis = 0 if is_absent(given[1]) else index_of_axis(<object>given[1], x.ndim)
-        if axis < 0:
-            return None
-        cdef bint is_real = cnp.PyArray_ISFLOAT(a)
-        cdef int total = x.dtype if is_real else TC_uint64 if cnp.PyArray_ISUNSIGNED(a) else TC_int64
-        job.groups, job.length, job.width = 1, cnp.PyArray_SIZE(a), 1
-        if is_absent(given[1]):
-            out = new_array(total, 1, &job.length, NULL)
+        job.groups, job.length, job.width = 1, cnp.PyArray_SIZE(x) if flattens else x.shape[axis], 1 + is_complex
+        for i in range(0 if flattens else ndim):
+            job.groups *= x.shape[i] if i < axis else 1
+            job.width *= x.shape[i] if i > axis else 1
+        cdef const Py_ssize_t* shape = &job.length if flattens else <Py_ssize_t*>x.shape
+        if is_complex:
+            out = cnp.PyArray_EMPTY(1 if flattens else ndim, <cnp.npy_intp*>shape, cnp.PyArray_TYPE(x), False)
         else:
-            out, job.length = new_array(total, x.ndim, x.shape, NULL), x.shape[axis]
-            for i in range(x.ndim):
-                job.groups *= x.shape[i] if i < axis else 1
-                job.width *= x.shape[i] if i > axis else 1
-        job.x, job.out, job.multiplies = x.data, cnp.PyArray_BYTES(out), self.multiplies
-        if x.dtype != total:
-            cnp.PyArray_CopyAnyInto(out, a)
+            out = new_array(total, 1 if flattens else ndim, shape, NULL)
+        job.x, job.out = cnp.PyArray_BYTES(x), cnp.PyArray_BYTES(out)
+        if stored != total:
+            cnp.PyArray_CopyAnyInto(out, x)
             job.x = job.out
-        scan(job, total if is_real else TC_int64)  # integers wrap, so unsigned ones share that kernel
+        scan(job, self.kind, total)
         return out
 
 
-cdef class CumprodOperation(ScanOperation):
-    def __cinit__(self):
-        self.multiplies = True
+cdef inline int code_of_parts(cnp.ndarray array) noexcept:
+    return TC_float32 if cnp.PyArray_TYPE(array) == cnp.NPY_CFLOAT else TC_float64
 
 
-def accumulate(const number[:, :, ::1] x, number[:, :, ::1] out, bint multiplies):
-    """Fill `out`, which has the shape of `x` and is either `x` itself or apart from it."""
+def accumulate(cnp.ndarray x not None, cnp.ndarray out not None, str row):
+    """Fill `out`, which is like `x`, and is either `x` itself or apart from it."""
     cdef Job job
-    job.groups, job.length, job.width = x.shape[0], x.shape[1], x.shape[2]
-    if (out.shape[0], out.shape[1], out.shape[2]) != (job.groups, job.length, job.width):
-        raise ValueError("out must have the shape of x")
-    job.x, job.out, job.multiplies = <const char*>&x[0, 0, 0], <char*>&out[0, 0, 0], multiplies
-    scan(job, TC_float32 if number is float else TC_float64 if number is double else TC_int64)
+    cdef bint is_complex = KINDS[row] == SUM and has_complex_kernel(x)
+    if not (x.ndim == 3 and cnp.PyArray_SAMESHAPE(x, out) and cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_ISCARRAY(out)
+            and x.descr == out.descr):
+        raise ValueError("two contiguous arrays of three axes, one shape and one dtype are needed")
+    job.groups, job.length, job.width = x.shape[0], x.shape[1], x.shape[2] * (1 + is_complex)
+    job.x, job.out = cnp.PyArray_BYTES(x), cnp.PyArray_BYTES(out)
+    scan(job, KINDS[row], code_of_parts(x) if is_complex else code_of_dtype(x.descr))
     note_flags()
 
 
-cdef int scan(Job job, int dtype) except -1:
-    job.scanner, job.size = tc_scan_for(current_target().index, dtype), size_of(dtype)
+cdef int scan(Job job, int kind, int dtype) except -1:
+    cdef int target = current_target().index
+    job.scanner, job.size = tc_scan_for(target, TC_int64 if dtype == TC_uint64 else dtype), size_of(dtype)  # integers wrap
+    job.chain = tc_extremes_for(target, TC_bool).run[dtype][kind] if kind <= MAXIMUM else NULL
+    if job.chain == NULL and (kind <= MAXIMUM or job.scanner == NULL):
+        raise TypeError("there is no kernel for this dtype")
+    if kind == PRODUCT:
+        job.chain = job.scanner.multiply
     cdef Py_ssize_t strips = ceil_div(job.width, TC_SCAN_COLUMNS), group, column, at, tasks
     cdef Py_ssize_t strip_elements = job.length * min(job.width, TC_SCAN_COLUMNS)
     cdef double cost_ns = ELEMENT_NS * job.groups * job.length * job.width
     if cost_ns == 0:
         return 0
-    if job.multiplies:
-        return multiply_in_slabs(job)
+    if job.chain != NULL:
+        return chain_in_slabs(job)
     cdef int workers = workers_for(job.groups * strips * ceil_div(strip_elements, 8 * TASK), cost_ns)
     if strip_elements <= SLAB and job.groups * strips >= workers:
         job.per_task = ceil_div(TASK, strip_elements)
@@ -140,14 +165,14 @@ cdef void scan_groups(void* context, Py_ssize_t task, int thread) noexcept nogil
     cdef Py_ssize_t group = task // strips * job.per_task, column = task % strips * TC_SCAN_COLUMNS
     cdef Py_ssize_t at = (group * job.length * job.width + column) * job.size
     cdef Py_ssize_t groups = min(job.per_task, job.groups - group), columns = min(job.width - column, TC_SCAN_COLUMNS)
-    if job.multiplies:
+    if job.chain != NULL:
         at += job.first_row * job.width * job.size
-        job.scanner.multiply(job.x + at, job.out + at, groups, job.rows, columns, job.width, job.first_row > 0)
+        job.chain(job.x + at, job.out + at, groups, job.rows, columns, job.width, job.first_row > 0)
     else:
         job.scanner.scan(job.x + at, job.out + at, groups, job.length, columns, job.width, NULL)
 
 
-cdef int multiply_in_slabs(Job job) except -1:
+cdef int chain_in_slabs(Job job) except -1:
     """Threads share the groups and the strips, but never one column."""
     cdef Py_ssize_t columns = min(job.width, TC_SCAN_COLUMNS)
     job.per_task, job.first_row = ceil_div(TASK, job.length * columns), 0

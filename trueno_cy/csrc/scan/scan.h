@@ -4,6 +4,10 @@
 
 enum { TC_SCAN_BLOCK = 16 * TC_RUN, TC_SCAN_COLUMNS = 512 };
 
+// Goes from the first row to the last. If it `continues`, the row before `out` holds the results so far.
+typedef void (*tc_chain)(const char *x, char *out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
+                         ptrdiff_t stride, int continues);
+
 // Contiguous rows of `stride` elements, of which `count` are scanned. The carry of each column is
 // the sum of the blocks before, as carry[column] + carry[count + column].
 struct tc_scan {
@@ -14,8 +18,6 @@ struct tc_scan {
     // Goes on from `carry` and updates it; with NULL, starts afresh in each of several groups.
     void (*scan)(const char *x, char *out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
                  ptrdiff_t stride, char *carry);
-    // Products, from first to last. If it `continues`, the row before `out` holds those so far.
-    void (*multiply)(const char *x, char *out, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,
-                     ptrdiff_t stride, int continues);
+    tc_chain multiply;
 };
 TC_ACCESSOR(scan);

@@ -1,0 +1,37 @@
+"""Differences of neighbours, as elementwise operations on two views."""
+
+from trueno_cy._ops.elementwise.api import not_equal, subtract
+
+cimport numpy as cnp
+from cpython.long cimport PyLong_CheckExact
+from cpython.object cimport PyObject
+
+from trueno_cy._array.arrays cimport array_if_listed, index_of_axis
+from trueno_cy._dispatch.dispatcher cimport Operation
+from trueno_cy._dispatch.fast_arguments cimport bind
+
+cnp.import_array()
+
+cdef tuple EVERY = (slice(None),), LATER = (slice(1, None),), EARLIER = (slice(None, -1),)
+
+
+cdef class DiffOperation(Operation):
+    """The fast path: an array or a list of numbers, an order and an axis."""
+
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        cdef PyObject* given[3]
+        if not bind(given, ("a", "n", "axis"), 3, arguments, positional, keywords) or given[0] == NULL:
+            return None
+        a, order = array_if_listed(<object>given[0]), 1 if given[1] == NULL else <object>given[1]
+        if not (cnp.PyArray_CheckExact(a) and cnp.PyArray_ISNUMBER(a) and PyLong_CheckExact(order) and order > 0):
+            return None
+        cdef int axis = cnp.PyArray_NDIM(a) - 1 if given[2] == NULL else index_of_axis(<object>given[2], cnp.PyArray_NDIM(a))
+        return None if axis < 0 else differences(a, order, axis)
+
+
+cpdef object differences(a, order, int axis):
+    function = not_equal if a.dtype.kind == "b" else subtract
+    later, earlier = EVERY * axis + LATER, EVERY * axis + EARLIER
+    for _ in range(<Py_ssize_t>min(order, a.shape[axis] + 1)):
+        a = function(a[later], a[earlier])
+    return a
