@@ -101,7 +101,7 @@ def test_aliases_run_our_kernels(source):
         ("np.matmul(x, x.T * 1j)", "matmul"),
         ("np.matmul(x, x, axes=[(0, 1), (1, 0), (0, 1)], dtype='f')", "matmul"),
         ("np.cov(x, aweights=x[0])", "cov"),
-        ("np.where(x > 1)", "where"),
+        ("np.where(dates)", "nonzero"),
         ("np.linalg.norm(x, 'nuc')", "norm"),
         ("np.mean(masked)", "mean"),
         ("np.where(x[0] > 1, masked, 0)", "where"),  # NumPy drops the mask, and `tc.where` does not

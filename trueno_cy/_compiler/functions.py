@@ -46,6 +46,8 @@ _PURE = {
     "repeat": "a repeats axis", "flip": "m axis", "triu": "m k", "tril": "m k", "shape": "a",
     "ndim": "a", "size": "a axis", "atleast_1d": "a", "atleast_2d": "a", "nonzero": "a",
     "count_nonzero": "a axis", "pad": "array pad_width mode constant_values",
+    "flatnonzero": "a", "take": "a indices axis", "take_along_axis": "arr indices axis",
+    "compress": "condition a axis",
     "linalg.inv": "a", "linalg.solve": "a b", "linalg.cholesky": "a",
 }  # fmt: skip
 _PURE_METHODS = {
@@ -190,7 +192,8 @@ def _copy(callee: Callable[..., Any], parameters: str, **traits: bool) -> constr
 
 def _enter_others() -> None:
     for name, parameters in _PURE.items():
-        _enter_numpys(name, calls.Pure(_swapped(_numpys(name)), parameters))
+        is_method = bool(registry.find(_numpys(name))) and hasattr(np.ndarray, name)
+        _enter_numpys(name, calls.Pure(_swapped(_numpys(name)), parameters), is_method=is_method)
     for name, parameters in _PURE_METHODS.items():
         _methods[name] = calls.Pure(getattr(np.ndarray, name), parameters)
     for module, names in ((builtins, _PURE_BUILTINS), (math, _PURE_MATH)):

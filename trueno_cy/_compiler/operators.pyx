@@ -19,7 +19,8 @@ from .calls cimport Arguments, are_plain, call_purely
 from .graph cimport LARGE_BYTES, MOST_PINNED_BYTES, Graph
 from .indexing cimport Selection
 from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, may_commit, other_references, replace
-from .selection cimport put_rows, selects_rows, take_rows
+from .selection cimport put_selected, take_selected
+from .short cimport is_flat
 from .values cimport (
     CAST, EMPTY, FLOAT, GROUP, INT, NODE, OBJECT, SCALAR, SHORT_BYTES, Node, Number, bool_of, clear, constant_node,
     convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number, is_pending, is_plain,
@@ -211,7 +212,6 @@ cdef Status get_item(Machine machine, const Instruction* instruction) except? FA
     cdef Selection selection
     cdef Py_ssize_t index, length
     cdef Arguments arguments = Arguments(operands, instruction.count + 1, <PyObject*>None, False)
-    cdef Node rows
     cdef bint is_item = not instruction.is_tuple and (<bytes>instruction.constant)[0] == ITEM
     cdef int i
     result.kind, result.object = EMPTY, NULL
@@ -226,14 +226,12 @@ cdef Status get_item(Machine machine, const Instruction* instruction) except? FA
         if type(key) not in (str, int) or not machine.names.look_up(
                 operands.object, <PyObject*>(key := sys.intern(key) if type(key) is str else key), &result):
             return DECLINED
-    elif is_item and not machine.on_gpu and selects_rows(node_of(operands), node_of(&operands[1])) and (
-            rows := take_rows(machine.graph, <Node>operands.object, <Node>operands[1].object)) is not None:
-        set_node(&result, rows)
     elif are_plain(&arguments):
         for i in range(arguments.count):
             machine.graph.store_value(&operands[i])
         key = indexing.key_of(instruction, operands + 1)
-        if not call_on(machine, GET_ITEM, operands, key, &result):
+        if not (is_array(operands) and not machine.on_gpu and take_selected(machine.graph, operands, key, &result)
+                or call_on(machine, GET_ITEM, operands, key, &result)):
             return DECLINED
     else:
         return DECLINED
@@ -275,7 +273,7 @@ cdef Status set_item(Machine machine, const Scope* scope, const Instruction* ins
     selection.ndim, selection.dtype = 0, TC_float64
     if (selection.data == NULL or cnp.PyArray_FLAGS(<cnp.ndarray>array.object) < 0) and not indexing.select(
             machine.graph, array, instruction, &selection):
-        return set_masked(machine, scope, instruction)
+        return set_selected(machine, scope, instruction)
     if selection.ndim == 0:
         return set_element(machine, scope, &selection, array, instruction.count + 2)
     target = indexing.view_of(machine.graph, array, &selection)
@@ -331,27 +329,31 @@ cdef Status set_element(Machine machine, const Scope* scope, const Selection* se
     return DONE if is_private else wrote(machine)
 
 
-cdef Status set_masked(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
-    cdef Value* top = machine.top
+cdef Status set_selected(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    """Assign through a mask or index arrays."""
+    cdef Value* array = machine.top - instruction.count - 1
+    cdef Arguments indices = Arguments(array + 1, instruction.count, <PyObject*>None, False)
     cdef Number number
-    if instruction.count != 1 or instruction.is_tuple or not instruction.has_only_items:
+    cdef Node target = node_of(array), mask = None
+    cdef int i
+    if target is None or not are_plain(&indices) or not is_writable(machine, scope, target):
         return DECLINED
-    cdef Node target = node_of(top - 2), mask = node_of(top - 1)
-    if target is None or mask is None or mask.dtype != TC_bool or not is_writable(machine, scope, target):
-        return DECLINED
-    cdef Node source = constant_node(&number, target.dtype) if read_number(top - 3, target.dtype, &number) else node_of(top - 3)
+    cdef Node source = constant_node(&number, target.dtype) if read_number(array - 1, target.dtype, &number) else node_of(array - 1)
     if source is None:
         return DECLINED
-    if source.ndim == 0 and has_shape(mask, target.ndim, target.shape) and (is_pending(target) or not selects_rows(target, mask)):
+    if source.ndim == 0 and instruction.count == 1 and not instruction.is_tuple and instruction.has_only_items:
+        mask = node_of(array + 1)
+    if mask is not None and mask.dtype == TC_bool and has_shape(mask, target.ndim, target.shape) and (
+            is_pending(target) or not (is_flat(target) and is_flat(mask))):
         return set_where(machine, scope, &number)
-    if not selects_rows(target, mask):
-        return DECLINED
     cdef bint is_private = is_pending(target) or target.epoch == machine.graph.epoch
     if not make_way(machine, is_private):
         return FATAL
-    if not put_rows(machine.graph, target, mask, source):
+    for i in range(-1, instruction.count + 1):
+        machine.graph.store_value(&array[i])
+    if not put_selected(machine.graph, target, indexing.key_of(instruction, array + 1), source):
         return DECLINED
-    drop(machine, 3)
+    drop(machine, instruction.count + 2)
     return DONE if is_private else wrote(machine)
 
 

@@ -1,6 +1,7 @@
 from .graph cimport Graph
-from .values cimport Node
+from .values cimport Node, Value
 
-cdef bint selects_rows(Node array, Node index) noexcept
-cdef Node take_rows(Graph graph, Node array, Node index)
-cdef bint put_rows(Graph graph, Node array, Node mask, Node source) except -1
+# Both take stored arrays and a plain key. They return False, having changed nothing, unless it has
+# a mask or index arrays and is free of mistakes.
+cdef bint take_selected(Graph graph, Value* array, object key, Value* result) except -1
+cdef bint put_selected(Graph graph, Node array, object key, Node source) except -1

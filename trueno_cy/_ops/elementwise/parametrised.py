@@ -17,6 +17,7 @@ from trueno_cy._ops.elementwise.api import maximum, minimum
 from trueno_cy._ops.elementwise.cpu import WrappingOperation
 from trueno_cy._ops.elementwise.function import Function, fields_of
 from trueno_cy._ops.elementwise.table import OPS
+from trueno_cy._ops.indexing.api import nonzero
 from trueno_cy.errors import InvalidInputError
 
 __all__ = ["clip", "elu", "gelu", "leaky_relu", "where"]
@@ -31,8 +32,8 @@ _PLAIN_TYPES = (np.ndarray, float, int)
 class _Composite(fallback.WithFallback, WrappingOperation):
     """A function that chooses among others, but is one call of its own name to an observer."""
 
-    def __init__(self, function: Callable[..., Any], usual: Function) -> None:
-        super().__init__(usual)
+    def __init__(self, function: Callable[..., Any], usual: Function, of_one: Any) -> None:
+        super().__init__(usual, of_one)
         functools.update_wrapper(self, function)
         self._choose = function
 
@@ -41,9 +42,11 @@ class _Composite(fallback.WithFallback, WrappingOperation):
         return self._choose(*arguments, **keywords) if result is NotImplemented else result
 
 
-def _composite(usual: Function, numpy_func: Any, **fields: Any) -> Callable[[F], F]:
+def _composite(
+    usual: Function, numpy_func: Any, of_one: Any = None, **fields: Any
+) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        public = _Composite(function, usual)
+        public = _Composite(function, usual, of_one)
         registry.enter(public, numpy_func, **fields_of(usual._op) | fields)
         return cast(F, public)
 
@@ -213,7 +216,7 @@ def clip(
     return _clip(a, a_min, a_max, out=out, **kwargs)
 
 
-@_composite(_where, np.where, dask="elementwise.where", unconverted=("condition",))
+@_composite(_where, np.where, nonzero, dask="elementwise.where", unconverted=("condition",))
 def where(
     condition: ArrayLike, x: ArrayLike = UNSET, y: ArrayLike = UNSET, /, out: Out = None
 ) -> Any:
@@ -242,7 +245,9 @@ def where(
     if y is UNSET:
         if x is not UNSET or out is not None:
             raise InvalidInputError("where: either both or neither of x and y should be given")
-        return fallback.fall_back("where", "a single argument", np.where, condition)
+        if devices.runs_on_gpu(condition) or array_types.function_overriders((condition,)):
+            return fallback.fall_back("where", "a single argument", np.where, condition)
+        return nonzero(np.asarray(condition))
     inputs: Any = (condition, x, y)
     if any(isinstance(argument, devices.DeviceArrayBase) for argument in (*inputs, out)):
         return _where(*inputs, out)

@@ -1,0 +1,3 @@
+from typing import Any
+
+def at(ufunc: Any, a: Any, indices: Any, b: Any) -> tuple[str, int] | None: ...
