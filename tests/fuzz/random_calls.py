@@ -46,6 +46,7 @@ CHOICES = {
     "casting": ["same_kind", "unsafe", "no"],
     "order": ["K", "C", "F"],
     "minlength": [0, 1, 300],
+    "range": [None, None, (0, 5), [(0, 5), (-1, 1)]],
     "positions": [0, 7, 2**32 - 1, np.arange(2), np.arange(3)],
     **dict.fromkeys(
         ("keepdims", "causal", "precise", "rowvar", "return_sign", "subok"), (True, False)
@@ -55,6 +56,7 @@ CHOICES = {
     ),
 }
 SQUARING = (tc.outer, tc.cov, tc.corrcoef, tc.dot, tc.convolve2d, tc.correlate2d)
+HISTOGRAMS = (tc.histogram, tc.histogram2d, tc.histogramdd)
 RANKS = {"q": 3, "k": 3, "v": 3, "image": 2, "kernel": 2, "w": 2, "m": 2, "bias": 1}
 OFTEN_ABSENT = {"signature", "like", "initial", "mean", "correction", "min", "max", "where"}
 
@@ -105,6 +107,15 @@ class Call:
     def argument(self, name):
         if self.chance(0.04):
             return self.random.choice(JUNK)
+        if name == "bins" and self.function in HISTOGRAMS:
+            return self.random.choice([1, 7, (2, 3), [-1, 0, 9], "sqrt"])
+        if name == "sample":  # the grid grows by a factor for each column
+            return self.numbers.normal(size=(self.lengths[0], self.random.randrange(4)))
+        if name == "indices" and self.chance(0.8):
+            shape = self.random.choices([1, 1, 3, self.lengths[0] % 9], k=self.rank)
+            return self.numbers.integers(-1, self.random.choice([1, 9]), shape)
+        if name == "mode" and self.function is tc.take:
+            return self.random.choice(["raise", "wrap", "clip"])
         if name in CHOICES:
             return self.random.choice(CHOICES[name])
         if self.made and self.chance(0.15):  # the same memory again

@@ -107,3 +107,17 @@ def test_mistakes_raise_what_numpy_raises(arguments, kind, words):
     with pytest.raises(theirs.type) as swapped:
         drop_in.bincount(*arguments)
     assert str(swapped.value) == str(theirs.value)
+
+
+@pytest.mark.parametrize("outlier", [150, 460, 9000, 10**6, -1])
+def test_an_index_that_the_ends_do_not_foretell(threads, outlier):
+    rng = np.random.default_rng(0)
+    x, weights = rng.integers(0, 100, 270_000), rng.random(270_000)
+    x[140_000] = outlier
+    if outlier < 0:
+        with pytest.raises(ValueError, match="x holds -1"):
+            tc.bincount(x)
+        return
+    with threads(3):
+        assert_same_bits(tc.bincount(x), np.bincount(x))
+        assert_same_bits(tc.bincount(x, weights), tc.bincount(x, weights, outlier + 1))

@@ -11,7 +11,7 @@ void digest_bincount(const struct tc_bincount *kernels, int dtype) {
         absorb((const char *)&largest, TC_uint64, 1);
         memset(output, 0, 2 * BINS * 8);
         for (int part = 0; part < 2; part++)
-            kernels->count(inputs[0], weighted ? inputs[1] + 8 * part : NULL, COUNT - 1, output + part * BINS * 8, BINS);
+            kernels->count(inputs[0], weighted ? inputs[1] + 8 * part : NULL, COUNT - 1, output + part * BINS * 8, BINS, 0);
         kernels->merge(output, output + BINS * 8, BINS, weighted);
         absorb(output, weighted ? TC_float64 : dtype, BINS);
     }

@@ -12,15 +12,22 @@ static uint64_t largest(const char *indices, ptrdiff_t count) {
 }
 
 // Another thread may have changed an index since the largest was sought, so each is checked.
-static void count_into(const char *indices, const char *weights, ptrdiff_t count, char *bins, uint64_t length) {
+static void count_into(const char *indices, const char *weights, ptrdiff_t count, char *bins, uint64_t length, ptrdiff_t apart) {
     const index_t *x = (const index_t *)indices;
-    for (ptrdiff_t i = 0; !weights && i < count; i++) {
-        uint64_t bin = x[i];
+    ptrdiff_t i = 0;
+    for (; !weights && i + TC_COPIES <= count; i += TC_COPIES) {
+        for (int copy = 0; copy < TC_COPIES; copy++) {
+            const uint64_t bin = x[i + copy];
+            if (__builtin_expect(bin < length, 1)) ((int64_t *)bins + copy * apart)[bin]++;
+        }
+    }
+    for (; !weights && i < count; i++) {
+        const uint64_t bin = x[i];
         if (bin < length) ((int64_t *)bins)[bin]++;
     }
-    for (ptrdiff_t i = 0; weights && i < count; i++) {
-        uint64_t bin = x[i];
-        if (bin < length) ((double *)bins)[bin] += ((const weight_t *)weights)[i];
+    _Pragma("GCC unroll 4") for (i = 0; weights && i < count; i++) {
+        const uint64_t bin = x[i];
+        if (__builtin_expect(bin < length, 1)) ((double *)bins)[bin] += ((const weight_t *)weights)[i];
     }
 }
 
