@@ -1,16 +1,17 @@
 """Builds the Cython modules, and links each family's kernels into the module that asks for them.
 
 Two variables serve development. TRUENO_TARGETS lists the instruction sets to build beside scalar.
-TRUENO_DEBUG is "bounds" for checked indexing, or "sanitize" for ASan and UBSan as well.
+TRUENO_DEBUG leaves the drivers unoptimised: "plain" does no more, "bounds" checks their indexing,
+and "sanitize" adds ASan and UBSan as well.
 """
 
-import multiprocessing
 import os
-import platform
 import runpy
-import subprocess
-import tempfile
+import shutil
+import sys
+import sysconfig
 from pathlib import Path
+from typing import Any
 
 import numpy
 from Cython.Build import cythonize
@@ -26,38 +27,53 @@ SHARED_UTILITY = PACKAGE / "_cython_utility.c"
 GENERATED = Path("build/cython")
 KERNEL_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "kernel_build.py"))
 CYTHON_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "cython_build.py"))
+TOOLCHAIN_BUILD = runpy.run_path(str(PACKAGE / "csrc" / "tools" / "toolchain_build.py"))
 
-TARGETS = KERNEL_BUILD["chosen_targets"](platform.machine(), os.environ.get("TRUENO_TARGETS", ""))
 DEBUG = os.environ.get("TRUENO_DEBUG", "")
-if DEBUG not in ("", "bounds", "sanitize"):
-    raise SystemExit(f"TRUENO_DEBUG must be 'bounds' or 'sanitize', got {DEBUG!r}")
+if DEBUG not in ("", "plain", "bounds", "sanitize"):
+    raise SystemExit(f"TRUENO_DEBUG must be 'plain', 'bounds' or 'sanitize', got {DEBUG!r}")
+CHECKS = "" if DEBUG == "plain" else DEBUG
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 SANITIZERS = KERNEL_BUILD["SANITIZERS"] if DEBUG == "sanitize" else []
-
-
-def has_openmp(compiler: list[str]) -> bool:
-    program = "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n"
-    with tempfile.TemporaryDirectory() as folder:
-        command = [*compiler, "-fopenmp", "-x", "c", "-", "-o", f"{folder}/probe"]
-        return subprocess.run(command, input=program.encode(), capture_output=True).returncode == 0
+NO_OPENMP = """OpenMP was not found, so trueno_cy will run on one thread. On macOS, install it with
+`brew install libomp` or `conda install llvm-openmp`, and build again."""
 
 
 class BuildWithKernels(build_ext):  # type: ignore[misc]
+    def initialize_options(self) -> None:
+        super().initialize_options()
+        self.libraries_to_copy: list[Path] = []
+        if sys.platform == "win32":
+            self.compiler: Any = "mingw32"  # the kernels need GNU C, which Microsoft's is not
+
+    def run(self) -> None:
+        super().run()
+        for library in self.libraries_to_copy:
+            shutil.copyfile(library, Path(self.get_ext_fullpath(WITH_OPENMP)).parent / library.name)
+
     def build_extensions(self) -> None:
-        modules = {extension.name: extension for extension in self.extensions}
-        compiler = self.compiler.compiler_so
+        if not shutil.which(program := self.compiler.compiler_so[0]):
+            raise SystemExit(f"{program} was not found; see Platforms in the manual")
+        toolchain = TOOLCHAIN_BUILD["Toolchain"](self.compiler.compiler_so)
+        compiler = [*self.compiler.compiler_so, *toolchain.compile_flags]
+        names = os.environ.get("TRUENO_TARGETS", "")
+        targets = KERNEL_BUILD["chosen_targets"](toolchain.machine, names)
+        if (openmp := toolchain.openmp()) is None:
+            self.warn(NO_OPENMP)
         objects = KERNEL_BUILD["compile_kernels"](
-            compiler, TARGETS, Path(self.build_temp, "kernels"), sanitize=bool(SANITIZERS)
+            compiler, targets, Path(self.build_temp, "kernels"), sanitize=bool(SANITIZERS)
         )
-        built = list(zip(objects, KERNEL_BUILD["units"](TARGETS), strict=True))
+        built = list(zip(objects, KERNEL_BUILD["units"](targets), strict=True))
         for module in self.extensions:
             needed = KERNEL_BUILD["families_in"](Path(module.sources[0]))
             module.extra_objects = [str(path) for path, unit in built if unit.family in needed]
             module.depends = module.depends + module.extra_objects
-        if has_openmp(compiler):
-            modules[WITH_OPENMP].extra_compile_args.append("-fopenmp")
-            modules[WITH_OPENMP].extra_link_args.append("-fopenmp")
-        else:
-            self.warn("the compiler has no OpenMP: trueno_cy will run on one thread")
+            if module.name == WITH_OPENMP and openmp:
+                module.extra_compile_args += openmp.compile_flags
+                module.extra_link_args += openmp.link_flags
+                self.libraries_to_copy = openmp.libraries
+            else:
+                module.extra_link_args += toolchain.link_flags
         self.compiler.compiler_so = KERNEL_BUILD["with_ccache"](compiler)
         self.parallel = os.cpu_count()
         super().build_extensions()
@@ -73,7 +89,9 @@ class BuildWithCudaSources(build_py):  # type: ignore[misc]
 
 def extension(source: Path) -> Extension:
     # Unoptimised code compiles several times sooner, above all with the sanitizers.
-    level = ["-O0", "-g1", "-UNDEBUG", *SANITIZERS] if DEBUG else ["-O2", "-g0"]
+    level = (
+        ["-O0", "-g1", "-UNDEBUG", *SANITIZERS] if CHECKS else ["-O0" if DEBUG else "-O2", "-g0"]
+    )
     read = CYTHON_BUILD["dependencies"](source, PACKAGE) if source in MODULES else ()
     return Extension(
         ".".join(source.with_suffix("").parts),
@@ -82,6 +100,7 @@ def extension(source: Path) -> Extension:
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+            *[("CYTHON_FREETHREADING_COMPATIBLE", "1")] * IS_FREE_THREADED,
         ],
         extra_compile_args=[*level, "-fno-fast-math", "-ffp-contract=off"],
         extra_link_args=[*SANITIZERS],
@@ -93,7 +112,7 @@ def extension(source: Path) -> Extension:
 def remove_stale_c() -> None:
     """Remove the generated C that predates a .pxd it read, or is of another kind of build."""
     marker = GENERATED / "debug"
-    switched = (marker.read_text() if marker.exists() else "") != DEBUG
+    switched = (marker.read_text() if marker.exists() else "") != CHECKS
     for source in MODULES:
         output = GENERATED / source.with_suffix(".c")
         read = [p for p in CYTHON_BUILD["dependencies"](source, PACKAGE) if p.suffix != ".h"]
@@ -101,25 +120,27 @@ def remove_stale_c() -> None:
         if output.exists() and (switched or output.stat().st_mtime < newest):
             output.unlink()
     GENERATED.mkdir(parents=True, exist_ok=True)
-    marker.write_text(DEBUG)
+    marker.write_text(CHECKS)
 
 
-remove_stale_c()
-setup(
-    cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithCudaSources},
-    ext_modules=cythonize(
-        [extension(source) for source in [*MODULES, SHARED_UTILITY]],
-        shared_utility_qualified_name=extension(SHARED_UTILITY).name,
-        build_dir=str(GENERATED),
-        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": bool(DEBUG),
-            "wraparound": False,
-            "cdivision": True,
-            "initializedcheck": bool(DEBUG),
-            "auto_pickle": False,
-            "binding": False,
-        },
-    ),
-)
+if __name__ == "__main__":  # Cython's workers may import this file
+    TOOLCHAIN_BUILD["choose_one_architecture"](os.environ)
+    remove_stale_c()
+    setup(
+        cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithCudaSources},
+        ext_modules=cythonize(
+            [extension(source) for source in [*MODULES, SHARED_UTILITY]],
+            shared_utility_qualified_name=extension(SHARED_UTILITY).name,
+            build_dir=str(GENERATED),
+            nthreads=os.cpu_count(),
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": bool(CHECKS),
+                "wraparound": False,
+                "cdivision": True,
+                "initializedcheck": bool(CHECKS),
+                "auto_pickle": False,
+                "binding": False,
+            },
+        ),
+    )

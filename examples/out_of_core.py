@@ -6,7 +6,6 @@ kept in float64 while the file is written.
 """
 
 import argparse
-import resource
 import sys
 import tempfile
 import time
@@ -74,6 +73,12 @@ def statistics(path: Path, chunks: int) -> Statistics:
 
 def peak_memory() -> int:
     """Return the most memory that this process has had, in bytes."""
+    if sys.platform == "win32":
+        import psutil  # which Dask's workers need too
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )

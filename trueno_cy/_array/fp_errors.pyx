@@ -6,6 +6,7 @@ a block, NumPy's own inner loop runs on the doubtful elements, and its flags are
 
 import numpy as np
 
+cimport cython
 cimport numpy as cnp
 from cpython.contextvars cimport get_value
 from libc.float cimport DBL_MIN, FLT_MIN
@@ -228,23 +229,25 @@ BITS = {"divide": DIVIDE, "over": OVERFLOW, "under": UNDERFLOW, "invalid": INVAL
 # NumPy replaces this variable's value whenever the error state changes. It is private, so
 # without it every call asks `np.geterr`.
 cdef object _error_state = getattr(np._core.umath, "_extobj_contextvar", None)
-cdef object _known_state = object()
-cdef int _known_masks = 0
+cdef object _known_state = None  # kept so that its address is not used again
+cdef uint64_t _known = 0  # that address, and then a byte for its masks: one word, which threads read whole
 
 
 cdef inline int masks() except -1:
     """Return what is not ignored, and four bits up what is acted on."""
     state = object() if _error_state is None else get_value(_error_state, None)
-    return _known_masks if state is _known_state else learn_masks(state)
+    cdef uint64_t known = _known
+    return <int>(known & 0xFF) if known >> 8 == <size_t><void*>state else learn_masks(state)
 
 
 cdef int learn_masks(object state) except -1:
-    global _known_state, _known_masks
+    global _known_state, _known
     cdef int bits = 0
     for kind, mode in np.geterr().items():
         bits |= BITS[kind] * (0 if mode == "ignore" else 1 if mode == "warn" else 0x11)
-    _known_masks = bits
-    _known_state = state
+    with cython.critical_section(np):
+        _known = <uint64_t><size_t><void*>state << 8 | bits
+        _known_state = state
     return bits
 
 

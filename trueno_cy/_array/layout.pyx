@@ -1,7 +1,7 @@
 """Broadcasting, the order of axes in memory, and overlap."""
 
 cimport numpy as cnp
-from libc.stdlib cimport labs
+from libc.stdlib cimport llabs
 
 from trueno_cy._runtime.kernels cimport TC_uint8
 
@@ -48,8 +48,8 @@ cdef void order_axes(Space* space, const Array* arrays, int count) noexcept:
         for earlier in range(placed - 1, -1, -1):
             faster = slower = False
             for i in range(count):
-                mine = labs(stride_in(space, &arrays[i], axis))
-                other = labs(stride_in(space, &arrays[i], space.order[earlier]))
+                mine = llabs(stride_in(space, &arrays[i], axis))
+                other = llabs(stride_in(space, &arrays[i], space.order[earlier]))
                 if mine and other:
                     faster, slower = faster or mine < other, slower or mine >= other
             if slower:
@@ -107,12 +107,12 @@ cdef bint overlaps_itself(const Array* array) noexcept:
     for axis in range(array.ndim):
         if array.shape[axis] < 2:
             continue
-        extent, stride = size_of(array.dtype), labs(array.strides[axis])
+        extent, stride = size_of(array.dtype), llabs(array.strides[axis])
         for other in range(array.ndim):
             if array.shape[other] == 0:
                 return False
-            if other != axis and labs(array.strides[other]) <= stride:
-                extent += labs(array.strides[other]) * (array.shape[other] - 1)
+            if other != axis and llabs(array.strides[other]) <= stride:
+                extent += llabs(array.strides[other]) * (array.shape[other] - 1)
         if stride < extent:
             return True
     return False

@@ -1,4 +1,4 @@
-from libc.stdlib cimport labs
+from libc.stdlib cimport llabs
 
 from trueno_cy._runtime.kernels cimport tc_convert, tc_copy_kernels
 from trueno_cy._runtime.threads cimport ceil_div
@@ -33,7 +33,7 @@ cdef inline Matrix part_of(const Matrix* matrix, Py_ssize_t row, Py_ssize_t colu
 
 cdef inline bint runs_down(const Matrix* matrix) noexcept nogil:
     """Whether the elements of a column are adjacent, and those of a row are not."""
-    return labs(matrix.row_stride) == matrix.size != labs(matrix.stride) and matrix.rows > 1
+    return llabs(matrix.row_stride) == matrix.size != llabs(matrix.stride) and matrix.rows > 1
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t step) noexcept nogil:

@@ -57,14 +57,18 @@ cdef class Elementwise:
 cdef MapLoop loop_for(Elementwise operation, int key):
     cdef int i, code
     if operation.loops is None:
-        operation.loops = [False] * (1 << CODE_BITS * operation.arity)
+        with cython.critical_section(operation):
+            if operation.loops is None:
+                operation.loops = [False] * (1 << CODE_BITS * operation.arity)
     if operation.loops[key] is False:
         kinds = []
         for i in range(operation.arity):
             code = key >> CODE_BITS * i & (1 << CODE_BITS) - 1
             kinds.append(int if code == PYTHON_INT else float if code == PYTHON_FLOAT else cnp.PyArray_DescrFromType(type_number_of(code)))
         loop = operation.resolve(tuple(kinds))
-        operation.loops[key] = loop if loop is not None and (<MapLoop?>loop).result_dtype == (<MapLoop>loop).produced else None
+        with cython.critical_section(operation):
+            if operation.loops[key] is False:  # nodes borrow the first one
+                operation.loops[key] = loop if loop is not None and (<MapLoop?>loop).result_dtype == (<MapLoop>loop).produced else None
     return <MapLoop>operation.loops[key]
 
 

@@ -10,7 +10,7 @@ cdef extern from "common/frames.h":
     bint tc_has_plain_namespaces(tc_frame* frame)
     PyObject* tc_get_local(tc_frame* frame, int slot)
     void tc_set_local(tc_frame* frame, int slot, PyObject* value)
-    unsigned char* tc_bytecode(PyObject* code)
+    unsigned char* tc_frame_bytecode(tc_frame* frame)
     void* tc_get_position(tc_frame* frame)
     void tc_set_position(tc_frame* frame, void* position)
     bint tc_lines_are_traced(tc_frame* frame)

@@ -2,7 +2,10 @@
 
 import sys
 
+cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+
+from trueno_cy._runtime.sharing cimport publish
 
 # Named as in the `operator` module.
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor", "lshift", "rshift",
@@ -71,17 +74,22 @@ cdef class Body:
                 private |= 1 << number
         mark_last_uses(instructions, len(listed), handlers, private)
 
-        if self.instructions != NULL:  # another thread was quicker
-            PyMem_Free(instructions)
-            PyMem_Free(variables)
-            return 0
         count = code.co_argcount + code.co_kwonlyargcount
-        self.parameters = tuple([(name, numbers.get(name, -1)) for name in code.co_varnames[:count]])
+        cdef tuple numbered = tuple([(name, numbers.get(name, -1)) for name in code.co_varnames[:count]])
         # A comprehension's variable that hides a free one has another slot, and the same name.
-        self.is_ambiguous = not {*code.co_freevars}.isdisjoint(code.co_varnames)
-        self.positional_count, self.has_cells = code.co_argcount, len(code.co_cellvars) > 0
-        self.kept, self.length, self.first_free_slot = kept, len(listed), first_free_slot
-        self.variable_count, self.variables, self.instructions = len(numbers), variables, instructions
+        cdef bint is_ambiguous = not {*code.co_freevars}.isdisjoint(code.co_varnames)
+        positional_count, has_cells = code.co_argcount, len(code.co_cellvars) > 0
+        with cython.critical_section(self):
+            if self.instructions != NULL:  # another thread was quicker
+                PyMem_Free(instructions)
+                PyMem_Free(variables)
+                return 0
+            self.parameters, self.is_ambiguous = numbered, is_ambiguous
+            self.positional_count, self.has_cells = positional_count, has_cells
+            self.kept, self.length, self.first_free_slot = kept, len(listed), first_free_slot
+            self.variable_count, self.variables = len(numbers), variables
+            publish()
+            self.instructions = instructions
         return 0
 
     cdef int offset_of(self, code, int pc) except -2:
@@ -91,7 +99,11 @@ cdef class Body:
             for offset, position in enumerate(code.co_positions()):
                 places[position] = offset
                 places.setdefault(position[0], offset)
-            self.offsets = [places.get(position, places.get(position[0], -1)) for _, _, position in self.source[0]]
+            offsets = [places.get(position, places.get(position[0], -1)) for _, _, position in self.source[0]]
+            with cython.critical_section(self):
+                if self.offsets is None:
+                    publish()
+                    self.offsets = offsets
         return self.offsets[pc]
 
 

@@ -6,6 +6,7 @@ back to the system in between, and faulting those pages in again takes as long a
 
 import gc
 
+cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
@@ -55,8 +56,9 @@ cdef struct Header:
 
 cdef PyDataMemAllocator* numpys = &(<PyDataMem_Handler*>PyCapsule_GetPointer(<object>PyDataMem_DefaultHandler, "mem_handler")).allocator
 cdef PyDataMem_Handler handler
+cdef object capsule = PyCapsule_New(&handler, "mem_handler", NULL)
 
-# The GIL guards these.
+# A critical section on `capsule` guards these.
 cdef Header* spares[MOST_SPARES]  # the oldest first
 cdef int spare_count = 0
 cdef size_t total = 0
@@ -76,9 +78,10 @@ cdef void let_go(Header* header) noexcept:
 
 cdef void* allocate(void* context, size_t size) noexcept:
     cdef int index
-    for index in range(spare_count - 1, -1, -1):
-        if size <= spares[index].size <= size + size // 8:
-            return take_spare(index) + 1
+    with cython.critical_section(capsule):
+        for index in range(spare_count - 1, -1, -1):
+            if size <= spares[index].size <= size + size // 8:
+                return take_spare(index) + 1
     cdef void* start = numpys.malloc(numpys.ctx, size + LINE + sizeof(Header))
     if start == NULL:
         return NULL
@@ -93,10 +96,11 @@ cdef void release(void* context, void* block, size_t size) noexcept:
     if header.size > MOST_SPARE_BYTES:
         let_go(header)
         return
-    while spare_count == MOST_SPARES or total + header.size > MOST_SPARE_BYTES:
-        let_go(take_spare(0))
-    spares[spare_count] = header
-    spare_count, total = spare_count + 1, total + header.size
+    with cython.critical_section(capsule):
+        while spare_count == MOST_SPARES or total + header.size > MOST_SPARE_BYTES:
+            let_go(take_spare(0))
+        spares[spare_count] = header
+        spare_count, total = spare_count + 1, total + header.size
 
 
 cdef void* allocate_zeros(void* context, size_t count, size_t size) noexcept:
@@ -113,8 +117,10 @@ cdef void* reallocate(void* context, void* block, size_t size) noexcept:
 
 
 def _on_collection(phase, details):
-    while spare_count and details["generation"] == 2:
-        let_go(take_spare(0))
+    if details["generation"] == 2:
+        with cython.critical_section(capsule):
+            while spare_count:
+                let_go(take_spare(0))
 
 
 def spare_bytes():
@@ -128,7 +134,6 @@ handler.allocator.realloc, handler.allocator.free = reallocate, release
 # glibc trims its heap beyond twice the largest block that it has unmapped. Our blocks are no longer
 # among those, and NumPy's own temporaries would then be faulted in again at each step.
 numpys.free(numpys.ctx, numpys.malloc(numpys.ctx, LARGEST_UNTRIMMED), LARGEST_UNTRIMMED)
-cdef object capsule = PyCapsule_New(&handler, "mem_handler", NULL)
 gc.callbacks.append(_on_collection)
 
 

@@ -3,6 +3,8 @@
 cimport numpy as cnp
 from libc.math cimport sqrt
 
+from trueno_cy._runtime.sharing cimport references
+
 from . cimport arithmetic
 from .arithmetic cimport Elementwise
 from .body cimport LONGEST_LIST, Body
@@ -48,7 +50,7 @@ cdef bint are_plain(Arguments* arguments) except -1:
 
 cdef int set_result(Graph graph, Value* result, held) except -1:
     """A new array is private to the machine, as one of its own is."""
-    cdef bint is_new = is_ndarray(<PyObject*>held) and (<PyObject*>held).ob_refcnt == 1
+    cdef bint is_new = is_ndarray(<PyObject*>held) and references(<PyObject*>held) == 1
     cdef Node node
     set_object(result, <PyObject*>held)
     if is_new and cnp.PyArray_CHKFLAGS(<cnp.ndarray>held, cnp.NPY_ARRAY_OWNDATA) and (node := node_of(result)) is not None:

@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 
 from trueno_cy._array.arrays cimport size_of
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float64, TC_int64
+from trueno_cy._runtime.sharing cimport references
 
 from . cimport arithmetic
 from .body cimport LONGEST_LIST
@@ -278,7 +279,7 @@ cdef Node joined_like(list pieces, bint is_new_axis, int axis):
 
 cdef int fill_from(Graph graph, Node node, list pieces, bint is_new_axis, int axis, Value* listed) except -1:
     """Large pieces that only a display holds are computed straight into their places, in one pass."""
-    cdef bint is_display = listed.kind == GROUP and (<Group>listed.object).real is None and listed.object.ob_refcnt == 1
+    cdef bint is_display = listed.kind == GROUP and (<Group>listed.object).real is None and references(listed.object) == 1
     cdef bint has_waiting = False
     cdef char* place = node.data
     cdef Node piece, view

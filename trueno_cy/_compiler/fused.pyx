@@ -3,6 +3,7 @@
 import functools
 import weakref
 
+cimport cython
 from cpython.function cimport PyFunction_Check, PyFunction_GetCode, PyFunction_GetGlobals, PyFunction_New
 from cpython.method cimport PyMethod_Check
 
@@ -103,9 +104,10 @@ cdef object call(FusedFunction fused, PyObject** arguments, size_t count, PyObje
     if not PyFunction_Check(fused.function):
         copy = fused.follower[fused.function]
     else:
-        if PyFunction_GetCode(fused.function) != <PyObject*>fused.copied_code or not tc_has_same_defaults(fused.copy, fused.function):
-            fused.copy, fused.copied_code = fused.follower[fused.function], fused.function.__code__
-        copy = fused.copy
+        with cython.critical_section(fused):
+            if PyFunction_GetCode(fused.function) != <PyObject*>fused.copied_code or not tc_has_same_defaults(fused.copy, fused.function):
+                fused.copy, fused.copied_code = fused.follower[fused.function], <object>PyFunction_GetCode(fused.function)
+            copy = fused.copy
         if inliner != NULL and keywords == NULL and not fused.needs_frame:
             result = inliner(copy, arguments, PyVectorcall_NARGS(count), &fused.needs_frame)
             if result is not NotImplemented:

@@ -8,7 +8,7 @@ import numpy as np
 cimport cython
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdlib cimport labs
+from libc.stdlib cimport llabs
 
 from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, size_of, type_number_of
@@ -16,6 +16,7 @@ from trueno_cy._array.layout cimport Space
 from trueno_cy._array.loop cimport ONE_BLOCK, STAGED, produce
 from trueno_cy._ops.reduce.driver cimport execute as execute_reduction
 from trueno_cy._ops.reduce.iterator cimport Producer
+from trueno_cy._runtime.sharing cimport references
 
 cimport numpy as cnp
 
@@ -46,8 +47,8 @@ cdef int fatal_errors() except -1:
 cdef bint meet(Py_ssize_t offset, const Py_ssize_t* shape, const Py_ssize_t* strides, int ndim, int size) noexcept:
     """Whether an array and its image `offset` bytes on share a byte. The strides must nest, the longest first."""
     if ndim == 0:
-        return labs(offset) < size
-    cdef Py_ssize_t steps = labs(offset) // strides[0], rest = labs(offset) - steps * strides[0]
+        return llabs(offset) < size
+    cdef Py_ssize_t steps = llabs(offset) // strides[0], rest = llabs(offset) - steps * strides[0]
     return (steps < shape[0] and meet(rest, shape + 1, strides + 1, ndim - 1, size)
             or steps + 1 < shape[0] and meet(rest - strides[0], shape + 1, strides + 1, ndim - 1, size))
 
@@ -61,7 +62,7 @@ cdef bint interleave(const Space* space, const Array* target, const Array* sourc
         if layout.stride_in(space, target, axis) != layout.stride_in(space, source, axis):
             return False
         if space.shape[axis] > 1:
-            shape[ndim], strides[ndim], ndim = space.shape[axis], labs(target.strides[axis]), ndim + 1
+            shape[ndim], strides[ndim], ndim = space.shape[axis], llabs(target.strides[axis]), ndim + 1
     return not meet(source.data - target.data, shape, strides, ndim, max(size_of(target.dtype), size_of(source.dtype)))
 
 
@@ -78,7 +79,7 @@ cdef inline bint is_alike(Node one, Node other) noexcept:
 
 cdef inline Py_ssize_t bytes_pinned_by(Node operand) noexcept:
     """The last three references to a temporary are two of its node's and the checkpoint's."""
-    if operand.owner is None or operand.users > 1 or operand.handles > 1 or (<PyObject*>operand.owner).ob_refcnt > 3:
+    if operand.owner is None or operand.users > 1 or operand.handles > 1 or references(<PyObject*>operand.owner) > 3:
         return 0
     return operand.size * size_of(operand.dtype) if operand.size >= LARGE_BYTES // 8 else 0
 
@@ -250,7 +251,7 @@ cdef class Graph:
         cdef int i, awaited = whole.awaited if whole.awaits_since == self.marks else 0
         if whole.epoch != self.epoch or whole.is_view or whole.users or whole.handles != 2 or awaited == MOST_WAITING_WRITES:
             return False
-        if (<PyObject*>whole.owner).ob_refcnt != 3 + awaited:  # no view of it is left elsewhere
+        if references(<PyObject*>whole.owner) != 3 + awaited:  # no view of it is left elsewhere
             return False
         for i in range(self.pending_count if awaited else 0):
             if (<Node>self.pending[i]).destination != NULL:
@@ -270,7 +271,7 @@ cdef class Graph:
             spent = <Node>self.current.entries[i].node
             if spent.kind != STORED or spent.epoch != self.epoch or spent.is_view or spent.handles or spent.users != spent.uses:
                 continue
-            if spent.owner is None or (<PyObject*>spent.owner).ob_refcnt != 2 or spent.dtype != node.dtype:
+            if spent.owner is None or references(<PyObject*>spent.owner) != 2 or spent.dtype != node.dtype:
                 continue
             if spent.is_c_ordered and is_alike(spent, node):
                 node.owner, node.array, node.data = spent.owner, spent.owner, spent.data

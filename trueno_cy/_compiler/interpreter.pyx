@@ -8,16 +8,18 @@ see, the machine commits. In between it can always go back to its checkpoint.
 
 from types import BuiltinMethodType
 
+cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.function cimport PyFunction_GetCode
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from trueno_cy._dispatch.dispatcher cimport is_watched
 from trueno_cy._runtime.kernels cimport TC_float64
+from trueno_cy._runtime.sharing cimport HAS_GIL, publish, references
 
 from . cimport arithmetic, eager, operators
 from .body cimport (
@@ -37,7 +39,7 @@ from .machine cimport (
 )
 from .scopes cimport Scope, unbound_error
 from .sequences cimport advance, begin_loop, unpack
-from .site cimport Outcome, Site, body_of, set_runner
+from .site cimport Outcome, Site, body_of, end_promise, promise, set_runner
 from .values cimport (
     DEAD, EMPTY, GROUP, LIST_GROUP, METHOD_NAME, NODE, OBJECT, SCALAR, TUPLE_GROUP, Node, Number, Origin, Value, blank,
     can_add, clear, convert, copy, is_array, is_ndarray, is_number, is_plain, length_of, move, new_group, node_of,
@@ -74,10 +76,25 @@ def set_listening(bint on):
     is_listening = on
 
 
-cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
+cdef inline Machine take_machine():
+    """Each run has a machine to itself, so threads need share only this list."""
     global idle
-    cdef Machine machine = Machine() if idle is None else idle
-    idle = machine.next_idle if machine is idle else idle
+    cdef Machine machine
+    with cython.critical_section(functions):
+        machine = idle
+        if machine is not None:
+            idle = machine.next_idle
+    return Machine() if machine is None else machine
+
+
+cdef inline void leave_machine(Machine machine) noexcept:
+    global idle
+    with cython.critical_section(functions):
+        machine.next_idle, idle = idle, machine
+
+
+cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
+    cdef Machine machine = take_machine()
     cdef void* position = tc_get_position(frame)
     cdef Scope scope = Scope(<PyObject*>site.body, tc_frame_globals(frame), tc_frame_builtins(frame), NULL, NULL, 0, False)
     cdef int region, promised = 0
@@ -99,12 +116,13 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     finally:
         for region in range(1, promised + 1):
             site = site.next
-            site.promised -= region >= outcome.regions  # begun, and not done
+            if region >= outcome.regions:  # begun, and not done
+                end_promise(site)
         if machine.top != machine.bottom or machine.names.count or machine.graph.pending_count:
             abandon(machine)
         forget_checkpoint(machine)
         machine.site = machine.saved_site = None
-        machine.next_idle, idle = idle, machine
+        leave_machine(machine)
     return 0
 
 
@@ -121,28 +139,28 @@ cdef void survey(Site site) noexcept:
     cdef int pc, loops = 0
     for pc in range(site.start, site.end):
         loops += site.body.instructions[pc].op == LOOP
-    site.immediate_bytes, site.is_loop_nest = immediate_bytes_for(site.body, site.start, site.end), loops > 1
+    site.is_loop_nest = loops > 1
+    publish()
+    site.immediate_bytes = immediate_bytes_for(site.body, site.start, site.end)
 
 
 cdef object call_inlined(function, PyObject** arguments, Py_ssize_t count, bint* needs_frame):
     """Run a fused function of small arrays as a helper, which spares it a frame."""
-    global idle
     cdef tc_frame* frame = tc_current_frame()
     cdef Py_ssize_t i
     for i in range(count):
         if is_ndarray(arguments[i]) and cnp.PyArray_NBYTES(<cnp.ndarray>arguments[i]) > IMMEDIATE_BYTES:
             return NotImplemented
-    if idle is None or frame == NULL or count > LONGEST_LIST or is_listening or is_watched():
+    if frame == NULL or count > LONGEST_LIST or is_listening or is_watched():
         return NotImplemented
     cdef Body body = body_of(<object>PyFunction_GetCode(function))
     if body is None or body.instructions == NULL or tc_lines_are_traced(frame) or tc_calls_are_traced(frame):
         return NotImplemented
-    cdef Machine machine = idle
+    cdef Machine machine = take_machine()
     cdef Instruction instruction
     cdef Scope scope = Scope(<PyObject*>body, NULL, NULL, NULL, NULL, 0, False)
     instruction.argument, instruction.constant, instruction.is_slow = count, <PyObject*>None, False
     make_room(machine, body)
-    idle = machine.next_idle
     if not body.immediate_bytes:
         body.immediate_bytes = immediate_bytes_for(body, 0, body.length)
     machine.names.frame, machine.graph.immediate_bytes, machine.graph.observer = frame, body.immediate_bytes, None
@@ -164,7 +182,7 @@ cdef object call_inlined(function, PyObject** arguments, Py_ssize_t count, bint*
         return NotImplemented if machine.graph.flagged else object_of(machine.bottom)
     finally:
         abandon(machine)
-        machine.next_idle, idle = idle, machine
+        leave_machine(machine)
 
 
 cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promised) except -1:
@@ -189,8 +207,7 @@ cdef int run_regions(Machine machine, Scope* scope, Outcome* outcome, int* promi
             elif status == DONE:
                 machine.regions += 1
                 following = machine.site.next
-                if following is not None and should_run_on(machine, following):
-                    following.promised += machine.regions > promised[0]
+                if following is not None and should_run_on(machine, following) and (machine.regions <= promised[0] or promise(following)):
                     promised[0] = max(promised[0], machine.regions)
                     machine.site, pc = following, following.start
                     continue
@@ -393,19 +410,21 @@ cdef Status store(Machine machine, const Scope* scope, const Instruction* instru
     cdef Value* value = &scope.variables[instruction.argument]
     cdef const Variable* variable = &(<Body>scope.body).variables[instruction.argument]
     cdef PyObject* old = value.object if value.kind == OBJECT else NULL
+    cdef PyObject* held = NULL
     cdef Status status = DONE
     if scope.depth and variable.storage != LOCAL:
         return DECLINED
     if value.kind == EMPTY and scope.depth == 0:
         machine.names.assigned[machine.names.count] = instruction.argument
         machine.names.count += 1
-        old = machine.names.in_frame(variable)
-        if old != NULL and old.ob_refcnt == 1 and not can_add(old):
+        old = held = machine.names.in_frame(variable)
+        if old != NULL and references(old) == 2 and not can_add(old):
             status = WROTE if may_commit(machine, scope) else DECLINED  # its end may have effects, as a file's has
     elif value.kind == NODE:
         old = <PyObject*>(<Node>value.object).owner
     if old != NULL and is_ndarray(old) and old != machine.top[-1].object and cnp.PyArray_NBYTES(<cnp.ndarray>old) >= LARGE_BYTES:
         machine.graph.pinned_bytes += cnp.PyArray_NBYTES(<cnp.ndarray>old)
+    Py_XDECREF(held)
     clear(value)
     machine.top -= 1
     move(value, machine.top)
@@ -526,7 +545,7 @@ cdef Function function_for(Machine machine, Instruction* instruction):
     if callee.object == instruction.callee:
         return <Function>instruction.function if callee.object != NULL else None
     function = functions.get(<size_t>callee.object)
-    if function is not None:
+    if function is not None and HAS_GIL:  # or another thread might see half of the pair
         instruction.callee, instruction.function = callee.object, <PyObject*>function
     if function is None and callee.kind == OBJECT and isinstance(<object>callee.object, cnp.ufunc):
         return identify(<object>callee.object)

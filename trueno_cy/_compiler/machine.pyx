@@ -9,8 +9,9 @@ from cpython.object cimport PyObject
 
 from trueno_cy._array cimport fp_errors
 from trueno_cy._runtime.kernels cimport current_target
+from trueno_cy._runtime.sharing cimport increment, references
 
-from .body cimport Body, tc_bytecode, tc_frame_code, tc_set_position
+from .body cimport Body, tc_frame_bytecode, tc_frame_code, tc_set_position
 from .values cimport GROUP, NODE, OBJECT, Group, Node, copy, set_object
 
 cnp.import_array()
@@ -56,7 +57,7 @@ cdef int point_at(Machine machine, int pc) except -1:
     cdef PyObject* code = tc_frame_code(machine.names.frame)
     cdef int offset = machine.site.body.offset_of(<object>code, pc)
     if offset >= 0:
-        tc_set_position(machine.names.frame, tc_bytecode(code) + 2 * offset)
+        tc_set_position(machine.names.frame, tc_frame_bytecode(machine.names.frame) + 2 * offset)
     return 0
 
 
@@ -144,10 +145,8 @@ cdef void read_backend(Machine machine) noexcept:
 
 cdef void set_checkpoint(Machine machine, int pc) noexcept:
     """Nothing that the program can see changes from here to the next commit, so the machine can come back."""
-    global epochs
     cdef int i
-    epochs += 1
-    machine.graph.epoch, machine.saved_serial = epochs, machine.graph.serial
+    machine.graph.epoch, machine.saved_serial = increment(&epochs), machine.graph.serial
     machine.saved_pc, machine.saved_site, machine.saved_regions = pc, machine.site, machine.regions
     machine.saved_count = machine.top - machine.bottom
     for i in range(machine.saved_count):
@@ -177,7 +176,7 @@ cdef int restore_checkpoint(Machine machine) except -1:
 
 cdef Py_ssize_t other_references(Machine machine, PyObject* held) noexcept:
     """Count the references to an object beside one on the stack, and those of the checkpoint."""
-    cdef Py_ssize_t count = held.ob_refcnt - 1
+    cdef Py_ssize_t count = references(held) - 1
     cdef int i
     for i in range(machine.saved_count):
         count -= machine.saved[i].object == held

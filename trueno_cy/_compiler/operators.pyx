@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport Array, size_of
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float32, TC_float64
+from trueno_cy._runtime.sharing cimport references
 
 from . cimport arithmetic, indexing
 from .arithmetic cimport ADD, AND, DIVIDE, LESS, MATMUL, MULTIPLY, NEGATIVE, OR, POWER, XOR, Elementwise
@@ -54,7 +55,7 @@ cdef object python_operator(int operator, bint in_place):
 cdef bint is_temporary(Machine machine, Value* value, Py_ssize_t least_bytes) noexcept:
     """Whether a large array is in the middle of an expression, so that NumPy would compute into it."""
     if value.kind == OBJECT:
-        return (is_array(value) and value.object.ob_refcnt <= 2 and other_references(machine, value.object) == 0
+        return (is_array(value) and references(value.object) <= 2 and other_references(machine, value.object) == 0
                 and cnp.PyArray_NBYTES(<cnp.ndarray>value.object) >= least_bytes
                 and cnp.PyArray_CHKFLAGS(<cnp.ndarray>value.object, cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE))
     if value.kind != NODE or (<Node>value.object).is_named or (<Node>value.object).is_view:
@@ -62,7 +63,7 @@ cdef bint is_temporary(Machine machine, Value* value, Py_ssize_t least_bytes) no
     if (<Node>value.object).size * size_of((<Node>value.object).dtype) < least_bytes or (<Node>value.object).handles > 1:
         return False
     return is_pending(<Node>value.object) or (<Node>value.object).epoch == machine.graph.epoch and (
-        (<PyObject*>(<Node>value.object).owner).ob_refcnt == 2)
+        references(<PyObject*>(<Node>value.object).owner) == 2)
 
 
 cdef bint is_writable(Machine machine, const Scope* scope, Node target) noexcept:
@@ -182,7 +183,7 @@ cdef Status update(Machine machine, const Scope* scope, const Instruction* instr
         return DECLINED
     cdef bint is_assigned_back = instruction[1].op == STORE and scope.variables[instruction[1].argument].object == operands.object
     cdef bint is_alone = target.handles == 1 + is_assigned_back and (target.owner is None or (
-        target.epoch == machine.graph.epoch and not target.is_view and (<PyObject*>target.owner).ob_refcnt == 2
+        target.epoch == machine.graph.epoch and not target.is_view and references(<PyObject*>target.owner) == 2
         and target.is_c_ordered and target.size * size_of(target.dtype) <= machine.graph.immediate_bytes))
     if not compute(machine.graph, instruction.argument, operands, &result):
         return DECLINED

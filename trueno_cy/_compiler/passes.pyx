@@ -9,6 +9,7 @@ from trueno_cy._array.arrays cimport Array, PyArray_Scalar, size_of, type_number
 from trueno_cy._array.loop cimport EXACT, STAGED, WHOLE_VECTORS, Step
 from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
 from trueno_cy._runtime.kernels cimport TC_bool
+from trueno_cy._runtime.sharing cimport increment
 
 cimport numpy as cnp
 
@@ -64,11 +65,9 @@ cdef class Pass:
 
     cdef int begin(self, Node like, Target target) except -1:
         """The pass has the shape of `like`, and walks it in the order of its memory."""
-        global stamps
         cdef Array array = describe_node(like)
         cdef int axis
-        stamps += 1
-        self.stamp, self.target, self.may_fail, self.is_compiled = stamps, target, False, False
+        self.stamp, self.target, self.may_fail, self.is_compiled = increment(&stamps), target, False, False
         self.entry_count = self.visited_count = self.loop.output_count = self.loop.updates = 0
         if not like.is_c_ordered:
             layout.broadcast(&self.loop.space, &array, 1)

@@ -5,24 +5,25 @@ import types
 
 cimport cython
 cimport numpy as cnp
-from cpython.dict cimport PyDict_GetItem
-from cpython.object cimport PyTypeObject
-from cpython.ref cimport Py_INCREF
+from cpython.object cimport PyTypeObject, Py_TYPE
+from cpython.ref cimport Py_INCREF, Py_XDECREF, Py_XINCREF
 from cpython.tuple cimport PyTuple_GET_ITEM
 
 from .body cimport CELL, GLOBAL, LOCAL, LOCAL_OR_GLOBAL, Body, tc_frame_globals, tc_get_local, tc_set_local
 from .values cimport DEAD, clear, copy, object_of, set_object
 
-cdef extern from *:
+cdef extern from "common/frames.h":
     """
     #define tc_has_usual_getattr(type) ((type)->tp_getattro == PyObject_GenericGetAttr)
     """
     bint tc_has_usual_getattr(PyTypeObject* type)
+    PyObject* tc_find_item(PyObject* dictionary, PyObject* key)
+    PyObject* tc_find_in_type(PyTypeObject* type, object name)
     PyObject* _PyType_Lookup(PyTypeObject* type, object name)
     PyObject* PyModule_GetDict(PyObject* module)
     bint PyModule_CheckExact(PyObject* module)
     bint PyCell_Check(PyObject* held)
-    PyObject* PyCell_GET(PyObject* cell)
+    PyObject* PyCell_Get(PyObject* cell)
     int PyCell_Set(PyObject* cell, PyObject* value) except -1
 
 cnp.import_array()
@@ -35,8 +36,21 @@ cdef set PLAIN_DESCRIPTORS = {
 
 
 cdef inline bint is_plain_attribute(PyTypeObject* owner, name) except -1:
-    cdef PyObject* found = _PyType_Lookup(owner, name)
-    return found == NULL or found.ob_type.tp_descr_get == NULL or <object>found.ob_type in PLAIN_DESCRIPTORS
+    cdef PyObject* found = tc_find_in_type(owner, name)
+    if found == NULL:
+        return True
+    attribute = <object>found
+    Py_XDECREF(found)
+    return Py_TYPE(attribute).tp_descr_get == NULL or type(attribute) in PLAIN_DESCRIPTORS
+
+
+cdef inline bint take_over(Value* result, PyObject* found) noexcept:
+    """`found` is a new reference, or NULL."""
+    if found == NULL:
+        return False
+    set_object(result, found)
+    Py_XDECREF(found)
+    return True
 
 
 @cython.final
@@ -44,12 +58,15 @@ cdef class Namespace:
     """The variables of the running frame. `assigned` lists those whose `values` are not yet in it."""
 
     cdef PyObject* in_frame(self, const Variable* variable) noexcept:
+        """Return a new reference, or NULL."""
         cdef PyObject* found = NULL if variable.storage == GLOBAL else tc_get_local(self.frame, variable.slot)
-        if variable.storage == LOCAL:
-            return found
-        if found != NULL:  # inside an inlined comprehension, a cell's slot may hold a plain value
-            return PyCell_GET(found) if PyCell_Check(found) else found
-        return PyDict_GetItem(<object>tc_frame_globals(self.frame), <object>variable.name)
+        if found == NULL:
+            return NULL if variable.storage == LOCAL else tc_find_item(tc_frame_globals(self.frame), variable.name)
+        # Inside an inlined comprehension, a cell's slot may hold a plain value.
+        if variable.storage != LOCAL and PyCell_Check(found):
+            return PyCell_Get(found)
+        Py_XINCREF(found)
+        return found
 
     cdef bint load(self, const Scope* scope, const Variable* variable, Value* result) noexcept:
         """Read a variable that the machine has not assigned in this scope. False if it is unbound."""
@@ -68,12 +85,10 @@ cdef class Namespace:
                 if variable.storage == CELL and tc_get_local(self.frame, variable.slot) == found:
                     copy(result, &self.values[self.assigned[i]])
                     return True
-            found = PyCell_GET(found)
+            found = PyCell_Get(found)
         else:
             return False
-        if found != NULL:
-            set_object(result, found)
-        return found != NULL
+        return take_over(result, found)
 
     cdef bint look_up(self, PyObject* dictionary, PyObject* key, Value* result) noexcept:
         """`key` is an interned string."""
@@ -82,10 +97,7 @@ cdef class Namespace:
             if self.variables[self.assigned[i]].name == key and self.variables[self.assigned[i]].storage >= GLOBAL:
                 copy(result, &self.values[self.assigned[i]])
                 return True
-        cdef PyObject* found = PyDict_GetItem(<object>dictionary, <object>key)
-        if found != NULL:
-            set_object(result, found)
-        return found != NULL
+        return take_over(result, tc_find_item(dictionary, key))
 
     cdef bint read_attribute(self, Value* owner, name, Value* result) except -1:
         cdef PyTypeObject* kind = owner.object.ob_type

@@ -1,3 +1,4 @@
+cimport cython
 from cpython.object cimport PyObject
 
 from .body cimport Body, tc_frame
@@ -11,12 +12,25 @@ cdef class Site:
     cdef readonly bint is_expression, is_loop, is_on
     cdef bint is_loop_nest, is_refused
     cdef Py_ssize_t immediate_bytes  # see `Graph`; 0 until its region is surveyed
-    cdef int promised  # runs of earlier sites that have done this one's work, or are doing it
+    # Runs of earlier sites that have done this one's work, or are doing it. The guard must stay on for them.
+    cdef int promised
     cdef double credit_ns
     cdef object code
     cdef list guards
 
     cdef int switch(self, bint on) except -1
+
+
+cdef inline bint promise(Site site) noexcept:
+    """Take on the work of a site, unless it is off."""
+    with cython.critical_section(site):
+        site.promised += site.is_on
+        return site.is_on
+
+
+cdef inline void end_promise(Site site) noexcept:
+    with cython.critical_section(site):
+        site.promised -= 1
 
 
 # What a run of the machine did.

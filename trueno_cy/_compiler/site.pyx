@@ -5,14 +5,22 @@ This module needs no NumPy, so a program that never imports it does not pay for 
 
 import sys
 import weakref
+from _thread import get_ident
 from importlib import import_module
 
+cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.exc cimport PyErr_Fetch, PyErr_Restore
 from cpython.ref cimport Py_XDECREF, Py_XINCREF
-from libc.string cimport memcpy
 
-from .body cimport tc_bytecode, tc_current_frame, tc_frame_code, tc_has_plain_namespaces, tc_lines_are_traced
+from trueno_cy._runtime.sharing cimport publish
+
+from .body cimport tc_current_frame, tc_frame_code, tc_has_plain_namespaces, tc_lines_are_traced
+
+cdef extern from "common/frames.h":
+    Py_ssize_t tc_bytecode_copies(object code)
+    unsigned char* tc_bytecode(object code, Py_ssize_t copy)
+    void tc_write_instructions(unsigned char* to, const char* source, Py_ssize_t size)
 
 cdef extern from *:
     """
@@ -43,30 +51,31 @@ cdef enum:
     DEEPEST = 16  # the machine calls Python from C, so recursion through it uses the C stack
 
 cdef Runner runner = NULL
-cdef bint is_loading = False
+cdef set loaders = set()  # the threads that are loading the machine
 cdef tuple switched_off = ([], [])  # of `run`, and of `fuse`
 cdef double work_done = 0, next_revival = 1e5
 
 
 cdef void set_runner(Runner function) noexcept:
     global runner
+    publish()
     runner = function
 
 
 cdef bint load_machine() except -1:
     """There are no arrays until the program has imported NumPy."""
-    global is_loading
-    if is_loading or "numpy" not in sys.modules:
+    if "numpy" not in sys.modules or get_ident() in loaders:
         return False
+    # If another thread is loading the machine, the imports wait for it, so that the bits do not vary.
     for name in ("numpy", "trueno_cy"):
-        if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):
+        if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False) and not loaders:
             return False
-    is_loading = True
+    loaders.add(get_ident())
     try:
         import_module("trueno_cy")  # `run` has imported only parts of it
         import_module("trueno_cy._compiler.functions")
     finally:
-        is_loading = False
+        loaders.discard(get_ident())
     return runner != NULL
 
 
@@ -87,12 +96,29 @@ cdef int revive(bint fused) except -1:
     cdef list references = switched_off[fused]
     cdef Site site
     while references:
-        code, index = references.pop()
+        try:
+            code, index = references.pop()
+        except IndexError:  # another thread took the last
+            break
         if (code := code()) is not None:
             site = code.co_consts[index]
             site.credit_ns = SECOND_CREDIT_NS
             site.switch(True)
     return 0
+
+
+cdef bint rewrite_guards(code, list guards, bint on) except -1:
+    cdef Py_ssize_t copy, offset
+    cdef bytes words
+    for offset, _, _ in guards:
+        if tc_bytecode(code, 0)[offset] >= TC_FIRST_INSTRUMENTED:  # sys.monitoring keeps the opcode elsewhere
+            return False
+    for offset, jumping, loading in guards:
+        words = loading if on else jumping
+        for copy in range(tc_bytecode_copies(code)):
+            if tc_bytecode(code, copy) != NULL:
+                tc_write_instructions(tc_bytecode(code, copy) + offset, words, len(words))
+    return True
 
 
 cdef class Site:
@@ -114,18 +140,12 @@ cdef class Site:
 
     cdef int switch(self, bint on) except -1:
         code = self.code and self.code()
-        if code is None or on == self.is_on:
+        if code is None:
             return 0
-        cdef unsigned char* bytecode = tc_bytecode(<PyObject*>code)
-        cdef int offset
-        cdef bytes word
-        for offset, _, _ in self.guards:
-            if bytecode[offset] >= TC_FIRST_INSTRUMENTED:  # sys.monitoring keeps the opcode elsewhere
+        with cython.critical_section(self, code):
+            if on == self.is_on or not on and self.promised or not rewrite_guards(code, self.guards, on):
                 return 0
-        for offset, jumping, loading in self.guards:
-            word = loading if on else jumping
-            memcpy(bytecode + offset, <char*>word, len(word))
-        self.is_on = on
+            self.is_on = on
         if not on:
             switched_off[self.body.follow is not None].append((self.code, self.index))
         return 0
@@ -155,7 +175,7 @@ cdef int enter(Site site) except -1:
     if handover.site == <void*>site and handover.frame == frame:
         handover.regions -= 1
         handover.site = <void*>site.next if handover.regions else NULL
-        site.promised -= 1
+        end_promise(site)
         return 1
     if tc_lines_are_traced(frame):
         return 0

@@ -9,7 +9,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_INCREF
 from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport fabs, isfinite
-from libc.stdlib cimport labs
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
 from trueno_cy._array cimport layout
@@ -33,13 +33,13 @@ cdef extern from "numpy/arrayobject.h":
     object tc_new_float64(double x)
     void PyArray_ScalarAsCtype(object scalar, void* place)
 
-cdef extern from *:
+cdef extern from "common/platform.h":
     """
     // Objects whose first two fields are Python objects, and are set to None.
     static void *tc_pool[128];
     static int tc_pool_count;
     static void tc_free_pooled(void *object) {
-        if (tc_pool_count < 128) tc_pool[tc_pool_count++] = object;
+        if (TC_HAS_GIL && tc_pool_count < 128) tc_pool[tc_pool_count++] = object;
         else PyObject_Free(object);
     }
     static inline PyObject *tc_new_pooled(PyObject *type) {
@@ -173,9 +173,9 @@ cdef bint has_c_order(int ndim, const Py_ssize_t* shape, const Py_ssize_t* strid
     cdef int axis
     for axis in range(ndim - 1, -1, -1):
         if shape[axis] > 1 and strides[axis]:
-            if labs(strides[axis]) < faster:
+            if llabs(strides[axis]) < faster:
                 return False
-            faster = labs(strides[axis])
+            faster = llabs(strides[axis])
     return True
 
 

@@ -1,12 +1,12 @@
 """PyCUDA and the device: starting them, lending the context to any thread, and their errors."""
 
 import ctypes
-import os
 import shutil
 import threading
 from types import TracebackType
 from typing import Any
 
+from trueno_cy._runtime.machine import at_fork
 from trueno_cy.errors import BackendUnavailableError, GpuError
 
 # PyCUDA's destructors fail noisily in a forked child, and at exit if another thread made the
@@ -106,7 +106,7 @@ def _in_forked_child() -> None:
     _device, _forked, _starting = None, _initialised, threading.Lock()
 
 
-os.register_at_fork(after_in_child=_in_forked_child)
+at_fork(after_in_child=_in_forked_child)
 
 
 def is_available() -> bool:

@@ -9,6 +9,7 @@ from numpy import errstate, floating
 
 from .error_log import for_fallback
 
+cimport cython
 cimport numpy as cnp
 from cpython.long cimport PyLong_Check
 from libc.math cimport isfinite, isinf
@@ -31,15 +32,18 @@ cnp.import_array()
 cdef Py_ssize_t SHORT = 8192  # elements that take less time to look at than a diagnosis in Python
 
 cdef object _observer = None
+cdef object observer_guard = object()
 
 
-def get_observer():
-    return _observer
+cpdef object get_observer():
+    with cython.critical_section(observer_guard):
+        return _observer
 
 
 def set_observer(observer):
     global _observer
-    _observer = observer
+    with cython.critical_section(observer_guard):
+        _observer = observer
 
 
 cdef class Operation:
@@ -183,9 +187,8 @@ cdef bint is_watched() noexcept:
 
 
 cdef object enter(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
-    if _observer is None:
+    if _observer is None or (observer := get_observer()) is None:  # another thread may replace it
         return run(operation, arguments, count, keywords)
-    observer = _observer  # another thread may replace it during the call
     if isinstance(observer, CompiledObserver):
         return (<CompiledObserver>observer).watch(operation, arguments, count, keywords)
     return observer.call(waiting_call(operation, arguments, count, keywords))

@@ -6,6 +6,7 @@ A call's figures are worked out in Python once for each signature, and only adde
 import os
 import sys
 
+cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
@@ -67,7 +68,8 @@ cpdef tuple source_line():
     while frame is not None:
         filename = <str>frame.f_code.co_filename
         if filename is last_callers_file or not (filename.startswith(PACKAGE) or is_in_array_library(frame)):
-            last_callers_file = filename
+            with cython.critical_section(innermost_frame):
+                last_callers_file = filename
             return filename, frame.f_lineno or 0
         frame = frame.f_back
     return "<unknown>", 0
@@ -106,7 +108,8 @@ cdef class Listener:
         self.enabled = True
 
     cdef inline bint hears(self) except -1:
-        return self.enabled and not (self.ignored_threads and <unsigned long>PyThread_get_thread_ident() in self.ignored_threads)
+        with cython.critical_section(self):
+            return self.enabled and not (self.ignored_threads and <unsigned long>PyThread_get_thread_ident() in self.ignored_threads)
 
     cdef int hear(self, const Heard* call) except -1:
         self.called(<object>call.operation, <object>call.result)
@@ -119,11 +122,15 @@ cdef class Audience(CompiledObserver):
     def __cinit__(self):
         self.listeners = ()
 
+    cdef tuple present(self):
+        with cython.critical_section(self):
+            return self.listeners
+
     cdef object watch(self, Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
         global inside_call, muted, launches
         if inside_call:
             return run(operation, arguments, count, keywords)
-        cdef tuple listeners = self.listeners
+        cdef tuple listeners = self.present()
         cdef int64_t earlier_fallbacks = fallbacks
         cdef Heard call
         call.operation, call.arguments, call.count, call.keywords = <PyObject*>operation, arguments, count, keywords
@@ -144,7 +151,7 @@ cdef class Audience(CompiledObserver):
             Py_XDECREF(call.launches)
 
     cdef int note(self, str kind, name, detail, nbytes) except -1:
-        for listener in () if muted else self.listeners:
+        for listener in () if muted else self.present():
             if isinstance(listener, Recorder) and (<Listener>listener).hears():
                 (<Recorder>listener).note((kind, name, detail), nbytes)
         return 0
@@ -159,7 +166,7 @@ cdef class Audience(CompiledObserver):
 
     def wants_launches(self):
         """Whether the time of a GPU kernel that is launched now would count for a call."""
-        for listener in self.listeners if inside_call and not muted else ():
+        for listener in self.present() if inside_call and not muted else ():
             if isinstance(listener, Recorder) and (<Listener>listener).hears():
                 return True
         return False
@@ -174,7 +181,7 @@ cdef class Audience(CompiledObserver):
 
 
 cdef class Tally:
-    """Totals of samples that share a label. The GIL keeps them consistent."""
+    """Totals of samples that share a label."""
 
     cdef readonly object label
     cdef readonly int index
@@ -184,10 +191,12 @@ cdef class Tally:
         self.label, self.index = label, index
         self.clear()
 
+    @cython.critical_section
     def clear(self):
         self.count = self.ns = self.max_ns = self.elements = self.nbytes = self.flops = 0
         self.min_ns = INT64_MAX
 
+    @cython.critical_section
     def totals(self):
         return self.count, self.ns, self.min_ns, self.max_ns, self.elements, self.nbytes, self.flops
 
@@ -235,19 +244,22 @@ cdef class Recorder(Listener):
     def __dealloc__(self):
         PyMem_Free(self.ring)
 
+    @cython.critical_section
     def forget(self):
         self.notes, self.dropped_notes, self.event_count = {}, 0, 0
 
     cdef int note(self, tuple what, nbytes) except -1:
         key = (what, source_line())
-        cdef list totals = self.notes.get(key)
-        if totals is not None:
-            totals[0] += 1
-            totals[1] += nbytes
-        elif len(self.notes) < MOST_NOTES:
-            self.notes[key] = [1, nbytes]
-        else:
-            self.dropped_notes += 1
+        cdef list totals
+        with cython.critical_section(self):
+            totals = self.notes.get(key)
+            if totals is not None:
+                totals[0] += 1
+                totals[1] += nbytes
+            elif len(self.notes) < MOST_NOTES:
+                self.notes[key] = [1, nbytes]
+            else:
+                self.dropped_notes += 1
         return 0
 
     cdef int hear(self, const Heard* call) except -1:
@@ -275,23 +287,26 @@ cdef class Recorder(Listener):
 
     cdef int add(self, Entry entry, int64_t began, int64_t ns, unsigned long thread) except -1:
         cdef Tally tally = entry.tally
-        cdef Py_ssize_t place = self.event_count % EVENTS
+        cdef Py_ssize_t place
         cdef void* larger
-        if place == self.room:
-            larger = PyMem_Realloc(self.ring, max(2 * self.room, 64) * sizeof(Event))
-            if larger == NULL:
-                raise MemoryError
-            self.ring, self.room = <Event*>larger, max(2 * self.room, 64)
-        self.ring[place] = Event(began, ns, entry.elements, thread, tally.index)
-        self.event_count += 1
-        tally.count += 1
-        tally.ns = saturating_sum(tally.ns, ns)
-        tally.min_ns, tally.max_ns = min(tally.min_ns, ns), max(tally.max_ns, ns)
-        tally.elements = saturating_sum(tally.elements, entry.elements)
-        tally.nbytes = saturating_sum(tally.nbytes, entry.nbytes)
-        tally.flops = saturating_sum(tally.flops, entry.flops)
+        with cython.critical_section(self, tally):
+            place = self.event_count % EVENTS
+            if place == self.room:
+                larger = PyMem_Realloc(self.ring, max(2 * self.room, 64) * sizeof(Event))
+                if larger == NULL:
+                    raise MemoryError
+                self.ring, self.room = <Event*>larger, max(2 * self.room, 64)
+            self.ring[place] = Event(began, ns, entry.elements, thread, tally.index)
+            self.event_count += 1
+            tally.count += 1
+            tally.ns = saturating_sum(tally.ns, ns)
+            tally.min_ns, tally.max_ns = min(tally.min_ns, ns), max(tally.max_ns, ns)
+            tally.elements = saturating_sum(tally.elements, entry.elements)
+            tally.nbytes = saturating_sum(tally.nbytes, entry.nbytes)
+            tally.flops = saturating_sum(tally.flops, entry.flops)
         return 0
 
+    @cython.critical_section
     def events(self):
         """Return the kept events, in no order: (tally's index, began, ns, thread, elements)."""
         cdef Event event

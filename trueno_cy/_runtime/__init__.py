@@ -4,6 +4,7 @@ from trueno_cy._runtime import machine
 
 # This must be asked before `threads` loads its OpenMP runtime.
 _inherited = machine.openmp_runtimes() if machine.was_forked() else []
+machine.load_openmp()
 with machine.unpinned():
     from trueno_cy._runtime import threads
 

@@ -8,11 +8,14 @@ import gc
 
 import numpy as np
 
+cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.string cimport strcpy
 
-cdef extern from "common/pages.h":
+from .sharing cimport exchange
+
+cdef extern from "common/platform.h":
     void tc_offer_pages(void* block, size_t size)
 
 cdef extern from "<time.h>":
@@ -39,9 +42,10 @@ cdef enum:
 
 cdef PyDataMem_Handler* numpys = <PyDataMem_Handler*>PyCapsule_GetPointer(<object>PyDataMem_DefaultHandler, "mem_handler")
 cdef PyDataMem_Handler handler = numpys[0]
-cdef object capsule = None
+cdef object capsule = PyCapsule_New(&handler, "mem_handler", NULL)
+cdef bint is_started = False
 
-# The GIL guards all of these.
+# A critical section on `capsule` guards all of these.
 cdef void* spares[MOST_SPARES]
 cdef size_t spare_count = 0, spare_size = 0, last_freed_size = 0
 cdef long long last_kept = 0
@@ -57,40 +61,44 @@ cdef void let_go() noexcept:
 
 cdef void* allocate(void* context, size_t size) noexcept:
     global spare_count, spare_size
-    if size != spare_size:
-        let_go()
-        spare_size = size if size == last_freed_size else 0
-    if spare_count == 0:
-        return numpys.allocator.malloc(context, size)
-    spare_count -= 1
-    return spares[spare_count]
+    with cython.critical_section(capsule):
+        if size != spare_size:
+            let_go()
+            spare_size = size if size == last_freed_size else 0
+        if spare_count:
+            spare_count -= 1
+            return spares[spare_count]
+    return numpys.allocator.malloc(context, size)
 
 
 cdef void release(void* context, void* block, size_t size) noexcept:
     global spare_count, last_freed_size, last_kept
-    if size != spare_size or spare_count == MOST_SPARES or (spare_count + 1) * size > MOST_SPARE_BYTES:
+    with cython.critical_section(capsule):
+        if size == spare_size and spare_count < MOST_SPARES and (spare_count + 1) * size <= MOST_SPARE_BYTES:
+            tc_offer_pages(block, size)
+            spares[spare_count] = block
+            spare_count, last_kept = spare_count + 1, time(NULL)
+            return
         last_freed_size = size
-        numpys.allocator.free(context, block, size)
-        return
-    tc_offer_pages(block, size)
-    spares[spare_count] = block
-    spare_count, last_kept = spare_count + 1, time(NULL)
+    numpys.allocator.free(context, block, size)
 
 
 def _on_collection(phase, details):
-    if spare_count and (details["generation"] == 2 or time(NULL) - last_kept >= IDLE_SECONDS):
-        let_go()
+    cdef bint is_full = details["generation"] == 2
+    with cython.critical_section(capsule):
+        if spare_count and (is_full or time(NULL) - last_kept >= IDLE_SECONDS):
+            let_go()
+
+
+strcpy(handler.name, "trueno_cy")
+handler.allocator.malloc, handler.allocator.free = allocate, release
 
 
 cdef object begin_caching():
     """Make this thread's next arrays ours, unless the program has a handler of its own."""
-    global capsule
     if PyDataMem_GetHandler() is not <object>PyDataMem_DefaultHandler:
         return None
-    if capsule is None:
-        strcpy(handler.name, "trueno_cy")
-        handler.allocator.malloc, handler.allocator.free = allocate, release
-        capsule = PyCapsule_New(&handler, "mem_handler", NULL)
+    if not exchange(&is_started, True):
         gc.callbacks.append(_on_collection)
     return PyDataMem_SetHandler(capsule)
 

@@ -2,6 +2,7 @@
 
 from contextvars import ContextVar
 
+cimport cython
 from cpython.contextvars cimport get_value
 
 cdef extern from "common/kernels.h":
@@ -35,8 +36,11 @@ def gpu_target():
     """Return the target of the CUDA backend. What the host still does runs on the best CPU kernels."""
     global _gpu
     if _gpu is None:
-        _gpu = Target(list(TARGETS).pop())
-        _gpu.name, _gpu.is_gpu = "cuda", True
+        target = Target(list(TARGETS).pop())
+        target.name, target.is_gpu = "cuda", True
+        with cython.critical_section(_chosen):
+            if _gpu is None:
+                _gpu = target
     return _gpu
 
 
@@ -55,4 +59,5 @@ def current():
 
 def set_default(Target target not None):
     global _default
-    _default = target
+    with cython.critical_section(_chosen):
+        _default = target  # readers need no lock, since a target is never freed

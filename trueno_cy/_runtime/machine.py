@@ -1,18 +1,28 @@
-"""What the operating system says about this machine and process."""
+"""What the operating system says about this machine and process.
+
+No other Python module of the package needs to know which system that is.
+"""
 
 import contextlib
 import ctypes
 import math
 import os
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 
 _FORKED_WITHOUT_EXEC = 0x40  # a flag in /proc/self/stat
 _BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 _PRIMARY = 2  # the binding that keeps every thread in the first place
+_OWN_OPENMP = os.path.join(os.path.dirname(__file__), "libomp.dylib")
+_HOMEBREW_PREFIXES = ("/opt/homebrew/opt/libomp", "/usr/local/opt/libomp")
 
 
 def _read(path: str) -> str:
+    """Return the text of one of Linux's files, or nothing."""
+    if sys.platform == "win32":  # where any user may make such a folder
+        return ""
     try:
         with open(path, errors="replace") as file:
             return file.read()
@@ -21,6 +31,17 @@ def _read(path: str) -> str:
 
 
 def cpu_name() -> str:
+    if sys.platform == "win32":
+        import winreg
+
+        place = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, place) as key:
+            return str(winreg.QueryValueEx(key, "ProcessorNameString")[0]).strip()
+    if sys.platform == "darwin":
+        name = ctypes.create_string_buffer(256)
+        size = ctypes.byref(ctypes.c_size_t(len(name)))
+        ctypes.CDLL(None).sysctlbyname(b"machdep.cpu.brand_string", name, size, None, None)
+        return name.value.decode()
     for line in _read("/proc/cpuinfo").splitlines():
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
@@ -52,6 +73,12 @@ def cgroup_cpu_quota(root: str = "") -> float:
     return lowest
 
 
+def at_fork(**handlers: Callable[[], object]) -> None:
+    """Like `os.register_at_fork`, which Windows lacks."""
+    if sys.platform != "win32":
+        os.register_at_fork(**handlers)
+
+
 def was_forked() -> bool:
     """Whether this process is a copy of another, and so lacks that one's threads."""
     fields = _read("/proc/self/stat").rpartition(")")[2].split()
@@ -63,6 +90,36 @@ def openmp_runtimes() -> list[tuple[str, range]]:
     lines = _read("/proc/self/maps").splitlines()
     fields = (line.split(maxsplit=5) for line in lines if re.search(r"/lib[gi]?omp\d*[-.]", line))
     return [(f[5], range(*(int(end, 16) for end in f[0].split("-")))) for f in fields]
+
+
+def _loaded_libraries() -> Iterator[str]:
+    loader = ctypes.CDLL(None)
+    loader._dyld_get_image_name.restype = ctypes.c_char_p
+    for index in range(loader._dyld_image_count()):
+        yield os.fsdecode(loader._dyld_get_image_name(index) or b"")
+
+
+def _llvm_runtimes() -> Iterator[str]:
+    """Yield the copies that this process has loaded, and then those that it may load later."""
+    names = ("libomp.dylib", "libiomp5.dylib")
+    yield from (path for path in _loaded_libraries() if os.path.basename(path) in names)
+    with contextlib.suppress(ImportError, ValueError):  # a program has put a stand-in there
+        torch = find_spec("torch")
+        for folder in (torch and torch.submodule_search_locations) or ():
+            yield from (os.path.join(folder, "lib", name) for name in names)
+    for prefix in (sys.base_prefix, *_HOMEBREW_PREFIXES):
+        yield os.path.join(prefix, "lib", names[0])
+
+
+def load_openmp(own_copy: str = _OWN_OPENMP) -> None:
+    """On macOS, give `threads` its runtime. Two copies in a process crash, so ours comes last."""
+    if not os.path.exists(own_copy):
+        return
+    for path in _llvm_runtimes():
+        with contextlib.suppress(OSError):  # it is absent, or for the other CPU
+            ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+            return
+    ctypes.CDLL(own_copy, ctypes.RTLD_GLOBAL)
 
 
 def _binds_threads() -> bool:
@@ -106,5 +163,6 @@ def unpinned() -> Iterator[None]:
 
 def usable_cores(root: str = "") -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(_cores_of_openmp_places() or affinity(0)) if affinity else os.cpu_count() or 1
+    counted = getattr(os, "process_cpu_count", os.cpu_count)
+    cores = len(_cores_of_openmp_places() or affinity(0)) if affinity else counted() or 1
     return math.ceil(min(cores, cgroup_cpu_quota(root)))

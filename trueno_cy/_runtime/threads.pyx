@@ -13,6 +13,7 @@ from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 from .fp_flags cimport atomic_or, set_flags, take_flags
+from .sharing cimport exchange
 
 cdef extern from "common/openmp.h" nogil:
     const bint TC_HAS_OPENMP
@@ -28,7 +29,8 @@ cdef extern from "common/openmp.h" nogil:
     uintptr_t tc_runtime_address()
     bint tc_threads_survive_fork() noexcept
     void tc_dismiss_workers() noexcept
-    int pthread_atfork(void (*prepare)() noexcept nogil, void* parent, void (*child)() noexcept nogil)
+    bint tc_workers_spin()
+    void tc_at_fork(void (*before)() noexcept nogil, void (*in_child)() noexcept nogil)
 
 cdef enum:  # nanoseconds
     WORTH_RELEASING_GIL = 1_000
@@ -49,11 +51,11 @@ HAS_OPENMP = TC_HAS_OPENMP
 SURVIVE_FORK = tc_threads_survive_fork()
 RUNTIME_ADDRESS = tc_runtime_address()
 
-# The GIL guards all of these.
+# These only steer the number of threads, so a caller may read one that is a moment old.
 cdef int wanted = 1
 cdef int unset_limit = tc_unset_thread_limit()
 cdef bint can_thread = TC_HAS_OPENMP, team_is_busy = False, is_forced = False
-cdef bint pool_is_suspect = False
+cdef bint pool_is_suspect = False, workers_spin = tc_workers_spin()
 cdef int64_t last_call_ended = 0, backoff_ends = 0, backoff_length = 0
 
 # True in a task of another scheduler, whose other tasks have the other cores.
@@ -120,7 +122,7 @@ cdef int workers_for(Py_ssize_t tasks, double cost_ns) noexcept:
         return count
     if pool_is_suspect and cost_ns < WORTH_STARTING * count:
         return 1
-    if cost_ns < WORTH_WAKING and now - last_call_ended > WORKERS_STAY_AWAKE:
+    if cost_ns < WORTH_WAKING and (not workers_spin or now - last_call_ended > WORKERS_STAY_AWAKE):
         return 1
     if cost_ns < OUTLASTS_STALL and now < backoff_ends:
         return 1
@@ -213,27 +215,26 @@ cdef void work_with_new_threads(Team* team) noexcept nogil:
 
 
 cdef int run_until_paused(Team* team) except -1:
-    global team_is_busy, last_call_ended
+    global last_call_ended
     cdef int64_t began = tc_now_ns()
     team.paused = 0
     team.deadline = began + BETWEEN_SIGNAL_CHECKS
     # A second team would only fight the first for the same cores.
-    if team.size == 1 or team_is_busy:
+    if team.size == 1 or exchange(&team_is_busy, True):
         with nogil:
             work(team, 0)
         last_call_ended = tc_now_ns()
         return 0
     cdef int64_t ended
-    team_is_busy = True
     with nogil:
         if pool_is_suspect:
             work_with_new_threads(team)
         else:
             work_together(team)
         ended = tc_now_ns()
-    team_is_busy = False
     last_call_ended = ended
     note_waiting(ended, ended - began - team.leader_worked, team.leader_worked)
+    exchange(&team_is_busy, False)
     return 0
 
 
@@ -287,4 +288,4 @@ cdef void in_forked_child() noexcept nogil:
         can_thread, wanted = False, 1
 
 
-pthread_atfork(before_fork, NULL, in_forked_child)
+tc_at_fork(before_fork, in_forked_child)

@@ -7,7 +7,7 @@ from trueno_cy._dispatch.dispatcher cimport Operation
 
 cdef extern from "numpy/arrayobject.h":
     PyObject* PyDataType_METADATA(cnp.dtype dtype)
-    char PyLongLongArrType_Type, PyULongLongArrType_Type
+    char PyIntArrType_Type, PyUIntArrType_Type, PyLongLongArrType_Type, PyULongLongArrType_Type
 
 cnp.import_array()
 
@@ -20,12 +20,15 @@ cpdef bint has_rare_dtype(object value) except -1:
     elif isinstance(value, cnp.dtype):
         dtype = value
     else:
-        return is_longlong(<void*>value) or is_longlong(<void*>(<PyObject*>value).ob_type)
-    return is_longlong(<void*>dtype.typeobj) or PyDataType_METADATA(dtype) != NULL
+        return is_twin_of_long(<void*>value) or is_twin_of_long(<void*>(<PyObject*>value).ob_type)
+    return is_twin_of_long(<void*>dtype.typeobj) or PyDataType_METADATA(dtype) != NULL
 
 
-cdef inline bint is_longlong(void* kind) noexcept:
-    return cnp.NPY_INT64 != cnp.NPY_LONGLONG and (kind == &PyLongLongArrType_Type or kind == &PyULongLongArrType_Type)
+cdef inline bint is_twin_of_long(void* kind) noexcept:
+    """Whether it is the C integer that has the size of a long, such as `np.longlong`."""
+    if cnp.NPY_INT32 == cnp.NPY_LONG:
+        return kind == &PyIntArrType_Type or kind == &PyUIntArrType_Type
+    return kind == &PyLongLongArrType_Type or kind == &PyULongLongArrType_Type
 
 
 cdef class Fallback:

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
-from libc.stdlib cimport labs
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy
 
 from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Type, code_of, from_ndarray
@@ -103,7 +103,7 @@ cdef bint plan_tiles(Job* job) noexcept:
     for axis in range(source.ndim):
         job.out_strides[axis] = stride
         stride *= source.shape[axis]
-        if 0 < labs(source.strides[axis]) < labs(source.strides[job.down]):
+        if 0 < llabs(source.strides[axis]) < llabs(source.strides[job.down]):
             job.down = axis
     cdef Py_ssize_t rows = source.shape[job.down], columns = source.shape[0]
     if job.down == 0 or source.tiled or rows * columns < SMALLEST_MATRIX:

@@ -1,6 +1,7 @@
 """Runs one elementwise operation over broadcast arrays, as a kernel of the loop engine."""
 
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -12,6 +13,7 @@ from trueno_cy._array.loop cimport EXACT, STAGED, Kernel, Operand, Step, Workspa
 from trueno_cy._dispatch.error_log cimport ErrorLog, current_log
 from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.kernels cimport Target, current_target, tc_copy_kernels, tc_patch
+from trueno_cy._runtime.sharing cimport leave_spare, take_spare
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
 cnp.import_array()
@@ -24,7 +26,7 @@ cdef enum:
     MOST_STEPS = 2 * OPERANDS + 1
     CAST_IN_ADVANCE = 8192  # NumPy casts vectors up to this length before the call, and says so in a warning
 
-cdef Workspace idle_workspace = None  # a call takes it while it holds the GIL, so no two calls share it
+cdef PyObject* idle_workspace = NULL
 cdef list flops_of_rows = []
 
 
@@ -184,7 +186,6 @@ cdef int compile_kernel(Kernel* kernel, Loop loop, const Array* arrays, Target t
 cdef bint run_bound(Loop loop, const Array* arrays, engine.Loop* bound, Target target, object mask, bint is_staged,
                     ErrorLog* log) except -1:
     """Bind the operation's kernel to the arrays and run it, if it can be compiled."""
-    global idle_workspace
     cdef Step[MOST_STEPS] steps
     cdef int[MOST_STEPS] errors
     cdef Operand[OPERANDS + 1] operands
@@ -214,11 +215,12 @@ cdef bint run_bound(Loop loop, const Array* arrays, engine.Loop* bound, Target t
     for i in range(kernel.step_count):
         errors[i] = 0
 
-    cdef Workspace workspace = Workspace() if idle_workspace is None else idle_workspace
-    idle_workspace = None
+    cdef Workspace workspace = <Workspace>take_spare(&idle_workspace)
+    if workspace is None:
+        workspace = Workspace()
     workspace.bind(bound, target.kernels.copiers)
     workspace.run(bound)
-    idle_workspace = workspace
+    leave_spare(&idle_workspace, workspace)
 
     for i in range(kernel.step_count):
         if i < position:

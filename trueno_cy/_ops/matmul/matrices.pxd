@@ -1,5 +1,5 @@
 from libc.stddef cimport ptrdiff_t
-from libc.stdlib cimport labs
+from libc.stdlib cimport llabs
 
 from trueno_cy._runtime.kernels cimport tc_convert, tc_copy_kernels
 
@@ -115,4 +115,4 @@ cdef inline bint is_in_row_order(View view) noexcept nogil:
     """Whether a row is the faster axis, as it is for one row and for a broadcast axis."""
     if view.rows == 1 or view.columns == 1:
         return view.rows == 1
-    return view.row_stride == 0 or labs(view.column_stride) <= labs(view.row_stride)
+    return view.row_stride == 0 or llabs(view.column_stride) <= llabs(view.row_stride)

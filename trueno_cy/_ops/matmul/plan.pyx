@@ -1,6 +1,6 @@
 """How a product is summed, which decides its bits, and how it is cut up, which does not."""
 
-from libc.stdlib cimport labs
+from libc.stdlib cimport llabs
 
 from trueno_cy._array.patches cimport round_up
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, workers_for
@@ -70,7 +70,7 @@ cdef inline void join_stack_to_rows(Product* p) noexcept nogil:
 
 cdef inline bint strides_far(View a) noexcept nogil:
     """Whether a run of terms would overfill a few sets of the first-level cache."""
-    return labs(a.column_stride) >= 1024 and a.columns > 16
+    return llabs(a.column_stride) >= 1024 and a.columns > 16
 
 
 cdef inline double cycles_of(const Product* p, View a, View b, View c) noexcept nogil:
@@ -98,7 +98,7 @@ cdef inline void choose_method(Product* p, bint in_lanes) noexcept nogil:
     cdef int size = plan.tools.size
     cdef Py_ssize_t rows = p.a.rows, columns = p.b.rows, terms = p.a.columns
     cdef bint b_in_place = plan.b.native and has_adjacent_rows(p.b, size)
-    cdef bint b_spreads = labs(p.b.column_stride) > 128 and labs(p.b.column_stride) * min(terms, RUN) > FIRST_LEVEL
+    cdef bint b_spreads = llabs(p.b.column_stride) > 128 and llabs(p.b.column_stride) * min(terms, RUN) > FIRST_LEVEL
     cdef bint b_is_wide = b_spreads and columns * size >= 512
     cdef Py_ssize_t width = plan.tools.kernels.vectors * plan.tools.kernels.lanes
     plan.stages_a = not plan.a.native

@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
@@ -9,6 +10,7 @@ from trueno_cy._array.arrays cimport new_array
 from trueno_cy._array.patches cimport round_up
 from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.kernels cimport TC_uint8
+from trueno_cy._runtime.sharing cimport leave_spare, take_spare
 from trueno_cy._runtime.threads cimport Task, items_per_task, ceil_div, run_tasks, workers_for
 
 from .matrices cimport (
@@ -44,11 +46,10 @@ cdef struct Job:
 
 
 # Fresh pages would cost a middling product more than its arithmetic, so the last memory is kept.
-cdef cnp.ndarray _idle = None
+cdef PyObject* _idle = NULL
 
 
 cdef int run_product(Product* p) except -1:
-    global _idle
     cdef Job job
     cdef Py_ssize_t sections = ceil_div(p.a.columns, p.section), wave = 0, slots = 0, worker
     cdef Bench unplaced
@@ -59,8 +60,7 @@ cdef int run_product(Product* p) except -1:
     job.bench_bytes = furnish(p, &unplaced, NULL)
 
     cdef Py_ssize_t needed = 64 + p.workers * job.bench_bytes + slots * job.slot_bytes
-    cdef cnp.ndarray memory = _idle
-    _idle = None
+    cdef cnp.ndarray memory = take_spare(&_idle)
     if memory is None or cnp.PyArray_DIM(memory, 0) < needed:
         memory = None
         memory = new_array(TC_uint8, 1, &needed, NULL)
@@ -78,7 +78,7 @@ cdef int run_product(Product* p) except -1:
     if p.plan.symmetric:
         fill_lower_triangle(p)
     if needed <= <Py_ssize_t>KEPT_BYTES * p.workers:
-        _idle = memory
+        leave_spare(&_idle, memory)
     return 0
 
 

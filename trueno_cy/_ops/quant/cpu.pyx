@@ -9,6 +9,7 @@ from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, from_ndarray, new_array
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport bind, is_absent, takes_result
 from trueno_cy._runtime.kernels cimport TC_float32, TC_uint8, Target, current_target
+from trueno_cy._runtime.sharing cimport leave_spare, take_spare
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 from .packed_matmul cimport TC_PANEL, Product, TC_q4_k, plan_product, run_product, tc_packed, tc_quant, tc_quant_for
@@ -111,26 +112,23 @@ cdef void take_rows(void* context, Py_ssize_t task, int worker) noexcept nogil:
 
 
 # Asking the CPU takes microseconds in a virtual machine.
-cdef const tc_quant* _asked = NULL
-cdef bint _can_fuse = False
+cdef signed char _can_fuse[8]  # by target: 1 or -1, and 0 until it is asked
 # Fresh pages would cost a middling call more than its rounding, so the last memory is kept.
-cdef cnp.ndarray _idle = None
+cdef PyObject* _idle = NULL
 
 
 cdef int multiply(Product* job) except -1:
-    global _asked, _can_fuse, _idle
     cdef Target target = current_target()
     job.kernels = kernels_of(target)
-    if job.kernels != _asked:
-        _asked, _can_fuse = job.kernels, job.kernels.can_fuse()
-    job.layer.fused = _can_fuse
+    if not _can_fuse[target.index]:
+        _can_fuse[target.index] = 1 if job.kernels.can_fuse() else -1
+    job.layer.fused = _can_fuse[target.index] > 0
     cdef Py_ssize_t needed = 64 + plan_product(job, target.slowness)
-    cdef cnp.ndarray memory = _idle
-    _idle = None
+    cdef cnp.ndarray memory = take_spare(&_idle)
     if memory is None or cnp.PyArray_DIM(memory, 0) < needed:
         memory = new_array(TC_uint8, 1, &needed, NULL)
     run_product(job, cnp.PyArray_BYTES(memory) + (-<size_t>cnp.PyArray_BYTES(memory) & 63))
-    _idle = memory
+    leave_spare(&_idle, memory)
     return 0
 
 

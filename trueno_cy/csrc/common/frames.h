@@ -5,6 +5,7 @@
 
 #ifndef Py_BUILD_CORE
 #define Py_BUILD_CORE 1
+#define Py_BUILD_CORE_MODULE 1
 #endif
 #if PY_VERSION_HEX >= 0x030E0000
 #include "internal/pycore_interpframe.h"
@@ -38,7 +39,10 @@ static inline int tc_has_plain_namespaces(tc_frame *frame) {
 #if PY_VERSION_HEX >= 0x030E0000
 static inline PyObject *tc_get_local(tc_frame *frame, int slot) {
     _PyStackRef local = frame->localsplus[slot];
-    return PyStackRef_IsNull(local) ? NULL : PyStackRef_AsPyObjectBorrow(local);
+    if (PyStackRef_IsNull(local)) return NULL;
+    // An argument may be on loan from the caller, and not counted. It would then look like the frame's alone.
+    frame->localsplus[slot] = PyStackRef_MakeHeapSafe(local);
+    return PyStackRef_AsPyObjectBorrow(local);
 }
 
 static inline void tc_set_local(tc_frame *frame, int slot, PyObject *value) {
@@ -51,8 +55,38 @@ static inline PyObject *tc_get_local(tc_frame *frame, int slot) { return frame->
 static inline void tc_set_local(tc_frame *frame, int slot, PyObject *value) { Py_XSETREF(frame->localsplus[slot], value); }
 #endif
 
-// Two bytes for each instruction: the opcode, then its argument.
-static inline unsigned char *tc_bytecode(PyObject *code) { return (unsigned char *)((PyCodeObject *)code)->co_code_adaptive; }
+// These give a new reference or NULL, since another thread may replace what they find.
+#ifdef Py_GIL_DISABLED
+static inline PyObject *tc_find_item(PyObject *dictionary, PyObject *key) {
+    PyObject *found;
+    if (PyDict_GetItemRef(dictionary, key, &found) < 0) PyErr_Clear();
+    return found;
+}
+#define tc_find_in_type _PyType_LookupRef
+#else
+static inline PyObject *tc_find_item(PyObject *dictionary, PyObject *key) { return Py_XNewRef(PyDict_GetItem(dictionary, key)); }
+static inline PyObject *tc_find_in_type(PyTypeObject *type, PyObject *name) { return Py_XNewRef(_PyType_Lookup(type, name)); }
+#endif
+
+// Two bytes for each instruction: the opcode, then its argument. Without a GIL each thread runs a copy
+// of its own, which it makes in a critical section on the code object. A copy that is not made yet is NULL.
+#ifdef Py_GIL_DISABLED
+static inline Py_ssize_t tc_bytecode_copies(PyObject *code) { return ((PyCodeObject *)code)->co_tlbc->size; }
+static inline unsigned char *tc_bytecode(PyObject *code, Py_ssize_t copy) { return (unsigned char *)((PyCodeObject *)code)->co_tlbc->entries[copy]; }
+static inline unsigned char *tc_frame_bytecode(tc_frame *frame) { return (unsigned char *)_PyFrame_GetBytecode(frame); }
+#else
+static inline Py_ssize_t tc_bytecode_copies(PyObject *code) { return (void)code, 1; }
+static inline unsigned char *tc_bytecode(PyObject *code, Py_ssize_t copy) { return (void)copy, (unsigned char *)((PyCodeObject *)code)->co_code_adaptive; }
+static inline unsigned char *tc_frame_bytecode(tc_frame *frame) { return tc_bytecode(tc_frame_code(frame), 0); }
+#endif
+
+// A thread that runs the instructions meanwhile sees each one whole.
+static inline void tc_write_instructions(unsigned char *to, const char *from, Py_ssize_t bytes) {
+    for (uint16_t word; bytes; bytes -= 2, to += 2, from += 2) {
+        memcpy(&word, from, 2);
+        __atomic_store_n((uint16_t *)to, word, __ATOMIC_RELAXED);
+    }
+}
 
 // Tracebacks, warnings and profilers take the line and the columns from the position.
 static inline void *tc_get_position(tc_frame *frame) { return frame->TC_POSITION; }

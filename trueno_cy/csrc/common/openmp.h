@@ -1,33 +1,6 @@
-// What threads.pyx needs from OpenMP and the system, with stand-ins for a build without OpenMP.
+// What threads.pyx needs from OpenMP, with stand-ins for a build without it.
 #pragma once
-#include <pthread.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <time.h>
-
-static inline int64_t tc_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-#if defined(__linux__) && defined(_GNU_SOURCE)
-#include <sched.h>
-#define tc_current_core sched_getcpu
-
-// Linux, above all in a virtual machine, may wake a thread on its waker's core again and again while
-// another core idles. Once moved, it tends to wake where it last ran.
-static inline void tc_move_off(int core) {
-    cpu_set_t allowed, others;
-    if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed)) return;
-    others = allowed;
-    CPU_CLR(core, &others);
-    if (CPU_COUNT(&others) && !sched_setaffinity(0, sizeof others, &others)) sched_setaffinity(0, sizeof allowed, &allowed);
-}
-#else
-static inline int tc_current_core(void) { return -1; }
-static inline void tc_move_off(int core) { (void)core; }
-#endif
+#include "platform.h"
 
 #define tc_take_next(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
 #define tc_peek(place) __atomic_load_n(place, __ATOMIC_RELAXED)
@@ -41,12 +14,22 @@ static inline void tc_move_off(int core) { (void)core; }
 // in some environments, so the compiler alone does not tell which one runs.
 #ifdef KMP_VERSION_MAJOR
 static inline int tc_threads_survive_fork(void) { return 0; }
+static inline void tc_dismiss_workers(void) {}
+static inline int tc_workers_spin(void) { return kmp_get_blocktime() > 0; }  // not on Apple's CPUs
+// GNU's runtime, if the process has it too, could answer to the usual name, and would always say 0.
+extern int __kmpc_bound_thread_num(void *location);
+#define omp_get_thread_num() __kmpc_bound_thread_num(NULL)
 #else
+#ifdef __ELF__
 extern int kmp_get_blocktime(void) __attribute__((weak));
 static inline int tc_threads_survive_fork(void) { return !kmp_get_blocktime; }
+#else
+static inline int tc_threads_survive_fork(void) { return 1; }
 #endif
 // Ends the calling thread's idle workers; the next parallel region starts new ones.
 static inline void tc_dismiss_workers(void) { omp_pause_resource_all(omp_pause_soft); }
+static inline int tc_workers_spin(void) { return TC_GNU_WORKERS_SPIN; }
+#endif
 // An address inside the runtime that this module is bound to; a process may hold several.
 #define tc_runtime_address() ((uintptr_t)omp_get_max_threads)
 #else
@@ -54,6 +37,7 @@ static inline void tc_dismiss_workers(void) { omp_pause_resource_all(omp_pause_s
 static inline int tc_thread_limit(void) { return 1; }
 static inline int tc_threads_survive_fork(void) { return 0; }
 static inline void tc_dismiss_workers(void) {}
+static inline int tc_workers_spin(void) { return 0; }
 #define tc_runtime_address() ((uintptr_t)0)
 #endif
 
@@ -63,7 +47,7 @@ static inline int *tc_own_limit(void) {
     return &limit;
 }
 
-static void *tc_report_limit(void *limit) { *(int *)limit = tc_thread_limit(); return NULL; }
+static inline void *tc_report_limit(void *limit) { *(int *)limit = tc_thread_limit(); return NULL; }
 
 // OpenMP keeps the limit per thread, so a new thread shows what it is when nobody has set it.
 static inline int tc_unset_thread_limit(void) {

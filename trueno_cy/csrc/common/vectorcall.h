@@ -4,6 +4,7 @@
 
 static inline void tc_use_vectorcall(PyObject *instance, void *slot) {
     PyTypeObject *type = Py_TYPE(instance);
+    if (type->tp_vectorcall_offset && type->tp_flags & Py_TPFLAGS_HAVE_VECTORCALL) return;
     type->tp_vectorcall_offset = (char *)slot - (char *)instance;
     type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
 }

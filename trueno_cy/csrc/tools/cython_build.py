@@ -13,7 +13,7 @@ _INCLUDE = re.compile(r'^[ \t]*(?:cdef +extern +from|#? *include) +"([^"]+)"', r
 
 
 def _cimported(source: Path, package: Path) -> Iterator[Path]:
-    for dots, module, listed in _CIMPORT.findall(source.read_text()):
+    for dots, module, listed in _CIMPORT.findall(source.read_text("utf-8")):
         top = source.parents[len(dots) - 1] if dots else package.parent
         # Each name may be a module too.
         names = re.findall(r"[\w.]+", re.sub("#.*", "", listed))
@@ -25,7 +25,9 @@ def _cimported(source: Path, package: Path) -> Iterator[Path]:
 @functools.cache
 def _read_by(source: Path, package: Path) -> list[Path]:
     folders = (source.parent, package / "csrc")
-    paths = [folder / name for name in _INCLUDE.findall(source.read_text()) for folder in folders]
+    paths = [
+        folder / name for name in _INCLUDE.findall(source.read_text("utf-8")) for folder in folders
+    ]
     if source.suffix != ".h":
         paths += [source.with_suffix(".pxd"), *_cimported(source, package)]
     return [path.resolve() for path in paths if path.is_file()]

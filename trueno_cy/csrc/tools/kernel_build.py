@@ -71,7 +71,7 @@ class Family(NamedTuple):
 def _declared_families() -> Iterator[tuple[str, Family]]:
     pattern = re.compile(r"^// (Dtypes|Vectorised|Baseline|Calls): (.*)", re.MULTILINE)
     for source in sorted(CSRC.glob("*/*.c")):
-        if fields := pattern.findall(source.read_text()):
+        if fields := pattern.findall(source.read_text("utf-8")):
             yield source.stem, Family(**{name.lower(): words.split() for name, words in fields})
 
 
@@ -197,7 +197,7 @@ def units(targets: Sequence[str]) -> Iterator[Unit]:
 
 def families_in(module: Path) -> set[str]:
     """Return the families whose kernels the generated C of a Cython module needs."""
-    code = re.sub(r"/\*.*?\*/", "", module.read_text(), flags=re.DOTALL)
+    code = re.sub(r"/\*.*?\*/", "", module.read_text("utf-8"), flags=re.DOTALL)
     names = set(re.findall(r"\btc_(\w+)_for\(", code))
     return names.union(*(FAMILIES[name].calls for name in names & FAMILIES.keys()))
 
