@@ -1,5 +1,8 @@
 """The workers of an accelerated program are accelerated too."""
 
+import multiprocessing
+import sys
+
 import pytest
 
 from tests.compiler.launching import FUSED, RUN, WORK, Folder
@@ -35,9 +38,24 @@ def folder(tmp_path):
     [("job.py", "fork"), ("job.py", "spawn"), ("job.py", "forkserver"), ("-m job", "spawn")],
 )
 def test_workers_and_their_own_workers_run_fused(folder, program, method):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip("this system cannot fork")
     folder.write("job.py", POOLS)
     line = f"-Wignore::DeprecationWarning {RUN} {program} {method}"
     assert folder.output(line) == f"False {FUSED} {FUSED}"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="this system cannot fork")
+def test_what_a_fork_server_loads_in_advance_runs_fused(folder):
+    script = """
+        import multiprocessing, own, watch
+        if __name__ == "__main__":
+            multiprocessing.set_forkserver_preload(["own"])
+            with multiprocessing.get_context("forkserver").Pool(1) as pool:
+                print(pool.apply(watch.passes, [own.work]))
+    """
+    folder.write("job.py", script)
+    assert folder.output(f"{RUN} job.py") == FUSED
 
 
 def test_accelerate_passes_on_its_packages_and_no_more(folder):

@@ -23,7 +23,7 @@ class _Inheritance:
     def __init__(self, script: str | None) -> None:
         self._script = script if finder.takes_own_code else None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
         choices = (sorted(finder.packages), finder.takes_own_code, self._script)
         return runpy.run_path, (_WORKER_SCRIPT, {"choices": choices}, "__worker__")
 
@@ -42,9 +42,28 @@ def _passing_on(spawn: Any) -> Iterator[None]:
     spawn.get_preparation_data = get_preparation_data
 
 
+@contextlib.contextmanager
+def _starting_servers(forkserver: Any) -> Iterator[None]:
+    """A fork server may load the program before any worker exists, so it takes our choices first."""
+    yield
+    original = forkserver.util.spawnv_passfds
+
+    @functools.wraps(original)
+    def spawnv_passfds(path: Any, words: list[Any], descriptors: Any) -> Any:
+        code = words.index("-c") + 1 if "-c" in words else 0
+        if code and forkserver.__name__ in words[code]:
+            _, arguments = forkserver.spawn.get_preparation_data("")[PACKAGE].__reduce__()
+            first = f"import runpy; runpy.run_path(*{arguments!a}); "
+            words = [*words[:code], first + words[code], *words[code + 1 :]]
+        return original(path, words, descriptors)
+
+    forkserver.util.spawnv_passfds = spawnv_passfds
+
+
 @functools.cache
 def _reach_workers() -> None:
     around_import("multiprocessing.spawn", _passing_on)
+    around_import("multiprocessing.forkserver", _starting_servers)
 
 
 def start(packages: Iterable[str] = (), *, own_code: bool = False) -> None:
@@ -60,7 +79,8 @@ def start_in_worker(packages: list[str], own_code: bool, script: str | None) -> 
         return compile_script(source, filename, mode)
 
     start(packages, own_code=own_code)
-    if script is not None and not script.endswith(".pyc"):
+    loaded = getattr(sys.modules["__main__"], "__file__", None)  # by the fork server
+    if script not in (None, loaded) and not str(script).endswith(".pyc"):
         vars(runpy)["compile"] = compile_once  # `runpy.run_path` reads it with no loader
 
 

@@ -18,7 +18,8 @@ def in_place_of(plain: CodeType, mark: Callable[[], tuple[CodeType, Table]]) -> 
     """Compile again with sites, quietly: Python's compilation gave the errors and the warnings."""
     # `catch_warnings` would affect other threads, and make the program repeat its own warnings.
     ignored = ("ignore", None, Warning, plain.co_filename.removesuffix(".py"), 0)
-    filters: Any = warnings.filters
+    # From Python 3.14, a thread within `catch_warnings` may have filters of its own.
+    filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
     filters.insert(0, ignored)
     try:
         return bind(*mark())
