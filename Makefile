@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# TARGETS=avx2 builds that instruction set and scalar alone. DEBUG is `bounds` or `sanitize`.
+# TARGETS=avx2 builds that instruction set and scalar alone. DEBUG is `plain`, `bounds` or `sanitize`.
 TARGETS := $(TRUENO_TARGETS)
 DEBUG := $(TRUENO_DEBUG)
 CYTHON := $(shell find trueno_cy -name '*.pyx' -o -name '*.pxd')
@@ -10,7 +10,7 @@ SOURCES := setup.py trueno_cy/_ops/elementwise/table.py trueno_cy/_array/dtypes.
 	$(CYTHON) $(shell find trueno_cy -name '*.[ch]')
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: build demo test test-slow test-gpu test-model test-exhaustive test-libraries bench bench-gpu lint docs stubs constants clean always
+.PHONY: build demo test test-slow test-gpu test-model test-exhaustive test-libraries test-platforms wheel bench bench-gpu lint docs stubs constants clean always
 .PRECIOUS: $(VENV)/has-%
 
 demo: build $(VENV)/has-demo
@@ -36,6 +36,21 @@ test-exhaustive: build $(VENV)/has-test
 test-libraries: build $(VENV)/has-test
 	$(BIN)/python -m tests.compiler.library_suites $(ARGS)
 
+# Wheels for Windows, Arm, macOS and Python 3.14, run where an emulator can.
+test-platforms: build $(VENV)/has-test
+	$(BIN)/python -m tests.platforms.run $(ARGS)
+
+# It is built from the sdist, so nothing stale gets in. On Linux, auditwheel adds the OpenMP library.
+wheel: $(VENV)/has-wheel
+	rm -rf build/wheel
+	$(BIN)/python -m build --outdir build/wheel
+	mkdir -p dist && cp build/wheel/*.tar.gz dist
+ifeq ($(shell uname),Linux)
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+else
+	cp build/wheel/*.whl dist
+endif
+
 bench: build $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -60,7 +75,7 @@ constants: $(VENV)/has-test
 
 clean:
 	rm -rf build dist *.egg-info
-	find trueno_cy -name '*.so' -delete
+	find trueno_cy \( -name '*.so' -o -name '*.dylib' \) -delete
 
 build: build/stamp
 

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+from tests.compiler.launching import FUSED, WORK, Folder
 from tests.support.programs import ROOT, require, run
 
 CHECK = """
@@ -27,6 +28,9 @@ def install_and_check(requirement, folder):
     run(python, "-m", "pip", "install", "--quiet", requirement, cwd=folder)
     assert "scalar" in run(python, "-c", CHECK, cwd=folder)
     assert "Threads" in run(python, "-m", "trueno_cy", cwd=folder)
+    Folder(folder).write("job.py", f"import watch\n{WORK}print(watch.passes(work))")
+    for command in ([python, "-m", "trueno_cy"], [python.with_name("trueno")]):
+        assert run(*command, "run", "job.py", cwd=folder).strip() == FUSED
 
 
 @pytest.fixture(scope="module")

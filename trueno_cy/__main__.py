@@ -12,8 +12,6 @@ from trueno_cy._cli import inspecting, running
 from trueno_cy._compiler.first_import import release_bare_package
 from trueno_cy.errors import TruenoError
 
-_PROGRAM = "python -m trueno_cy"
-
 
 def _positive_seconds(text: str) -> float:
     try:
@@ -143,14 +141,14 @@ def _parse(parser: argparse.ArgumentParser, commands: Any, words: list[str]) -> 
     return options
 
 
-def _options(words: list[str]) -> argparse.Namespace:
+def _options(words: list[str], name: str) -> argparse.Namespace:
     if words[:1] == ["run"] and words[1:] and not words[1].startswith("-"):
         # The commonest line has no options, and making the parser would delay its start.
         defaults = {"is_module": False, "include": [], "report": False, "check": False}
         return argparse.Namespace(
             command="run", run=running.run, script=words[1], arguments=words[2:], **defaults
         )
-    parser = argparse.ArgumentParser(prog=_PROGRAM, description=__doc__)
+    parser = argparse.ArgumentParser(prog=name, description=__doc__)
     parser.set_defaults(run=_show_config)
     commands = parser.add_subparsers(title="commands", dest="command")
 
@@ -165,14 +163,14 @@ def _options(words: list[str]) -> argparse.Namespace:
     return _parse(parser, commands, words)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, name: str = "python -m trueno_cy") -> int:
     """Run a command and return its exit status."""
-    options = _options(list(sys.argv[1:] if arguments is None else arguments))
+    options = _options(list(sys.argv[1:] if arguments is None else arguments), name)
     release_bare_package()
     try:
         status: int = options.run(options)
     except (TruenoError, OSError, ImportError) as error:
-        command = " ".join(filter(None, (_PROGRAM, options.command)))
+        command = " ".join(filter(None, (name, options.command)))
         print(f"{command}: error: {error}", file=sys.stderr)
         return 2
     return status

@@ -31,6 +31,6 @@ def run(options: argparse.Namespace) -> int:
                 checks = stack.enter_context(from_first_import(_checking))
             ending = script.run(program, compile_script)
     except script.NotFoundError as error:
-        print(f"{sys.executable}: {error.as_python_says}", file=sys.stderr)
+        print(error.as_python_says, file=sys.stderr)
         return error.status
     return script.exit_status(ending) or int(any(check.found for check in checks))

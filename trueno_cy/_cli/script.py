@@ -87,7 +87,7 @@ def _load_file(program: Program, main: ModuleType, compiler: Compiler) -> CodeTy
     except OSError as error:
         reason = f"can't open file {path!r}: [Errno {error.errno}] {error.strerror}"
         message = reason if os.path.exists(path) else f"there is no script {program.name!r}"
-        raise NotFoundError(message, reason, 2) from None
+        raise NotFoundError(message, f"{sys.orig_argv[0]}: {reason}", 2) from None
     loaders = importlib.machinery
     loader = loaders.SourcelessFileLoader if compiled else loaders.SourceFileLoader
     vars(main).update(__file__=path, __cached__=None, __loader__=loader("__main__", path))
@@ -105,7 +105,7 @@ def _start(program: Program, main: ModuleType, compiler: Compiler) -> None:
         launcher._run_module_as_main(name, program.is_module)
     except SystemExit as ending:
         if isinstance(reason := ending.__context__, launcher._Error):
-            raise NotFoundError(str(reason), str(reason), 1) from None
+            raise NotFoundError(str(reason), f"{sys.executable}: {reason}", 1) from None
         raise
 
 
@@ -149,7 +149,9 @@ def run(program: Program, compiler: Compiler = _compile) -> Ending:
     Call `set_path` first. The process stays the program's, for its ``atexit`` functions.
     """
     main = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
+    vars(main)["__builtins__"] = builtins
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     process, threads = os.getpid(), set(threading.enumerate())
     sys.modules["__main__"] = main
     ending = _execute(program, main, compiler)
