@@ -30,7 +30,7 @@ def test_mixed_dtypes_compare_as_in_numpy(dtype):
 
 
 def test_a_sorter_and_an_unsorted_table():
-    table, values = spread(300, "f8"), spread(500, "f8", 1)
+    table, values = spread(300, "f8"), spread(1500, "f8", 1)
     check(tc, "searchsorted", table, values, sorter=table.argsort())
     check(drop_in, "searchsorted", table, values)
     check(drop_in, "interp", values, table, table**2)

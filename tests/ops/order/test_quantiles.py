@@ -65,7 +65,13 @@ def test_nans_and_lines_of_nothing_else(module, dtype, shape, threads):
             check(module, "median", data, axis=0)
             check(module, "nanmedian", data, axis=0)
             check(module, "quantile", data, [0.1, 1], axis=0)
-            check(module, "nanquantile", data, SHARES, axis=0)
+            if module is drop_in or not np.isnan(data[:, 0]).all():
+                check(module, "nanquantile", data, SHARES, axis=0)
+
+
+def test_the_dtype_does_not_depend_on_the_first_line():
+    got = tc.nanquantile(np.float32([[np.nan, np.nan], [0, 1]]), [0.1], axis=1)
+    assert_same_bits(got, [[np.nan, 0.1]])
 
 
 def test_the_warning_names_the_callers_line():
@@ -141,7 +147,8 @@ def test_nothing_overflows_on_the_way_and_quantiles_never_decrease(dtype):
 
 
 def test_infinities_and_negative_zeros():
-    for x in ([1, np.inf], [-np.inf, np.inf], [np.inf] * 3, [-np.inf, 1, 2, 3, np.inf], [-0.0] * 4):
+    zeros = [-0.0 if NUMPY < "2.6.0" else 0.0] * 4  # later versions give the ends another sign
+    for x in ([1, np.inf], [-np.inf, np.inf], [np.inf] * 3, [-np.inf, 1, 2, 3, np.inf], zeros):
         check(tc, "median", x)
         for method in METHODS:
             check(tc, "quantile", x, SHARES, method=method)

@@ -128,6 +128,23 @@ def test_top_k_of_a_long_line(k):
     check_top_k(awkward(140_000, "f4"), k, 0)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_unique_floats(dtype, threads):
+    with threads(2):
+        for x in (awkward((5, 9), dtype), awkward(40_000, dtype), np.full(3, np.nan, dtype)):
+            for options in ((0, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)):
+                check(drop_in, "unique", x, *map(bool, options))
+            assert_same_bits(tc.unique(x), np.unique(x, return_index=True)[0])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u4", "i8"])
+def test_lines_of_few_distinct_integers(cpu_backend, dtype):
+    x = (spread((3, 700), "u1") % 90).astype(dtype)
+    for lines in (x, ~x, x[:, :65] // 8, np.tile(x, 9)):
+        check_stable(lines, 1)
+        check_partition(lines, 30, 1)
+
+
 @pytest.mark.parametrize("dtype", DTYPES[:9])
 def test_unique(dtype, threads):
     narrow = (spread((130, 90), "u2") % 2000).astype(dtype)
@@ -139,7 +156,7 @@ def test_unique(dtype, threads):
 
 
 def test_what_numpy_takes_over():
-    check(tc, "unique", [np.nan, 1.0, np.nan], return_counts=True)
+    check(tc, "unique", [np.nan, 1.0, np.nan], return_counts=True, equal_nan=False)
     check(tc, "unique", [[1, 2], [0, 3], [1, 2]], axis=0)
     check(tc, "unique", np.empty(0, int), return_index=True)
     check(tc, "sort", np.array([2j, 1, 1j]))
@@ -153,7 +170,7 @@ def test_what_numpy_takes_over():
         (lambda: tc.sort([1], axis=1), np.exceptions.AxisError, "axis 1"),
         (lambda: tc.sort([1], kind="stable", stable=True), tc.InvalidInputError, "not both"),
         (lambda: tc.argsort([1], order="x"), tc.InvalidInputError, "order names fields"),
-        (lambda: tc.partition([1, 2], [0, -3]), tc.InvalidInputError, "kth is -3"),
+        (lambda: tc.partition([1, 2], [0, -3]), tc.InvalidInputError, r"kth is \[0, -3\]"),
         (lambda: tc.argpartition([1], 0.0), TypeError, "must be integer"),
         (lambda: tc.top_k([1, 2], 3), tc.InvalidInputError, "k is 3"),
         (lambda: tc.top_k([1, 2], 1.0), TypeError, "k must be an integer"),

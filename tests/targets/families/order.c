@@ -28,6 +28,12 @@ static void digest_filters(const struct tc_order *kernels, int dtype, char *keys
     absorb_int((int)kernels->first_tie(output, COUNT, 13));
     kernels->untag((int64_t *)inputs[1], output, COUNT, 14);
     absorb(inputs[1], TC_int64, COUNT);
+
+    ends[0] = -3, ends[1] = 300;
+    for (int i = 0; i < COUNT; i++) memcpy(keys + i * size, &(int64_t){i * i % 304 - 3}, (size_t)size);
+    kernels->counting_argsort((int64_t *)output, keys, COUNT, ends);
+    kernels->counting_sort(keys, COUNT, ends);
+    absorb(output, TC_int64, COUNT), absorb(keys, dtype, COUNT);
 }
 
 // `values` has sorted columns.

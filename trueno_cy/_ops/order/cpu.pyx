@@ -4,6 +4,7 @@ import numpy as np
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
+from libc.stdint cimport int64_t
 
 from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport Array, array_if_listed, from_ndarray, index_of_axis, new_array
@@ -12,6 +13,7 @@ from trueno_cy._dispatch.fast_arguments cimport bind, is_absent
 from trueno_cy._runtime.kernels cimport TC_float16, TC_int64
 from trueno_cy._runtime.threads cimport run_tasks, workers_for
 
+from .keys cimport sort_ranks
 from .ranking cimport argpartition, argsort
 from .sorting cimport sort
 
@@ -21,13 +23,34 @@ cdef enum:
     WORTH_SLICING = 1 << 17  # elements
 
 
-cdef inline int axis_of(PyObject* argument, int ndim) except -2:
-    """Return -1 for all but an int that names an axis, or None for a vector."""
-    return ndim - 1 if argument == NULL or argument == <PyObject*>None and ndim == 1 else index_of_axis(<object>argument, ndim)
+cdef object lines_of(PyObject* argument, PyObject* axis_argument, int* axis):
+    """Return an exact ndarray, which is flat for an axis of None, and set the axis. Else return None."""
+    a = None if argument == NULL else array_if_listed(<object>argument)
+    if not cnp.PyArray_CheckExact(a) or cnp.PyArray_NDIM(a) == 0:
+        return None
+    if axis_argument == <PyObject*>None:
+        axis[0] = 0
+        is_cheap = cnp.PyArray_IS_C_CONTIGUOUS(a) or cnp.PyArray_SIZE(a) < WORTH_SLICING
+        return cnp.PyArray_Ravel(a, cnp.NPY_CORDER) if is_cheap else None
+    axis[0] = cnp.PyArray_NDIM(a) - 1 if axis_argument == NULL else index_of_axis(<object>axis_argument, cnp.PyArray_NDIM(a))
+    return None if axis[0] < 0 else a
+
+
+cpdef object ranks_of(kth, Py_ssize_t length):
+    """Return the places in ascending order and counted from 0, or None unless they are some Python ints within the length."""
+    places = kth if type(kth) in (list, tuple) else (kth,)
+    cdef Py_ssize_t i, count = len(places)
+    cdef cnp.ndarray ranks = new_array(TC_int64, 1, &count, NULL)
+    for i in range(count):
+        if type(place := places[i]) is not int or not -length <= place < length:
+            return None
+        (<int64_t*>ranks.data)[i] = place % length
+    sort_ranks(<int64_t*>ranks.data, count)
+    return ranks if count else None
 
 
 cdef class SortOperation(Operation):
-    """The fast path: an array or a list, along one axis, by the default or the stable kind."""
+    """The fast path: an array or a list, along one axis or none, by the default or the stable kind."""
 
     cdef public bint _is_indirect
 
@@ -38,15 +61,14 @@ cdef class SortOperation(Operation):
         cdef PyObject* given[4]
         cdef Array array
         cdef int axis
-        if not bind(given, ("a", "axis", "kind", "stable"), 3, arguments, positional, keywords) or given[0] == NULL:
+        if not bind(given, ("a", "axis", "kind", "stable"), 3, arguments, positional, keywords):
             return None
         cdef bint has_kind = not is_absent(given[2]), has_stable = not is_absent(given[3])
         if has_kind and (has_stable or type(<object>given[2]) is not str or <object>given[2] not in ("stable", "mergesort", "quicksort")):
             return None
         if has_stable and type(<object>given[3]) is not bool:
             return None
-        a = array_if_listed(<object>given[0])
-        if not cnp.PyArray_CheckExact(a) or (axis := axis_of(given[1], cnp.PyArray_NDIM(a))) < 0:
+        if (a := lines_of(given[0], given[1], &axis)) is None:
             return None
         cdef bint as_numpy = numpy_compat and not (<object>given[2] != "quicksort" if has_kind else has_stable and <object>given[3] is True)
         result = None
@@ -58,7 +80,7 @@ cdef class SortOperation(Operation):
 
 
 cdef class PartitionOperation(Operation):
-    """The fast path: an array or a list, along one axis, at one rank."""
+    """The fast path: an array or a list, along one axis or none, with the default kind."""
 
     cdef public bint _is_indirect
 
@@ -69,29 +91,26 @@ cdef class PartitionOperation(Operation):
         cdef PyObject* given[3]
         cdef Array array
         cdef int axis
-        cdef Py_ssize_t one = 1
-        if not bind(given, ("a", "kth", "axis"), 3, arguments, positional, keywords) or given[0] == NULL or given[1] == NULL:
+        if not bind(given, ("a", "kth", "axis"), 3, arguments, positional, keywords) or given[1] == NULL:
             return None
-        a, kth = array_if_listed(<object>given[0]), <object>given[1]
-        if not cnp.PyArray_CheckExact(a) or (axis := axis_of(given[2], cnp.PyArray_NDIM(a))) < 0:
+        if (a := lines_of(given[0], given[2], &axis)) is None:
             return None
         if not from_ndarray(&array, a):
             return run_numpy_func(self, arguments, positional, keywords, numpy_compat)
-        if type(kth) is not int or not -array.shape[axis] <= kth < array.shape[axis]:
+        kth = <object>given[1]
+        is_converted = isinstance(kth, np.integer) or cnp.PyArray_CheckExact(kth) and cnp.PyArray_ISINTEGER(kth)
+        if (ranks := ranks_of(kth.tolist() if is_converted else kth, array.shape[axis])) is None:
             return None
-        if numpy_compat:  # only NumPy knows how it arranges the other elements
-            if array.ndim > 1 and cnp.PyArray_SIZE(a) >= WORTH_SLICING:
-                return None
-            if self._is_indirect:
-                return a.argpartition(kth, axis)
-            result = cnp.PyArray_NewCopy(a, cnp.NPY_KEEPORDER)
-            result.partition(kth, axis)
-            return result
+        if not numpy_compat:
+            return argpartition(a, axis, ranks) if self._is_indirect else sort(a, axis, ranks, False, False)
+        # Only NumPy knows how it arranges the other elements.
+        if array.ndim > 1 and cnp.PyArray_SIZE(a) >= WORTH_SLICING:
+            return None
         if self._is_indirect:
-            return argpartition(a, axis, kth % array.shape[axis])
-        ranks = new_array(TC_int64, 1, &one, NULL)
-        (<cnp.int64_t*>cnp.PyArray_DATA(ranks))[0] = kth % array.shape[axis]
-        return sort(a, axis, ranks, False, False)
+            return a.argpartition(ranks, axis)
+        result = cnp.PyArray_NewCopy(a, cnp.NPY_KEEPORDER)
+        result.partition(ranks, axis)
+        return result
 
 
 def overlaps_itself(cnp.ndarray a not None):

@@ -5,7 +5,7 @@ from trueno_cy._runtime.kernels cimport tc_copy_kernels
 
 cdef extern from "order/order.h" nogil:
     enum:
-        TC_SIGNED_VALUES, TC_UNSIGNED_VALUES, TC_REAL_VALUES, TC_HAS_NAN, TC_HAS_NEGATIVE_ZERO
+        TC_SIGNED_VALUES, TC_UNSIGNED_VALUES, TC_REAL_VALUES, TC_HAS_NAN, TC_HAS_NEGATIVE_ZERO, TC_WIDEST_COUNTED
 
     ctypedef struct tc_coding:
         int kind
@@ -35,6 +35,8 @@ cdef extern from "order/order.h" nogil:
         ptrdiff_t (*sift)(char* inside, int64_t* tallies, const char* keys, ptrdiff_t count, const int64_t* ends) noexcept nogil
         ptrdiff_t (*find)(int64_t* places, ptrdiff_t most, const char* keys, ptrdiff_t count, const int64_t* ends) noexcept nogil
         void (*column_minima)(char* minima, const char* keys, ptrdiff_t count, ptrdiff_t columns) noexcept nogil
+        void (*counting_sort)(char* keys, ptrdiff_t count, const int64_t* ends) noexcept nogil
+        void (*counting_argsort)(int64_t* indices, const char* keys, ptrdiff_t count, const int64_t* ends) noexcept nogil
         bint (*tag)(char* tags, const char* keys, ptrdiff_t first, ptrdiff_t count, int64_t least, int dropped,
                     int index_bits) noexcept nogil
         ptrdiff_t (*first_tie)(const char* tags, ptrdiff_t count, int index_bits) noexcept nogil
@@ -56,6 +58,7 @@ cdef extern from *:
 
 cdef enum:
     ALL_RANKS = -1
+    SELECTED_WHOLE = 64  # keys that a selection simply sorts
 
 # NumPy's own, which need neither the GIL nor the array for the dtypes that have keys.
 ctypedef int (*Sort)(void* values, Py_ssize_t count, void* array) noexcept nogil
@@ -116,6 +119,19 @@ cdef inline bint are_in_order(const KeyType* kind, const char* keys, Py_ssize_t 
     """Whether a sort can be skipped. Few keys take less time to sort than to check."""
     cdef tc_sorted run = tc_sorted(keys, count, TC_SIGNED_VALUES)
     return count > 64 and kind.kernels.ascends(&run)
+
+
+cdef inline void find_bounds(const KeyType* kind, int64_t* ends, const char* keys, Py_ssize_t count) noexcept nogil:
+    ends[0], ends[1] = kind.greatest, kind.least
+    kind.kernels.bound(ends, keys, count)
+
+
+cdef inline bint spans_under(const int64_t* ends, Py_ssize_t limit) noexcept nogil:
+    return <uint64_t>ends[1] - <uint64_t>ends[0] < <uint64_t>limit
+
+
+cdef inline bint suits_counting(const int64_t* ends, Py_ssize_t count) noexcept nogil:
+    return spans_under(ends, min(count // 2, <Py_ssize_t>TC_WIDEST_COUNTED))
 
 
 cdef inline KeyType as_integers(const KeyType* kind) noexcept nogil:

@@ -29,8 +29,7 @@ cnp.import_array()
 
 cdef enum:
     MOST_SAMPLES = 1023
-    SELECTED_WHOLE = 64  # keys that a selection hands to NumPy's sort
-    SORTED_WHOLE = 4096  # and that a sort does
+    SORTED_WHOLE = 4096  # keys that a sort hands to NumPy's
     LONGEST_TASK = 1 << 22  # keys that are sorted between two looks for Ctrl-C
 
 cdef PyArray_ArrFuncs* functions[TC_float64 + 1]

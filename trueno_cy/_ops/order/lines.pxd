@@ -29,7 +29,7 @@ cdef struct Tile:
 cdef void space_of(Space* space, const Array* array, bint in_c_order) noexcept
 cdef void open_lines(Lines* lines, const Array* array, const Space* space, unsigned long long axes, int dtype,
                      const KeyType* kind, bint writes) noexcept
-cdef bint suits_network(const Lines* lines, const KeyType* kind) noexcept
+cdef bint suits_network(const Lines* lines, const KeyType* kind, int per_lane) noexcept
 cdef Py_ssize_t plan_tile(Tile* tile, const Lines* lines, bint has_columns, int workers) noexcept
 cdef Tile tile_at(const Tile* plan, const Lines* lines, Py_ssize_t index, char* data) noexcept nogil
 cdef char* start_of(const Lines* lines, Py_ssize_t line) noexcept nogil
@@ -51,4 +51,9 @@ cdef inline Tile chunk_of(const Lines* lines, Py_ssize_t line, Py_ssize_t chunk,
 
 cdef inline bint is_long(const Lines* lines, Py_ssize_t longest) noexcept:
     """Whether threads should share each line, rather than take whole ones of up to `longest` elements."""
-    return lines.length > (longest if lines.count > 1 else <Py_ssize_t>CHUNK)
+    return lines.length > (longest if lines.count > 1 or lines.along.size == 1 else <Py_ssize_t>CHUNK)
+
+
+cdef inline bint are_rows(const Lines* lines) noexcept nogil:
+    """Whether the lines of a result can themselves serve as the rows of a tile."""
+    return lines.along.direct and lines.along.ndim == 1 and lines.across.ndim == 1

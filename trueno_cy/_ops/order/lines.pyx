@@ -15,6 +15,7 @@ cdef enum:  # bytes
     CACHE_LINE = 64
     SMALL_TILE = 24 << 10  # stays in the first-level cache
     LARGEST_TILE = 2 << 20
+    STAGE = 16 << 10  # for elements between their transposition and their conversion
     SHORTEST_RUN = 256  # of adjacent elements that are worth fetching from memory
 
 
@@ -50,10 +51,13 @@ cdef inline bint lie_side_by_side(const Lines* lines) noexcept:
     return lines.count > 1 and llabs(lines.across.strides[0]) < llabs(lines.along.strides[0])
 
 
-cdef bint suits_network(const Lines* lines, const KeyType* kind) noexcept:
-    """Whether to sort the lines as the columns of a tile. That takes more comparisons, but fills every lane."""
+cdef bint suits_network(const Lines* lines, const KeyType* kind, int per_lane) noexcept:
+    """Whether to sort the lines as the columns of a tile. That takes more comparisons, but fills every lane.
+
+    Lines that must first be transposed may have `per_lane` elements for each lane.
+    """
     cdef int lanes = kind.kernels.lanes
-    return lines.count >= max(lanes, 4) and lines.length <= (128 if lie_side_by_side(lines) else 16) * max(lanes, 2)
+    return lines.count >= max(lanes, 4) and lines.length <= (128 if lie_side_by_side(lines) else per_lane) * max(lanes, 2)
 
 
 cdef Py_ssize_t plan_tile(Tile* tile, const Lines* lines, bint has_columns, int workers) noexcept:
@@ -84,6 +88,41 @@ cdef char* start_of(const Lines* lines, Py_ssize_t line) noexcept nogil:
     return blocks.place(&cursor)
 
 
+cdef void copy_rows(const Stream* stream, char* near, Py_ssize_t stride, int size, char* far, Py_ssize_t far_stride,
+                    Py_ssize_t rows, Py_ssize_t columns, bint inward) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(rows):
+        if inward:
+            stream.convert(near + row * stride, far + row * far_stride, columns)
+        elif stream.convert:
+            stream.convert(far + row * far_stride, near + row * stride, columns)
+        else:
+            memcpy(far + row * far_stride, near + row * stride, columns * size)
+
+
+cdef void transpose_converted(const Stream* outer, const Stream* inner, char* near, Py_ssize_t stride, int size, char* far,
+                              Py_ssize_t rows, Py_ssize_t columns, bint inward) noexcept nogil:
+    """The rows of the tile are adjacent in the array, and have another dtype there."""
+    cdef char[STAGE] stage
+    cdef Py_ssize_t row = 0, column, i, height, width
+    while row < rows:
+        column, height = 0, min(rows - row, 64)
+        while column < columns:
+            width = min(columns - column, STAGE // (64 * outer.size))
+            if inward:
+                outer.copiers.transpose(stage, width * outer.size, far + row * outer.size + column * inner.strides[0], inner.strides[0],
+                                        width, height, outer.size)
+                for i in range(height):
+                    outer.convert(near + (row + i) * stride + column * size, &stage[i * width * outer.size], width)
+            else:
+                for i in range(height):
+                    outer.convert(&stage[i * width * outer.size], near + (row + i) * stride + column * size, width)
+                outer.copiers.transpose(far + row * outer.size + column * inner.strides[0], inner.strides[0], stage, width * outer.size,
+                                        height, width, outer.size)
+            column += width
+        row += height
+
+
 cdef inline int move(const Lines* lines, const KeyType* kind, const Tile* tile) noexcept nogil:
     """Encode the elements into the tile, or with no `kind` copy them out of it."""
     cdef const Stream* outer = &lines.along if tile.has_columns else &lines.across
@@ -99,24 +138,25 @@ cdef inline int move(const Lines* lines, const KeyType* kind, const Tile* tile) 
     blocks.start(&cursor, inner)
     blocks.seek(&cursor, inner.data, column)
     cdef Py_ssize_t offset = blocks.place(&cursor) - inner.data
-    cdef bint is_even = not inner.tiled and columns <= blocks.left_in_row(&cursor)
+    cdef bint is_even = not (inner.tiled or inner.swapped) and columns <= blocks.left_in_row(&cursor), is_one_run
     while rows:
         run = 1 if outer.tiled else min(rows, blocks.left_in_row(&down))
         far = blocks.place(&down) + offset
-        if is_even and inner.direct:
-            if kind:
-                flags |= kind.kernels.encode(&kind.coding, near, tile.stride, far, outer.strides[0], run, columns)
-            elif tile.stride == outer.strides[0] == columns * size:
-                memcpy(far, near, run * columns * size)
-            else:
-                for done in range(run):
-                    memcpy(far + done * outer.strides[0], near + done * tile.stride, columns * size)
-        elif is_even and outer.direct and run > 1:
-            if kind:
+        if is_even and inner.direct and kind:
+            flags |= kind.kernels.encode(&kind.coding, near, tile.stride, far, outer.strides[0], run, columns)
+        elif is_even and (inner.packed or outer.packed and run > 1):
+            if inner.packed:
+                is_one_run = tile.stride == columns * size and outer.strides[0] == columns * inner.size
+                copy_rows(inner, near, tile.stride, size, far, outer.strides[0], 1 if is_one_run else run,
+                          run * columns if is_one_run else columns, kind != NULL)
+            elif outer.convert:
+                transpose_converted(outer, inner, near, tile.stride, size, far, run, columns, kind != NULL)
+            elif kind:
                 outer.copiers.transpose(near, tile.stride, far, inner.strides[0], columns, run, size)
-                flags |= kind.kernels.encode(&kind.coding, near, tile.stride, near, tile.stride, run, columns)
             else:
                 outer.copiers.transpose(far, inner.strides[0], near, tile.stride, run, columns, size)
+            if kind:
+                flags |= kind.kernels.encode(&kind.coding, near, tile.stride, near, tile.stride, run, columns)
         else:
             run, done = 1, 0
             blocks.seek(&cursor, blocks.place(&down), column)

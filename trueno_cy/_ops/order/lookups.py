@@ -62,14 +62,8 @@ def searchsorted(
     table, values = _vector("searchsorted", "a", a, "searchsorted"), numbers(v)
     if side not in ("left", "right"):
         raise InvalidInputError(f"searchsorted: side must be 'left' or 'right', got {side!r}")
-    if sorter is not None:
-        order = numbers(sorter)
-        if order.shape != table.shape or order.dtype.kind != "i" or 8 * values.size <= table.size:
-            raise Unsupported("a sorter that is unusual, or long for so few values")
-        if order.size and not 0 <= order.min() <= order.max() < order.size:
-            raise Unsupported("a sorter with an index out of range")
-        table = table[order]
-    return search.searchsorted(table, values, side == "right", in_drop_in.get())
+    order = None if sorter is None else numbers(sorter)
+    return search.searchsorted(table, values, side == "right", order, in_drop_in.get())
 
 
 @operation(np.digitize, Digitize, dtypes=DTYPES, inputs=2)
@@ -143,22 +137,13 @@ def interp(
             f"interp: xp and fp must have the same length, of 1 or more, "
             f"got {len(points)} and {len(heights)}"
         )
-    if period is not None:
-        if (period := abs(validation.real_scalar("interp", "period", period))) == 0:
-            raise InvalidInputError("interp: period must not be zero")
-        if in_drop_in.get() and not (np.isfinite(places).all() and np.isfinite(points).all()):
-            raise Unsupported("a position that has no remainder, which NumPy warns about")
-        with np.errstate(all="ignore"):
-            places, points = (np.remainder(a, period, dtype=float) for a in (places, points))
-        order = points.argsort(kind=None if in_drop_in.get() else "stable")
-        wrapped = np.concatenate([order[-1:], order, order[:1]])
-        places, points, heights = np.asarray(places), points[wrapped], heights[wrapped]
-        points[[0, -1]] += (-period, period)
-        left = right = None
-    ends = (
-        None if end is None else validation.real_scalar("interp", name, end)
-        for name, end in (("left", left), ("right", right))
+    left, right, period = (
+        None if value is None else validation.real_scalar("interp", name, value)
+        for name, value in (("left", left), ("right", right), ("period", period))
     )
-    if (result := search.interp(places, points, heights, *ends)) is None:
+    if period == 0:
+        raise InvalidInputError("interp: period must not be zero")
+    result = search.interp(places, points, heights, left, right, period or 0, in_drop_in.get())
+    if result is None:
         raise Unsupported("points that do not ascend, or only one, or far more than x")
     return result

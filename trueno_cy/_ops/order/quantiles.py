@@ -20,8 +20,7 @@ from trueno_cy.errors import InvalidInputError
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_FOR_NANMEDIAN = 600  # from which NumPy's goes line by line, and gives C order
-# Earlier versions round a Python `q` to the array's dtype.
-_NUMPY_KEEPS_Q = tuple(map(int, np.__version__.split(".")[:2])) >= (2, 4)
+_NUMPY = tuple(map(int, np.__version__.split(".")[:2]))
 _ODD = "an infinity or an overflow, which NumPy warns about"
 
 _PARAMETERS = """Parameters
@@ -143,6 +142,8 @@ def _quantile(
     skips_nan: bool,
 ) -> Any:
     array, numpy_compat = numbers(a), in_drop_in.get()
+    if numpy_compat and _NUMPY < (2, 4) and type(q) in (int, float) and array.dtype.kind == "f":
+        q = array.dtype.type(q)  # as those versions round it
     shares, is_weak = _shares_of(name, q, top), type(q) in (int, float)
     axes = _axes_of(name, axis, array.ndim)
     kept = validation.reduced_shape(array.shape, axes, validation.flag(name, "keepdims", keepdims))
@@ -163,8 +164,6 @@ def _quantile(
         dtype = np.result_type(array.dtype, 1.0 if is_weak else shares.dtype)
     if (is_whole and shares.itemsize < 8) or (is_single and array.size >= 1 << 24):
         raise Unsupported(f"ranks that a q of {shares.dtype} may not hold")
-    if numpy_compat and is_weak and array.dtype.char in "ef" and not _NUMPY_KEEPS_Q:
-        raise Unsupported("a q that this version of NumPy rounds")
     if numpy_compat and not array.dtype.isnative:
         raise Unsupported("a byte order that NumPy may keep")
     _check_out(name, out, shares.shape + kept, dtype)
@@ -178,9 +177,10 @@ def _quantile(
     if result is None:
         raise Unsupported(_ODD)
     if skips_nan:
-        # NumPy goes line by line. So a line's quantiles lie together, and the first sets the dtype.
-        by_line = result.transpose((*range(1, result.ndim), 0))
-        by_line = np.asarray(by_line, array.dtype.type if first_is_empty else dtype, order="C")
+        # NumPy goes line by line, so a line's quantiles lie together.
+        if numpy_compat and first_is_empty and _NUMPY < (2, 6):
+            dtype = array.dtype  # which those versions take from the first line's NaNs
+        by_line = np.asarray(result.transpose((*range(1, result.ndim), 0)), dtype, order="C")
         result = by_line.transpose((-1, *range(result.ndim - 1)))
     else:
         result = np.asarray(result, order="C")

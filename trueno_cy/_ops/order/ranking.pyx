@@ -20,12 +20,12 @@ from trueno_cy._runtime.kernels cimport TC_float16, TC_int64, tc_patch
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 from .keys cimport (
-    ALL_RANKS, KeyType, are_in_order, argsort_of, arrange, arrange_long, as_integers, bit_length, key_at, set_key,
-    set_key_type, sorting_ns,
+    ALL_RANKS, KeyType, are_in_order, argsort_of, arrange, arrange_long, as_integers, bit_length, find_bounds, key_at,
+    set_key, set_key_type, sorting_ns, suits_counting,
 )
 from .lines cimport (
-    CHUNK, Lines, Tile, is_long, load, load_long, only, open_lines, plan_tile, run_chunks, space_of, start_of, store,
-    store_long, tile_at,
+    CHUNK, Lines, Tile, are_rows, is_long, load, load_long, only, open_lines, plan_tile, run_chunks, space_of, start_of,
+    store, store_long, tile_at,
 )
 from .sampling cimport take_sample
 from .tally cimport Tally, tally_of
@@ -107,8 +107,11 @@ cdef void settle(Tags* job, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
 
 
 cdef void order_keys(Tags* job) noexcept nogil:
-    job.ends[0], job.ends[1] = job.kind.greatest, job.kind.least
-    job.kind.kernels.bound(job.ends, job.keys, job.count)
+    find_bounds(&job.kind, job.ends, job.keys, job.count)
+    if suits_counting(job.ends, job.count):
+        job.kind.kernels.counting_argsort(job.indices, job.keys, job.count, job.ends)
+        job.has_ties = job.seeks_ties
+        return
     fit_tags(job)
     job.lost_bits = job.kind.kernels.tag(job.tags, job.keys, 0, job.count, job.ends[0], job.dropped, job.index_bits)
     if not are_in_order(&job.kind, job.tags, job.count):
@@ -118,9 +121,7 @@ cdef void order_keys(Tags* job) noexcept nogil:
 
 cdef void bound_chunk(void* context, Py_ssize_t chunk, int worker) noexcept nogil:
     cdef const Tags* job = <Tags*>context
-    cdef int64_t* ends = job.starts + 2 * chunk
-    ends[0], ends[1] = job.kind.greatest, job.kind.least
-    job.kind.kernels.bound(ends, job.keys + 8 * chunk * CHUNK, min(job.count - chunk * CHUNK, <Py_ssize_t>CHUNK))
+    find_bounds(&job.kind, job.starts + 2 * chunk, job.keys + 8 * chunk * CHUNK, min(job.count - chunk * CHUNK, <Py_ssize_t>CHUNK))
 
 
 cdef void tag_chunk(void* context, Py_ssize_t chunk, int worker) noexcept nogil:
@@ -139,9 +140,9 @@ cdef int order_long_keys(Tags* job) except -1:
     """As `order_keys`, for 64 bits and on several threads."""
     cdef Py_ssize_t chunk, chunks = ceil_div(job.count, CHUNK)
     cdef cnp.ndarray starts = np.empty(2 * chunks, np.int64)
-    job.starts, job.ends[0], job.ends[1] = <int64_t*>starts.data, job.kind.greatest, job.kind.least
+    job.starts = <int64_t*>starts.data
     run_chunks(bound_chunk, job, job.count, 0.2)
-    job.kind.kernels.bound(job.ends, starts.data, 2 * chunks)
+    find_bounds(&job.kind, job.ends, starts.data, 2 * chunks)
     fit_tags(job)
     run_chunks(tag_chunk, job, job.count, 0.4)
     if not are_in_order(&job.kind, job.tags, job.count):
@@ -149,9 +150,9 @@ cdef int order_long_keys(Tags* job) except -1:
     job.starts[0] = 0
     with nogil:
         for chunk in range(1, chunks + 1):
-            job.starts[chunk] = min(chunk * CHUNK, job.count)
-            if job.lost_bits or job.seeks_ties:
-                job.starts[chunk] = job.starts[chunk - 1] if job.starts[chunk - 1] >= job.starts[chunk] else end_of_run(job, job.starts[chunk] - 1)
+            job.starts[chunk] = max(min(chunk * CHUNK, job.count), job.starts[chunk - 1])
+            if (job.lost_bits or job.seeks_ties) and job.starts[chunk] > job.starts[chunk - 1]:
+                job.starts[chunk] = end_of_run(job, job.starts[chunk] - 1)
     return run_chunks(settle_chunk, job, job.count, 0.5)
 
 
@@ -232,7 +233,7 @@ cdef void pick_first_few(Job* job, Py_ssize_t line, const char* keys, char* room
 cdef void rank_tile(void* context, Py_ssize_t index, int worker) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Tile keys = tile_at(&job.tile, &job.source, index, share_of(&job.scratch, worker)), indices = keys
-    cdef bint works_in_target = job.target.along.direct and job.target.across.ndim == 1 and not job.target.across.tiled
+    cdef bint works_in_target = are_rows(&job.target)
     cdef char* room = keys.data + job.tile_bytes
     cdef Py_ssize_t line, tied = 0
     cdef Tags tags
@@ -298,7 +299,7 @@ cdef bint has_tied_sample(const Job* job, Py_ssize_t line) except -1:
 cpdef object argsort(cnp.ndarray a, int axis, bint as_numpy, bint descends=False):
     """Order numbers along an axis, or in C order if that is -1, into an array of the same shape.
 
-    With `as_numpy`, ties are as NumPy's default sort leaves them on this CPU. None then leaves the call to NumPy.
+    With `as_numpy` and an axis, ties are as NumPy's default sort leaves them on this CPU. None leaves the call to NumPy.
     """
     cdef Array source
     cdef Space space
@@ -309,18 +310,18 @@ cpdef object argsort(cnp.ndarray a, int axis, bint as_numpy, bint descends=False
     cdef Py_ssize_t line
     from_ndarray(&source, a)
     cdef Py_ssize_t length = cnp.PyArray_SIZE(a) if axis < 0 else source.shape[axis]
-    if length > 1LL << 32 or as_numpy and (source.swapped or axis < 0 and source.ndim != 1):
+    if length > 1LL << 32 or as_numpy and source.swapped:
         return None
     result = new_array(TC_int64, source.ndim, source.shape, NULL)
     if cnp.PyArray_SIZE(a) == 0:
         return result
     space_of(&space, &source, axis < 0)
-    cdef bint fits_32_bits = length <= LONGEST_NARROW_TAGS or (
-        size_of(source.dtype) <= 2 and source.dtype != TC_float16 and length <= (CHUNK if length == cnp.PyArray_SIZE(a) else LONGEST_COPY))
-    open_job(&job, ORDER, &source, &space, axis, result, 4 if fits_32_bits else 8)
+    open_job(&job, ORDER, &source, &space, axis, result, 4)
+    if length > LONGEST_NARROW_TAGS and (size_of(source.dtype) > 2 or source.dtype == TC_float16 or is_long(&job.source, LONGEST_COPY)):
+        open_job(&job, ORDER, &source, &space, axis, result, 8)
     job.seeks_ties, job.kind.coding.descends = as_numpy, descends
-    # So many short keys are sure to tie.
-    job.are_ties_usual = as_numpy and bit_length(length) > 3 * size_of(source.dtype) + 2
+    # So many keys of this size are likely to tie.
+    job.are_ties_usual = as_numpy and bit_length(length) > 4 * size_of(source.dtype) - 3
     if not is_long(&job.source, LONGEST_COPY) or job.are_ties_usual and job.source.count > 1 and length <= 4 * LONGEST_COPY:
         rank_tiles(&job, 1.5 * sorting_ns(&job.kind, length))
         return result
@@ -347,18 +348,19 @@ cpdef object argsort(cnp.ndarray a, int axis, bint as_numpy, bint descends=False
     return result
 
 
-cpdef object argpartition(cnp.ndarray a, int axis, Py_ssize_t rank):
-    """`a` holds numbers, and the rank lies within the axis."""
+cpdef object argpartition(cnp.ndarray a, int axis, cnp.ndarray ranks):
+    """`a` holds numbers, and the int64 ranks lie within the axis. None leaves a line of over 2**32 to NumPy."""
     cdef Array source
     cdef Space space
     cdef Job job
     from_ndarray(&source, a)
-    if cnp.PyArray_SIZE(a) == 0 or source.shape[axis] > 1 << 26:  # one task would outlast a Ctrl-C
+    # Bytes are quicker to count, and one task for a huge line would outlast a Ctrl-C.
+    if cnp.PyArray_SIZE(a) == 0 or ranks.shape[0] > 1 or size_of(source.dtype) == 1 or source.shape[axis] > 1 << 26:
         return argsort(a, axis, False)
     result = new_array(TC_int64, source.ndim, source.shape, NULL)
     space_of(&space, &source, False)
     open_job(&job, ONE_RANK, &source, &space, axis, result, 4)
-    job.rank = rank
+    job.rank = (<int64_t*>ranks.data)[0]
     rank_tiles(&job, 20.0 + job.source.length)
     return result
 

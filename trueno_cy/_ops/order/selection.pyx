@@ -203,7 +203,7 @@ cdef inline int64_t key_of_rank(const KeyType* kind, const Brackets* brackets, i
 cdef void write_line(Job* job, Py_ssize_t line, const Brackets* brackets, Py_ssize_t numbers) noexcept nogil:
     """The wanted ranks are in place within the brackets."""
     cdef const KeyType* kind = &job.kind
-    cdef Py_ssize_t i, first = 0, count
+    cdef Py_ssize_t i, first = 0, count, size = job.result_size
     cdef Position at = Position(0, 0, 0)
     cdef Batch batch
     cdef double[BATCH] results
@@ -217,7 +217,7 @@ cdef void write_line(Job* job, Py_ssize_t line, const Brackets* brackets, Py_ssi
             batch.fractions[i] = at.fraction
         write_results(job, <char*>results, &batch, <char*>batch.lower, <char*>batch.upper, count)
         for i in range(count):
-            memcpy(job.results + ((first + i) * job.lines.count + line) * job.result_size, <char*>results + i * job.result_size, job.result_size)
+            memcpy(job.results + ((first + i) * job.lines.count + line) * size, <char*>results + i * size, size)
         first += count
 
 
@@ -252,7 +252,7 @@ cdef bint are_bracketed(const Brackets* brackets, const int64_t* ranks, Py_ssize
 cdef int select_in_long_line(Job* job, Py_ssize_t line, const double[::1] ascending_shares, int64_t[:, ::1] lists) except -1:
     cdef const KeyType* kind = &job.kind
     cdef int64_t* ranks = &lists[0, 0]
-    cdef Py_ssize_t i, j, first, count = 0, numbers = job.lines.length
+    cdef Py_ssize_t i, j, first, inside, count = 0, numbers = job.lines.length
     cdef int64_t ignored = 0
     cdef Brackets brackets
     cdef const Bracket* bracket
@@ -271,17 +271,18 @@ cdef int select_in_long_line(Job* job, Py_ssize_t line, const double[::1] ascend
     for i in range(brackets.count):
         bracket = &brackets.each[i]
         first = ranks_below(ranks, count, bracket.inside_first)
-        for j in range(ranks_below(ranks, count, bracket.inside_first + bracket.inside_count) - first):
+        inside = ranks_below(ranks, count, bracket.inside_first + bracket.inside_count) - first
+        for j in range(inside):
             lists[1, j] = ranks[first + j] - bracket.inside_first
-        if j := ranks_below(ranks, count, bracket.inside_first + bracket.inside_count) - first:
-            arrange_long(kind, bracket.inside, bracket.inside_count, &lists[1, 0], j)
+        if inside:
+            arrange_long(kind, bracket.inside, bracket.inside_count, &lists[1, 0], inside)
     write_line(job, line, &brackets, numbers)
     return 0
 
 
 cdef int run_job(Job* job) except -1:
     cdef double cost_ns = job.lines.count * (0.1 * job.kind.size * job.lines.length + 4.0 * job.share_count)
-    cdef bint uses_network = suits_network(&job.lines, &job.kind)
+    cdef bint uses_network = suits_network(&job.lines, &job.kind, 16)
     cdef int workers = workers_for(job.lines.count, cost_ns)
     if not is_long(&job.lines, LONGEST_COPY):
         job.tile_bytes = ceil_div(plan_tile(&job.tile, &job.lines, uses_network, workers), 8) * 8

@@ -13,11 +13,11 @@ from trueno_cy._runtime.kernels cimport TC_int64, TC_uint64
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 from .keys cimport (
-    ALL_RANKS, TC_HAS_NEGATIVE_ZERO, KeyType, are_in_order, arrange, arrange_long, as_integers, key_at, set_key,
-    set_key_type, sorting_ns,
+    ALL_RANKS, SELECTED_WHOLE, TC_HAS_NEGATIVE_ZERO, TC_REAL_VALUES, KeyType, are_in_order, arrange, arrange_long,
+    as_integers, find_bounds, key_at, set_key, set_key_type, sorting_ns, suits_counting,
 )
 from .lines cimport (
-    Lines, Tile, is_long, load, load_long, only, open_lines, plan_tile, space_of, start_of, store, store_long,
+    Lines, Tile, are_rows, is_long, load, load_long, only, open_lines, plan_tile, space_of, start_of, store, store_long,
     suits_network, tile_at,
 )
 from .tally cimport Tally, tally_of
@@ -69,6 +69,13 @@ cdef void put_signs(const KeyType* kind, char* values, Py_ssize_t count, const u
 cdef void sort_line(const Job* job, char* keys, int flags, uint8_t* signs) noexcept nogil:
     cdef const KeyType* kind = &job.kind
     cdef Py_ssize_t count = job.source.length, zeros = 0
+    cdef int64_t[2] ends
+    if kind.coding.kind != TC_REAL_VALUES and count > SELECTED_WHOLE:
+        find_bounds(kind, ends, keys, count)
+        if suits_counting(ends, count):
+            kind.kernels.counting_sort(keys, count, ends)
+            kind.kernels.decode(kind.coding.kind, keys, keys, count)
+            return
     if job.rank_count != ALL_RANKS:
         arrange(kind, keys, count, job.ranks, job.rank_count)
         kind.kernels.decode(kind.coding.kind, keys, keys, count)
@@ -175,13 +182,13 @@ cpdef object sort(cnp.ndarray a, int axis, ranks, bint in_place, bint as_numpy):
     open_lines(&job.target, &target, &space, only(axis), job.kind.dtype, &job.kind, True)
     job.ranks = NULL if ranks is None else <int64_t*>cnp.PyArray_DATA(<cnp.ndarray>ranks)
     job.rank_count, job.as_numpy = ALL_RANKS if ranks is None else len(ranks), as_numpy
-    job.works_in_target = job.target.along.direct and job.target.across.ndim == 1 and not job.target.across.tiled and cnp.PyArray_ISALIGNED(result)
+    job.works_in_target = are_rows(&job.target) and cnp.PyArray_ISALIGNED(result)
 
     if is_long(&job.source, LONGEST_COPY):
         open_lines(&counted, &target, &space, only(axis), TC_uint64 if source.dtype == TC_uint64 else TC_int64, &job.kind, True)
         for line in range(job.source.count):
             PyErr_CheckSignals()
-            if ranks is None and (tally := tally_of(&source, &space, only(axis), line)) is not None:
+            if (tally := tally_of(&source, &space, only(axis), line)) is not None:
                 tally.write_sorted(&counted, not in_place)
             else:
                 sort_long_line(&job, line, in_place)
@@ -189,7 +196,9 @@ cpdef object sort(cnp.ndarray a, int axis, ranks, bint in_place, bint as_numpy):
 
     cdef double cost_ns = job.source.count * (sorting_ns(&job.kind, job.source.length) if ranks is None else 20.0 + 0.5 * job.source.length)
     cdef int workers = workers_for(job.source.count, cost_ns)
-    job.tile_bytes = plan_tile(&job.tile, &job.source, ranks is None and suits_network(&job.source, &job.kind), workers)
+    # A partition must not depend on the target, so it may use the network only where it would sort anyway.
+    cdef bint uses_network = suits_network(&job.source, &job.kind, 2) and (ranks is None or job.source.length <= SELECTED_WHOLE)
+    job.tile_bytes = plan_tile(&job.tile, &job.source, uses_network, workers)
     _owner = reserve(&job.scratch, job.tile_bytes + job.source.length // 8 + 1, workers)
     run_tasks(sort_tile, &job, ceil_div(job.source.count, job.tile.count), cost_ns, workers)
     return result

@@ -167,10 +167,9 @@ def _ranks_of(name: str, kth: Any, kind: Any, array: NDArray[Any], axis: int) ->
         raise InvalidInputError(f"{name}: kind must be 'introselect', got {kind!r}")
     if ranks.dtype.kind not in "iu" or ranks.ndim > 1 or ranks.size == 0 or array.size == 0:
         raise Unsupported("an empty array, or a kth that is not some integers")
-    for rank in (ranks.min(), ranks.max()):
-        if not -length <= int(rank) < length:
-            raise InvalidInputError(f"{name}: kth is {rank}, but the axis has {length} elements")
-    return np.sort(ranks.astype(np.int64) % length, axis=None)
+    if (places := cpu.ranks_of(ranks.tolist(), length)) is None:
+        raise InvalidInputError(f"{name}: kth is {kth}, but the axis has {length} elements")
+    return places
 
 
 @operation(np.partition, Partition, dtypes=DTYPES)
@@ -256,7 +255,7 @@ def argpartition(
     array, axis = _lines("argpartition", np.atleast_1d(numbers(a, "argpartition")), axis, order)
     ranks = _ranks_of("argpartition", kth, kind, array, axis)
     if not in_drop_in.get():
-        indices = ranking.argpartition(array, axis, ranks[0]) if len(ranks) == 1 else None
+        indices = ranking.argpartition(array, axis, ranks)
         return argsort(array, axis) if indices is None else indices
     if array.size == array.shape[axis]:
         return array.argpartition(ranks, axis)
@@ -402,7 +401,7 @@ def _host_numbers(a: Any) -> NDArray[Any]:
     return numbers(numeric_array("top_k", "a", a))
 
 
-@operation(np.unique, Unique, dtypes=DTYPES[:4], numpy_masks=True)
+@operation(np.unique, Unique, dtypes=DTYPES, numpy_masks=True)
 def unique(
     ar: ArrayLike,
     return_index: bool = False,
@@ -415,7 +414,7 @@ def unique(
 ) -> Any:
     """Return the distinct values in ascending order, like `numpy.unique`.
 
-    The kernels take integers and bools. NumPy takes other dtypes, and distinct rows.
+    NumPy finds distinct rows, and the values of float16 and of dtypes that are not real numbers.
 
     Parameters
     ----------
@@ -453,7 +452,9 @@ def unique(
         raise Unsupported("distinct slices")
     if not sorted and in_drop_in.get():
         raise Unsupported("an order of NumPy's own")
-    result = distinct.unique(array, bool(return_index), bool(return_inverse), bool(return_counts))
-    if result is None:
-        raise Unsupported(f"no kernel for {array.size} elements of {array.dtype}")
+    if not equal_nan and array.dtype.kind == "f":
+        raise Unsupported("NaNs that count as distinct")
+    wanted = bool(return_index), bool(return_inverse), bool(return_counts)
+    if (result := distinct.unique(array, *wanted, in_drop_in.get())) is None:
+        raise Unsupported(f"{array.size} elements of {array.dtype}, or zeros of both signs")
     return result

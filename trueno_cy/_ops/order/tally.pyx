@@ -7,7 +7,7 @@ cimport numpy as cnp
 from trueno_cy._array.blocks cimport BLOCK
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
-from .keys cimport TC_REAL_VALUES, ranks_below, set_key_type
+from .keys cimport TC_REAL_VALUES, find_bounds, ranks_below, set_key_type, spans_under
 from .lines cimport CHUNK, Tile, load, open_lines, store
 from .sampling cimport take_sample
 
@@ -126,10 +126,6 @@ cdef class Tally:
         return results + [totals[present]] if with_counts else results
 
 
-cdef inline bint is_narrow(const int64_t* ends, Py_ssize_t length) noexcept:
-    return <unsigned long long>ends[1] - <unsigned long long>ends[0] < <unsigned long long>min(length, <Py_ssize_t>WIDEST_SPAN)
-
-
 cdef Tally tally_of(const Array* array, const Space* space, unsigned long long axes, Py_ssize_t line):
     """Count the elements of a line of over a thousand, or return None unless they are integers close together."""
     cdef Tally tally = Tally.__new__(Tally)
@@ -139,17 +135,17 @@ cdef Tally tally_of(const Array* array, const Space* space, unsigned long long a
     if job.kind.coding.kind == TC_REAL_VALUES:
         return None
     open_lines(&job.lines, array, space, axes, job.kind.dtype, &job.kind, False)
-    cdef int64_t[2] ends = [job.kind.greatest, job.kind.least]
-    cdef Py_ssize_t length = job.lines.length, tasks = ceil_div(length, 4 * CHUNK)
+    cdef int64_t[2] ends
+    cdef Py_ssize_t length = job.lines.length, tasks = ceil_div(length, 4 * CHUNK), widest = min(length, <Py_ssize_t>WIDEST_SPAN)
     take_sample(&job.lines, &job.kind, line, <char*>sample, SAMPLES)
-    job.kind.kernels.bound(ends, <char*>sample, SAMPLES)
-    if not is_narrow(ends, length):
+    find_bounds(&job.kind, ends, <char*>sample, SAMPLES)
+    if not spans_under(ends, widest):
         return None
     cdef cnp.ndarray bounds = np.empty((tasks, 2), np.int64)
     job.line, job.span = line, 2
     tally.run(BOUND, bounds, tasks)
     job.kind.kernels.bound(ends, bounds.data, 2 * tasks)
-    if not is_narrow(ends, length):
+    if not spans_under(ends, widest):
         return None
     job.least, job.span = ends[0], ends[1] - ends[0] + 1
     job.parts = max(min(workers_for(length, 0.5 * length), length // (2 * job.span)), ceil_div(length, LONGEST_PART))

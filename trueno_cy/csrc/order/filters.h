@@ -4,12 +4,18 @@
 
 enum { SPLIT_BLOCK = 512 / KEY_BYTES };  // the same on every target, since it shapes the arrangement
 
-// Writes upwards from `*left` and downwards from `*right`. The last `exact` keys overwrite nothing beyond the two.
-TC_INLINE void split(key **left, key **right, const key *from, ptrdiff_t count, ptrdiff_t exact, key pivot) {
+// Writes upwards from `*left` and downwards from `*right`. Between the two there is room for just `count` keys, or
+// else for that many beside each. The odd keys go first, so that the last register can fill its gap exactly.
+TC_INLINE void split(key **left, key **right, const key *from, ptrdiff_t count, key pivot) {
     key *low = *left, *high = *right;
     ptrdiff_t i = 0;
-#ifdef NATIVE_SPLITS
-    for (; i + NATIVE_LANES + exact <= count; i += NATIVE_LANES) {
+    for (; i < (NATIVE_SPLITS ? count % NATIVE_LANES : count); i++) {
+        const key x = from[i];
+        *low = high[-1] = x;
+        low += x < pivot, high -= x >= pivot;
+    }
+#if NATIVE_SPLITS
+    for (; i < count; i += NATIVE_LANES) {
         const ni x = load_keys(from + i);
         const nm is_below = n_lt_signed(x, n_splat_int((word)pivot));
         const ni both = n_split(is_below, x);
@@ -17,11 +23,6 @@ TC_INLINE void split(key **left, key **right, const key *from, ptrdiff_t count, 
         low += n_chosen(is_below), high -= NATIVE_LANES - n_chosen(is_below);
     }
 #endif
-    for (; i < count; i++) {
-        const key x = from[i];
-        *low = high[-1] = x;
-        low += x < pivot, high -= x >= pivot;
-    }
     *left = low, *right = high;
 }
 
@@ -40,11 +41,11 @@ static ptrdiff_t partition(char *keys, ptrdiff_t count, int64_t pivot) {
             unread += from_left, unread_end -= SPLIT_BLOCK - from_left;
             TC_UNROLL
             for (int i = 0; i < SPLIT_BLOCK; i += NATIVE_LANES) store_keys(block + i, load_keys(from + i));
-            split(&left, &right, block, SPLIT_BLOCK, 0, (key)pivot);
+            split(&left, &right, block, SPLIT_BLOCK, (key)pivot);
         }
     }
     memcpy(held + aside, unread, (size_t)((unread_end - unread) * KEY_BYTES));
-    split(&left, &right, held, right - left, NATIVE_LANES, (key)pivot);
+    split(&left, &right, held, right - left, (key)pivot);
     return left - (key *)keys;
 }
 
@@ -52,7 +53,7 @@ static ptrdiff_t sift(char *inside, int64_t tallies[3], const char *keys, ptrdif
     const key *from = (const key *)keys, low = (key)ends[0], high = (key)ends[1];
     key *to = (key *)inside;
     ptrdiff_t i = 0, below = 0, above_low = 0, above = 0;
-#ifdef NATIVE_SPLITS
+#if NATIVE_SPLITS
     for (const ni lows = n_splat_int((word)low), highs = n_splat_int((word)high); i + NATIVE_LANES <= count; i += NATIVE_LANES) {
         const ni x = load_keys(from + i);
         const nm is_above_low = n_lt_signed(lows, x), is_inside = is_above_low & n_lt_signed(x, highs);

@@ -6,6 +6,7 @@
 
 enum { TC_SIGNED_VALUES, TC_UNSIGNED_VALUES, TC_REAL_VALUES };
 enum { TC_HAS_NAN = 1, TC_HAS_NEGATIVE_ZERO = 2 };
+enum { TC_WIDEST_COUNTED = 2048 };
 
 typedef struct {
     int kind;
@@ -53,6 +54,10 @@ struct tc_order {
     ptrdiff_t (*find)(int64_t *places, ptrdiff_t most, const char *keys, ptrdiff_t count, const int64_t ends[2]);
     // The least key of each column, if the keys are read as whole rows of `columns`.
     void (*column_minima)(char *minima, const char *keys, ptrdiff_t count, ptrdiff_t columns);
+
+    // For under 2**32 keys whose bounds, `ends`, differ by less than TC_WIDEST_COUNTED.
+    void (*counting_sort)(char *keys, ptrdiff_t count, const int64_t ends[2]);
+    void (*counting_argsort)(int64_t *indices, const char *keys, ptrdiff_t count, const int64_t ends[2]);
 
     // A tag has the bits of (key - least) >> dropped above those of its index. Returns whether bits were lost.
     int (*tag)(char *tags, const char *keys, ptrdiff_t first, ptrdiff_t count, int64_t least, int dropped, int index_bits);

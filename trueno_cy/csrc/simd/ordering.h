@@ -20,18 +20,19 @@ TC_INLINE void n_order(ni *low, ni *high) {
 // n_split puts the chosen lanes first, in order, and the others last, in reverse order. n_chosen counts the former.
 // Where registers are narrow a plain loop is as quick, so those targets have neither.
 #if defined(TC_TARGET_avx512)
-#define NATIVE_SPLITS
+#define NATIVE_SPLITS 1
 TC_INLINE int n_chosen(nm chosen) { return __builtin_popcount(chosen); }
 
 #define AT(i) (NATIVE_LANES - 1 - i)
 TC_INLINE ni n_split(nm chosen, ni x) {
-    const __m512i others = ZMM_INT(maskz_compress)(n_not(chosen), (__m512i)x);
+    // On Zen, the form that zeroes the other lanes waits for its destination.
+    const __m512i others = ZMM_INT(mask_compress)((__m512i)x, n_not(chosen), (__m512i)x);
     return (ni)ZMM_INT(mask_compress)(ZMM_INT(permutexvar)((__m512i)(ni){EACH_LANE_AT}, others), chosen, (__m512i)x);
 }
 #undef AT
 
 #elif defined(TC_TARGET_avx2)
-#define NATIVE_SPLITS
+#define NATIVE_SPLITS 1
 TC_INLINE int n_chosen(nm chosen) { return __builtin_popcount((unsigned)n_any(chosen)); }
 
 // For each mask, the 32-bit source of each 32-bit place, in four bits.
@@ -54,4 +55,6 @@ TC_INLINE ni n_split(nm chosen, ni x) {
     const __m256i packed = _mm256_set1_epi32((int)split_sources[n_any(chosen)]);
     return (ni)_mm256_permutevar8x32_epi32((__m256i)x, _mm256_srlv_epi32(packed, _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28)));
 }
+#else
+#define NATIVE_SPLITS 0
 #endif
