@@ -29,7 +29,7 @@ cdef struct Tile:
 cdef void space_of(Space* space, const Array* array, bint in_c_order) noexcept
 cdef void open_lines(Lines* lines, const Array* array, const Space* space, unsigned long long axes, int dtype,
                      const KeyType* kind, bint writes) noexcept
-cdef bint suits_network(const Lines* lines, const KeyType* kind, int per_lane) noexcept
+cdef bint suits_network(const Lines* lines, const KeyType* kind, int longest, int longest_transposed) noexcept
 cdef Py_ssize_t plan_tile(Tile* tile, const Lines* lines, bint has_columns, int workers) noexcept
 cdef Tile tile_at(const Tile* plan, const Lines* lines, Py_ssize_t index, char* data) noexcept nogil
 cdef char* start_of(const Lines* lines, Py_ssize_t line) noexcept nogil

@@ -51,13 +51,13 @@ cdef inline bint lie_side_by_side(const Lines* lines) noexcept:
     return lines.count > 1 and llabs(lines.across.strides[0]) < llabs(lines.along.strides[0])
 
 
-cdef bint suits_network(const Lines* lines, const KeyType* kind, int per_lane) noexcept:
+cdef bint suits_network(const Lines* lines, const KeyType* kind, int longest, int longest_transposed) noexcept:
     """Whether to sort the lines as the columns of a tile. That takes more comparisons, but fills every lane.
 
-    Lines that must first be transposed may have `per_lane` elements for each lane.
+    The limits are in elements for each lane. The second is for lines that do not lie side by side.
     """
     cdef int lanes = kind.kernels.lanes
-    return lines.count >= max(lanes, 4) and lines.length <= (128 if lie_side_by_side(lines) else per_lane) * max(lanes, 2)
+    return lines.count >= max(lanes, 4) and lines.length <= (longest if lie_side_by_side(lines) else longest_transposed) * max(lanes, 2)
 
 
 cdef Py_ssize_t plan_tile(Tile* tile, const Lines* lines, bint has_columns, int workers) noexcept:

@@ -269,7 +269,8 @@ cdef int rank_tiles(Job* job, double line_ns) except -1:
     cdef double cost_ns = line_ns * job.source.count
     cdef int workers = workers_for(job.source.count, cost_ns)
     job.tile_bytes = ceil_div(plan_tile(&job.tile, &job.source, False, workers), 64) * 64
-    _owner = reserve(&job.scratch, job.tile_bytes + room_for(job) + 8 * job.tile.count * (job.target.length | 1), workers)
+    cdef Py_ssize_t index_bytes = 0 if are_rows(&job.target) else 8 * job.tile.count * (job.target.length | 1)
+    _owner = reserve(&job.scratch, job.tile_bytes + room_for(job) + index_bytes, workers)
     return run_tasks(rank_tile, job, ceil_div(job.source.count, job.tile.count), cost_ns, workers)
 
 

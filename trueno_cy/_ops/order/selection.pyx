@@ -282,7 +282,7 @@ cdef int select_in_long_line(Job* job, Py_ssize_t line, const double[::1] ascend
 
 cdef int run_job(Job* job) except -1:
     cdef double cost_ns = job.lines.count * (0.1 * job.kind.size * job.lines.length + 4.0 * job.share_count)
-    cdef bint uses_network = suits_network(&job.lines, &job.kind, 16)
+    cdef bint uses_network = suits_network(&job.lines, &job.kind, 64, 24)
     cdef int workers = workers_for(job.lines.count, cost_ns)
     if not is_long(&job.lines, LONGEST_COPY):
         job.tile_bytes = ceil_div(plan_tile(&job.tile, &job.lines, uses_network, workers), 8) * 8

@@ -197,7 +197,7 @@ cpdef object sort(cnp.ndarray a, int axis, ranks, bint in_place, bint as_numpy):
     cdef double cost_ns = job.source.count * (sorting_ns(&job.kind, job.source.length) if ranks is None else 20.0 + 0.5 * job.source.length)
     cdef int workers = workers_for(job.source.count, cost_ns)
     # A partition must not depend on the target, so it may use the network only where it would sort anyway.
-    cdef bint uses_network = suits_network(&job.source, &job.kind, 2) and (ranks is None or job.source.length <= SELECTED_WHOLE)
+    cdef bint uses_network = suits_network(&job.source, &job.kind, 128, 8) and (ranks is None or job.source.length <= SELECTED_WHOLE)
     job.tile_bytes = plan_tile(&job.tile, &job.source, uses_network, workers)
     _owner = reserve(&job.scratch, job.tile_bytes + job.source.length // 8 + 1, workers)
     run_tasks(sort_tile, &job, ceil_div(job.source.count, job.tile.count), cost_ns, workers)
