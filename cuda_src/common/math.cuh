@@ -55,7 +55,7 @@ template <class T> DEVICE auto lane(T x) { return Lane<decltype(number_of(x))>{n
 
 // A body's result as an element. The bodies for bools work on every byte of a lane.
 template <class Out, class Vector> DEVICE Out element_of(Vector vector) {
-    if constexpr (sizeof(Out) == 1) return convert<Out>((uint8_t)vector.part[0]);
+    if constexpr (is_same<Out, bool_t>) return convert<Out>((uint8_t)vector.part[0]);
     else return convert<Out>(vector.part[0]);
 }
 

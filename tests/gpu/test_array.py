@@ -94,6 +94,17 @@ def test_astype(source):
         assert_same_bits(asarray(x).astype(target).get(), x.astype(target))
 
 
+@pytest.mark.parametrize("source", ["f2", "f4", "f8"])
+def test_a_real_beyond_an_integers_range_wraps_as_on_x86(source):
+    """The emulator ends the process at a cast that the hardware would clamp."""
+    values = [-3.0, -0.5, 300.75, -200, 40000, -40000]
+    on_device = asarray(np.array([*values, np.nan, np.inf], source))
+    for target in (dtype for dtype in DTYPES if dtype.kind in "iu"):
+        wrapped = np.array([*map(int, values)]).astype(target).tolist()
+        assert on_device.astype(target).get().tolist()[:-2] == wrapped
+    assert on_device.astype(np.int32).get().tolist()[-2:] == [-(2**31)] * 2
+
+
 def test_float16_rounds_once():
     ties = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float64)
     ties = np.append((ties[1:] + ties[:-1]) / 2, [65520, 1e300, 1e-300, np.inf, np.nan])

@@ -14,6 +14,7 @@ from tests.gpu.transfers import no_transfers
 from tests.support.bits import assert_same_bits
 from trueno_cy._compiler.bytecode import compile_with_sites
 from trueno_cy._cuda import launch as kernel
+from trueno_cy._cuda import plans
 from trueno_cy.gpu import asarray
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -38,6 +39,7 @@ def with_source(program):
 
 @pytest.fixture
 def launched(monkeypatch):
+    plans.forget()
     kernels, launch = [], kernel.Kernel.launch
     monkeypatch.setattr(
         kernel.Kernel,

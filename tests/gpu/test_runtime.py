@@ -12,6 +12,7 @@ import pytest
 
 import trueno_cy as tc
 import trueno_cy.numpy as tnp
+from tests.gpu.emulator.controls import controls
 from tests.support.programs import attempt, python
 from trueno_cy._cuda import compiler, memory
 from trueno_cy._cuda.launch import Kernel
@@ -67,6 +68,77 @@ def test_no_device(gpu):
 
 def test_no_nvcc(gpu, tmp_path):
     assert_refused("nvcc", PATH=str(tmp_path))
+
+
+@pytest.mark.parametrize(("capability", "reason"), [("61", "need 7.0"), ("70", "older CUDA")])
+def test_a_card_that_is_too_old(gpu, capability, reason, tmp_path):
+    controls()
+    nvcc = tmp_path / "nvcc"
+    nvcc.write_text("#!/bin/sh\necho sm_75 sm_90\n")
+    nvcc.chmod(0o755)
+    assert_refused(reason, EMULATED_CAPABILITY=capability, PATH=str(tmp_path))
+
+
+def cached_by(code, folder, **variables):
+    """Return the one module that a program compiles with the real nvcc, for a driver at rest."""
+    controls()
+    path = os.pathsep.join(os.environ["PATH"].split(os.pathsep)[1:])
+    quietly(code, EMULATED_IDLE="1", TRUENO_CACHE_DIR=str(folder), PATH=path, **variables)
+    (stored,) = folder.iterdir()
+    return stored.read_bytes()
+
+
+def test_a_card_that_is_newer_than_nvcc_gets_ptx(gpu, tmp_path):
+    assert b".entry copy_uint64_to_uint64" in cached_by(COPY, tmp_path, EMULATED_CAPABILITY="990")
+
+
+def test_nvccs_variables_cannot_change_a_kernel(gpu, tmp_path):
+    code = """
+        import os
+        from trueno_cy._cuda import compiler
+        before = dict(os.environ)
+        compiler.load('extern "C" __global__ void f(float *x) { *x = x[1] / x[2] + x[3] * x[4]; }')
+        assert os.environ == before
+    """
+    flags = {
+        "NVCC_APPEND_FLAGS": "--use_fast_math -allow-unsupported-compiler --fmad=true",
+        "NVCC_PREPEND_FLAGS": "-ftz=true",
+        "PTXAS_FLAGS": "-O0",
+    }
+    for card in ({}, {"EMULATED_CAPABILITY": "990"}):
+        plain, flagged = (tmp_path / f"{len(card)}{name}" for name in "ab")
+        assert cached_by(code, plain, **card) == cached_by(code, flagged, **card, **flags)
+
+
+def test_pycudas_cache_is_never_asked(gpu, monkeypatch, tmp_path):
+    """Some of its versions warn at each miss."""
+    import pycuda.compiler
+
+    caches, compile_plain = [], pycuda.compiler.compile_plain
+    monkeypatch.setenv("TRUENO_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(
+        pycuda.compiler, "compile_plain", lambda *a: caches.append(a[4]) or compile_plain(*a)
+    )
+    compiler.load('extern "C" __global__ void nothing() {}')
+    assert caches == [False] and len(list(tmp_path.iterdir())) == 1
+
+
+def test_ctrl_c_leaves_no_context_pushed(gpu):
+    code = """
+        import signal, trueno_cy as tc, pycuda.driver
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        x = tc.gpu.arange(3)
+        x.copy().get()
+        for i in range(3000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, (1 + i % 97) * 1e-6)
+                while True:
+                    tc.gpu.synchronize(), x.copy().get()
+            except KeyboardInterrupt:
+                assert pycuda.driver.Context.get_current() is None
+        print(x.get())
+    """
+    assert quietly(code) == "[0 1 2]"
 
 
 def test_use_after_fork(gpu):
@@ -138,12 +210,32 @@ def test_device_memory_exhausted(gpu):
 def test_the_pool_reuses_memory_and_gives_it_back(gpu):
     x = asarray(np.ones(10_000, np.float32))
     tc.gpu.free_unused_memory()
-    before = len(memory._allocations)
+    before = len(memory.allocations)
     for _ in range(50):
         x[:9000] * 2 + 1
-    assert len(memory._allocations) == before + 2
+    assert len(memory.allocations) == before + 2
     tc.gpu.free_unused_memory()
-    assert len(memory._allocations) == before
+    assert len(memory.allocations) == before
+
+
+def test_the_pool_keeps_little_and_can_fill_the_device(gpu):
+    controls()
+    code = """
+        import trueno_cy as tc
+        from tests.gpu.emulator.controls import controls
+        for size in range(2**24, 2**31 + 1, 2**24):
+            tc.gpu.empty(size, "u1")
+        print(controls().used_bytes <= 10 * 2**30, tc.gpu.empty(78 * 2**30, "u1").nbytes >> 30)
+    """
+    assert quietly(code, EMULATED_IDLE="1", EMULATED_BYTES=str(157 * 2**29)) == "True 78"
+
+
+def test_large_copies_go_through_pinned_memory(gpu):
+    x = np.random.default_rng(0).integers(0, 256, 17 * 2**20 + 1, np.uint8)
+    assert np.array_equal(asarray(x).get(), x)
+    before = controls().pinned_copies
+    asarray(x).get()
+    assert controls().pinned_copies == before + 6
 
 
 def test_the_cache_serves_later_runs_and_survives_races_and_damage(gpu, tmp_path):
@@ -206,7 +298,7 @@ def test_mixed_host_and_device_arguments(gpu, call, name):
         lambda x: x * 1j,
         lambda x: tc.add(x.astype(np.int8), x.astype(np.int8)),
         lambda x: tc.add(x, x, where=x > 0),
-        lambda x: tc.add.reduce(x),
+        lambda x: tc.subtract.reduce(x),
         lambda x: tc.sum(x, initial=1),
         lambda x: tc.linalg.norm(x, 3),
         lambda x: tc.where(x),

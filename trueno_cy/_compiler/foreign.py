@@ -1,5 +1,6 @@
 """Operations on the arrays of other libraries, which the machine offers before Python does them."""
 
+import math
 import operator
 import sys
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from trueno_cy._array.fp_errors import errors_acted_on
 from trueno_cy._compiler import on_device, on_interop
 from trueno_cy._compiler.body import Body
 from trueno_cy._compiler.eager import call_method
+from trueno_cy._compiler.machine import Deferred
 from trueno_cy._compiler.on_device import DevicePending
 from trueno_cy._compiler.on_interop import InteropPending
 from trueno_cy._compiler.steps import Call, Origin, Pending
@@ -87,7 +89,7 @@ def _is_library_array(kind: type) -> bool:
 def takes(kind: type, is_fused: bool) -> bool:
     """Whether an operation with an operand of this type should be offered to `defer`."""
     if kind is MethodType:  # it may be bound to such an array
-        return is_fused or bool(DeviceArrayBase.__subclasses__())
+        return is_fused
     return _is_foreign(kind, is_fused)
 
 
@@ -97,11 +99,16 @@ def _is_foreign(kind: type, is_fused: bool = True) -> bool:
     return is_fused and _is_library_array(kind)
 
 
+def _is_handle(value: Any) -> bool:
+    """Whether it stands for a step of a `device_batch`."""
+    return isinstance(value, Deferred) and not isinstance(value, Pending)
+
+
 def has_method(array: Any, name: str) -> bool:
     """Whether a call of this method should be offered, as `eager.call_method`."""
     if name in _REDUCTIONS:
         return _reduces_with_ours(array)
-    is_devices = isinstance(array, DeviceArrayBase | DevicePending)
+    is_devices = isinstance(array, DeviceArrayBase | DevicePending) or _is_handle(array)
     return name == "clip" or (is_devices and name in ("astype", "reshape", "transpose"))
 
 
@@ -162,11 +169,13 @@ def _update(call: Call, origin: Origin) -> Pending | None:
     """Work that waits has no views, so a write changes only what it stands for."""
     target = call.operands[0]
     is_lazy = library_of(target) == "dask" or _is_bare_and_lazy(target)
-    if not is_lazy and not isinstance(target, Pending):
+    if not is_lazy and not isinstance(target, Pending | DeviceArrayBase):
         return None
     result = _apply(call, origin)
     if result is None or is_lazy:  # Dask has no in-place operators
         return result
+    if isinstance(target, DeviceArrayBase) and type(result) is DevicePending:
+        return on_device.assign_result(target, result, origin)
     if type(target) is DevicePending and type(result) is DevicePending:
         return target if on_device.update(target, result, origin) else None
     if type(target) is InteropPending and type(result) is InteropPending:
@@ -202,7 +211,8 @@ def _look(function: Any, array: Any, rest: tuple[Any, ...]) -> Any:
     """Return a view, a column or a fact that needs no work, so that the pass can go on."""
     if function is getattr and type(array) is DevicePending:
         step = array.step
-        return {"shape": step.shape, "dtype": step.dtype, "ndim": len(step.shape)}.get(rest[0])
+        facts = {"shape": step.shape, "dtype": step.dtype, "ndim": len(step.shape)}
+        return (facts | {"size": math.prod(step.shape)}).get(rest[0])
     if function is len and type(array) is DevicePending:
         return array.step.shape[0]
     if function is operator.getitem and _is_bare_and_lazy(array):  # Dask's slices are no views
@@ -236,9 +246,28 @@ def _call_method(origin: Origin, array: Any, name: str, /, *rest: Any, **keyword
     if name == "astype" and len(rest) == 1 and type(rest[0]) is not tuple:
         is_dtype = type(rest[0]) in (str, type) or isinstance(rest[0], np.dtype)
         return on_device.astype(array, np.dtype(rest[0]), origin) if is_dtype else None
-    if name in ("reshape", "transpose") and isinstance(array, DeviceArrayBase) and _is_plain(rest):
-        return getattr(array, name)(*rest)
+    if name in ("reshape", "transpose") and _is_device_array(array) and _is_plain(rest):
+        is_view = name == "transpose" or array._view.reshaped(array._lengths(*rest)) is not None
+        return getattr(array, name)(*rest) if is_view else None
     return None
+
+
+def _is_device_array(value: Any) -> Any:
+    return isinstance(value, DeviceArrayBase)
+
+
+def _diff(origin: Origin, a: Any, n: Any = 1, axis: Any = -1) -> Pending | None:
+    from trueno_cy._cuda.manipulation import neighbours
+
+    call = _as_call(operator.sub, neighbours(a, axis)) if n == 1 and a.dtype != bool else None
+    return None if call is None else _apply(call, origin)
+
+
+_OF_DEVICE_ARRAYS: dict[int, Callable[..., Any]] = {
+    id(function): model
+    for theirs, model in ((np.roll, on_device.roll), (np.diff, _diff))
+    for function in (theirs, registry.wrapper_of(theirs) if registry.find(theirs) else theirs)
+}
 
 
 def _try(
@@ -246,7 +275,12 @@ def _try(
 ) -> Any:
     if function is call_method:
         return _call_method(origin, *arguments, **keywords)
-    if type(function) is MethodType and _is_foreign(type(array := function.__self__)):
+    if arguments and _is_device_array(arguments[0]):
+        if function is operator.setitem:  # of the whole view
+            return on_device.assign(arguments[0], arguments[1], origin)
+        if id(function) in _OF_DEVICE_ARRAYS and _is_plain((*arguments[1:], *keywords.values())):
+            return _OF_DEVICE_ARRAYS[id(function)](origin, *arguments, **keywords)
+    if type(function) is MethodType and _is_library_array(type(array := function.__self__)):
         name = getattr(function, "__name__", "")
         is_offered = has_method(array, name) and getattr(type(array), name, 0) is function.__func__
         return _call_method(origin, array, name, *arguments, **keywords) if is_offered else None
@@ -273,8 +307,14 @@ def defer(
     """Return the result of a call, a `Deferred` for it, or NotImplemented. Nothing may change."""
     if errors_acted_on():
         return NotImplemented
+    return attempt(Origin(name, body.filename, body.line_of(pc)), function, arguments, keywords)
+
+
+def attempt(
+    origin: Origin, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
     try:
-        found = _try(Origin(name, body.filename, body.line_of(pc)), function, arguments, keywords)
+        found = _try(origin, function, arguments, keywords)
     except (ArithmeticError, LookupError, TypeError, ValueError):
         return NotImplemented  # Python raises it again, with the program's traceback
     return NotImplemented if found is None else found

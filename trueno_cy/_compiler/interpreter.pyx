@@ -6,13 +6,16 @@ can run. Before an instruction that only Python can do, and after a write that t
 see, the machine commits. In between it can always go back to its checkpoint.
 """
 
+from importlib import import_module
 from types import BuiltinMethodType
+
+from trueno_cy._array.devices import DeviceArrayBase
 
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.function cimport PyFunction_GetCode
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
@@ -34,7 +37,7 @@ from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
 from .inlining cimport enter_helper
 from .indexing cimport ELEMENT_GAIN_NS, element_at
 from .machine cimport (
-    DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, Machine, Status, abandon, commit, drop, forget_checkpoint,
+    DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, DeviceWork, Machine, Status, abandon, commit, drop, forget_checkpoint,
     make_room, may_commit, point_at, read_backend, replace, restore_checkpoint, set_checkpoint,
 )
 from .scopes cimport Scope, unbound_error
@@ -58,6 +61,8 @@ cdef enum:
 
 cdef dict functions, methods
 cdef object identify, foreign, observer
+cdef object DEVICE_ARRAY = DeviceArrayBase, new_device_work = None
+cdef dict NO_KEYWORDS = {}
 cdef bint is_listening = False
 cdef Machine idle = None
 
@@ -118,7 +123,7 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
             site = site.next
             if region >= outcome.regions:  # begun, and not done
                 end_promise(site)
-        if machine.top != machine.bottom or machine.names.count or machine.graph.pending_count:
+        if machine.top != machine.bottom or machine.names.count or machine.graph.pending_count or machine.has_deferred:
             abandon(machine)
         forget_checkpoint(machine)
         machine.site = machine.saved_site = None
@@ -289,6 +294,8 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
             pc = instruction.argument
             if may_commit(machine, scope):
                 PyErr_CheckSignals()
+                if machine.device_work is not None and machine.device_work.has_writes and &instructions[pc] < instruction:
+                    status = WROTE  # so that every turn of a loop has the same launch plan
             elif (status := spend(machine, &instructions[pc], instruction)) != DONE:
                 return status
         elif instruction.op == RETURN:
@@ -418,7 +425,7 @@ cdef Status store(Machine machine, const Scope* scope, const Instruction* instru
         machine.names.assigned[machine.names.count] = instruction.argument
         machine.names.count += 1
         old = held = machine.names.in_frame(variable)
-        if old != NULL and references(old) == 2 and not can_add(old):
+        if old != NULL and references(old) == 2 and not can_add(old) and not is_on_device(old):
             status = WROTE if may_commit(machine, scope) else DECLINED  # its end may have effects, as a file's has
     elif value.kind == NODE:
         old = <PyObject*>(<Node>value.object).owner
@@ -459,10 +466,13 @@ cdef Status attempt(Machine machine, Scope* scope, Instruction* instruction) exc
         if not (instruction.is_slow and instruction.op == BINARY):
             status = operators.operate(machine, scope, instruction)
     elif instruction.op == ATTRIBUTE or instruction.op == METHOD:
-        status = get_attribute(machine, instruction)
+        if not (machine.top[-1].kind == OBJECT and is_on_device(machine.top[-1].object)):
+            status = get_attribute(machine, instruction)
     elif instruction.op == CALL:
         status = call_function(machine, scope, instruction)
     elif instruction.op == STORE_INDEX:
+        if (machine.top - instruction.count - 1).kind == OBJECT and is_on_device((machine.top - instruction.count - 1).object):
+            return defer_on_device(machine, scope, instruction)
         return operators.set_item(machine, scope, instruction)
     elif instruction.op == UNPACK:
         return unpack(machine, instruction.argument)
@@ -474,7 +484,7 @@ cdef Status attempt(Machine machine, Scope* scope, Instruction* instruction) exc
             replace(machine, 2, &result)
             return DONE
     if status == DECLINED and instruction.op in (INDEX, UNARY, BINARY, IN_PLACE, ATTRIBUTE, METHOD, CALL):
-        return defer(machine, instruction)
+        return defer(machine, scope, instruction)
     return status
 
 
@@ -482,12 +492,49 @@ def is_in(item, container):
     return item in container
 
 
-cdef Status defer(Machine machine, const Instruction* instruction) except? FATAL:
+cdef inline bint is_on_device(PyObject* held) noexcept:
+    return PyObject_TypeCheck(<object>held, <PyTypeObject*>DEVICE_ARRAY) or (
+        isinstance(<object>held, Deferred) and (<Deferred>held).is_on_device)
+
+
+cdef Status defer_on_device(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
+    global new_device_work
+    cdef Value result
+    if instruction.op == METHOD:  # the call will be offered, with its arguments
+        is_offered = foreign.has_method(object_of(machine.top - 1), <object>instruction.constant)
+        return push_method_name(machine, instruction) if is_offered else DECLINED
+    if new_device_work is None:
+        new_device_work = import_module("trueno_cy._compiler.device_batch").Batch
+    if machine.device_work is None:
+        machine.device_work, machine.has_deferred = <DeviceWork>new_device_work(), True
+    if instruction.op == BINARY and machine.top[-1].kind != GROUP and machine.top[-2].kind != GROUP and not (
+            is_array(machine.top - 1) or is_array(machine.top - 2)):
+        function, keywords = operators.python_operator(instruction.argument, False), NO_KEYWORDS
+        arguments = object_of(machine.top - 2), object_of(machine.top - 1)
+    else:
+        function, arguments, keywords = eager.as_call(machine, instruction)
+    origin = <object>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name
+    found = machine.device_work.defer(function, arguments, keywords, origin, may_commit(machine, scope))
+    machine.graph.gain_ns += 1000
+    if found is NotImplemented:
+        return DECLINED
+    if instruction.op == STORE_INDEX:
+        drop(machine, eager.count_operands(instruction))
+    else:
+        set_object(blank(&result), <PyObject*>found)
+        replace(machine, eager.count_operands(instruction), &result)
+    return DONE
+
+
+cdef Status defer(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
     """Offer an operation on another library's array to `foreign`."""
     cdef int i, count = eager.count_operands(instruction)
     cdef Value* operand
     cdef Value result
     cdef bint is_foreign = False
+    for i in range(count):
+        if machine.top[-1 - i].kind == OBJECT and is_on_device(machine.top[-1 - i].object):
+            return defer_on_device(machine, scope, instruction)
     for i in range(count):
         operand = machine.top - 1 - i
         if machine.on_gpu and machine.is_fused and is_array(operand):

@@ -19,7 +19,15 @@ cdef enum Status:
 
 # An operation on other libraries' arrays that waits to be fused.
 cdef class Deferred:
-    pass
+    cdef bint is_on_device
+
+
+# The operations on device arrays since the last commit, which `device_batch` keeps.
+cdef class DeviceWork:
+    cdef bint has_writes
+
+    cdef object defer(self, object function, tuple arguments, dict keywords, tuple origin, bint may_write)
+    cdef object compute(self, list deferred, bint is_observed)
 
 
 @cython.final
@@ -34,6 +42,7 @@ cdef class Machine:
     cdef bint has_deferred, on_gpu, is_fused, is_eager
     cdef bint blames_model  # for the restart under way, so the helpers around it may be tried again
     cdef bint in_loop_header, in_loop_nest  # where the machine must be able to leave the whole loop to Python
+    cdef DeviceWork device_work  # or None
     cdef Site site
     cdef int regions
     cdef Machine next_idle

@@ -28,6 +28,16 @@ cdef class Deferred:
     """Subclasses have `compute(deferred)`, a static method that returns the value of each of a list."""
 
 
+cdef class DeviceWork:
+    cdef object defer(self, object function, tuple arguments, dict keywords, tuple origin, bint may_write):
+        """Return the result of a call, a `Deferred` for it, or NotImplemented. `origin` is a body, a pc and a name."""
+        raise NotImplementedError
+
+    cdef object compute(self, list deferred, bint is_observed):
+        """Make the writes, and return the value of each of a list."""
+        raise NotImplementedError
+
+
 @cython.final
 cdef class Machine:
     def __cinit__(self):
@@ -61,30 +71,49 @@ cdef int point_at(Machine machine, int pc) except -1:
     return 0
 
 
-cdef int find_deferred(Value* value, list places) except -1:
+cdef int find_deferred(Value* value, list places, bint on_device) except -1:
     cdef Py_ssize_t i, found = len(places)
-    if value.kind == OBJECT and isinstance(<object>value.object, Deferred):
+    if value.kind == OBJECT and isinstance(<object>value.object, Deferred) and (<Deferred>value.object).is_on_device == on_device:
         places.append(<size_t>value)
     for i in range((<Group>value.object).count if value.kind == GROUP else 0):
-        find_deferred(&(<Group>value.object).items[i], places)
+        find_deferred(&(<Group>value.object).items[i], places, on_device)
         if len(places) > found:
             (<Group>value.object).real = None  # only `foreign` has seen it
     return 0
 
 
-cdef int compute_deferred(Machine machine) except -1:
+cdef int replace_deferred(Machine machine, DeviceWork work) except -1:
+    """Compute the deferred values that belong to `work`, or with None the others."""
     cdef list places = []
     cdef Value* value = machine.values
     cdef size_t place
-    machine.has_deferred = False
+    cdef Py_ssize_t i
     while value != machine.top:
-        find_deferred(value, places)
+        find_deferred(value, places, work is not None)
         value += 1
+    if not places and work is None:
+        return 0
     deferred = [<object>(<Value*>place).object for place in places]
-    for place, result in zip(places, deferred[0].compute(deferred) if deferred else ()):
+    results = deferred[0].compute(deferred) if work is None else work.compute(deferred, machine.graph.observer is not None)
+    for i in range(len(places)):
+        place, result = places[i], results[i]
         clear(<Value*>place)
         set_object(<Value*>place, <PyObject*>result)
     return 0
+
+
+cdef int compute_deferred(Machine machine) except -1:
+    """Work on the device reads no host array, and waits for the commit."""
+    machine.has_deferred = machine.device_work is not None
+    return replace_deferred(machine, None)
+
+
+cdef int compute_on_device(Machine machine) except -1:
+    cdef DeviceWork work = machine.device_work
+    machine.device_work, machine.has_deferred = None, False
+    if work.has_writes:
+        machine.saved_site = None  # there is no way back now
+    return replace_deferred(machine, work)
 
 
 cdef int give_warnings(Machine machine) except -1:
@@ -117,6 +146,8 @@ cdef bint commit(Machine machine) except -1:
         return False
     if machine.has_deferred:
         compute_deferred(machine)
+    if machine.device_work is not None:
+        compute_on_device(machine)
     forget_checkpoint(machine)
     machine.graph.pinned_bytes = 0
     while value != machine.top:  # the program's code may give an array another shape
@@ -157,7 +188,7 @@ cdef int abandon(Machine machine) except -1:
     """Drop all that has happened since the checkpoint."""
     drop(machine, machine.top - machine.bottom)
     machine.names.discard()
-    machine.has_deferred = False
+    machine.has_deferred, machine.device_work = False, None
     machine.graph.forget(machine.saved_serial)
     if machine.graph.helpers:
         machine.graph.helpers = []

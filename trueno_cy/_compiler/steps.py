@@ -102,7 +102,7 @@ class Pass:
 
     @property
     def operations(self) -> list[str]:
-        return [step.name for step in self.steps]
+        return [step.name for step in self.steps if step.name]
 
     def announce(self, noun: str) -> None:
         """Tell `explain` of a pass that the machine does not run."""

@@ -12,10 +12,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from trueno_cy._array import devices
 from trueno_cy._array.layout import may_write_into, memory_order
+from trueno_cy._cuda import dlpack, manipulation, pinned, recording, walk
 from trueno_cy._cuda import driver as _driver
-from trueno_cy._cuda import walk
+from trueno_cy._cuda.array_base import ArrayBase
 from trueno_cy._cuda.memory import Block
 from trueno_cy._cuda.numpy_protocols import NumPyProtocols
+from trueno_cy._cuda.plans import planned
+from trueno_cy._cuda.recording import Number
 from trueno_cy._cuda.view import View, compact_strides
 from trueno_cy._dispatch import dispatcher, validation
 from trueno_cy._dispatch.operands import without_repeats
@@ -23,7 +26,6 @@ from trueno_cy._dispatch.validation import Shape
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 LEGACY_STREAM = 1  # how `__cuda_array_interface__` names the stream that all our work is on
-_MOST_AXES = 64
 
 
 class Flags(NamedTuple):
@@ -32,7 +34,7 @@ class Flags(NamedTuple):
     writeable: bool
 
 
-class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
+class DeviceArray(ArrayBase, NumPyProtocols, devices.DeviceArrayBase):
     """An array in the GPU's memory, made by `asarray` or by a function of such arrays.
 
     Its operators and reductions are trueno_cy's functions. Indexing with integers and slices, `T`,
@@ -46,49 +48,27 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
     (array([2., 6.]), 10.0)
     """
 
-    __slots__ = ("__weakref__", "_owner", "_view", "_writeable")
-
-    _view: View
-    _owner: object
-    _writeable: bool
+    __slots__ = ("__weakref__",)
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         raise TypeError("a DeviceArray is made by tc.gpu.asarray")
 
     def _like(self, view: View) -> DeviceArray:
-        if len(view.shape) > _MOST_AXES:
-            raise ShapeError(f"an array has up to {_MOST_AXES} axes, got {len(view.shape)}")
-        return wrap(view, self._owner, self._writeable)
+        return self._over(view, self._owner, self._layout.is_writeable)
 
     def _broadcast_to(self, shape: Shape) -> DeviceArray:
         return self._like(self._view.broadcast_to(shape))
 
-    def _empty(self, shape: Shape, dtype: np.dtype[Any]) -> DeviceArray:
-        return empty(shape, dtype)
+    def _empty(self, shape: Shape, dtype: Any, order: Sequence[int] | None = None) -> DeviceArray:
+        return empty(shape, device_dtype("empty", "the result", dtype), order)
 
-    def _empty_like(self, dtype: DTypeLike | None) -> DeviceArray:
-        wanted = self.dtype if dtype is None else device_dtype("empty_like", "the result", dtype)
-        return empty(self.shape, wanted, self._view.order)
-
-    @property
-    def shape(self) -> Shape:
-        return self._view.shape
+    def _uploaded(self, host: NDArray[Any]) -> DeviceArray:
+        return upload(host)
 
     @property
-    def strides(self) -> Shape:
-        return self._view.strides
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._view.dtype
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return self._view.size
+    def device(self) -> str:
+        """Where the array is: always "cuda:0", the first visible GPU."""
+        return "cuda:0"
 
     @property
     def itemsize(self) -> int:
@@ -100,7 +80,8 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
 
     @property
     def flags(self) -> Flags:
-        return Flags(self._view.is_compact(), self.T._view.is_compact(), self._writeable)
+        view = self._view
+        return Flags(view.is_compact(), view.transposed().is_compact(), self._layout.is_writeable)
 
     @property
     def T(self) -> DeviceArray:
@@ -112,19 +93,47 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
             "version": 3,
             "shape": self.shape,
             "typestr": self.dtype.str,
-            "data": (self._view.pointer if self.size else 0, not self._writeable),
+            "data": (int(self._view.pointer) if self.size else 0, not self._layout.is_writeable),
             "strides": None if self._view.is_compact() else self.strides,
             "stream": LEGACY_STREAM,
         }
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.DEVICE
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        if dl_device is not None and tuple(dl_device) != dlpack.DEVICE:
+            raise BufferError(f"a DeviceArray cannot go to device {dl_device}: call .get()")
+        is_versioned = max_version is not None and max_version[0] >= 1
+        # PyTorch ends the process at a negative stride, and the first version has no flags.
+        is_reversed = any(
+            n > 1 and step < 0 for n, step in zip(self.shape, self.strides, strict=True)
+        )
+        must_copy = is_reversed or not (is_versioned or self._layout.is_writeable)
+        if must_copy and copy is False:
+            raise BufferError(
+                f"a {'reversed' if is_reversed else 'read-only'} DeviceArray cannot be shared"
+            )
+        is_copy = bool(copy or must_copy)
+        shared = self.astype(self.dtype) if is_copy else self
+        if stream not in (None, LEGACY_STREAM, -1):
+            _driver.synchronize()
+        return dlpack.export(shared, is_versioned, is_copy)
 
     def get(self) -> NDArray[Any]:
         """Return a copy on the host, with the axes in the same order in memory."""
         order = self._view.order
         source = compact(self, order)
         host = np.ndarray(self.shape, self.dtype, strides=source.strides if self.size else None)
-        with _driver.device() as driver:
-            if self.size:
-                driver.memcpy_dtoh(_flat_bytes(host, order), source._view.pointer)
+        if self.size:
+            pinned.fetch(_flat_bytes(host, order), source._view.pointer)
         _report_transfer("to_host", host.nbytes)
         return host
 
@@ -162,18 +171,56 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
         *shape : ints or tuple
             The new lengths.
         """
-        given = shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape
+        view = self._view.reshaped(lengths := self._lengths(*shape))
+        return self.copy().reshape(lengths) if view is None else self._like(view)
+
+    def _lengths(self, *shape: Any) -> Shape:
+        given = shape[0] if len(shape) == 1 and np.iterable(shape[0]) else shape
         lengths = tuple(map(operator.index, given))
         if lengths.count(-1) == 1 and (known := -math.prod(lengths)) > 0:
             lengths = tuple(self.size // known if n == -1 else n for n in lengths)
         if min(lengths, default=0) < 0 or math.prod(lengths) != self.size:
             raise ShapeError(f"reshape: shape {self.shape} cannot become {tuple(given)}")
-        view = self._view.reshaped(lengths)
-        return self.copy().reshape(lengths) if view is None else self._like(view)
+        return lengths
 
-    def copy(self) -> DeviceArray:
-        """Return a copy in C order."""
-        return _copied(self, None, self.dtype)
+    def ravel(self, order: str = "C") -> DeviceArray:
+        """Return the elements as a vector: a view if they lie in that order with no gaps.
+
+        Parameters
+        ----------
+        order : {"C", "F", "A", "K"}, optional
+            The order in which to read them, as in NumPy.
+        """
+        axes = manipulation.order_of("ravel", self, order)
+        return compact(self.transpose(axes[::-1])).reshape(-1)
+
+    def take(
+        self, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
+    ) -> Any:
+        """Return the elements at some places along an axis, like ``numpy.take``.
+
+        Parameters
+        ----------
+        indices : DeviceArray or array_like of ints
+            The places. Those on the host are uploaded.
+        axis : int, optional
+            By default the array is flattened.
+        out : DeviceArray, optional
+            Where to write the result.
+        mode : {"raise", "wrap", "clip"}, optional
+            What becomes of an index out of range. To check those on the device, "raise" waits.
+        """
+        return manipulation.take(self, indices, axis, out, mode)
+
+    def copy(self, order: str = "C") -> DeviceArray:
+        """Return a copy.
+
+        Parameters
+        ----------
+        order : {"C", "F", "A", "K"}, optional
+            Its layout, as in NumPy.
+        """
+        return _copied_as(self, order, None)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> DeviceArray:
         """Return the elements as `dtype`, with the axes in the same order in memory.
@@ -185,34 +232,15 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
         copy : bool, optional
             If false, an array that has this dtype already is returned as it is.
         """
-        wanted = device_dtype("astype", "the result", dtype)
-        return (
-            self if wanted == self.dtype and not copy else _copied(self, self._view.order, wanted)
-        )
+        if not copy and device_dtype("astype", "the result", dtype) == self.dtype:
+            return self
+        return _copied_as(self, "K", np.dtype(dtype))
 
     def __getitem__(self, key: Any) -> DeviceArray:
-        return self._like(self._view.indexed(key))
+        return self._indexed(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        devices.is_on_device("assignment", {"the array": self, "the value": value})
-        target = self._view.indexed(key)
-        if not self._writeable:
-            raise InvalidInputError("assignment: the array is read-only")
-        if not isinstance(value, DeviceArray):
-            if value is None:
-                raise TypeError("assignment: the value must be a number, got None")
-            element: Any = np.empty((), self.dtype)
-            element[()] = value
-            walk.copy(target, element[()])
-            return
-        while value.ndim > len(target.shape) and value.shape[0] == 1:
-            value = value[0]
-        shapes = {"the value": value.shape, "the target": target.shape}
-        if validation.broadcast_shape("assignment", shapes) != target.shape:
-            raise ShapeError(f"assignment: a value of shape {value.shape} exceeds {target.shape}")
-        if value._view != target:
-            value = value if may_write_into(target, (value._view,)) else value.copy()
-            walk.copy(target, value._view)
+        assign(self._indexed(key), value)
 
     def __len__(self) -> int:
         if not self.ndim:
@@ -244,11 +272,27 @@ class DeviceArray(NumPyProtocols, devices.DeviceArrayBase):
         return self.astype(self.dtype)
 
 
-def wrap(view: View, owner: object, writeable: bool = True) -> DeviceArray:
-    """Return an array over memory that lives as long as `owner`."""
-    array = DeviceArray.__new__(DeviceArray)
-    array._view, array._owner, array._writeable = view, owner, writeable
-    return array
+@planned
+def assign(array: DeviceArray, value: Any) -> None:
+    devices.is_on_device("assignment", {"the array": array, "the value": value})
+    target = array._view
+    if not array._layout.is_writeable:
+        raise InvalidInputError("assignment: the array is read-only")
+    if not isinstance(value, DeviceArray):
+        if value is None:
+            raise TypeError("assignment: the value must be a number, got None")
+        element: Any = np.empty((), array.dtype)
+        element[()] = value
+        walk.copy(target, Number(element[()], "assign", 1))
+        return
+    while value.ndim > len(target.shape) and value.shape[0] == 1:
+        value = value[0]
+    shapes = {"the value": value.shape, "the target": target.shape}
+    if validation.broadcast_shape("assignment", shapes) != target.shape:
+        raise ShapeError(f"assignment: a value of shape {value.shape} exceeds {target.shape}")
+    if value._view != target:
+        value = value if may_write_into(target, (value._view,)) else value.copy("K")
+        walk.copy(target, value._view)
 
 
 def device_dtype(function: str, name: str, dtype: Any) -> np.dtype[Any]:
@@ -261,13 +305,19 @@ def empty(shape: Shape, dtype: np.dtype[Any], order: Sequence[int] | None = None
     """Return a compact array. `order` has the fastest axis first; by default it is C's."""
     block = Block(math.prod(shape) * dtype.itemsize)
     strides = compact_strides(shape, dtype.itemsize, order)
-    return wrap(View(block.pointer, shape, strides, dtype), block)
+    return DeviceArray._over(View(block.pointer, shape, strides, dtype), block)
 
 
 def _copied(array: DeviceArray, order: Sequence[int] | None, dtype: np.dtype[Any]) -> DeviceArray:
     result = empty(array.shape, dtype, order)
     walk.copy(result._view, array._view)
     return result
+
+
+@planned
+def _copied_as(array: DeviceArray, order: str, dtype: np.dtype[Any] | None) -> DeviceArray:
+    wanted = array.dtype if dtype is None else device_dtype("astype", "the result", dtype)
+    return _copied(array, manipulation.order_of("copy", array, order), wanted)
 
 
 def compact(
@@ -287,6 +337,7 @@ def _flat_bytes(array: NDArray[Any], order: Sequence[int]) -> NDArray[np.uint8]:
 
 
 def _report_transfer(direction: str, nbytes: int) -> None:
+    recording.spoil()
     if (observer := dispatcher.get_observer()) is not None:
         observer.transfer(direction, nbytes)
 
@@ -298,8 +349,7 @@ def upload(host: NDArray[Any]) -> DeviceArray:
     slowest_first = np.asarray(host.transpose(order[::-1]), dtype, order="C")
     array = empty(host.shape, dtype, order)
     if host.size:
-        with _driver.device() as driver:
-            driver.memcpy_htod(array._view.pointer, slowest_first.reshape(-1).view(np.uint8))
+        pinned.send(array._view.pointer, slowest_first.reshape(-1).view(np.uint8))
     _report_transfer("to_device", array.nbytes)
     return array
 

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import re
-import subprocess
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ import numpy as np
 from trueno_cy._array.dtypes import dtype_macros
 from trueno_cy._cuda import cache
 from trueno_cy._cuda import driver as _driver
+from trueno_cy._cuda.nvcc import find_nvcc, harmless_environment, run_nvcc
 from trueno_cy.errors import GpuError, InvalidInputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -41,21 +41,11 @@ def source_of(
     return "\n".join([*definitions, f'#include "{file}"', *lines, ""])
 
 
-def run_nvcc(*arguments: str) -> str:
-    try:
-        done = subprocess.run([_driver.find_nvcc(), *arguments], capture_output=True, text=True)
-    except OSError as error:
-        raise GpuError(f"nvcc could not be run: {error}") from error
-    if done.returncode:
-        raise GpuError(f"nvcc failed:\n{done.stdout}{done.stderr}".rstrip())
-    return done.stdout
-
-
 @functools.cache
 def _toolchain() -> bytes:
     """A digest of all that a module depends on, beside its own text."""
-    digest = hashlib.sha256(run_nvcc("--version").encode())
-    digest.update(repr((OPTIONS, _driver.device().architecture)).encode())
+    device, digest = _driver.device(), hashlib.sha256(run_nvcc("--version").encode())
+    digest.update(repr((OPTIONS, device.architecture, device.target)).encode())
     for path in sorted(p for folder in INCLUDE_DIRS for p in folder.rglob("*")):
         if path.suffix in (".h", ".cu", ".cuh"):
             digest.update(path.read_bytes())
@@ -63,27 +53,36 @@ def _toolchain() -> bytes:
 
 
 def _compile(source: str, key: str) -> Any:
+    """PyCUDA's own cache is not written atomically, and costs a further run of nvcc.
+
+    Without it, the cubin for ours shows only on its way to the driver.
+    """
     from pycuda.compiler import SourceModule
 
-    device = _driver.device()
-    # PyCUDA's cache is not written atomically, so it gets a private one, and we take the cubin.
-    with tempfile.TemporaryDirectory() as folder, device as driver:
+    with _driver.device() as driver, harmless_environment():
+        load_image, thread = driver.module_from_buffer, threading.get_ident()
+
+        def keep_and_load(image: bytes, *arguments: Any, **keywords: Any) -> Any:
+            if threading.get_ident() == thread:
+                cache.write(key, image)
+            return load_image(image, *arguments, **keywords)
+
         try:
-            module = SourceModule(
+            driver.module_from_buffer = keep_and_load
+            return SourceModule(
                 source,
-                nvcc=_driver.find_nvcc(),
+                nvcc=find_nvcc(),
                 options=list(OPTIONS),
                 no_extern_c=True,
-                cache_dir=folder,
+                cache_dir=False,
                 include_dirs=list(map(str, INCLUDE_DIRS)),
             )
         except (driver.CompileError, OSError) as error:
             output = getattr(error, "stderr", None) or getattr(error, "stdout", None) or error
             text = output.decode(errors="replace") if isinstance(output, bytes) else output
             raise GpuError(f"nvcc could not compile a kernel:\n{text}") from error
-        for cubin in Path(folder).glob("*.cubin"):
-            cache.write(key, cubin.read_bytes())
-    return module
+        finally:
+            driver.module_from_buffer = load_image
 
 
 def load(source: str) -> Any:
@@ -92,11 +91,13 @@ def load(source: str) -> Any:
     with _compiling:
         if source not in _modules:
             key = hashlib.sha256(_toolchain() + source.encode()).hexdigest()
-            if (cubin := cache.read(key)) is None:
+            if (image := cache.read(key)) is None and device.target != device.architecture:
+                cache.write(key, image := ptx_of(source, device.target).encode() + b"\0")
+            if image is None:
                 _modules[source] = _compile(source, key)
             else:
                 with device as driver:
-                    _modules[source] = driver.module_from_buffer(cubin)
+                    _modules[source] = driver.module_from_buffer(image)
         return _modules[source]
 
 

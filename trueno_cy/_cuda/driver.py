@@ -1,11 +1,13 @@
 """PyCUDA and the device: starting them, lending the context to any thread, and their errors."""
 
 import ctypes
-import shutil
+import re
 import threading
-from types import TracebackType
 from typing import Any
 
+from trueno_cy._cuda import recording
+from trueno_cy._cuda.context import Context, set_started
+from trueno_cy._cuda.nvcc import find_nvcc, run_nvcc
 from trueno_cy._runtime.machine import at_fork
 from trueno_cy.errors import BackendUnavailableError, GpuError
 
@@ -14,51 +16,57 @@ from trueno_cy.errors import BackendUnavailableError, GpuError
 immortal: list[Any] = []
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(immortal))
 
+_LEAST_CAPABILITY = 70  # for `__grid_constant__`, and shuffles among part of a warp
 
-class Device:
+
+class Device(Context):
     """The first visible GPU. `with device:` makes its primary context current in this thread.
 
     That is the context of CuPy and PyTorch too, so they can share memory with us.
     """
 
     def __init__(self, driver: Any) -> None:
-        self.driver = driver
         device = driver.Device(0)
         self.name: str = device.name()
-        self.architecture = "sm_{}{}".format(*device.compute_capability())
+        major, minor = device.compute_capability()
+        self.architecture = f"sm_{major}{minor}"
+        self.target = _target_for(self.name, 10 * major + minor)
         self.multiprocessors: int = device.get_attribute(
             driver.device_attribute.MULTIPROCESSOR_COUNT
         )
-        self._context = device.retain_primary_context()
-        immortal.append(self._context)
+        context = device.retain_primary_context()
+        immortal.append(context)
+        self.library = _driver_library()
+        super().__init__(driver, self.library, context, device.total_memory())
 
-    def __enter__(self) -> Any:
-        try:
-            self._context.push()
-        except self.driver.Error as error:
-            raise GpuError(f"the CUDA context cannot be used: {error}") from error
-        return self.driver
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        # A context that is left on the stack aborts the process at exit.
-        self._context.pop()
-        if isinstance(error, self.driver.Error):
-            raise GpuError(f"the CUDA driver failed: {error}") from error
+def _driver_library() -> ctypes.CDLL:
+    """Return it for the few functions that PyCUDA lacks, or is slow to reach."""
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return ctypes.CDLL("nvcuda.dll")
+
+
+def _target_for(name: str, capability: int) -> str:
+    """Return the card's architecture, or an older one, whose PTX the driver must then compile."""
+    card = f"the GPU ({name}) has compute capability {capability / 10}"
+    if capability < _LEAST_CAPABILITY:
+        raise BackendUnavailableError(f"{card}, but the kernels need {_LEAST_CAPABILITY / 10}")
+    try:
+        known = [int(number) for number in re.findall(r"sm_(\d+)", run_nvcc("--list-gpu-code"))]
+    except GpuError as error:
+        raise BackendUnavailableError(str(error)) from error
+    if not (usable := [number for number in known if number <= capability]):
+        raise BackendUnavailableError(
+            f"{card}, for which this nvcc cannot compile: install an older CUDA toolkit"
+        )
+    return f"sm_{max(usable)}"
 
 
 _starting = threading.Lock()
 _device: Device | None = None
 _initialised = _forked = False
-
-
-def find_nvcc() -> str:
-    if path := shutil.which("nvcc"):
-        return path
-    raise BackendUnavailableError(
-        "nvcc, which compiles the GPU kernels, is not on PATH: install the CUDA toolkit"
-    )
 
 
 def _start() -> Device:
@@ -94,6 +102,7 @@ def device() -> Device:
         )
     with _starting:
         _device = _device or _start()
+        set_started(_device)
     return _device
 
 
@@ -104,13 +113,14 @@ def is_started() -> bool:
 def _in_forked_child() -> None:
     global _device, _forked, _starting
     _device, _forked, _starting = None, _initialised, threading.Lock()
+    set_started(None)
 
 
 at_fork(after_in_child=_in_forked_child)
 
 
 def is_available() -> bool:
-    """Whether PyCUDA, the driver, a device and nvcc are all there. It never raises.
+    """Whether PyCUDA, the driver, a device and an nvcc for it are all there. It never raises.
 
     Asking starts CUDA, which a process that is forked afterwards cannot use.
 
@@ -134,5 +144,6 @@ def synchronize() -> None:
     >>> y = tc.exp(tc.gpu.asarray([1.0, 2.0]))  # doctest: +SKIP
     >>> tc.gpu.synchronize()  # doctest: +SKIP
     """
+    recording.spoil()
     with device() as driver:
         driver.Context.synchronize()

@@ -1,11 +1,13 @@
 """Launching a kernel, which is compiled when first needed."""
 
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda import compiler, driver, timing
+from trueno_cy._cuda import compiler, driver, recording, timing
+from trueno_cy._cuda.recording import Number
 
 THREADS = 256
 _BLOCKS_PER_MULTIPROCESSOR = 32
@@ -22,6 +24,10 @@ def striding_blocks(work: int) -> int:
     return min(ceil_div(work, THREADS), enough)
 
 
+def _format_of(value: Any) -> str:
+    return f"{len(value)}s" if type(value) is bytes else _FORMATS.get(type(value), "q")
+
+
 class Kernel:
     """The function `name` of the module that `source` compiles to."""
 
@@ -29,18 +35,30 @@ class Kernel:
         self.source, self.name = source, name
         self._function: Any = None
 
-    def launch(
-        self, blocks: int | tuple[int, int], threads: int, *values: Any, size: int = 0
-    ) -> None:
-        """Queue a launch. `values` fill the parameters in order, and zeros follow up to `size`.
+    def launch(self, blocks: int | tuple[int, int], threads: int, *values: Any) -> None:
+        """Queue a launch. `values` fill the parameters in order.
 
-        An int or a pointer fills 64 bits, a float a double, and a `np.uint32` 32 bits.
+        An int or a pointer fills 64 bits, a float a double, and a `np.uint32` 32 bits. Bytes and a
+        `Number` take their own size.
         """
-        layout = "".join([_FORMATS.get(type(value), "q") for value in values])
-        parameters = struct.pack(layout, *values).ljust(size, b"\0")
-        grid = blocks if isinstance(blocks, tuple) else (blocks, 1)
+        plain = [value.value.tobytes() if type(value) is Number else value for value in values]
+        formats = list(map(_format_of, plain))
+        parameters = struct.pack("".join(formats), *plain)
+        grid, block = blocks if isinstance(blocks, tuple) else (blocks,), (threads,)
         with driver.device():
             if self._function is None:
-                function = compiler.load(self.source).get_function(self.name)
-                self._function = function.prepare([f"{len(parameters)}s"])
-            timing.launch(self._function.prepared_call, grid, (threads, 1, 1), parameters)
+                # PyCUDA's public calls reach this through several microseconds of Python.
+                self._function = compiler.load(self.source).get_function(self.name)._launch_kernel
+            timing.launch(self._function, grid, block, parameters)
+        if (noted := recording.current.recording) is not None:
+            launch = recording.Launch(self._function, grid, block, parameters, [], [])
+            noted.note_launch(launch, zip(_places(formats), values, strict=True))
+
+
+def _places(formats: list[str]) -> Iterator[int]:
+    end = 0
+    for code in formats:
+        size = struct.calcsize(code)
+        end += 0 if code.endswith("s") else -end % size
+        yield end
+        end += size

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from trueno_cy._cuda import driver as _driver
+from trueno_cy._cuda.context import last_launch, launch_now
 from trueno_cy._dispatch import dispatcher
 from trueno_cy._dispatch.listeners import Audience, now_ns
 
 _spare_events: list[Any] = []
-_last_launch = 0
 
 
 class Mark:
@@ -52,17 +52,15 @@ class _Waited:
         return self._ns
 
 
-def launch(function: Callable[..., None], *arguments: Any) -> None:
+def launch(*arguments: Any) -> None:
     """Launch a compiled kernel, between two events if a profiler is recording the call."""
-    global _last_launch
     observer: object = dispatcher.get_observer()
     if isinstance(observer, Audience) and observer.wants_launches():
         start = Mark()
-        function(*arguments)
+        launch_now(*arguments)
         observer.launched(Span(start))
     else:
-        function(*arguments)
-    _last_launch = now_ns()
+        launch_now(*arguments)
 
 
 def mark() -> Mark | None:
@@ -71,7 +69,7 @@ def mark() -> Mark | None:
 
 def span_since(start: Mark | None, began: int) -> Span | _Waited | None:
     """Return the span from a mark that was made at `began`, or None if no kernel has run since."""
-    if _last_launch < began or not _driver.is_started():
+    if last_launch() < began or not _driver.is_started():
         return None
     return _Waited(began) if start is None else Span(start)
 

@@ -1,7 +1,6 @@
 """The place and layout of an array that NumPy does not hold, and the views that it has."""
 
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +21,15 @@ def compact_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = N
     return tuple(strides)
 
 
+class Pointer(int):
+    """An address on the device. Its type tells a launch plan where to put that of another array."""
+
+    __slots__ = ()
+
+    def __add__(self, offset: int) -> "Pointer":
+        return Pointer(int(self) + offset)
+
+
 class View(NamedTuple):
     pointer: int
     shape: Shape
@@ -31,6 +39,13 @@ class View(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def extent(self) -> range:
+        """The addresses from its lowest byte to its highest."""
+        spans = [stride * (n - 1) for n, stride in zip(self.shape, self.strides, strict=True)]
+        below, above = sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans)
+        return range(self.pointer + below, self.pointer + above + self.dtype.itemsize)
 
     @property
     def order(self) -> Shape:
@@ -85,53 +100,14 @@ class View(NamedTuple):
             left, stride = left // length, stride * length
         return self._replace(shape=shape, strides=tuple(reversed(strides)))
 
-    def indexed(self, key: Any) -> "View":
-        """Apply integers, slices, None and an ellipsis, as NumPy does."""
-        pointer, shape, strides, axis = self.pointer, [], [], 0
-        for entry in _expanded(key, len(self.shape)):
-            if entry is None:
-                shape.append(1)
-                strides.append(0)
-                continue
-            length, stride = self.shape[axis], self.strides[axis]
-            if isinstance(entry, slice):
-                chosen = range(length)[entry]
-                pointer += chosen.start * stride if chosen else 0
-                shape.append(len(chosen))
-                strides.append(stride * chosen.step if len(chosen) > 1 else stride)
-            elif -length <= entry < length:
-                pointer += entry % length * stride
-            else:
-                raise IndexError(
-                    f"index {entry} is out of bounds for axis {axis} with size {length}"
-                )
-            axis += 1
-        return View(pointer, tuple(shape), tuple(strides), self.dtype)
+    def sliced(self, axis: int, start: int, stop: int) -> "View":
+        shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
+        return self._replace(pointer=self.pointer + start * self.strides[axis], shape=shape)
 
 
-def _basic_index(entry: Any) -> Any:
-    if entry is None or entry is ... or isinstance(entry, slice):
-        return entry
-    if isinstance(entry, int | np.integer) and not isinstance(entry, bool):
-        return operator.index(entry)
-    raise IndexError(
-        "a DeviceArray takes only integers, slices, None and ... as indices, "
-        f"got {type(entry).__name__}"
-    )
-
-
-def _expanded(key: Any, ndim: int) -> list[Any]:
-    entries = [_basic_index(entry) for entry in (key if type(key) is tuple else (key,))]
-    if entries.count(...) > 1:
-        raise IndexError("an index can only have a single ellipsis ('...')")
-    used = len(entries) - entries.count(None) - entries.count(...)
-    if used > ndim:
-        raise IndexError(f"too many indices: the array has {ndim} axes, but {used} were indexed")
-    at = entries.index(...) if ... in entries else len(entries)
-    return [*entries[:at], *[slice(None)] * (ndim - used), *entries[at + 1 :]]
-
-
-def merged_axes(shape: Shape, strides: Sequence[Shape], order: Sequence[int]) -> list[list[int]]:
+def merged_axes(
+    shape: Shape, strides: Sequence[Sequence[int]], order: Sequence[int]
+) -> list[list[int]]:
     """Return [length, *strides] for each axis in `order`, joining those that follow on in all."""
     axes: list[list[int]] = []
     for axis in order:

@@ -33,6 +33,7 @@ cdef Py_ssize_t SHORT = 8192  # elements that take less time to look at than a d
 
 cdef object _observer = None
 cdef object observer_guard = object()
+cdef CompiledObserver _planner = None
 
 
 cpdef object get_observer():
@@ -44,6 +45,12 @@ def set_observer(observer):
     global _observer
     with cython.critical_section(observer_guard):
         _observer = observer
+
+
+def set_planner(CompiledObserver planner):
+    """Let it take each call for a slow path, which on device arrays it may repeat from a launch plan."""
+    global _planner
+    _planner = planner
 
 
 cdef class Operation:
@@ -157,6 +164,8 @@ cdef object diagnose(Operation operation, const ErrorLog* log, Call call, object
 cdef inline object compute(Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
     cdef tuple names = None if keywords == NULL else <tuple>keywords
     result = None if gpu_is_chosen() else operation.run_fast(arguments, PyVectorcall_NARGS(count), names, False)
+    if result is None and _planner is not None:
+        return _planner.watch(operation, arguments, count, keywords)
     if result is None:
         return PyObject_Vectorcall(operation._run_slow, arguments, count, keywords)
     return result

@@ -13,8 +13,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 cached = runpy.run_path(str(HERE / "cache.py"))["cached"]
-# A misaligned pack, or an index beyond an array in shared memory, ends the process.
-CHECKS = ["-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error"]
+# These end the process: a misaligned pack, an index beyond an array in shared memory, and a cast
+# out of range, which the hardware would clamp.
+CHECKS = ["-fsanitize=alignment,bounds,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
 FLAGS = ["-std=c++17", "-O1", "-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fPIC", *CHECKS]
 
 KERNEL = re.compile(r'extern "C" EMULATED_KERNEL void\s+(\w+)\s*(\([^{]*\))\s*\{')

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from trueno_cy._cuda.array import DeviceArray, empty, to_device, write_out
 from trueno_cy._cuda.launch import THREADS, Kernel
-from trueno_cy._cuda.matrices import SQUARE, fields_of, kernel_of, squares_of
+from trueno_cy._cuda.matrices import fields_of, kernel_of
+from trueno_cy._cuda.walk import SQUARE, squares_of
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._ops.convolve.cpu import piece_of
 from trueno_cy._ops.convolve.plan import Plan, as_summed

@@ -7,8 +7,9 @@ import numpy as np
 
 from trueno_cy._cuda.array import DeviceArray, empty, to_device, write_out
 from trueno_cy._cuda.launch import THREADS, Kernel, striding_blocks
-from trueno_cy._cuda.matrices import fields_of, kernel_of, squares_of
+from trueno_cy._cuda.matrices import fields_of, kernel_of
 from trueno_cy._cuda.memory import Block
+from trueno_cy._cuda.walk import squares_of
 from trueno_cy._ops.distance.cpu import METRICS
 
 _SQUARE_OF_DISTANCES = 64

@@ -7,7 +7,8 @@ import numpy as np
 
 from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device
 from trueno_cy._cuda.launch import Kernel, ceil_div
-from trueno_cy._cuda.matrices import MOST_BLOCKS, full, kernel_of
+from trueno_cy._cuda.matrices import full, kernel_of
+from trueno_cy._cuda.walk import MOST_BLOCKS
 
 _EIGEN_THREADS = 64
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._array.layout import may_write_into, memory_order
-from trueno_cy._cuda.array import DeviceArray, converted, empty, write_out
+from trueno_cy._cuda.array import DeviceArray, converted, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import Kernel
+from trueno_cy._cuda.recording import Number
 from trueno_cy._cuda.view import View
-from trueno_cy._cuda.walk import walk
+from trueno_cy._cuda.walk import converts_in_load, pack_of, walk
 from trueno_cy._dispatch.validation import common_shape
 from trueno_cy._ops.elementwise.executor import Loop
 from trueno_cy._ops.elementwise.table import OPS, ROWS, SECTIONS, Op
@@ -34,11 +35,11 @@ def all_kernels() -> Iterator[Kernel]:
     return (kernel_of(op, dtype) for op in OPS.values() for dtype in op.dtypes)
 
 
-def _operand(value: Any, dtype: np.dtype[Any]) -> Any:
-    """Return a host scalar, which travels with the launch, or a device array, as `dtype`."""
+def _operand(value: Any, dtype: np.dtype[Any], op: Op, position: int) -> Any:
+    """Return a host scalar, which travels with the launch, or an array that the kernel can read."""
     if value.ndim == 0 and not isinstance(value, DeviceArray):
-        return value.astype(dtype)[()]
-    return converted(value, dtype)
+        return Number(value.astype(dtype)[()], op.public_name, position)
+    return to_device(value) if converts_in_load(value.dtype, dtype) else converted(value, dtype)
 
 
 def run(loop: Loop, out: Any, mask: Any, *inputs: Any) -> Any:
@@ -50,13 +51,13 @@ def run(loop: Loop, out: Any, mask: Any, *inputs: Any) -> Any:
     if loop.uniform is not None and inputs[-1].ndim == 0:
         loop = loop.uniform
     shape = common_shape(*(x.shape for x in inputs)) if out is None else out.shape
-    arrays = [_operand(x, dtype) for x, dtype in zip(inputs, loop.dtypes, strict=False)]
+    op = ROWS[loop.row]
+    arrays = [_operand(x, loop.dtypes[i], op, i) for i, x in enumerate(inputs)]
     operands = [x._view.broadcast_to(shape) if isinstance(x, DeviceArray) else x for x in arrays]
     views = [operand for operand in operands if isinstance(operand, View)]
 
-    produced, result = loop.dtypes[-1], out
-    fits = on_device and out is not None and out.dtype == produced == loop.result
+    result, fits = out, on_device and out is not None and out.dtype == loop.result
     if not fits or not may_write_into(out._view, views):
-        result = empty(shape, produced, memory_order(shape, [view.strides for view in views]))
-    walk(kernel_of(ROWS[loop.row], loop.dtypes[-2].name), [result._view, *operands])
-    return write_out(result.astype(loop.result, copy=False), out, on_device)
+        result = empty(shape, loop.result, memory_order(shape, [view.strides for view in views]))
+    walk(kernel_of(op, loop.dtypes[-2].name), [result._view, *operands], pack_of(*loop.dtypes))
+    return write_out(result, out, on_device)

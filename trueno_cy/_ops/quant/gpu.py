@@ -38,6 +38,10 @@ class DeviceQuantizedMatrix(QuantizedMatrix, DeviceArrayBase):
 
     __slots__ = ()
 
+    def _parts(self) -> tuple[Any, ...]:
+        """Return what a launch plan knows it by."""
+        return self._panels, self._format.code, self.shape
+
     def get(self) -> QuantizedMatrix:
         """Return a copy on the host."""
         panels = formats.new_panels(self._format, *self.shape)

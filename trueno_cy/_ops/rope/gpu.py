@@ -10,6 +10,7 @@ from trueno_cy._cuda.array import DeviceArray, compact, to_device, upload, write
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div, striding_blocks
 from trueno_cy._cuda.outputs import prepare_out
+from trueno_cy._cuda.recording import Number, note_constant
 from trueno_cy._dispatch.operands import kernel_dtype
 from trueno_cy._ops.rope import angles
 
@@ -51,11 +52,11 @@ def launch(
         return result
 
     heads, head_dim = x.shape[-2:]
-    steps = _steps_of(head_dim, theta)
+    note_constant(steps := _steps_of(head_dim, theta))
     values: list[Any] = [array._view.pointer for array in (x, result, steps)]
     values += x.size // (heads * head_dim), heads, head_dim
     if name in ("rope", "rope_neox", "rope_precise"):
-        values.append(np.uint32(positions))
+        values.append(Number(np.uint32(positions), "rope", 1))
     else:
         per_row = name == "batched_rope" or np.size(positions) > 1
         positions = _positions_on_device(positions, x.shape[:-2], per_row)
