@@ -20,6 +20,19 @@ struct Rows {
     double eps;
 };
 
+// A plan in the dtype of the rows. Finding one takes a root and a division in float64, which are slow
+// on most cards, so the first threads of a block find one for each of its rows.
+struct Plan {
+    real scale, centre, offset, inverse;
+    int is_settled;
+
+    static DEVICE Plan of(const tc_norm_plan &plan, int is_settled) {
+        return {(real)plan.scale, (real)plan.centre, (real)plan.offset, (real)plan.inverse, is_settled};
+    }
+};
+
+struct Sums { real sum, squares; };
+
 struct Lane {
     real held[STEPS];
     int64_t first;
@@ -32,8 +45,8 @@ struct Lane {
         for (int step = 0; step < STEPS; step++) held[step] = step * STEP_LANES < left ? x[first + step * STEP_LANES] : 0;
     }
 
-    DEVICE tc_norm_moments measure(const Rows &job, const tc_norm_plan &plan) const {
-        const real scale = (real)plan.scale, centre = (real)plan.centre;
+    DEVICE Sums measure(const Rows &job, const Plan &plan) const {
+        const real scale = plan.scale, centre = plan.centre;
         real sum = 0, squares = 0;
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
@@ -45,8 +58,8 @@ struct Lane {
         return {job.centres ? sum : 0, squares};
     }
 
-    DEVICE void write(const Rows &job, const tc_norm_plan &plan, real *out) const {
-        const real scale = (real)plan.scale, centre = (real)plan.centre, offset = (real)plan.offset, inverse = (real)plan.inverse;
+    DEVICE void write(const Rows &job, const Plan &plan, real *out) const {
+        const real scale = plan.scale, centre = plan.centre, offset = plan.offset, inverse = plan.inverse;
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
             if (step * STEP_LANES >= left) break;
@@ -61,7 +74,8 @@ struct Lane {
 
 using namespace tc;
 
-__shared__ tc_norm_moments of_teams[MOST_THREADS / STEP_LANES];
+__shared__ Sums of_teams[MOST_THREADS];
+__shared__ Plan plans[MOST_THREADS];
 
 // Rows of at most one section.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_short_rows(const Rows job) {
@@ -71,12 +85,19 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_short_rows(
         const int64_t row = base + threadIdx.x / team;
         Lane lane;
         lane.hold(job, job.x + row * job.width, 0, threadIdx.x % team, row < job.rows);
-        tc_norm_plan plan = first_plan();
-        // The rows of a warp share its shuffles, so all go on until the last is settled.
-        for (int settled = row >= job.rows, all = 0; !all;) {
-            const tc_norm_moments moments = lane.measure(job, plan);
-            all = settled = settled || settle_plan(&plan, moments, &rule);
-            for (int half = team; half < 32; half *= 2) all &= __shfl_xor_sync(~0u, all, half);
+        tc_norm_plan planned = first_plan();  // for the row of this thread's number
+        Plan plan = Plan::of(planned, false);
+        // The rows of a block share its barriers, so all go on until the last is settled.
+        for (int is_settled = threadIdx.x >= per_block || base + threadIdx.x >= job.rows, goes_on = 1; goes_on;) {
+            const Sums sums = lane.measure(job, plan);
+            if (threadIdx.x % team == 0) of_teams[threadIdx.x / team] = sums;
+            __syncthreads();
+            if (!is_settled) {
+                is_settled = settle_plan(&planned, {of_teams[threadIdx.x].sum, of_teams[threadIdx.x].squares}, &rule);
+                plans[threadIdx.x] = Plan::of(planned, is_settled);
+            }
+            goes_on = __syncthreads_or(!is_settled);
+            plan = plans[threadIdx.x / team];
         }
         lane.write(job, plan, job.out + row * job.width);
     }
@@ -89,19 +110,25 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_long_rows(c
     for (int64_t row = blockIdx.x; row < job.rows; row += gridDim.x) {
         const real *x = job.x + row * job.width;
         Lane lane;
-        tc_norm_plan plan = first_plan();
+        tc_norm_plan planned = first_plan();  // by the first thread
+        Plan plan = Plan::of(planned, false);
         int64_t first;
-        for (bool settled = false; !settled;) {
+        for (bool is_fresh = true; !plan.is_settled; is_fresh = false) {
             row_moments moments = {};
             for (first = 0; first < sections; first += job.teams) {
-                if (plan.attempt == 0 || sections > job.teams) lane.hold(job, x, first + team, place, true);
-                const tc_norm_moments section = lane.measure(job, plan);
+                if (is_fresh || sections > job.teams) lane.hold(job, x, first + team, place, true);
+                const Sums section = lane.measure(job, plan);
                 if (place == 0) of_teams[team] = section;
                 __syncthreads();
-                for (int i = 0; i < job.teams && first + i < sections; i++) add_section(&moments, of_teams[i]);
+                for (int i = 0; threadIdx.x == 0 && i < job.teams && first + i < sections; i++)
+                    add_section(&moments, {of_teams[i].sum, of_teams[i].squares});
+                if (threadIdx.x == 0 && first + job.teams >= sections) {
+                    const int is_settled = settle_plan(&planned, moments_of_row(moments), &rule);
+                    plans[0] = Plan::of(planned, is_settled);
+                }
                 __syncthreads();
             }
-            settled = settle_plan(&plan, moments_of_row(moments), &rule);
+            plan = plans[0];
         }
         for (first -= job.teams; first >= 0; first -= job.teams) {
             lane.write(job, plan, job.out + row * job.width);

@@ -3,27 +3,10 @@
 // Every thread runs the kernel of its own output. A thread folds one run of one lane, the block
 // joins its runs in pairs, a stack joins successive chunks, and the lanes are folded by halves.
 // The launcher appends a REDUCTION for each kernel that it wants.
+#include "common/stages.cuh"
 #include "common/tiles.cuh"
 
 namespace tc {
-
-#include "reduce/state.h"
-#include TC_STAGES_HEADER
-
-// A vector has one element, so no part of one is ever spliced in.
-#define ELEMENTS 1
-TC_INLINE vf splice(ptrdiff_t count, vf yes, vf no) { return count ? yes : no; }
-#include "reduce/kernel_base.h"
-#include TC_KERNELS_HEADER
-
-#define DEFINE_STAGE(name, fields, parameters, second)                                              \
-    struct name##_stage {                                                                           \
-        enum { NAME = TC_STAGE_##name, FIELDS = fields, SECOND = second };                          \
-        static DEVICE state start() { return name##_start(); }                                     \
-        static DEVICE state step(state s, item *it) { return name##_step(s, it); }                 \
-        static DEVICE state merge(state s, state later, word offset = 0) { return name##_merge(s, later, KI(offset)); } \
-    };
-EACH_STAGE(DEFINE_STAGE)
 
 // With too few outputs to fill the GPU, each stage is split into segments and then joined.
 enum Phase : int64_t {
@@ -33,21 +16,11 @@ enum Phase : int64_t {
     JOIN_AND_FINISH,  // and run, unsplit, any stages beyond the number that the launcher foresaw
 };
 
-// How far the kernel of one output has come.
-struct Progress {
-    real fields[TC_FIELDS], parameters[TC_PARAMETERS];
-    int64_t prefix;
-    int stage, next_stage, degenerate;
-};
-static_assert(sizeof(Progress) <= 96, "the launcher leaves this much room for each output");
-
 struct Job {
     Tiling tiling;
     int64_t lanes;  // of the order of sums; more than the tiling's only if there is one run
     Array x, second;  // `second` is the other vector of an inner product, or a result of x's shape
-    Array results[2];  // for fields 0 and 1; either may be null
-    int *degenerate;   // or null
-    double ddof;
+    Outputs outputs;
     int64_t segments, segment_chunks;  // the latter is a power of two, so that the tree is the same
     state *partials;                   // [tile][segment][lane][column]
     Progress *saved;
@@ -56,8 +29,6 @@ struct Job {
 };
 
 DEVICE unsigned groups_of(unsigned count, unsigned size) { return (count + size - 1) / size; }
-
-template <class T> DEVICE vf as_lane(T x) { return v_load(&x); }
 
 enum { MOST_THREADS = STAGED / TC_RUN, SECOND_TILE = STAGED / 2, PARTIALS_AT_ONCE = 8, STACK_DEPTH = 32, MOST_HALVINGS = 6 };
 
@@ -76,8 +47,7 @@ DEVICE state through_shared(state s, unsigned from) {
 template <class Stage> DEVICE state from_further(state s, unsigned distance) {
     const bool same_warp = distance < 32 && 32 % distance == 0;
     if (!same_warp) return through_shared(s, threadIdx.x + distance);
-    auto shuffled = [&](vf x) { return as_lane(__shfl_down_sync(~0u, x.part[0], distance)); };
-    return state_of(shuffled(s.a), Stage::FIELDS > 1 ? shuffled(s.b) : s.b, Stage::FIELDS > 2 ? shuffled(s.c) : s.c);
+    return each_field<Stage>(s, [&](real x) { return __shfl_down_sync(~0u, x, distance); });
 }
 
 struct Block {
@@ -102,20 +72,11 @@ struct Block {
         return first + (seat.has_output ? seat.item * job.tiling.width + seat.column : 0);
     }
 
-    template <class ReductionKernel> DEVICE void advance(ReductionKernel reduction_kernel) {
-        tc_strip one = {progress.stage, 1, job.tiling.length, job.ddof, (char *)progress.fields,
-                       (char *)progress.parameters, sizeof(real), progress.prefix, progress.degenerate};
-        progress.next_stage = reduction_kernel(&one);
-        progress.stage = one.stage + 1, progress.prefix = one.prefix, progress.degenerate = one.degenerate;
-    }
-
     // One run of one lane, in a staged chunk of `terms` terms.
     template <class Stage> DEVICE state fold_lane(int lane, int64_t first_term, int terms) const {
         const int lanes = job.lanes, first = seat.run * TC_RUN * lanes, end = lesser(first + TC_RUN * lanes, terms);
         const int stride = lanes * job.tiling.columns;
-        item it;
-#pragma unroll
-        for (int i = 0; i < TC_PARAMETERS; i++) it.parameter[i] = as_lane(progress.parameters[i]);
+        item it = progress.first_item();
         state s = Stage::start();
 #pragma unroll 2
         for (int term = first + lane, at = seat.index_of(term); term < end; term += lanes, at += stride) {
@@ -228,18 +189,8 @@ struct Block {
                 return;
             }
             s = fold_lanes<Stage>(s);
-            if (mine) {
-                v_store(&progress.fields[0], s.a);
-                if (Stage::FIELDS > 1) v_store(&progress.fields[1], s.b);
-                if (Stage::FIELDS > 2) v_store(&progress.fields[2], s.c);
-            }
+            if (mine) progress.keep<Stage>(s);
         }
-    }
-
-    template <class Value> DEVICE void write_out(Array to, real field) const {
-        Value value;
-        memcpy(&value, &field, sizeof value);
-        if (to.data) with_dtype(to.dtype, [&](auto type) { ((decltype(type) *)to.data)[output()] = convert<decltype(type)>(value); });
     }
 };
 
@@ -250,7 +201,7 @@ template <bool IS_SEARCH, class... Stages, class ReductionKernel> DEVICE void re
     if (job.is_fresh) block.progress.prefix = job.tiling.length;
     else block.progress = job.saved[block.output()];
     for (bool may_go_on = true;; may_go_on = job.phase != JOIN, block.must_join = false) {
-        if (block.must_advance) block.advance(reduction_kernel);
+        if (block.must_advance) block.progress.advance(reduction_kernel, job.tiling.length, job.outputs.ddof);
         const int name = may_go_on ? block.earliest_wanted<Stages...>() : (int)TC_DONE;
         if (name == TC_DONE) break;
         ((name == Stages::NAME ? block.run<Stages>() : void()), ...);
@@ -262,10 +213,7 @@ template <bool IS_SEARCH, class... Stages, class ReductionKernel> DEVICE void re
         job.saved[block.output()] = block.progress;
         return;
     }
-    block.write_out<element>(job.results[0], block.progress.fields[0]);
-    if (IS_SEARCH) block.write_out<word>(job.results[1], block.progress.fields[1]);
-    else block.write_out<element>(job.results[1], block.progress.fields[1]);
-    if (job.degenerate && block.progress.degenerate) *job.degenerate = 1;
+    block.progress.write_out<IS_SEARCH>(job.outputs, block.output());
 }
 
 }  // namespace tc

@@ -61,7 +61,7 @@ extern "C" __global__ void total_blocks(const __grid_constant__ Scan job) { scan
 extern "C" __global__ void scan_blocks(const __grid_constant__ Scan job) { scan_chunk<true>(job); }
 
 // The one serial step, with a thread for each column. The last block's total is not needed.
-extern "C" __global__ void chain_totals(const __grid_constant__ Scan job) {
+extern "C" __global__ void chain_columns(const __grid_constant__ Scan job) {
     constexpr int AHEAD = 16;  // totals that are loaded at once
     const int64_t width = job.tiling.width, column = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
     if (column >= job.tiling.items * width) return;
@@ -75,6 +75,58 @@ extern "C" __global__ void chain_totals(const __grid_constant__ Scan job) {
         for (int i = 0; i < AHEAD; i++) {
             if (first + i < job.blocks) job.hi[origin + (first + i) * width] = hi, job.lo[origin + (first + i) * width] = lo;
             carry_on(&hi, &lo, totals[i]);
+        }
+    }
+}
+
+// The same with a block for each column. Its threads move the totals through shared memory, so the
+// chain never waits for the device's memory. Sums of integers have no order, and so need no chain.
+enum { CHAIN_THREADS = 256, LINKS = 4, ROUND = CHAIN_THREADS * LINKS };
+__shared__ number chain_hi[ROUND], chain_lo[ROUND];
+
+extern "C" __global__ void __launch_bounds__(CHAIN_THREADS) chain_long_columns(const __grid_constant__ Scan job) {
+    const int64_t width = job.tiling.width, origin = blockIdx.x / width * job.blocks * width + blockIdx.x % width;
+    const int own = threadIdx.x * LINKS;
+    number hi = NOTHING, lo = NOTHING, totals[LINKS];
+    auto fetch = [&](int64_t first) {
+#pragma unroll
+        for (int i = 0; i < LINKS; i++) totals[i] = first + own + i + 1 < job.blocks ? job.hi[origin + (first + own + i) * width] : NOTHING;
+    };
+    fetch(0);
+    for (int64_t first = 0; first < job.blocks; first += ROUND) {
+#if TC_REAL
+#pragma unroll
+        for (int i = 0; i < LINKS; i++) chain_hi[own + i] = totals[i];
+        fetch(first + ROUND);
+        __syncthreads();
+        const int links = threadIdx.x == 0 ? (int)lesser<int64_t>(ROUND, job.blocks - first) : 0;
+#pragma unroll 8
+        for (int i = 0; i < links; i++) {
+            const number total = chain_hi[i];
+            chain_hi[i] = hi, chain_lo[i] = lo;
+            carry_on(&hi, &lo, total);
+        }
+#else
+        number sum = 0;
+#pragma unroll
+        for (int i = 0; i < LINKS; i++) chain_hi[own + i] = sum, sum += totals[i];
+        fetch(first + ROUND);
+        number through = sum;  // this thread's totals, and those of all before it
+        for (int apart = 1; apart <= CHAIN_THREADS; apart *= 2) {
+            __syncthreads();
+            chain_lo[threadIdx.x] = through;
+            __syncthreads();
+            if (threadIdx.x >= apart) through += chain_lo[threadIdx.x - apart];
+        }
+#pragma unroll
+        for (int i = 0; i < LINKS; i++) chain_hi[own + i] += hi + through - sum;
+        hi += chain_lo[CHAIN_THREADS - 1];
+#endif
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < LINKS; i++) {
+            const int64_t at = origin + (first + own + i) * width;
+            if (first + own + i < job.blocks) job.hi[at] = chain_hi[own + i], job.lo[at] = TC_REAL ? chain_lo[own + i] : NOTHING;
         }
     }
 }

@@ -15,9 +15,13 @@ struct Tiling {
     int64_t strips;  // blocks across the width
 };
 
+enum { MOST_AXES = 4 };
+
 struct Array {
     char *data;
     int64_t dtype;
+    int64_t axes;  // none if it is compact; else they lead through it as if it were
+    struct { int64_t length, stride; } along[MOST_AXES];  // the fastest first, in elements
 };
 
 // Shared memory for 32 KB of elements. One of padding for each 128 bytes keeps threads that are
@@ -112,13 +116,35 @@ template <class T> DEVICE void stage_from(char *data, const Window &window, int 
     }
 }
 
+TC_OUTLINE int64_t offset_in(const Array &array, uint64_t index) {
+    int64_t offset = 0;
+#pragma unroll 1
+    for (int axis = 0; index; axis++) {
+        const uint64_t further = axis + 1 < array.axes ? index / array.along[axis].length : 0;
+        offset += (int64_t)(index - further * array.along[axis].length) * array.along[axis].stride, index = further;
+    }
+    return offset;
+}
+
+// An array with gaps or repeats is read where it lies, an element at a time.
+template <class T> DEVICE void gather_from(const Array &array, const Window &window, int start) {
+#pragma unroll 1
+    for (int number = threadIdx.x; number < window.lines * window.line_length; number += blockDim.x) {
+        const int line = number / window.line_length, column = number - line * window.line_length;
+        staged(start + line * window.pitch + column) = convert<element>(((const T *)array.data)[offset_in(array, window.first + line * window.stride + column)]);
+    }
+}
+
 // The whole block calls these two. `start` is where in shared memory the window goes.
-// Reading every dtype is slow to compile, so the launcher defines CONVERTS only where it must.
-TC_OUTLINE void stage(Array array, int64_t first_term, int terms, int start) {
+// Reading every dtype and layout is slow to compile, so the launcher defines CONVERTS only where it must.
+TC_OUTLINE void stage(const Array &array, int64_t first_term, int terms, int start) {
     const Window window = window_of(first_term, terms);
     __syncthreads();
 #ifdef CONVERTS
-    with_dtype(array.dtype, [&](auto type) { stage_from<decltype(type)>(array.data, window, start); });
+    with_dtype(array.dtype, [&](auto type) {
+        if (array.axes) gather_from<decltype(type)>(array, window, start);
+        else stage_from<decltype(type)>(array.data, window, start);
+    });
 #else
     stage_from<element>(array.data, window, start);
 #endif

@@ -31,6 +31,14 @@ template <class T> T max(T a, T b) { return a < b ? b : a; }
 
 inline void __syncthreads() { emulator::barrier(); }
 
+inline int __syncthreads_or(int holds) {
+    static int some;
+    some = 0, __syncthreads();
+    some |= holds, __syncthreads();
+    holds = some, __syncthreads();
+    return holds;
+}
+
 template <class T> T __shfl_sync(unsigned mask, T value, int from) { return emulator::shuffle(mask, value, from % 32); }
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits) { return __shfl_sync(mask, value, emulator::lane() ^ bits); }
 template <class T> T __shfl_down_sync(unsigned mask, T value, unsigned distance) {

@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._cuda.array import DeviceArray, compact, empty, to_device, write_out
+from trueno_cy._cuda.array import DeviceArray, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div
 from trueno_cy._cuda.memory import Block
-from trueno_cy._ops.reduce.gpu_tiling import Tiling, fields_of, most_threads
+from trueno_cy._ops.reduce.gpu_tiling import Source, Tiling, fields_of, most_threads
 from trueno_cy._ops.reduce.order_of_sums import RUN
 
 _RUNS_PER_BLOCK = 16
+_FEW_COLUMNS = 128  # too few to hide the time of their loads behind one another
 
 
 @functools.cache
 def kernels_of(dtype: np.dtype[Any]) -> tuple[Kernel, ...]:
     source = source_of("scan.cu", dtype=dtype, CONVERTS=1)
-    return tuple(Kernel(source, name) for name in ("total_blocks", "chain_totals", "scan_blocks"))
+    names = "total_blocks", "chain_columns", "chain_long_columns", "scan_blocks"
+    return tuple(Kernel(source, name) for name in names)
 
 
 def all_kernels() -> Iterator[Kernel]:
@@ -37,10 +39,10 @@ def _tiling(shape: tuple[int, int, int], dtype: np.dtype[Any]) -> Tiling:
     return Tiling.of(shape, threads, runs, 1, columns)
 
 
-def _scan(x: DeviceArray, result: DeviceArray, shape: tuple[int, int, int]) -> None:
+def _scan(x: Source, result: DeviceArray, shape: tuple[int, int, int]) -> None:
     # Sums wrap, so unsigned integers can share the signed kernel.
     dtype = result.dtype if result.dtype.kind == "f" else np.dtype(np.int64)
-    total, chain, scan = kernels_of(dtype)
+    total, chain, chain_long, scan = kernels_of(dtype)
     tiling = _tiling(shape, dtype)
     blocks, columns = ceil_div(tiling.length, RUN * _RUNS_PER_BLOCK), tiling.items * tiling.width
     hi, lo = (Block(columns * blocks * dtype.itemsize if blocks > 1 else 0) for _ in range(2))
@@ -48,7 +50,10 @@ def _scan(x: DeviceArray, result: DeviceArray, shape: tuple[int, int, int]) -> N
     job += (hi.pointer, lo.pointer)
     if blocks > 1:
         total.launch(tiling.tiles * tiling.chunks, tiling.threads, *job)
-        chain.launch(ceil_div(columns, THREADS), THREADS, *job)
+        if columns < _FEW_COLUMNS < blocks:
+            chain_long.launch(columns, THREADS, *job)
+        else:
+            chain.launch(ceil_div(columns, THREADS), THREADS, *job)
     scan.launch(tiling.tiles * tiling.chunks, tiling.threads, *job)
 
 
@@ -62,5 +67,5 @@ def cumulative_sum(a: Any, axis: int | None, total: np.dtype[Any], out: Any) -> 
     width, items = (math.prod(x.shape[i] for i in part) for part in (order[:at], order[at + 1 :]))
     result = empty(x.shape, total, order)
     if x.size:
-        _scan(compact(x, order), result, (items, x.shape[axis], width))
+        _scan(Source.of(x, order), result, (items, x.shape[axis], width))
     return write_out(result, out, isinstance(a, DeviceArray))
