@@ -158,6 +158,8 @@ def test_average(dtypes):
     check("average", a, returned=True, rtol=rtol)
     check("average", a, weights=weights, rtol=rtol)
     check("average", a, 1, weights[0, :, 0], rtol=rtol)
+    check("average", a[0], 0, weights[0, :, 0], True, keepdims=True, rtol=rtol)
+    check("average", a[0], 0, weights[0, :, 0], rtol=rtol)
     check("average", a, (2, 0), weights[:, 0].T, True, keepdims=True, rtol=rtol)
 
 

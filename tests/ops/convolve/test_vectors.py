@@ -29,7 +29,7 @@ def check(a, v):
 
 @pytest.mark.parametrize("dtype", "fdl")
 def test_lengths_in_either_order(dtype, cpu_backend):
-    for n, k in [(1, 1), (5, 2), (6, 4), (16, 3), (300, 17), (1200, 70), (1100, 129), (610, 600)]:
+    for n, k in [(1, 1), (5, 2), (6, 4), (16, 3), (300, 17), (1200, 70), (1100, 129), (1110, 1100)]:
         check(whole(n, dtype), whole(k, dtype))
         check(whole(k, dtype), whole(n, dtype))
     check(whole(700, dtype), whole(701, dtype)[1:])
@@ -38,7 +38,7 @@ def test_lengths_in_either_order(dtype, cpu_backend):
 @pytest.mark.parametrize("pair", ["??", "bb", "Bh", "ii", "LL", "ee", "be", "if", "FF", "Dd", "fD"])
 def test_dtypes(pair):
     with watching() as watcher:
-        for n, k in ((40, 7), (6, 41), (603, 600)):
+        for n, k in ((300, 7), (6, 301), (602, 600)):
             check(whole(n, pair[0]), whole(k, pair[1]))
     assert watcher.fallbacks == []
 

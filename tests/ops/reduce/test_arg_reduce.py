@@ -51,3 +51,17 @@ def test_any_byte_but_zero_is_true(n, backend):
 def test_out(out):
     assert tc.argmax(np.eye(5, 100, 70, np.uint8), 1, out) is out
     assert out.tolist() == [70, 71, 72, 73, 74]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("length", [1031, 140_003])
+def test_long_rows_of_reals(dtype, length, cpu_backend, threads):
+    rows = np.random.default_rng(length).integers(-500, 500, (9, length)).astype(dtype)
+    rows[0], rows[1], rows[2] = np.arange(length), -np.inf, np.resize([0.0, -0.0], length)
+    rows[3, -1], rows[4, 5], rows[5, length // 3 :: 999] = np.nan, np.nan, np.nan
+    rows[6, 0], rows[6, -3], rows[7, -1], rows[7, -2] = np.inf, np.nan, 600, -600
+    with threads(3):
+        for name in ("argmin", "argmax"):
+            wanted = getattr(np, name)(rows, 1).tolist()
+            assert getattr(tc, name)(rows, 1).tolist() == wanted
+            assert [getattr(tc, name)(row) for row in rows] == wanted

@@ -145,3 +145,12 @@ def test_errors():
         tc.sum(np.ones(3), where=np.ones(4, bool))
     with pytest.raises(OverflowError):
         tc.max(np.ones(3, np.int8), initial=300)
+
+
+def test_an_inner_product_of_bools_is_a_masked_any():
+    a = np.arange(9000) % 2 == 0
+    b = ~a
+    assert tc.dot(a, b) is np.False_
+    for place in (8000, 4):
+        b[place] = True
+        assert tc.dot(a, b) is tc.dot(a[::2], b[::2]) is np.True_

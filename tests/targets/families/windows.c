@@ -20,6 +20,8 @@ void digest_moving(const struct tc_moving *kernels, int dtype) {
         kernels->scale(inputs[0], 9 * 64, 0x1p-88);
         absorb(inputs[0], dtype, 9 * lanes);
     }
+    kernels->transpose(output, 19 * SIZES[dtype], inputs[0], 21 * SIZES[dtype], 19, 21);
+    absorb(output, dtype, 19 * 21);
     report("moving", "all", dtype);
 }
 

@@ -54,5 +54,7 @@ def slide_vectors(function: str, a: Any, v: Any, mode: Any, flips: bool) -> Any:
             )
         if not is_numeric(vector.dtype) and vector.dtype.char not in "FD":
             raise Unsupported(f"no kernel for {vector.dtype}")
+    if vectors.is_small_and_complex(x, y):
+        raise Unsupported("a few complex numbers")
     is_complex = "c" in (x.dtype.kind, y.dtype.kind)
     return (_slide_complex if is_complex else _slide_reals)(x, y, MODES[mode], flips)

@@ -1,7 +1,6 @@
 """Convolution and correlation of vectors, as the correlation of the longer one, between zeros, with the shorter."""
 
-import numpy as np
-
+from trueno_cy._ops.reduce.api import dot
 from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
 from .cpu import MODES
@@ -15,8 +14,9 @@ from trueno_cy._array.arrays cimport (
     Array, PyArray_PromoteTypes, array_if_listed, code_of_dtype, from_ndarray, new_array, size_of,
 )
 from trueno_cy._array.patches cimport Matrix, copy_matrix, is_usable_in_place, open_matrix, part_of, round_up
-from trueno_cy._dispatch.dispatcher cimport Operation
+from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.fast_arguments cimport bind
+from trueno_cy._ops.reduce.views cimport strided
 from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_watch
 from trueno_cy._runtime.kernels cimport TC_float16, TC_float32, TC_float64, TC_int64, Target, current_target, tc_convert
 from trueno_cy._runtime.threads cimport ceil_div, items_per_task, run_tasks, workers_for
@@ -30,7 +30,7 @@ cdef enum:
     CHAIN_BYTES = 8 * LONGEST_CHAIN
     # Fewer outputs of more weights would leave most of a tile idle, so each is a dot product.
     FEW_OUTPUTS = 24
-    MANY_WEIGHTS = 512
+    MANY_WEIGHTS = 256
 
 cdef double PRODUCT_NS = 0.004, OUTPUT_NS = 0.04  # for each byte of an element
 
@@ -71,12 +71,19 @@ cdef class CorrelateOperation(Operation):
         mode = self.default_mode if given[2] == NULL else <object>given[2]
         if not (cnp.PyArray_CheckExact(a) and cnp.PyArray_CheckExact(v) and type(mode) is str and mode in MODES):
             return None
+        if is_small_and_complex(a, v):
+            return run_numpy_func(self, arguments, positional, keywords, numpy_compat)
         return slide(a, v, MODES[mode], self.flips)
 
 
 cdef class ConvolveOperation(CorrelateOperation):
     def __cinit__(self):
         self.flips, self.default_mode = True, "full"
+
+
+cpdef bint is_small_and_complex(cnp.ndarray a, cnp.ndarray v) except -1:
+    """Whether taking the numbers apart would cost more than NumPy's whole call."""
+    return (cnp.PyArray_ISCOMPLEX(a) or cnp.PyArray_ISCOMPLEX(v)) and max((<object>a).size, (<object>v).size) < 256
 
 
 cdef int open_row(Matrix* row, const Array* vector, bint reverses, int dtype, Target target) except -1:
@@ -114,7 +121,7 @@ cpdef object slide(cnp.ndarray a, cnp.ndarray v, int mode, bint flips):
     open_row(&job.weights, &weights, swaps or flips, dtype, target)
     job.outputs = length + taps - 1 if mode == FULL else length if mode == SAME else length - taps + 1
     job.before = taps - 1 if mode == FULL else (taps - reverses_signal) // 2 if mode == SAME else 0
-    if job.outputs < FEW_OUTPUTS and taps > MANY_WEIGHTS:
+    if job.outputs < FEW_OUTPUTS and taps > MANY_WEIGHTS * min(job.outputs, 4):
         return dot_products(a[::-1] if reverses_signal else a, v[::-1] if swaps or flips else v, job.outputs)
     if mode != VALID and dtype != TC_int64 and not are_finite(&job.weights):
         return None
@@ -134,13 +141,13 @@ cpdef object slide(cnp.ndarray a, cnp.ndarray v, int mode, bint flips):
     return out
 
 
-cdef object dot_products(signal, weights, Py_ssize_t outputs):
+cdef object dot_products(cnp.ndarray signal, cnp.ndarray weights, Py_ssize_t outputs):
+    cdef Py_ssize_t[2] shape = [outputs, weights.shape[0]], repeating = [0, weights.strides[0]]
+    cdef Py_ssize_t[2] sliding = [signal.strides[0], signal.strides[0]]
     if outputs == 1:
-        windows, weights = signal[None], weights[None]
-    else:
-        windows = np.lib.stride_tricks.as_strided(signal, (outputs, len(weights)), 2 * signal.strides)
-        weights = np.broadcast_to(weights, windows.shape)
-    return kernel_for(REDUCERS["dot"], PyArray_PromoteTypes(signal.dtype, weights.dtype)).run(windows, weights, 2, False, 0, None)[0]
+        return cnp.PyArray_FROM_O(dot(signal, weights)[None])
+    windows, rows = strided(signal.descr, 2, shape, sliding, signal.data), strided(weights.descr, 2, shape, repeating, weights.data)
+    return kernel_for(REDUCERS["dot"], PyArray_PromoteTypes(signal.descr, weights.descr)).run(windows, rows, 2, False, 0, None)[0]
 
 
 cdef bint are_finite(const Matrix* weights) noexcept:

@@ -5,19 +5,21 @@ import numpy as np
 from .table import REDUCERS, kernel_for
 
 cimport numpy as cnp
-from cpython.ref cimport Py_INCREF
 from libc.stddef cimport ptrdiff_t
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
 from trueno_cy._array cimport blocks, layout
-from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type, from_ndarray
+from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_Scalar, from_ndarray, scalar_if_0d
 from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._runtime.kernels cimport Target, current_target
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
-from .driver cimport ReductionKernel, execute
+from .driver cimport ReductionKernel, execute, execute_one_row
+from .kernels cimport TC_RUN
+from .views cimport strided
 
 cdef extern from "reduce/complex_dot.h" nogil:
     enum:
@@ -33,12 +35,14 @@ cnp.import_array()
 
 cdef enum:
     SECTION = 1 << 15  # reals of an inner product that are summed on their own
+    SHORT_ROW = 96
 
 cdef double BYTE_NS = 0.03
 
 # By whether the numbers are of double precision, and then by whether they are byte-swapped.
 cdef tuple PARTS = tuple([(np.dtype(code), np.dtype(code).newbyteorder()) for code in "fd"])
 cdef tuple WHOLES = (np.dtype("F"), np.dtype("D"))
+cdef dict KERNELS = {row.name: [kernel_for(row, part) for part, _ in PARTS] for row in REDUCERS.values() if row.on_complex}
 
 
 cdef struct Job:
@@ -60,10 +64,7 @@ cdef cnp.ndarray parts_of(cnp.ndarray array):
     memcpy(shape, cnp.PyArray_DIMS(array), ndim * sizeof(Py_ssize_t))
     memcpy(strides, cnp.PyArray_STRIDES(array), ndim * sizeof(Py_ssize_t))
     shape[ndim], strides[ndim] = 2, cnp.PyArray_ITEMSIZE(array) // 2
-    part = PARTS[is_double(array)][cnp.PyArray_ISBYTESWAPPED(array)]
-    Py_INCREF(part)
-    return PyArray_NewFromDescr(&PyArray_Type, <void*>part, ndim + 1, shape, strides, cnp.PyArray_DATA(array),
-                                cnp.NPY_ARRAY_WRITEABLE, NULL)
+    return strided(PARTS[is_double(array)][cnp.PyArray_ISBYTESWAPPED(array)], ndim + 1, shape, strides, cnp.PyArray_DATA(array))
 
 
 cdef inline bint suits(cnp.ndarray array) noexcept:
@@ -87,28 +88,41 @@ cdef cnp.ndarray new_result(cnp.ndarray x, cnp.ndarray parts, Axes axes, bint ke
         if keepdims or not axes >> axis & 1:
             shape[ndim], strides[ndim] = shape[axis], strides[axis]
             ndim += 1
-    whole = WHOLES[is_double(x)]
-    Py_INCREF(whole)
-    return PyArray_NewFromDescr(&PyArray_Type, <void*>whole, ndim, shape, strides, NULL, 0, NULL)
+    return strided(WHOLES[is_double(x)], ndim, shape, strides, NULL)
+
+
+cdef bint is_fastest(cnp.ndarray x, int axis) noexcept:
+    cdef int other
+    for other in range(x.ndim):
+        if x.shape[other] > 1 and 0 < llabs(x.strides[other]) < llabs(x.strides[axis]):
+            return False
+    return True
 
 
 cpdef object reduce_parts(object reducer, cnp.ndarray x, Axes axes, bint keepdims):
-    """Run a row that has `on_complex`. Returns an array, or None if `x` does not suit."""
+    """Run a row that has `on_complex`. Returns None if `x` does not suit."""
     if not suits(x):
         return None
-    cdef ReductionKernel kernel = kernel_for(reducer, PARTS[is_double(x)][0])
+    cdef ReductionKernel kernel = KERNELS[reducer.name][is_double(x)]
     cdef cnp.ndarray parts = parts_of(x)
     cdef Axes last = (<Axes>1) << cnp.PyArray_NDIM(x)
     cdef bint degenerate
     if reducer.on_complex == "together":
-        result = execute(kernel, parts, None, axes | last, keepdims, 0, None, &degenerate)
+        result = execute_one_row(kernel, parts, None, 0, &degenerate) if ~axes & (last - 1) == 0 and not keepdims else None
+        if result is None:
+            result = execute(kernel, parts, None, axes | last, keepdims, 0, None, &degenerate)
         if keepdims:
             result = result[..., 0].copy("K")
+    elif axes & (last - 1) == last >> 1 and TC_RUN < x.shape[x.ndim - 1] <= SHORT_ROW and is_fastest(x, x.ndim - 1):
+        # As pairs, each of these rows would be a strip of its own, with more to set up than to add.
+        result = new_result(x, parts, axes, keepdims)
+        execute(kernel, x.real, None, axes, keepdims, 0, result.real, &degenerate)
+        execute(kernel, x.imag, None, axes, keepdims, 0, result.imag, &degenerate)
     else:
         result = new_result(x, parts, axes, keepdims)
         execute(kernel, parts, None, axes & (last - 1), keepdims, 0, parts_of(result), &degenerate)
     note_flags()
-    return result
+    return scalar_if_0d(result) if cnp.PyArray_Check(result) else result
 
 
 cpdef object inner_product(cnp.ndarray x, cnp.ndarray y, bint conjugates):
@@ -133,7 +147,7 @@ cpdef object inner_product(cnp.ndarray x, cnp.ndarray y, bint conjugates):
     cdef double cost_ns = BYTE_NS * target.slowness * job.pair_bytes * cnp.PyArray_SIZE(x)
     run_tasks(sum_section, &job, sections, cost_ns, workers_for(sections, cost_ns))
     note_flags()
-    return PyArray_Scalar(only, whole, NULL) if sums is None else reduce_parts(REDUCERS["sum"], sums, 1, False)[()]
+    return PyArray_Scalar(only, whole, NULL) if sums is None else reduce_parts(REDUCERS["sum"], sums, 1, False)
 
 
 cdef void sum_section(void* context, Py_ssize_t section, int worker) noexcept nogil:

@@ -2,6 +2,8 @@
 
 from trueno_cy._dispatch.validation import UNSET
 
+from .selection import any_pair
+
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
@@ -12,7 +14,7 @@ from trueno_cy._array.arrays cimport (
 )
 from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport current_log
-from trueno_cy._runtime.kernels cimport TC_DTYPES
+from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_bool
 
 from .complex_numbers cimport has_complex_kernel, inner_product, reduce_parts
 from .driver cimport INDEX, INNER, PAIR, Axes, ReductionKernel, execute, execute_one_row
@@ -106,13 +108,15 @@ cdef class ReductionOperation(Operation):
         cdef bint degenerate = False
         if axes == 0 or overflow or self.minds_degenerate and out is not None:
             return None
+        if y is not None and code == TC_bool and out is None and cnp.PyArray_SAMESHAPE(array, y) and array.shape[0]:
+            return any_pair(array, y)
         if selects:
             if self.selections[code] is None:
                 self.selections[code] = self._select(cnp.PyArray_DescrFromType(type_number_of(code)))
             ran = self.selections[code].run(array, where, initial, axes, keepdims, correction) if out is None else None
             if ran is not None and ran[1]:
                 current_log().degenerate = True
-            return None if ran is None else scalar_if_0d(ran[0])
+            return None if ran is None else ran[0]
         if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES):
             result = execute_one_row(reduction_kernel, array, y, correction, &degenerate)
             if result is not None:
@@ -130,8 +134,7 @@ cdef class ReductionOperation(Operation):
         if y is not None:
             return inner_product(x, y, False) if cnp.PyArray_NDIM(y) == 1 else None
         cdef Axes axes = axes_of(axis, cnp.PyArray_NDIM(x), self.most_axes)
-        result = reduce_parts(self._reducer, x, axes, keepdims) if axes and self._reducer.on_complex else None
-        return None if result is None else scalar_if_0d(result)
+        return reduce_parts(self._reducer, x, axes, keepdims) if axes and self._reducer.on_complex else None
 
     cdef bint declines_degenerate(self) noexcept:
         current_log().degenerate = True

@@ -6,20 +6,23 @@ from libc.string cimport memcpy, strcmp
 
 from trueno_cy._array cimport blocks, layout
 from trueno_cy._array.arrays cimport (
-    NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, from_ndarray, new_array, size_of, type_number_of,
+    NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, from_ndarray, new_array, scalar_if_0d, size_of, type_number_of,
 )
 from trueno_cy._array.blocks cimport PACKING_PS
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.kernels cimport TC_bool, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_copy_kernels
+from trueno_cy._runtime.kernels cimport TC_bool, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_copy_kernels, tc_patch
 from trueno_cy._runtime.threads cimport WORTH_THREADS
 
 from . cimport one_row, iterator, arg_reduce
 from .kernels cimport TC_LONGEST_ROW, TC_STEP_BYTES, tc_reduce, tc_reduce_for
-from .stages cimport Job, Masking, run_job, tc_where_for
+from .stages cimport Job, Masking, run_job, tc_masked_rows, tc_where_for
 
 cnp.import_array()
+
+cdef enum:
+    SHORT_COPY = 8192  # bytes that take less time to copy than a reduction takes to plan
 
 
 cdef class ReductionKernel:
@@ -47,9 +50,27 @@ cdef class ReductionKernel:
                                      and cnp.PyArray_NBYTES(fill) == size_of(self.kernel_dtype)):
             raise ValueError("a mask of bools, and one element of the kernel's dtype, are needed")
         masking.fill, masking.kept_nan = NULL if mask is None else cnp.PyArray_BYTES(fill), False
-        result = execute_job(self, x, mask, axes, keepdims, ddof, None, &degenerate, NULL, NULL if mask is None else &masking)
+        cdef bint is_total = not keepdims and (axes == 1 if x.ndim == 1 else ~axes == 0)
+        result = None
+        if is_total and (row := x if mask is None else masked_row(self, x, mask, &masking)) is not None:
+            result = execute_one_row(self, row, None, ddof, &degenerate)
+        if result is None:
+            result = execute_job(self, x, mask, axes, keepdims, ddof, None, &degenerate, NULL, NULL if mask is None else &masking)
+            result = None if result is None else scalar_if_0d(result)
         note_flags()
         return None if result is None else (result, degenerate, masking.kept_nan)
+
+
+cdef object masked_row(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray mask, Masking* masking):
+    """Return a copy of a few packed elements with the mask applied, or else None."""
+    cdef int dtype = reduction_kernel.kernel_dtype
+    cdef Py_ssize_t count = cnp.PyArray_SIZE(x)
+    if not (is_packed(x, dtype) and is_packed(mask, TC_bool) and cnp.PyArray_SAMESHAPE(x, mask) and cnp.PyArray_NBYTES(x) <= SHORT_COPY):
+        return None
+    row = new_array(dtype, 1, &count, NULL)
+    cdef tc_masked_rows rows = tc_masked_rows(cnp.PyArray_BYTES(row), x.data, mask.data, 0, 0, 0, 1, count, size_of(dtype), masking.fill)
+    masking.kept_nan = tc_where_for(current_target().index, TC_bool).keep(&rows)
+    return row
 
 
 cdef int find_kernel(const tc_reduce* kernels, const char* name) except -1:
@@ -88,6 +109,10 @@ cdef bint accepts(ReductionKernel reduction_kernel, Array* result, cnp.ndarray o
     cdef Form form = reduction_kernel.form
     return (result.dtype == reduction_kernel.result_dtype and form != PAIR
             and layout.may_write(result, inputs, 2 if form == INNER else 1, form == MAPPED))
+
+
+cdef inline bint searches_rows(ReductionKernel reduction_kernel, const Array* x, Py_ssize_t length) except -1:
+    return arg_reduce.suits(x, length) and not reduction_kernel.name.startswith("nan")
 
 
 cdef object execute(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.ndarray y, Axes axes, bint keepdims, double ddof,
@@ -144,7 +169,7 @@ cdef object execute_job(ReductionKernel reduction_kernel, cnp.ndarray x, cnp.nda
         return None
 
     if (reduction_kernel.form == INDEX and producer == NULL and job.plan.width == 1 and cnp.PyArray_IS_C_CONTIGUOUS(x)
-            and arg_reduce.suits(&inputs[0], job.plan.length) and cnp.PyArray_ISCARRAY(out)):
+            and searches_rows(reduction_kernel, &inputs[0], job.plan.length) and cnp.PyArray_ISCARRAY(out)):
         arg_reduce.search_rows(target, &inputs[0], job.plan.outputs, job.plan.length,
                                reduction_kernel.seeks_greatest, <Py_ssize_t*>result.data)
         degenerate[0] = False
@@ -198,12 +223,30 @@ cdef inline bint is_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, obj
     return reduction_kernel.form == INDEX or reduction_kernel.result_dtype == kernel
 
 
+cdef inline cnp.ndarray packed_vector(cnp.ndarray x):
+    """Copy a short strided vector."""
+    cdef Array array
+    if cnp.PyArray_IS_C_CONTIGUOUS(x) or x.ndim != 1 or cnp.PyArray_NBYTES(x) > SHORT_COPY or not from_ndarray(&array, x) or array.swapped:
+        return x
+    cdef tc_patch patch = tc_patch(array.data, 1, 0, array.shape[0], array.strides[0], NULL)
+    cdef cnp.ndarray packed = new_array(array.dtype, 1, array.shape, NULL)
+    current_target().kernels.copiers.gather(packed.data, &patch, size_of(array.dtype))
+    return packed
+
+
 cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, object y, double ddof, bint* degenerate):
     """Reduce all of `x`, or return None unless it is one short, packed row."""
+    if not tiles.wanted and x.ndim == 1 and cnp.PyArray_NBYTES(x) <= SHORT_COPY:
+        x, y = packed_vector(x), None if y is None else packed_vector(y)
     if tiles.wanted or not is_one_row(reduction_kernel, x, y):
         return None
     cdef Target target = current_target()
     cdef Py_ssize_t length = cnp.PyArray_SIZE(x), index = 0
+    cdef Array array
+    if reduction_kernel.form == INDEX and from_ndarray(&array, x) and searches_rows(reduction_kernel, &array, length):
+        arg_reduce.search_rows(target, &array, 1, length, reduction_kernel.seeks_greatest, &index)
+        degenerate[0] = False
+        return PyArray_Scalar(&index, reduction_kernel.result, NULL)
     cdef double cost_ns = reduction_kernel.cost_ns * length * target.slowness
     cdef one_row.Row row
     if cost_ns >= 2 * WORTH_THREADS:  # sharing a row also costs a plan, and a join for each stage

@@ -3,16 +3,15 @@
 import numpy as np
 
 from trueno_cy._ops.elementwise.api import divide
+from trueno_cy._ops.matmul.api import matmul
 
 from .table import REDUCERS, kernel_for
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF
 
 from trueno_cy._array.arrays cimport (
-    NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type, array_if_listed, from_ndarray,
-    index_of_axis, scalar_if_0d,
+    NPY_MAXDIMS, Array, PyArray_PromoteTypes, array_if_listed, from_ndarray, index_of_axis, scalar_if_0d,
 )
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.error_log cimport note_flags
@@ -20,6 +19,7 @@ from trueno_cy._dispatch.fast_arguments cimport bind, is_absent
 
 from .complex_numbers cimport inner_product
 from .driver cimport Axes, ReductionKernel, execute, execute_one_row
+from .views cimport strided
 
 cdef extern from "numpy/arrayobject.h":
     Py_ssize_t PyArray_CountNonzero(cnp.ndarray array) except -1
@@ -95,16 +95,13 @@ cdef class AverageOperation(Operation):
 
 
 cdef cnp.ndarray spread_over(cnp.ndarray weights, cnp.ndarray x):
-    """Like `np.broadcast_to`, which takes microseconds. The view does not keep `weights` alive."""
     cdef Py_ssize_t[NPY_MAXDIMS] strides
     cdef int axis
     for axis in range(x.ndim):
         if weights.shape[axis] != 1 and weights.shape[axis] != x.shape[axis]:
             raise ValueError("the weights must broadcast to x")
         strides[axis] = weights.strides[axis] if weights.shape[axis] > 1 else 0
-    dtype = weights.descr
-    Py_INCREF(dtype)
-    return PyArray_NewFromDescr(&PyArray_Type, <void*>dtype, x.ndim, <Py_ssize_t*>x.shape, strides, weights.data, 0, NULL)
+    return strided(weights.descr, x.ndim, <Py_ssize_t*>x.shape, strides, weights.data)
 
 
 cpdef object weighted_mean(cnp.ndarray x, cnp.ndarray weights, Axes axes, bint keepdims):
@@ -116,6 +113,9 @@ cpdef object weighted_mean(cnp.ndarray x, cnp.ndarray weights, Axes axes, bint k
     total = reduced(kernel_for(SUM, dtype), weights, None, axes, keepdims)
     if PyArray_CountNonzero(total) < cnp.PyArray_SIZE(total) if cnp.PyArray_Check(total) else total == 0:
         return None
-    mean = reduced(kernel_for(DOT, dtype), x, spread_over(weights, x), axes, keepdims)
+    if x.ndim == 2 and axes == 1 and weights.shape[1] == 1 < x.shape[1] and PyArray_PromoteTypes(x.descr, weights.descr) == dtype:
+        mean = matmul(weights.T if keepdims else weights[:, 0], x)  # which repeats no weight along a row
+    else:
+        mean = reduced(kernel_for(DOT, dtype), x, spread_over(weights, x), axes, keepdims)
     mean = divide(mean, total, mean if cnp.PyArray_Check(mean) else None)
     return (mean, total) if result_dtype.itemsize >= 4 else (mean.astype(result_dtype), total.astype(result_dtype))

@@ -216,6 +216,10 @@ cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint in
             blocks.seek(&reader.walked, blocks.place(&reader.kept), 0)
             copy_sequence(&reader.walked, piece.data + row * piece.stride, piece.count, plan.size, inward)
             blocks.skip(&reader.kept, 1)
+    elif inward and blocks.is_direct(&reader.kept, piece.count) and is_regular(&reader.walked, piece.rows):
+        start = blocks.place(&reader.walked)
+        for row in range(piece.rows):
+            memcpy(piece.data + row * piece.stride, start + row * source.walked.strides[0], row_bytes)
     elif blocks.is_direct(&reader.walked, piece.rows) and is_regular(&reader.kept, piece.count):
         start = blocks.place(&reader.walked)
         if inward:

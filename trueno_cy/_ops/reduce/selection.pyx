@@ -9,13 +9,13 @@ from .table import REDUCERS, kernel_for
 cimport numpy as cnp
 from libc.math cimport fabs, isfinite
 
-from trueno_cy._array.arrays cimport array_if_listed
+from trueno_cy._array.arrays cimport array_if_listed, scalar_if_0d
 
 from .driver cimport Axes, ReductionKernel
 
 cnp.import_array()
 
-cdef object UNSET = np._NoValue
+cdef object UNSET = np._NoValue, FALSE = np.array(False), ANY = kernel_for(REDUCERS["any"], np.dtype(bool))
 
 
 cdef class Selection:
@@ -50,7 +50,7 @@ cdef class Selection:
             fits = self.is_real and initial == initial and not (isfinite(<double>initial) and fabs(<double>initial) > self.highest)
         else:
             fits = type(initial) in (int, bool) and self.lowest <= initial <= self.highest
-        return cnp.PyArray_FROM_OT(initial, self.kernel.result.num) if fits else None
+        return cnp.PyArray_FROM_OT(initial, (<cnp.dtype>self.kernel.result).type_num) if fits else None
 
     def run(self, cnp.ndarray x not None, where, initial, Axes axes, bint keepdims, double ddof):
         """Return the result and whether it was degenerate, or None if NumPy must do the work."""
@@ -60,7 +60,7 @@ cdef class Selection:
         mask = None if where is True else np.array(where) if type(where) in (bool, np.bool_) else array_if_listed(where)
         if where is not True and not (cnp.PyArray_CheckExact(mask) and cnp.PyArray_TYPE(<cnp.ndarray>mask) == cnp.NPY_BOOL):
             return None
-        fill = self.neutral if self.has_identity or mask is None else cnp.PyArray_FROM_OT(start, self.kernel.kernel.num)
+        fill = self.neutral if self.has_identity or mask is None else cnp.PyArray_FROM_OT(start, (<cnp.dtype>self.kernel.kernel).type_num)
         ran = self.kernel.run_where(x, mask, fill, axes, keepdims, ddof)
         if ran is None:
             return None
@@ -69,7 +69,14 @@ cdef class Selection:
             return None  # `var` then gives inf where `nanvar` gives NaN
         if self.finder is not None and kept_nan:
             largest = self.finder.run_where(x, mask, np.zeros((), self.finder.kernel), axes, keepdims, 0)[0]
-            np.copyto(result, largest, where=np.isnan(largest))
-        if start is None:
-            return result, degenerate
-        return self.join(start, result, out=result), False
+            result = scalar_if_0d(np.where(np.isnan(largest), largest, result))
+        return (result, degenerate) if start is None else (self.join(start, result), False)
+
+
+def any_pair(cnp.ndarray x not None, cnp.ndarray y not None):
+    """The inner product of two vectors of bools, which is settled by the first pair that is true."""
+    cdef Py_ssize_t i
+    for i in range(min(cnp.PyArray_SIZE(x), cnp.PyArray_SIZE(y), 256) if x.ndim == y.ndim == 1 else 0):
+        if x.data[i * x.strides[0]] and y.data[i * y.strides[0]]:
+            return np.True_
+    return ANY.run_where(x, y, FALSE, 1, False, 0)[0]

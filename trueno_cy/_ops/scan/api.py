@@ -226,17 +226,13 @@ def diff(
         raise InvalidInputError(f"diff: n must not be negative, got {n}")
     if n == 0:
         return a
-    before, array, after = (
-        None if x is UNSET else host_array(x, "__array_function__") for x in (prepend, a, append)
-    )
-    assert array is not None
-    if devices.runs_on_gpu(before, array, after) or array.dtype.kind not in "biufc":
+    array = host_array(a, "__array_function__")
+    ends = [x if x is UNSET else host_array(x, "__array_function__") for x in (prepend, append)]
+    if devices.runs_on_gpu(array, *ends) or array.dtype.kind not in "biufc":
         raise Unsupported(f"differences of {array.dtype}")
-    if array.ndim == 0 or axis is None:
-        raise ShapeError(f"diff: a must have the axis {axis}, got shape {array.shape}")
+    if axis is None:
+        raise TypeError("diff: axis must be an integer, got None")
+    if array.ndim == 0:
+        raise ShapeError("diff: a must have at least one axis, got a scalar")
     (axis,) = validation.axes_of("diff", axis, array.ndim, many=False)
-    layer = validation.reduced_shape(array.shape, (axis,), True)
-    pieces = [
-        x if x.ndim else np.broadcast_to(x, layer) for x in (before, array, after) if x is not None
-    ]
-    return differences.differences(np.concatenate(pieces, axis) if pieces[1:] else array, n, axis)
+    return differences.differences(differences.extended(array, axis, *ends), n, axis)

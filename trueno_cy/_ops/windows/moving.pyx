@@ -45,6 +45,8 @@ cdef extern from "windows/moving.h" nogil:
         void (*slide)(const tc_moving_tile* tile) noexcept nogil
         void (*summarise)(const tc_moving_tile* tile, char* summaries) noexcept nogil
         void (*merge)(int statistic, char* into, const char* later, ptrdiff_t spacing, ptrdiff_t size) noexcept nogil
+        void (*transpose)(char* to, ptrdiff_t to_stride, const char* source, ptrdiff_t source_stride, ptrdiff_t rows,
+                          ptrdiff_t columns) noexcept nogil
         void (*scale)(char* elements, ptrdiff_t size, double factor) noexcept nogil
 
     const tc_moving* tc_moving_for(int target, int dtype)
@@ -200,12 +202,14 @@ cdef void plan_tiles(Job* job) noexcept:
     cdef bint is_across = llabs(job.x.stride) < llabs(job.x.row_stride) and series > 1
     job.lanes = LINE // job.size
     cdef bint few = series < (job.lanes // 2 + 1 if is_across else job.lanes)
-    cdef bint segments = chunks > series if few else not is_across and chunks >= 8 * job.lanes
+    cdef bint segments = chunks > series if few else not is_across and series < 4 * job.lanes and job.x.rows >= SPAN_ELEMENTS
     if segments:
         chunks = ceil_div(chunks, job.lanes)
     elif is_across:
         widest = min(<Py_ssize_t>WIDEST_TILE, SUMMARY_BYTES // (10 * TC_SUMMARY_FIELDS * (job.core_chunks + 1))) // LINE
         job.lanes *= even_share(ceil_div(series, job.lanes), max(widest, 1))
+    else:
+        job.lanes *= even_share(ceil_div(series, job.lanes), min(ceil_div(TILE_ROWS, job.x.rows), 8))
     job.tile.chunks = 1 if job.core_chunks else even_share(chunks, ceil_div(TILE_ROWS // (1 + is_across), chunk))
     job.rows, job.tile.stride = job.tile.chunks * chunk, spread_stride(job.lanes * job.size)
     job.segment = job.rows if segments else 0
@@ -311,19 +315,28 @@ cdef void find_cores(const Job* job, Span* span) noexcept nogil:
         run *= 2
 
 
+cdef inline void copy_in(const Job* job, Matrix part, char* to) noexcept nogil:
+    if part.row_stride == job.size and part.convert == NULL and not part.swapped and min(part.rows, part.columns) * job.size >= LINE:
+        job.kernels.transpose(to, job.tile.stride, part.data, part.stride, part.columns, part.rows)
+    else:
+        copy_matrix(part, to, job.tile.stride)
+
+
 cdef inline void pack_part(const Job* job, const Span* span, Py_ssize_t time, Py_ssize_t rows, char* to) noexcept nogil:
     """Copy those of the rows that the series have."""
     cdef Py_ssize_t first = max(time, 0), end = min(time + rows, job.x.rows)
     if first < end:
-        copy_matrix(part_of(&span.x, first, 0, end - first, span.x.columns), to + (first - time) * job.tile.stride, job.tile.stride)
+        copy_in(job, part_of(&span.x, first, 0, end - first, span.x.columns), to + (first - time) * job.tile.stride)
 
 
 cdef void pack(const Job* job, const Span* span, Py_ssize_t time, Py_ssize_t rows, char* to) noexcept nogil:
     """Fill some rows of a tile, whose first lane starts at `time`. All before and after a series is missing."""
     cdef Py_ssize_t lane = 0, whole, start
     cdef Matrix segments
-    if time < 0 or time + (job.lanes - 1) * job.segment + rows > job.x.rows:
-        memset(to, MISSING, rows * job.tile.stride)
+    cdef Py_ssize_t before = min(max(-time, 0), rows), after = min(max(time + (job.lanes - 1) * job.segment + rows - job.x.rows, 0), rows)
+    if before or after:
+        memset(to, MISSING, before * job.tile.stride)
+        memset(to + (rows - after) * job.tile.stride, MISSING, after * job.tile.stride)
     if not job.segment:
         pack_part(job, span, time, rows, to)
     while job.segment and lane < job.lanes and time + lane * job.segment < job.x.rows:
@@ -335,7 +348,7 @@ cdef void pack(const Job* job, const Span* span, Py_ssize_t time, Py_ssize_t row
         whole = min(job.lanes - lane, (job.x.rows - start - rows) // job.segment + 1)
         segments = part_of(&span.x, start, 0, rows, whole)
         segments.stride = job.segment * job.x.row_stride
-        copy_matrix(segments, to + lane * job.size, job.tile.stride)
+        copy_in(job, segments, to + lane * job.size)
         lane += whole
     if span.scale != 1:
         job.kernels.scale(to, rows * job.tile.stride, span.scale)
@@ -371,6 +384,8 @@ cdef void write_patch(const Job* job, const Span* span, const char* results, Py_
         mend(<const float*>results, stride // 4, to, span.scale < 1, 2.0 ** -90, job.tile.statistic)
     elif span.scale != 1:
         mend(<const double*>results, stride // 8, to, span.scale < 1, 2.0 ** -900, job.tile.statistic)
+    elif to.row_stride == job.size == job.out_size and min(to.rows, to.columns) * job.size >= LINE:
+        job.kernels.transpose(to.data, to.stride, results, stride, to.rows, to.columns)
     elif to.row_stride == job.out_size:
         job.x.copiers.transpose(to.data, to.stride, results, stride, to.rows, to.columns, job.out_size)
     elif to.columns * job.out_size == stride:

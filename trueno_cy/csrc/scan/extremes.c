@@ -7,20 +7,24 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-// Along a row, a step is one comparison: it lets a NaN in, and that then fills the rest.
+// Along a row of reals a new extreme is a branch, which is easily foreseen: gcc's choice without one takes 12 cycles.
 #define RUN(name, type, beats)                                                                              \
+    static void name##_along(const type *x, type *out, ptrdiff_t rows, type best) {                         \
+        ptrdiff_t row = 0;                                                                                  \
+        if ((type)0.5 == 0) for (; row < rows; row++) out[row] = best = best beats x[row] ? best : x[row];  \
+        else if (best == best) for (; row < rows; out[row++] = best) {                                      \
+            if (__builtin_expect(best beats x[row], 1)) continue;                                           \
+            best = x[row];                                                                                  \
+            if (best != best) break;                                                                        \
+        }                                                                                                   \
+        for (; row < rows; row++) out[row] = best;                                                          \
+    }                                                                                                       \
     static void name(const char *from, char *to, ptrdiff_t groups, ptrdiff_t rows, ptrdiff_t count,         \
                      ptrdiff_t stride, int continues) {                                                     \
         const type *x = (const type *)from;                                                                 \
         for (type *out = (type *)to; groups; groups--, x += rows * stride, out += rows * stride) {          \
-            if (stride == 1) {                                                                              \
-                type best = continues ? out[-1] : x[0];                                                     \
-                ptrdiff_t row = 0;                                                                          \
-                for (; row < rows && best == best; row++) out[row] = best = best beats x[row] ? best : x[row]; \
-                for (; row < rows; row++) out[row] = best;                                                  \
-                continue;                                                                                   \
-            }                                                                                               \
-            for (ptrdiff_t at = 0; at < rows * stride; at += stride) {                                      \
+            if (stride == 1) name##_along(x, out, rows, continues ? out[-1] : x[0]);                        \
+            else for (ptrdiff_t at = 0; at < rows * stride; at += stride) {                                 \
                 const type *before = at || continues ? out + at - stride : x;                               \
                 INDEPENDENT                                                                                 \
                 for (ptrdiff_t i = 0; i < count; i++) {                                                     \

@@ -133,9 +133,22 @@ static void merge(int statistic, char *into, const char *later, ptrdiff_t spacin
     BY_SUMMARY(merge_as, statistic, into, later, spacing, bytes);
 }
 
+// In squares of whole registers, which suits a tile in the cache. The last squares overlap those before.
+static void transpose_tile(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, ptrdiff_t rows, ptrdiff_t columns) {
+    for (ptrdiff_t below = 0; below < rows; below += NATIVE_LANES) {
+        for (ptrdiff_t beside = 0; beside < columns; beside += NATIVE_LANES) {
+            const ptrdiff_t row = lesser(below, rows - NATIVE_LANES), column = lesser(beside, columns - NATIVE_LANES);
+            nf square[NATIVE_LANES];
+            EACH(i, NATIVE_LANES) square[i] = load_for(2, from + (row + i) * from_stride + column * SIZE);
+            transpose(square);
+            EACH(i, NATIVE_LANES) store(to + (column + i) * to_stride + row * SIZE, square[i]);
+        }
+    }
+}
+
 static void scale(char *elements, ptrdiff_t bytes, double factor) {
     for (ptrdiff_t at = 0; at < bytes; at += NATIVE_BYTES) store(elements + at, load(elements + at) * (real)factor);
 }
 
-const struct tc_moving TC_FOR_DTYPE(tc_moving) = {slide, summarise, merge, scale};
+const struct tc_moving TC_FOR_DTYPE(tc_moving) = {slide, summarise, merge, transpose_tile, scale};
 // Dtypes: float32 float64

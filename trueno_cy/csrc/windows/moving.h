@@ -31,6 +31,8 @@ struct tc_moving {
     void (*summarise)(const tc_moving_tile *tile, char *summaries);
     // `later` may lie further on in `into`.
     void (*merge)(int statistic, char *into, const char *later, ptrdiff_t spacing, ptrdiff_t bytes);
+    // Both sides of `from` must be at least 64 bytes long. Strides are in bytes.
+    void (*transpose)(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, ptrdiff_t rows, ptrdiff_t columns);
     void (*scale)(char *elements, ptrdiff_t bytes, double factor);
 };
 TC_ACCESSOR(moving);
