@@ -20,7 +20,7 @@ def _with_land(series: Array) -> Array:
 
 def _distinct(array: Array) -> Array:
     """No row has a tie, so that every library gives the same indices."""
-    return array.argsort().astype(array.dtype) ** 1.5
+    return np.asarray(array.argsort() ** 1.5, array.dtype)
 
 
 def _median(name: str, x: Operand, axis: int | None, goal: float | None = None) -> Case:

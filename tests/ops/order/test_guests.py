@@ -54,6 +54,18 @@ def test_masked_arrays_keep_their_mask():
     assert tc.sort(x).tolist() == [[1, 5, None], [2, 3, 7]]
     assert tc.argsort(x, axis=1).tolist() == [[2, 0, 1], [0, 2, 1]]
     assert tc.unique(x).tolist() == [1, 2, 3, 5, 7, None]
+    assert tc.percentile(x[:1], [0, 100], axis=0).tolist() == [[5, None, 1]] * 2
+    assert tc.quantile(x, 0.75) == 5
+    assert (
+        tc.digitize(x, [3]).tolist()
+        == tc.searchsorted([2], x).tolist()
+        == [[1, None, 0], [0, 1, 1]]
+    )
+    assert tc.interp(x[0], [0, 10], [0, 20]).tolist() == [10, None, 2]
+    gaps = np.ma.masked_array([[np.nan, 1, 3], [np.nan, 1, 8]], [[1, 0, 0], [0, 0, 1]], "f4")
+    assert_same_bits(tc.median(gaps, 1).data, np.float32([2, np.nan]))
+    assert tc.nanmedian(gaps, 1, keepdims=True).tolist() == [[2], [1]]
+    assert drop_in.interp(x, [0, 99], [0, 99]).max() == 99  # as in NumPy
 
 
 def test_dask_arrays_stay_lazy():

@@ -69,7 +69,9 @@ def test_nans_and_lines_of_nothing_else(module, dtype, shape, threads):
                 check(module, "nanquantile", data, SHARES, axis=0)
 
 
-def test_the_dtype_does_not_depend_on_the_first_line():
+def test_only_in_the_drop_in_does_the_dtype_depend_on_nans():
+    check(drop_in, "quantile", np.float32([1, np.nan]), np.float64(0.5))
+    assert tc.quantile(np.float32([1, np.nan]), np.float64(0.5)).dtype == np.float64
     got = tc.nanquantile(np.float32([[np.nan, np.nan], [0, 1]]), [0.1], axis=1)
     assert_same_bits(got, [[np.nan, 0.1]])
 
@@ -92,6 +94,13 @@ def test_any_axes_and_layout(layout):
     long = LAYOUTS[layout](spread((3, 150, 70), "u2"))
     check(tc, "median", long)
     check(tc, "percentile", long, [1, 99], axis=(1, 2))
+
+
+def test_a_broadcast_array():
+    x = np.broadcast_to(spread((6, 14), "u1"), (3, 6, 14))
+    for name in ("median", "sort"):
+        for axis in (0, 1):
+            check(tc, name, x, axis=axis)
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
@@ -187,9 +196,10 @@ def test_an_empty_line_gives_nan_in_silence():
             tc.InvalidInputError,
             "method must be one of",
         ),
+        (lambda: tc.quantile(np.ones((1,) * 64), [0.5], ()), ValueError, "dimension"),
         (lambda: tc.median([1], axis=1), np.exceptions.AxisError, "axis 1"),
         (lambda: tc.median([[1]], 0, np.empty(2)), tc.ShapeError, "out has shape"),
-        (lambda: tc.quantile(np.ma.masked_less([1, 2], 2), 0.5), TypeError, "masked array"),
+        (lambda: tc.quantile([1], np.ma.masked_less([0, 1], 1)), TypeError, "masked array"),
     ],
 )
 def test_errors(call, error, words):

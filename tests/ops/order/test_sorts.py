@@ -27,7 +27,7 @@ def check_partition(x, kth, axis):
     assert_same_bits(np.sort(indices, axis), np.sort(order, axis))
     for got in (tc.partition(x, kth, axis), np.take_along_axis(x, indices, axis)):
         cuts = sorted({k % x.shape[axis] + step for k in np.ravel(kth) for step in (0, 1)})
-        parts = [np.sort(part, axis) for part in np.split(got, cuts, axis)]
+        parts = [np.sort(part, axis, stable=True) for part in np.split(got, cuts, axis)]
         assert got.dtype == x.dtype
         np.testing.assert_array_equal(np.concatenate(parts, axis), ordered)
 
@@ -121,6 +121,8 @@ def test_keys_that_differ_only_in_the_bits_that_a_tag_drops(threads):
     x[:, :2] = -1e300, 1e300
     with threads(2):
         check_stable(x, 1)
+        check_stable(x.T.copy(), 0)
+        check_partition(x.T.copy(), 1234, 0)
 
 
 @pytest.mark.parametrize("k", [0, 1, 300, 9000, 140_000])

@@ -1,1 +1,1 @@
-# Everything here is for Cython callers; see blocks.pxd.
+# Everything here is for Cython callers; see keys.pxd.

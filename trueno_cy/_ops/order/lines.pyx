@@ -20,10 +20,15 @@ cdef enum:  # bytes
 
 
 cdef void space_of(Space* space, const Array* array, bint in_c_order) noexcept:
-    cdef int axis
+    """Otherwise the order is that of ``copy(order="K")``, which unlike a ufunc makes a broadcast axis the fastest."""
+    cdef int axis, place
     broadcast(space, array, 1)
-    for axis in range(space.ndim if in_c_order else 0):
-        space.order[axis] = space.ndim - 1 - axis
+    for axis in range(space.ndim - 1, -1, -1):
+        place = space.ndim - 1 - axis
+        while place and not in_c_order and llabs(array.strides[axis]) < llabs(array.strides[space.order[place - 1]]):
+            space.order[place] = space.order[place - 1]
+            place -= 1
+        space.order[place] = axis
 
 
 cdef void open_lines(Lines* lines, const Array* array, const Space* space, unsigned long long axes, int dtype,

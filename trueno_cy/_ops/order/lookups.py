@@ -10,7 +10,7 @@ from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.interop import in_drop_in
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.order import search
-from trueno_cy._ops.order.operands import DTYPES, numbers
+from trueno_cy._ops.order.operands import DTYPES, keeps_mask, numbers
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 
@@ -30,6 +30,10 @@ def _vector(function: str, name: str, a: Any, method: str = "") -> NDArray[Any]:
     if (array := numbers(a, method)).ndim != 1:
         raise ShapeError(f"{function}: {name} must have one axis, got shape {array.shape}")
     return array
+
+
+def _with_mask(result: Any, values: Any) -> Any:
+    return np.ma.MaskedArray(result, np.ma.getmask(values).copy())
 
 
 @operation(np.searchsorted, Searchsorted, dtypes=DTYPES, inputs=2)
@@ -59,6 +63,8 @@ def searchsorted(
     >>> tc.searchsorted([10, 20, 20, 30], [20, 25, 99])
     array([1, 3, 4])
     """
+    if keeps_mask(v):
+        return _with_mask(searchsorted(a, np.asarray(v), side, sorter), v)
     table, values = _vector("searchsorted", "a", a, "searchsorted"), numbers(v)
     if side not in ("left", "right"):
         raise InvalidInputError(f"searchsorted: side must be 'left' or 'right', got {side!r}")
@@ -89,6 +95,8 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Any:
     >>> tc.digitize([0.2, 6.4, 3.0, 1.6], [0, 1, 2.5, 4, 10])
     array([1, 4, 3, 2])
     """
+    if keeps_mask(x):
+        return _with_mask(digitize(np.asarray(x), bins, right), x)
     edges = _vector("digitize", "bins", bins)
     if (result := search.digitize(numbers(x), edges, bool(right))) is not None:
         return result
@@ -131,6 +139,8 @@ def interp(
     >>> tc.interp([0, 1.5, 2.75], [1, 2, 3], [30, 20, 0])
     array([30., 25.,  5.])
     """
+    if keeps_mask(x):
+        return _with_mask(interp(np.asarray(x), xp, fp, left, right, period), x)
     places, points, heights = numbers(x), _vector("interp", "xp", xp), _vector("interp", "fp", fp)
     if len(points) != len(heights) or len(points) == 0:
         raise ShapeError(

@@ -5,8 +5,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from trueno_cy._array import devices
+from trueno_cy._array.array_types import is_masked
 from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.interop import in_drop_in
 from trueno_cy._dispatch.operands import host_array
 
 DTYPES = ("int32", "uint32", "int64", "uint64", "float32", "float64")
@@ -20,3 +22,8 @@ def numbers(a: Any, method: str = "") -> NDArray[Any]:
     if not validation.is_numeric(array.dtype):
         raise Unsupported(f"no kernel for {array.dtype}")
     return array
+
+
+def keeps_mask(a: Any) -> bool:
+    """Whether `a` has a mask to heed. The drop-in leaves masked arrays to NumPy."""
+    return is_masked(a) and not in_drop_in.get()

@@ -1,5 +1,6 @@
 """Medians, quantiles and percentiles."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,12 +15,13 @@ from trueno_cy._dispatch.operands import write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Axes, Out, Shape
 from trueno_cy._ops.order import selection
-from trueno_cy._ops.order.operands import DTYPES, numbers
+from trueno_cy._ops.order.operands import DTYPES, keeps_mask, numbers
 from trueno_cy.errors import InvalidInputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_FOR_NANMEDIAN = 600  # from which NumPy's goes line by line, and gives C order
+_MOST_AXES = 64
 _NUMPY = tuple(map(int, np.__version__.split(".")[:2]))
 _ODD = "an infinity or an overflow, which NumPy warns about"
 
@@ -99,7 +101,22 @@ def _merge_into_one(array: NDArray[Any], axes: tuple[int, ...]) -> bool:
     return all(array.strides[a] == array.strides[b] * array.shape[b] for a, b in pairs)
 
 
+def _of_visible(
+    of_numbers: Callable[..., Any], a: Any, axis: Axes, keepdims: bool, skips_nan: bool
+) -> Any:
+    """Reduce a masked array with a `nan` function. A slice that is all hidden stays so."""
+    data, hidden = numbers(a.data), np.ma.getmaskarray(a)
+    result = of_numbers(np.where(hidden, np.nan, data), axis=axis, keepdims=keepdims)
+    over: dict[str, Any] = {"axis": _axes_of("", axis, a.ndim), "keepdims": bool(keepdims)}
+    if not skips_nan:
+        result = np.where((np.isnan(data) & ~hidden).any(**over), np.nan, result)
+    mask = np.broadcast_to(hidden.all(**over), result.shape).copy()
+    return np.ma.MaskedArray(result, mask)[()]
+
+
 def _median(name: str, a: Any, axis: Axes, out: Out, keepdims: bool, skips_nan: bool) -> Any:
+    if keeps_mask(a) and out is None:
+        return _of_visible(nanmedian, a, axis, keepdims, skips_nan)
     array = numbers(a)
     axes = _axes_of(name, axis, array.ndim)
     shape = validation.reduced_shape(array.shape, axes, validation.flag(name, "keepdims", keepdims))
@@ -141,6 +158,11 @@ def _quantile(
     top: int,
     skips_nan: bool,
 ) -> Any:
+    if keeps_mask(a) and out is None and weights is None:
+        of_numbers = functools.partial(
+            nanquantile if top == 1 else nanpercentile, q=q, method=method
+        )
+        return _of_visible(of_numbers, a, axis, keepdims, skips_nan)
     array, numpy_compat = numbers(a), in_drop_in.get()
     if numpy_compat and _NUMPY < (2, 4) and type(q) in (int, float) and array.dtype.kind == "f":
         q = array.dtype.type(q)  # as those versions round it
@@ -152,6 +174,8 @@ def _quantile(
         raise InvalidInputError(f"{name}: method must be one of {known}, got {method!r}")
     if weights is not None:
         raise Unsupported("weights")
+    if array.ndim - len(axes) == _MOST_AXES:
+        raise Unsupported("no axis to spare for q")
 
     is_whole, is_single = shares.dtype.kind != "f", shares.dtype.char == "f"
     if is_whole and method == "linear":
@@ -183,7 +207,10 @@ def _quantile(
         by_line = np.asarray(result.transpose((*range(1, result.ndim), 0)), dtype, order="C")
         result = by_line.transpose((-1, *range(result.ndim - 1)))
     else:
-        result = np.asarray(result, order="C")
+        is_scalar = shares.ndim == 0 and len(axes) == array.ndim and out is None
+        if numpy_compat and is_scalar and np.isnan(result.item()):
+            dtype = array.dtype  # NumPy returns the NaN itself
+        result = np.asarray(result, dtype, order="C")
     return write_out(result.reshape(shares.shape + kept), out)
 
 

@@ -1,8 +1,4 @@
-"""`argsort`, `argpartition` and `top_k`. Among equal elements the lowest index comes first.
-
-Each key is joined with its index in one integer, a tag, and the tags are sorted. Where a key had to lose its lowest
-bits to make room, each run of tags that then tie is sorted again by those bits.
-"""
+"""`argsort`, `argpartition` and `top_k`. Among equal elements the lowest index comes first."""
 
 import numpy as np
 
@@ -10,7 +6,7 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport sqrt
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
@@ -20,14 +16,14 @@ from trueno_cy._runtime.kernels cimport TC_float16, TC_int64, tc_patch
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 from .keys cimport (
-    ALL_RANKS, KeyType, are_in_order, argsort_of, arrange, arrange_long, as_integers, bit_length, find_bounds, key_at,
-    set_key, set_key_type, sorting_ns, suits_counting,
+    KeyType, argsort_of, arrange, arrange_long, as_integers, bit_length, key_at, set_key_type, sorting_ns,
 )
 from .lines cimport (
-    CHUNK, Lines, Tile, are_rows, is_long, load, load_long, only, open_lines, plan_tile, run_chunks, space_of, start_of,
+    CHUNK, Lines, Tile, are_rows, chunk_of, is_long, load, load_long, only, open_lines, plan_tile, space_of, start_of,
     store, store_long, tile_at,
 )
 from .sampling cimport take_sample
+from .tags cimport Tags, order_keys, order_long_keys
 from .tally cimport Tally, tally_of
 
 cnp.import_array()
@@ -39,121 +35,6 @@ cdef enum:
 
 cdef enum Goal:
     ORDER, ONE_RANK, FIRST_FEW
-
-
-cdef struct Tags:
-    KeyType kind  # of integers
-    const char* keys
-    char* tags
-    int64_t* indices
-    Py_ssize_t count
-    int64_t ends[2]
-    int dropped, index_bits
-    bint lost_bits, seeks_ties, has_ties
-    int64_t* starts  # of the chunks of a long line; or first the ends of their keys
-
-
-cdef inline void fit_tags(Tags* job) noexcept nogil:
-    job.index_bits = bit_length(job.count - 1)
-    job.dropped = max(bit_length(<uint64_t>job.ends[1] - <uint64_t>job.ends[0]) + job.index_bits - 8 * job.kind.size, 0)
-    job.lost_bits = job.has_ties = False
-
-
-cdef void sort_run(Tags* job, char* tags, Py_ssize_t count) noexcept nogil:
-    cdef const KeyType* kind = &job.kind
-    cdef uint64_t index, low_bits, index_mask = (1ULL << job.index_bits) - 1
-    cdef int64_t tag, previous = kind.least
-    cdef bint ascends = True
-    cdef Py_ssize_t i
-    for i in range(count):
-        index = key_at(kind, tags, i) & index_mask
-        low_bits = (<uint64_t>key_at(kind, job.keys, index) - <uint64_t>job.ends[0]) & ((1ULL << job.dropped) - 1)
-        tag = <int64_t>((low_bits << job.index_bits | index) + <uint64_t>kind.least)
-        set_key(kind, tags, i, tag)
-        ascends, previous = ascends & (previous <= tag), tag
-    if not ascends and count == 2:
-        set_key(kind, tags, 1, key_at(kind, tags, 0))
-        set_key(kind, tags, 0, previous)
-    elif not ascends:
-        kind.sort_keys(tags, count, NULL)
-    if job.seeks_ties and kind.kernels.first_tie(tags, count, job.index_bits) < count:
-        job.has_ties = True
-
-
-cdef inline Py_ssize_t end_of_run(const Tags* job, Py_ssize_t inside) noexcept nogil:
-    cdef int64_t prefix = key_at(&job.kind, job.tags, inside) >> job.index_bits
-    while inside < job.count and key_at(&job.kind, job.tags, inside) >> job.index_bits == prefix:
-        inside += 1
-    return inside
-
-
-cdef void settle(Tags* job, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    """Turn whole runs of sorted tags into indices."""
-    cdef const KeyType* kind = &job.kind
-    cdef Py_ssize_t start, stop = first
-    cdef int64_t prefix
-    while job.lost_bits or job.seeks_ties:
-        start = stop = stop + kind.kernels.first_tie(job.tags + stop * kind.size, end - stop, job.index_bits)
-        if start == end:
-            break
-        if not job.lost_bits:
-            job.has_ties = True
-            break
-        prefix = key_at(kind, job.tags, start) >> job.index_bits
-        while stop < end and key_at(kind, job.tags, stop) >> job.index_bits == prefix:
-            stop += 1
-        sort_run(job, job.tags + start * kind.size, stop - start)
-    kind.kernels.untag(job.indices + first, job.tags + first * kind.size, end - first, job.index_bits)
-
-
-cdef void order_keys(Tags* job) noexcept nogil:
-    find_bounds(&job.kind, job.ends, job.keys, job.count)
-    if suits_counting(job.ends, job.count):
-        job.kind.kernels.counting_argsort(job.indices, job.keys, job.count, job.ends)
-        job.has_ties = job.seeks_ties
-        return
-    fit_tags(job)
-    job.lost_bits = job.kind.kernels.tag(job.tags, job.keys, 0, job.count, job.ends[0], job.dropped, job.index_bits)
-    if not are_in_order(&job.kind, job.tags, job.count):
-        arrange(&job.kind, job.tags, job.count, NULL, ALL_RANKS)
-    settle(job, 0, job.count)
-
-
-cdef void bound_chunk(void* context, Py_ssize_t chunk, int worker) noexcept nogil:
-    cdef const Tags* job = <Tags*>context
-    find_bounds(&job.kind, job.starts + 2 * chunk, job.keys + 8 * chunk * CHUNK, min(job.count - chunk * CHUNK, <Py_ssize_t>CHUNK))
-
-
-cdef void tag_chunk(void* context, Py_ssize_t chunk, int worker) noexcept nogil:
-    cdef Tags* job = <Tags*>context
-    if job.kind.kernels.tag(job.tags, job.keys, chunk * CHUNK, min(job.count - chunk * CHUNK, <Py_ssize_t>CHUNK), job.ends[0],
-                            job.dropped, job.index_bits):
-        job.lost_bits = True
-
-
-cdef void settle_chunk(void* context, Py_ssize_t chunk, int worker) noexcept nogil:
-    cdef Tags* job = <Tags*>context
-    settle(job, job.starts[chunk], job.starts[chunk + 1])
-
-
-cdef int order_long_keys(Tags* job) except -1:
-    """As `order_keys`, for 64 bits and on several threads."""
-    cdef Py_ssize_t chunk, chunks = ceil_div(job.count, CHUNK)
-    cdef cnp.ndarray starts = np.empty(2 * chunks, np.int64)
-    job.starts = <int64_t*>starts.data
-    run_chunks(bound_chunk, job, job.count, 0.2)
-    find_bounds(&job.kind, job.ends, starts.data, 2 * chunks)
-    fit_tags(job)
-    run_chunks(tag_chunk, job, job.count, 0.4)
-    if not are_in_order(&job.kind, job.tags, job.count):
-        arrange_long(&job.kind, job.tags, job.count, NULL, ALL_RANKS)
-    job.starts[0] = 0
-    with nogil:
-        for chunk in range(1, chunks + 1):
-            job.starts[chunk] = max(min(chunk * CHUNK, job.count), job.starts[chunk - 1])
-            if (job.lost_bits or job.seeks_ties) and job.starts[chunk] > job.starts[chunk - 1]:
-                job.starts[chunk] = end_of_run(job, job.starts[chunk] - 1)
-    return run_chunks(settle_chunk, job, job.count, 0.5)
 
 
 cdef struct Job:
@@ -349,20 +230,78 @@ cpdef object argsort(cnp.ndarray a, int axis, bint as_numpy, bint descends=False
     return result
 
 
+cdef struct Sides:
+    const Job* job
+    Py_ssize_t line
+    int64_t pivot
+    int64_t* places  # for each chunk, how many keys lie below, at and above the pivot; then where their indices go
+    int64_t* indices  # NULL while they are counted
+
+
+cdef void place_chunk(void* context, Py_ssize_t chunk, int worker) noexcept nogil:
+    cdef const Sides* sides = <Sides*>context
+    cdef KeyType kind = sides.job.kind
+    cdef Tile tile = chunk_of(&sides.job.source, sides.line, chunk, share_of(&sides.job.scratch, worker))
+    cdef int64_t* places = sides.places + 3 * chunk
+    cdef int64_t* indices = sides.indices
+    cdef int64_t key, pivot = sides.pivot, low = places[0], middle = places[1], high = places[2], last = sides.job.source.length - 1
+    cdef int64_t[2] ends = [pivot, pivot]
+    cdef const char* keys = tile.data
+    cdef Py_ssize_t i, first = tile.start
+    load(&sides.job.source, &sides.job.kind, &tile)
+    if indices == NULL:
+        kind.kernels.sift(tile.data + 8 * CHUNK, places, keys, tile.length, ends)
+        places[1] = tile.length - places[0] - places[2]
+        return
+    for i in range(tile.length):
+        key = key_at(&kind, keys, i)
+        # Another thread may have changed the array since it was counted.
+        indices[min(middle + ((low - middle) & -(key < pivot)) + ((high - middle) & -(key > pivot)), last)] = first + i
+        low, middle, high = low + (key < pivot), middle + (key == pivot), high + (key > pivot)
+
+
+cdef int place_rank_in_long_line(Job* job, Py_ssize_t line, char* indices) except -1:
+    """The indices first serve as room for the keys."""
+    cdef int64_t rank = job.rank, place = 0
+    cdef Py_ssize_t side, chunk, count = job.source.length, chunks = ceil_div(count, CHUNK)
+    cdef int64_t[:, ::1] places = np.zeros((chunks, 3), np.int64)
+    cdef int workers = workers_for(chunks, 0.2 * count)
+    load_long(&job.source, &job.kind, line, indices)
+    arrange_long(&job.kind, indices, count, &rank, 1)
+    cdef Sides sides = Sides(job, line, key_at(&job.kind, indices, rank), &places[0, 0], NULL)
+    _owner = reserve(&job.scratch, 16 * CHUNK, workers)
+    run_tasks(place_chunk, &sides, chunks, 0.2 * count, workers)
+    for side in range(3):
+        for chunk in range(chunks):
+            places[chunk, side], place = place, place + places[chunk, side]
+    sides.indices = <int64_t*>indices
+    return run_tasks(place_chunk, &sides, chunks, 0.7 * count, workers)
+
+
 cpdef object argpartition(cnp.ndarray a, int axis, cnp.ndarray ranks):
     """`a` holds numbers, and the int64 ranks lie within the axis. None leaves a line of over 2**32 to NumPy."""
     cdef Array source
     cdef Space space
     cdef Job job
     from_ndarray(&source, a)
-    # Bytes are quicker to count, and one task for a huge line would outlast a Ctrl-C.
-    if cnp.PyArray_SIZE(a) == 0 or ranks.shape[0] > 1 or size_of(source.dtype) == 1 or source.shape[axis] > 1 << 26:
+    if cnp.PyArray_SIZE(a) == 0 or ranks.shape[0] > 1 or size_of(source.dtype) == 1:  # bytes are quicker to count
         return argsort(a, axis, False)
     result = new_array(TC_int64, source.ndim, source.shape, NULL)
     space_of(&space, &source, False)
     open_job(&job, ONE_RANK, &source, &space, axis, result, 4)
     job.rank = (<int64_t*>ranks.data)[0]
-    rank_tiles(&job, 20.0 + job.source.length)
+    if not is_long(&job.source, LONGEST_COPY):
+        rank_tiles(&job, 20.0 + job.source.length)
+        return result
+    cdef Scratch room = Scratch(NULL, 0)
+    _room = None if job.target.along.direct else reserve(&room, 8 * job.source.length, 1)
+    for line in range(job.source.count):
+        PyErr_CheckSignals()
+        if job.target.along.direct:
+            place_rank_in_long_line(&job, line, start_of(&job.target, line))
+        else:
+            place_rank_in_long_line(&job, line, room.data)
+            store_long(&job.target, line, room.data)
     return result
 
 
