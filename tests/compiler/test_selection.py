@@ -21,12 +21,13 @@ class SubscriptsLeftToNumpy(observing.Listener):
         self.count += step.function in (operator.getitem, operator.setitem)
 
 
+# A subscript alone might be a list's, so each of these also calls NumPy.
 def get(a, key):
-    return a[key]
+    return np.asarray(a)[key]
 
 
 def put(a, key, values):
-    a[key] = values
+    np.asarray(a)[key] = values
 
 
 def increase(a, key, values):
@@ -46,7 +47,7 @@ def test_random_keys(threads):
             assert_like(tc.fuse(get)(a, key), a[key], note=f"trial {trial}")
             tc.fuse(write)(a, key, values)
         assert_same_bits(a, expected, note=f"trial {trial}")
-    assert listener.count < 80
+    assert 0 < listener.count < 80
 
 
 def as_written(f, solid, i, j):

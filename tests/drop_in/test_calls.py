@@ -87,7 +87,7 @@ def test_aliases_run_our_kernels(source):
         ("np.subtract.reduce(x, axis=1)", "subtract"),
         ("np.fmax.accumulate(x)", "fmax"),
         ("np.add.reduceat(x, [0, 7])", "add"),
-        ("np.add.at(x, [0, 0, 2], 1) or x", "add"),
+        ("np.divide.at(x, [0, 0, 2], 2) or x", "divide"),
         ("np.max(x, initial=np.nan)", "max"),
         ("np.sum(x, dtype=int)", "sum"),
         ("np.exp(x * 1j)", "exp"),

@@ -1,5 +1,7 @@
 from typing import Any, Protocol
 
+NO_RESULT: object
+
 class Operation:
     __name__: str
     possible_errors: int

@@ -31,6 +31,8 @@ cnp.import_array()
 
 cdef Py_ssize_t SHORT = 8192  # elements that take less time to look at than a diagnosis in Python
 
+NO_RESULT = object()  # from a fast path, for a call that is done and returns None
+cdef object _NO_RESULT = NO_RESULT
 cdef object _observer = None
 cdef object observer_guard = object()
 cdef CompiledObserver _planner = None
@@ -168,7 +170,7 @@ cdef inline object compute(Operation operation, PyObject** arguments, size_t cou
         return _planner.watch(operation, arguments, count, keywords)
     if result is None:
         return PyObject_Vectorcall(operation._run_slow, arguments, count, keywords)
-    return result
+    return None if result is _NO_RESULT else result
 
 
 cdef object run_numpy_func(Operation operation, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):

@@ -16,6 +16,8 @@ from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import PythonOperation
 from trueno_cy._dispatch.registry import Record
 from trueno_cy._dispatch.validation import UNSET, Axes, Out
+from trueno_cy._ops.indexing import subscripts
+from trueno_cy._ops.indexing.cpu import At
 from trueno_cy._ops.reduce import call
 from trueno_cy._ops.reduce.table import REDUCERS, Reducer
 from trueno_cy._ops.scan import api as scans
@@ -26,6 +28,17 @@ ROWS = {np.add: "sum", np.multiply: "prod", np.maximum: "max", np.minimum: "min"
 
 class Accumulation(ScanOperation, PythonOperation):
     """The `accumulate` of a ufunc."""
+
+
+class Scatter(At, PythonOperation):
+    """The `at` of a ufunc. Whatever its fast path declines is for NumPy."""
+
+    def __init__(self, theirs: Any) -> None:
+        def at(a: NDArray[Any], indices: Any, b: ArrayLike, /) -> None:
+            raise Unsupported("no index array, no kernel for the dtypes, an overlap, or a mistake")
+
+        super().__init__(at, theirs)
+        self._ufunc = theirs.__self__
 
 
 def _array(array: Any, out: Any) -> NDArray[Any]:
@@ -71,6 +84,7 @@ _MAKERS: dict[str, Callable[[str, Reducer, Any], Any]] = {
     "accumulate": _accumulate,
 }
 WITH_KERNELS = [(ufunc, method) for ufunc in ROWS for method in _MAKERS]
+WITH_KERNELS += [(ufunc, "at") for ufunc in subscripts.UFUNCS]
 
 
 @functools.cache
@@ -79,7 +93,8 @@ def method_of(ufunc: np.ufunc, method: str) -> Any:
     if (ufunc, method) not in WITH_KERNELS:
         return None
     name, theirs = f"{ufunc.__name__}.{method}", getattr(ufunc, method)
-    ours = _MAKERS[method](name, REDUCERS[ROWS[ufunc]], theirs)
+    make = _MAKERS.get(method)
+    ours = make(name, REDUCERS[ROWS[ufunc]], theirs) if make else Scatter(theirs)
     ours.__name__ = ours.__qualname__ = name
     ours.__doc__, ours.__module__ = f"As ``numpy.{name}``.", "trueno_cy"
     ours._record = Record(name, ours, theirs, error_name=method, numpy_masks=True)

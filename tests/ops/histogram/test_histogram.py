@@ -144,7 +144,7 @@ def outcome(function, arguments, keywords):
     [
         ("histogram", ([1, np.nan],), {}, "the data's range"),
         ("histogram", ([1], 0), {}, "must be positive"),
-        ("histogram", ([1], [2, 1]), {}, "must increase"),
+        ("histogram", ([1], [2, 1]), {}, "must not fall"),
         ("histogram", ([1], 3, (2, 1)), {}, "range"),
         ("histogram", ([1], 2.5), {}, "must be an integer"),
         ("histogram", ([1],), {"weights": [1, 2]}, "weights has shape"),

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+import trueno_cy as tc
+import trueno_cy.numpy as drop_in
+from tests.drop_in.watcher import watching
 from tests.ops.indexing.random_subscripts import NATIVE, SHAPES, Dice
 from tests.support.bits import assert_same_bits
-from trueno_cy._array.fp_errors import BITS
 from trueno_cy._ops.indexing.subscripts import at
 
 UFUNCS = [np.add, np.subtract, np.multiply, np.maximum, np.minimum]
@@ -76,10 +78,49 @@ def test_bools_and_special_values(cpu_backend):
         assert check(ufunc, a[None].copy(), [0], b)
 
 
-def test_errors_are_returned():
-    assert at(np.add, np.full(2, 1e308), [0], 1e308) == ("add", BITS["over"])
-    assert at(np.add, np.full((2, 2), np.inf), [0], -np.inf) == ("at", BITS["invalid"])
-    assert at(np.maximum, np.ones(2), [0], np.nan)[1] == 0
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_sums(dtype):
+    values = (np.arange(6).reshape(3, 2) / 3 * (1 + 2j)).astype(dtype)
+    for ufunc in (np.add, np.subtract):
+        for b in (values, values[0], values[0, 1], np.float32(0.1)):
+            assert check(ufunc, np.ones((4, 2), dtype), [0, 2, 0], b)
+    assert not check(np.multiply, np.ones((4, 2), dtype), [0, 2, 0], values)
+
+
+def scatter(module, a, b):
+    return module.add.at(a, [0, 0], b)
+
+
+@pytest.mark.parametrize(("shape", "b"), [(2, 1e308), ((2, 2), 1e308), (2, np.longdouble(1e308))])
+def test_warnings(shape, b):
+    with pytest.warns(RuntimeWarning, match="overflow") as theirs:
+        scatter(np, np.ones(shape), b)
+    for function, module in ((scatter, drop_in), (tc.fuse(scatter), np)):
+        with pytest.warns(RuntimeWarning) as ours:
+            assert function(module, np.ones(shape), b) is None
+        assert [(x.filename, x.lineno) for x in ours] == [(x.filename, x.lineno) for x in theirs]
+    assert scatter(tc, np.ones(shape), b) is None
+    with np.errstate(all="raise"):
+        tc.maximum.at(np.ones(2), [0], np.nan)
+        with pytest.raises(FloatingPointError, match="overflow"):
+            scatter(tc, np.ones(shape), b)
+
+
+@pytest.mark.parametrize(
+    ("function", "module"), [(scatter, tc), (scatter, drop_in), (tc.fuse(scatter), np)]
+)
+def test_each_way_in_adds_once(function, module):
+    for dtype in ("f8", "O"):
+        a = np.zeros(2, dtype)
+        function(module, a, 1)
+        with watching() as watcher:
+            function(module, a, 1)
+        assert a.tolist() == [4, 0]
+        assert dtype == "O" or watcher.fallbacks == []
+        assert dtype == "O" or module is tc or watcher.kernels.total() == 1
+    with pytest.raises(IndexError, match="index 2 is out of bounds"):
+        module.subtract.at(a := np.zeros(2), [0, 2], 1)
+    assert not a.any()
 
 
 def test_what_is_left_to_numpy_writes_nothing(threads):

@@ -28,7 +28,8 @@ static void digest_move(tc_move move, int dtype, int given, int row) {
     const tc_rows rows = {output, inputs[2], offsets, PICKS, 8 * row, 1, 0, 0, row * SIZES[dtype]};
     fill(output, dtype, COUNT, COUNT);
     fill(inputs[2], given, 2 * COUNT, 2 * COUNT);
-    move(&rows);
+    move.rows(&rows);
+    absorb_int((int)move.elements(&rows, (const char *)offsets, 64 * (LENGTH - 1)));
     absorb(output, dtype, COUNT);
     absorb(inputs[2], given, COUNT);
 }

@@ -30,7 +30,9 @@ def of_vector(a: NDArray[Any], bins: Any, limits: Any) -> NDArray[Any]:
     """Return the edges of `histogram`. Unless `bins` names a rule, only the extremes matter."""
     if not isinstance(bins, str):
         bins = bins if type(bins) is int else host_array(bins, "histogram")
-        if limits is None and a.size and (type(bins) is int or bins.ndim == 0):
+        if type(bins) is not int and bins.ndim:
+            return _listed("histogram", np.asarray(bins))
+        if limits is None and a.size:
             limits = _finite("histogram", "the data's range", *minmax(a))
         a = np.empty(0, a.dtype)
     try:

@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from trueno_cy._dispatch import dispatcher
+
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from trueno_cy._array.arrays cimport (
     NPY_MAXDIMS, Array, PyArray_CheckAnyScalarExact, PyArray_Scalar, array_if_listed, index_of_axis, scalar_if_0d,
 )
-from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
+from trueno_cy._array.fp_errors cimport errors_acted_on, errors_not_ignored, report
+from trueno_cy._dispatch.dispatcher cimport Operation, is_watched, run_numpy_func
+from trueno_cy._dispatch.error_log cimport note_fallback
 from trueno_cy._dispatch.fast_arguments cimport bind
 from trueno_cy._runtime.kernels cimport TC_int64
 
@@ -24,6 +28,7 @@ cdef enum:
     COPIED_BYTES = 4 << 20  # a smaller table is made contiguous, if that spares many divisions
 
 cdef dict MODES = {"raise": TC_RAISE, "wrap": TC_WRAP, "clip": TC_CLIP}
+cdef object NO_RESULT = dispatcher.NO_RESULT
 cdef cnp.dtype INTP = np.dtype(np.intp)
 cdef bint COUNT_IS_INT = type(np.count_nonzero(())) is int  # as before NumPy 2.3
 cdef Py_ssize_t[NPY_MAXDIMS] NO_STRIDES  # zeros
@@ -122,6 +127,27 @@ cdef class CountNonzero(IndexingOperation):
 
     cdef object compute(self, PyObject** given):
         return count_nonzero(array_in(given[0]))
+
+
+cdef class At(Operation):
+    """The fast path of the method `at` of its subclass's `_ufunc`."""
+
+    def __cinit__(self):
+        self.possible_errors = 0  # it reports its own
+
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        if positional != 3 or keywords is not None:
+            return None
+        a, indices, b = <object>arguments[0], <object>arguments[1], <object>arguments[2]
+        if (outcome := subscripts.at(self._ufunc, a, indices, b)) is not None:
+            if outcome[1]:
+                report(outcome[0], outcome[1] & (errors_not_ignored() if numpy_compat else errors_acted_on()))
+        elif numpy_compat and cnp.PyArray_CheckExact(a) and not is_watched():
+            self._numpy_func(a, indices, b)  # the slow path would take longer than a small call
+            note_fallback()
+        else:
+            return None
+        return NO_RESULT
 
 
 cdef bint keep_other_axes(Subscript* subscript, cnp.ndarray a, int axis) noexcept:

@@ -29,6 +29,9 @@ cdef extern from "numpy/arrayobject.h":
     bint PyDataType_REFCHK(cnp.dtype dtype)
     void* PyDataType_METADATA(cnp.dtype dtype)
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* place)
+
 cnp.import_array()
 
 cdef enum:
@@ -37,6 +40,9 @@ cdef enum:
     LONG_LINE = 32  # from here on, neighbouring lines of one pick are done together
     OWNED_FROM = 256  # bytes of a pick, for which threads that share out the array pay
     CACHED_BYTES = 1 << 20
+    PICKS_AHEAD = 4
+    MOST_FETCHED = 512  # bytes of a row
+    FEW_PICKS = 8
 
 
 cdef struct Job:
@@ -46,6 +52,7 @@ cdef struct Job:
     char* values
     Py_ssize_t step, value_size  # from one pick's values to the next's, and of one element
     bint is_streamed, compresses, is_one_by_one
+    bint takes_indices  # the kernel may read them itself
     Py_ssize_t row, piece, pieces  # in elements
     int ndim  # of the lines, the fastest first
     Py_ssize_t shape[NPY_MAXDIMS]
@@ -212,12 +219,28 @@ cdef void move_lines(const Job* job, tc_rows rows, Py_ssize_t line, Py_ssize_t e
                 rows.lines = min(rows.lines, job.shape[0] - index)
             rows.array += index * job.strides[axis]
             rows.values += index * job.value_strides[axis]
-        job.kernel(&rows)
+        job.kernel.rows(&rows)
         line += rows.lines
 
 
 cdef inline int owner_of(ptrdiff_t offset, int owners) noexcept nogil:
     return (<uint64_t>(offset >> 12) * 0x9E3779B97F4A7C15ULL >> 32) * owners >> 32
+
+
+cdef void move_one_by_one(const Job* job, tc_rows rows, int owner, Py_ssize_t line, Py_ssize_t end) noexcept nogil:
+    cdef tc_rows one = rows
+    cdef int[TC_MOST_PICKS] owned
+    cdef Py_ssize_t i, column, count = 0
+    for i in range(rows.count):
+        owned[count] = i
+        count += owner_of(rows.offsets[i], job.owners) == owner
+    for i in range(count):
+        if i + PICKS_AHEAD < count and job.lines == 1:
+            for column in range(0, min(rows.bytes, <Py_ssize_t>MOST_FETCHED), 64):
+                prefetch(rows.array + rows.offsets[owned[i + PICKS_AHEAD]] + column)
+                prefetch(rows.values + rows.step * owned[i + PICKS_AHEAD] + column)
+        one.offsets, one.count, one.values = rows.offsets + owned[i], 1, rows.values + rows.step * owned[i]
+        move_lines(job, one, line, end)
 
 
 cdef void move_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -231,7 +254,7 @@ cdef void move_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef Py_ssize_t first = job.first + task * job.task_picks, end = min(first + job.task_picks, job.end)
     cdef Py_ssize_t last_line = min(line + job.task_lines, job.lines)
     cdef ptrdiff_t[TC_MOST_PICKS] offsets
-    cdef Cursor cursor
+    cdef Cursor cursor, indices
     cdef tc_rows rows
     cdef char* values
     if job.compresses:
@@ -243,20 +266,23 @@ cdef void move_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
         block = BLOCK // job.row
     while first < end:
         count = min(end - first, block)
-        if not locate(job, offsets, first, count):
-            atomic_or(&job.failed, True)
-            return
         if job.is_streamed:
             values = <char*>read_at(&cursor, &job.value_stream, first * job.row, count * job.row)
         else:
             values = job.values + first * job.step + column * job.value_size
+        if job.takes_indices:
+            rows.count, rows.values = count, values
+            i = job.kernel.elements(&rows, read_at(&indices, &job.streams[0], first, count), subscript.lengths[0])
+            first, count, values = first + i, count - i, values + i * job.step
+        if count == 0:
+            continue
+        if not locate(job, offsets, first, count):
+            atomic_or(&job.failed, True)
+            return
+        rows.offsets, rows.count, rows.values = offsets, count, values
         if job.is_one_by_one or job.owners > 1:
-            for i in range(count):
-                if owner_of(offsets[i], job.owners) == owner:
-                    rows.offsets, rows.count, rows.values = &offsets[i], 1, values + i * job.step
-                    move_lines(job, rows, line, last_line)
+            move_one_by_one(job, rows, owner, line, last_line)
         else:
-            rows.offsets, rows.count, rows.values = offsets, count, values
             move_lines(job, rows, line, last_line)
         first += count
 
@@ -306,7 +332,9 @@ cdef double plan(Job* job) noexcept:
     if subscript.mask != NULL:
         apart = abs(subscript.walk.strides[0])
     job.first, job.end, job.owners, job.compresses = 0, count, 1, False
-    job.is_one_by_one = job.ndim and job.shape[0] >= LONG_LINE and abs(job.strides[0]) < apart
+    job.takes_indices = (subscript.index_count == 1 == job.lines and (subscript.walk.ndim == 0 or subscript.walk.ndim == subscript.is_flat)
+                         and subscript.strides[0] == job.row * size <= 8)
+    job.is_one_by_one = job.ndim and job.shape[0] >= LONG_LINE and (abs(job.strides[0]) < apart or count < FEW_PICKS)
     cdef double cost_ns = <double>count * job.lines * (0.35 + 0.03 * job.row * size + (extent > CACHED_BYTES))
     if cost_ns < 2000:
         job.piece, job.pieces, job.task_lines, job.line_tasks, job.task_picks = job.row, 1, job.lines, 1, count
@@ -319,6 +347,8 @@ cdef double plan(Job* job) noexcept:
     if near < job.lines:  # then many lines share the work of locating a block
         job.task_picks = min(job.task_picks, <Py_ssize_t>TC_MOST_PICKS)
     job.task_lines = min(max(TASK_BYTES // piece_bytes // job.task_picks, 1), job.lines)
+    if job.is_one_by_one and near == 1:  # each pick goes through the lines, which must stay in the cache
+        job.task_lines = min(job.task_lines, <Py_ssize_t>BLOCK)
     job.line_tasks = ceil_div(job.lines, job.task_lines)
     return cost_ns
 

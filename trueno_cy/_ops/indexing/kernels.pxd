@@ -15,7 +15,9 @@ cdef extern from "indexing/indexing.h" nogil:
         const ptrdiff_t* offsets
         ptrdiff_t count, step, lines, stride, value_stride, bytes
 
-    ctypedef void (*tc_move)(const tc_rows* rows) noexcept nogil
+    ctypedef struct tc_move:
+        void (*rows)(const tc_rows* rows) noexcept nogil
+        ptrdiff_t (*elements)(const tc_rows* rows, const char* indices, ptrdiff_t length) noexcept nogil
 
     struct tc_indexing:
         ptrdiff_t (*pack)(uint64_t* words, const char* bytes, ptrdiff_t count) noexcept nogil

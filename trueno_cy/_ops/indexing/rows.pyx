@@ -21,6 +21,10 @@ cdef class Rows:
         cdef ptrdiff_t[TC_MOST_PICKS] offsets
         cdef Py_ssize_t row = first // width, column = first % width, located, done, taken
         cdef tc_rows rows = tc_rows(NULL, to, NULL, 0, width * size, 1, 0, 0, 0)
+        if width == 1 and self.indices != NULL:
+            rows.array, rows.count, rows.bytes = <char*>table, count, size
+            done = self.kernels.gather.elements(&rows, self.indices + 8 * row, self.length)
+            row, count, rows.values = row + done, count - done, to + done * size
         while count:
             located = min((column + count - 1) // width + 1, <Py_ssize_t>TC_MOST_PICKS)
             if self.indices == NULL:
@@ -32,7 +36,7 @@ cdef class Rows:
                 taken = min(width - column, count)
                 rows.count = min(count // width, located - done) if taken == width else 1
                 rows.array, rows.offsets, rows.bytes = <char*>table + column * size, &offsets[done], taken * size
-                self.kernels.gather(&rows)
+                self.kernels.gather.rows(&rows)
                 rows.values += rows.count * rows.bytes
                 column, count, done = 0, count - rows.count * taken, done + rows.count
 

@@ -8,7 +8,6 @@ from cpython.number cimport PyNumber_AsSsize_t
 from cpython.ref cimport Py_INCREF
 from cpython.slice cimport PySlice_GetIndicesEx
 
-from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport (
     NPY_MAXDIMS, Array, PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type,
     array_if_listed, from_ndarray,
@@ -26,6 +25,7 @@ cdef dict OPERATIONS = {
     np.add: TC_AT_ADD, np.subtract: TC_AT_SUBTRACT, np.multiply: TC_AT_MULTIPLY, np.maximum: TC_AT_MAXIMUM,
     np.minimum: TC_AT_MINIMUM,
 }
+UFUNCS = tuple(OPERATIONS)
 cdef object INTEGER = np.integer
 
 
@@ -138,7 +138,10 @@ cdef list parse(Subscript* subscript, cnp.ndarray a, key, bint writes):
     for axis in range(axis, ndim):
         if not driver.keep(subscript, shape[axis], strides[axis]):
             return None
-    return items if driver.finish(subscript, mask, writes) else None
+    cdef bint in_c_order = writes
+    for i in range(subscript.kept):  # NumPy follows the indices' order in memory only where it picks single elements
+        in_c_order |= subscript.kept_shape[i] > 1
+    return items if driver.finish(subscript, mask, in_c_order) else None
 
 
 cdef object gather_as_subscript(cnp.ndarray a, const Subscript* subscript, Allocator allocator):
@@ -211,18 +214,24 @@ cpdef object at(object ufunc, object a, object indices, object b):
     cdef const tc_indexing* kernels = masks.kernels_of(current_target())
     cdef Subscript subscript
     cdef Array target, given
-    cdef tc_move kernel = NULL
+    cdef tc_move kernel = tc_move(NULL, NULL)
     if type(b) is int or type(b) is float or type(b) is bool or PyArray_CheckAnyScalarExact(b):
         b = cnp.PyArray_FROM_O(b)
     b = array_if_listed(b)
     if operation < 0 or not (cnp.PyArray_CheckExact(a) and cnp.PyArray_CheckExact(b)):
         return None
     cdef cnp.ndarray array = a, values = b
-    if not (from_ndarray(&target, array) and from_ndarray(&given, values)) or target.swapped or not takes_writes(array):
+    if not (cnp.PyArray_ISNUMBER(array) and cnp.PyArray_ISNUMBER(values)) or cnp.PyArray_ISBYTESWAPPED(array) or not takes_writes(array):
         return None
-    cdef int dtype = target.dtype
     cdef cnp.dtype common = PyArray_PromoteTypes(array.descr, values.descr)
-    if common.itemsize == cnp.PyArray_ITEMSIZE(array) and common.kind == array.descr.kind:
+    cdef bint is_readable = from_ndarray(&target, array) & from_ndarray(&given, values)
+    cdef int dtype = target.dtype if is_readable else -1
+    if not is_readable:
+        # A complex sum is a row of two real ones.
+        if common.type_num == cnp.PyArray_TYPE(array) and common.type_num in (cnp.NPY_CFLOAT, cnp.NPY_CDOUBLE) and (
+                operation <= TC_AT_SUBTRACT and (given.ndim == 0 or cnp.PyArray_EquivArrTypes(array, values))):
+            kernel = kernels.update[operation][TC_float32 if common.type_num == cnp.NPY_CFLOAT else TC_float64]
+    elif common.itemsize == cnp.PyArray_ITEMSIZE(array) and common.kind == array.descr.kind:
         kernel = kernels.update[operation][dtype]
     elif cnp.PyArray_ISINTEGER(array) and cnp.PyTypeNum_ISINTEGER(common.type_num):
         # Wrapping at the end is wrapping at the start, but for comparisons.
@@ -230,10 +239,10 @@ cpdef object at(object ufunc, object a, object indices, object b):
             kernel = kernels.update[operation][dtype]
     elif dtype == TC_float32 and common.type_num == cnp.NPY_FLOAT64:
         kernel, dtype = kernels.update_float32_by_float64[operation], TC_float64
-    if kernel == NULL or not layout.may_write(&target, &given, 1, 0) or (_held := parse(&subscript, array, indices, True)) is None:
+    if kernel.rows == NULL or not driver.lies_apart(array, values) or (_held := parse(&subscript, array, indices, True)) is None:
         return None
-    cdef bint is_numpys_short_loop = target.ndim == 1 and given.ndim <= 1 and given.dtype == target.dtype
-    if given.ndim == 0 and given.dtype != dtype:
+    cdef bint is_numpys_short_loop = target.ndim == 1 and given.ndim <= 1 and cnp.PyArray_EquivArrTypes(array, values)
+    if given.ndim == 0 and (given.dtype != dtype or dtype < 0):
         values = cnp.PyArray_Cast(values, cnp.NPY_FLOAT64 if dtype == TC_float64 else cnp.PyArray_TYPE(array))
     take_flags()
     if not driver.scatter(&subscript, kernel, values, dtype):

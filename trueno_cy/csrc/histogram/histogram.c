@@ -1,11 +1,9 @@
-// Binning, in plain loops that the compiler vectorises. Products only guess: comparisons with the edges decide.
+// Binning. Products only guess: comparisons with the edges decide.
 #include "histogram.h"
 
-#include "simd/lanes.h"
+#include "simd/simd.h"
 
 typedef real value_t __attribute__((aligned(1), may_alias));
-
-enum { GROUP = 64 };  // values that share one test for lying near an edge
 
 TC_INLINE word bits_of(real x) { return (union { real value; word bits; }){x}.bits; }
 TC_INLINE real from_bits(word bits) { return (union { word bits; real value; }){bits}.value; }
@@ -70,24 +68,36 @@ static void prepare(tc_binning *b, char *room, const double *edges, ptrdiff_t bi
     for (ptrdiff_t i = 1; i < (ptrdiff_t)1 << b->steps; i++) thresholds[bins + i] = (real)__builtin_nan("");
 }
 
-// Each threshold's position is within the margin of its slot, so only a value as near as that needs a comparison.
-TC_INLINE void assign_evenly(int32_t *restrict found, const value_t *x, ptrdiff_t count, const tc_binning *b) {
-    const real low = (real)b->low, scale = (real)b->scale, margin = (real)b->margin, top = (real)b->bins + (real)1.5;
-    const real *thresholds = b->thresholds;
-    signed_word is_near = 0;
+// The position is within a half of the nearest threshold's slot, and a comparison with that threshold decides.
+TC_INLINE void compare_with_nearest(signed_word *restrict found, const value_t *x, ptrdiff_t count, const tc_binning *b) {
+    const real low = (real)b->low, scale = (real)b->scale, last = (real)b->bins, *thresholds = b->thresholds;
     for (ptrdiff_t i = 0; i < count; i++) {
-        const real place = clamp(position(x[i], low, scale), (real)0.5, top);
-        const real fraction = place - (real)(found[i] = (int32_t)place);
-        const real nearest = fraction < 1 - fraction ? fraction : 1 - fraction;
-        is_near |= nearest <= margin ? -1 : 0;
+        const int32_t nearest = (int32_t)clamp(position(x[i], low, scale) - (real)0.5, 0, last);
+        found[i] = nearest + (x[i] >= thresholds[nearest]);
     }
-    if (!RARELY(is_near)) return;
-    for (ptrdiff_t i = 0; i < count; i++) found[i] = (int32_t)clamp(position(x[i], low, scale) - (real)0.5, 0, (real)b->bins);
-    for (ptrdiff_t i = 0; i < count; i++) found[i] += x[i] >= thresholds[found[i]];
+}
+
+// Each threshold's position is within the margin of its slot, so only a value as near as that needs a comparison.
+TC_INLINE void assign_evenly(signed_word *restrict found, const value_t *x, ptrdiff_t count, const tc_binning *b) {
+    const vf low = K(b->low), scale = K(b->scale), clear = K(0.5 - b->margin), last = K(b->bins + 1);
+    const real *thresholds = b->thresholds;
+    for (; count >= LANES; count -= LANES, x += LANES, found += LANES) {
+        const vf place = v_add(v_mul(v_sub(v_load(x), low), scale), K(1));
+        const vf centred = v_min(v_max(v_sub(place, K(0.5)), K(0)), last), rounded = v_add(centred, K(ROUNDER));
+        const vf off_centre = v_from_bits(i_and(v_bits(v_sub(centred, v_sub(rounded, K(ROUNDER)))), KI(~SIGN_BIT)));
+        if (!RARELY(m_any(v_le(clear, off_centre)))) {
+            i_store(found, i_sub(v_bits(rounded), v_bits(K(ROUNDER))));
+            continue;
+        }
+        const vf nearest = v_min(v_max(v_sub(place, K(1)), K(0)), K(b->bins));
+        i_store(found, i_sub(v_bits(v_add(nearest, K(ROUNDER))), v_bits(K(ROUNDER))));
+        for (int i = 0; i < LANES; i++) found[i] += x[i] >= thresholds[found[i]];
+    }
+    compare_with_nearest(found, x, count, b);
 }
 
 // A step goes through the whole block, so that no load waits for another.
-TC_INLINE void search(int32_t *restrict found, const value_t *x, ptrdiff_t count, const tc_binning *b) {
+TC_INLINE void search(signed_word *restrict found, const value_t *x, ptrdiff_t count, const tc_binning *b) {
     const real low = (real)b->low, high = (real)b->high, scale = (real)b->scale, *thresholds = b->thresholds;
     if (b->method == TC_LINEAR_CELLS)
         for (ptrdiff_t i = 0; i < count; i++) found[i] = linear_cell(x[i], low, scale, b->cells);
@@ -101,13 +111,8 @@ TC_INLINE void search(int32_t *restrict found, const value_t *x, ptrdiff_t count
 static void assign(int64_t *restrict slots, int is_first, const char *values, ptrdiff_t count, const tc_binning *b) {
     const value_t *x = (const value_t *)values;
     const uint32_t length = (uint32_t)b->bins + 2;
-    int32_t found[TC_MOST_ASSIGNED];
-    if (b->method == TC_EVEN_BINS) {
-        for (ptrdiff_t i = 0; i + GROUP <= count; i += GROUP) assign_evenly(found + i, x + i, GROUP, b);
-        assign_evenly(found + (count & -GROUP), x + (count & -GROUP), count % GROUP, b);
-    } else {
-        search(found, x, count, b);
-    }
+    signed_word found[TC_MOST_ASSIGNED];
+    b->method == TC_EVEN_BINS ? assign_evenly(found, x, count, b) : search(found, x, count, b);
     for (ptrdiff_t i = 0; is_first && i < count; i++) slots[i] = found[i];
     for (ptrdiff_t i = 0; !is_first && i < count; i++) slots[i] = (int64_t)((uint64_t)(uint32_t)slots[i] * length) + found[i];
 }

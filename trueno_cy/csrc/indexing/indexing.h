@@ -15,7 +15,13 @@ typedef struct {
     ptrdiff_t bytes;  // of a row of the array
 } tc_rows;
 
-typedef void (*tc_move)(const tc_rows *rows);
+// A kernel in two forms. `elements` is for the commonest case, one line of one element in a contiguous vector of
+// `length`. In place of the offsets it reads indices, and it returns how many it did: it leaves the last
+// few, and stops before one that is negative or out of range.
+typedef struct {
+    void (*rows)(const tc_rows *rows);
+    ptrdiff_t (*elements)(const tc_rows *rows, const char *indices, ptrdiff_t length);
+} tc_move;
 
 struct tc_indexing {
     // Returns how many bytes are not 0. Unless `words` is NULL, it gets a bit for each.
@@ -33,7 +39,7 @@ struct tc_indexing {
     void (*coordinates)(ptrdiff_t *to, ptrdiff_t *positions, ptrdiff_t count, int ndim, const ptrdiff_t *shape);
 
     tc_move gather, put;
-    // `array = operation(array, values)`, in the order of the offsets. NULL where there is no kernel.
+    // `array = operation(array, values)`, in the order of the offsets. Both forms are NULL where there is no kernel.
     tc_move update[TC_AT_OPERATIONS][TC_DTYPES];
     tc_move update_float32_by_float64[TC_AT_OPERATIONS];
 };
