@@ -10,7 +10,7 @@ SOURCES := setup.py trueno_cy/_ops/elementwise/table.py trueno_cy/_array/dtypes.
 	$(CYTHON) $(shell find trueno_cy -name '*.[ch]')
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: build demo test test-slow test-gpu test-model test-exhaustive test-libraries test-platforms wheel bench bench-gpu lint docs stubs constants clean always
+.PHONY: build demo test test-slow test-gpu test-model test-exhaustive test-libraries test-platforms wheel bench bench-gpu gpu-wheels gpu-offline gpu-build gpu-test lint docs stubs constants clean always
 .PRECIOUS: $(VENV)/has-%
 
 demo: build $(VENV)/has-demo
@@ -56,6 +56,30 @@ bench: build $(VENV)/has-bench
 
 bench-gpu: build
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
+
+# For a GPU machine with no network. Run the first beforehand, and take the checkout and $(WHEELS) along.
+GPU_PYTHON ?= python3.12
+WHEELS := build/wheelhouse
+STEPS ?= gpu-build gpu-test bench-gpu
+
+gpu-wheels:
+	$(MAKE) PYTHON=$(GPU_PYTHON) VENV=build/gpu/collector build/gpu/collector/has-build
+	build/gpu/collector/bin/python -m tests.gpu.wheels $(WHEELS)
+
+gpu-offline: export PIP_NO_INDEX = 1
+gpu-offline: export PIP_FIND_LINKS = $(abspath $(WHEELS))
+gpu-offline: build/gpu/offline/bin/pip
+	$(MAKE) VENV=build/gpu/offline $(STEPS)
+
+# A system's Python may come without pip, which can run from its own wheel.
+build/gpu/offline/bin/pip:
+	$(GPU_PYTHON) -m venv --without-pip build/gpu/offline
+	build/gpu/offline/bin/python $(or $(wildcard $(WHEELS)/pip-*.whl),$(error run `make gpu-wheels` first))/pip install --quiet pip
+
+gpu-build: build $(VENV)/has-gpu-test
+
+gpu-test: gpu-build
+	$(BIN)/python -m tests.gpu.run -m pytest --numprocesses=auto --maxprocesses=8 tests/gpu $(ARGS)
 
 lint: build $(VENV)/has-lint
 	$(BIN)/ruff check .

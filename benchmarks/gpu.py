@@ -1,6 +1,7 @@
 """Benchmark trueno_cy against CuPy and PyTorch on a GPU, timed with CUDA events.
 
-All three use one context and its default stream, so they share the operands and the clock. The
+All three use one context and its default stream, so they share the operands and the clock. With
+neither peer installed, we are judged against the driver's plain copy of as many bytes. The
 exit status is 1 if one of our results differs from the CPU's. A missed goal is only printed.
 """
 
@@ -10,6 +11,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,12 @@ from benchmarks.cases import LIMIT, OURS, Case, M, Operand
 from benchmarks.results import BenchmarkResult, CaseResult, GroupResult
 from trueno_cy._cuda.driver import device
 
-CALLS = 10  # queued back to back, so that the time is the kernels' and not the launches'
+SIZES = (
+    10_000,
+    1_000_000,
+    256 * M,
+)  # the first two show the cost of a call, and the last bandwidth
+CALLS, MOST_CALLS = 10, 200  # queued back to back, so that one launch's latency does not count
 COPY_GOAL = 0.85
 PEERS = {
     "cupy": {"cp": "cupy", "special": "cupyx.scipy.special"},
@@ -82,9 +89,10 @@ def _rope(elements: int) -> Case:
 
 def cases(elements: int) -> Iterator[tuple[Case, bool]]:
     """Yield each case, and whether it should run at the speed of a copy."""
-    for case in _elementwise(Operand((elements // 4096, 4096), "float32")):
+    widths = (250, 2500) if elements % 2500 == 0 else (256, 4096)
+    for case in _elementwise(Operand((elements // widths[1], widths[1]), "float32")):
         yield case, True
-    for width in (256, 4096):
+    for width in widths:
         for case in _along_axes(Operand((elements // width, width), "float32"), width):
             yield case, False
     yield _rope(elements), False
@@ -95,16 +103,16 @@ def cases(elements: int) -> Iterator[tuple[Case, bool]]:
     )
 
 
-def _seconds(call: Callable[[], Any]) -> float:
+def _seconds(call: Callable[[], Any], calls: int) -> float:
     with device() as driver:
         call()  # compiles, and fills the pool
         start, end = driver.Event(), driver.Event()
         start.record()
-        for _ in range(CALLS):
+        for _ in range(calls):
             call()
         end.record()
         end.synchronize()
-        seconds: float = end.time_since(start) / 1000 / CALLS
+        seconds: float = end.time_since(start) / 1000 / calls
         del start, end  # while the context is current
     return seconds
 
@@ -150,57 +158,75 @@ def _calls(
 
 def _copy_of(nbytes: int) -> Callable[[], None]:
     """Return the driver's own copy, which reads and writes this much in all."""
-    both = tc.gpu.asarray(np.zeros((2, nbytes // 2), np.uint8))
-    driver = device().driver
-    return lambda: driver.memcpy_dtod(*(half._view.pointer for half in both), nbytes // 2)
+    both = tc.gpu.zeros((2, nbytes // 2), np.uint8)
+    driver, pointers = device().driver, [int(half._view.pointer) for half in both]
+    return lambda: driver.memcpy_dtod(*pointers, both.shape[1])
 
 
 def run_case(
-    case: Case, streams: bool, peers: dict[str, dict[str, Any]], rounds: int
+    case: Case, streams: bool, peers: dict[str, dict[str, Any]], rounds: int, calls: int = 1
 ) -> CaseResult:
     host = case.build_operands()
-    calls = _calls(case, {key: tc.gpu.asarray(x) for key, x in host.items()}, peers)
+    timed = _calls(case, {key: tc.gpu.asarray(x) for key, x in host.items()}, peers)
     result = CaseResult(case.name, COPY_GOAL if streams else None)
-    result.spellings = {name: case.spellings_of(name)[0] for name in calls} | {LIMIT: "copy"}
+    result.spellings = {name: case.spellings_of(name)[0] for name in timed} | {LIMIT: "copy"}
 
-    got = calls[OURS]().get()
+    got = timed[OURS]().get()
     if not np.array_equal(got, eval(result.spellings[OURS], {"tc": tc, **host})):
         result.problem = "the result is not the CPU's"
-    if case.name != "matmul":
-        calls[LIMIT] = _copy_of(got.nbytes + sum(x.nbytes for x in host.values()))
+    if case.name != "matmul" or not peers:
+        timed[LIMIT] = _copy_of(got.nbytes + sum(x.nbytes for x in host.values()))
     for _ in range(rounds):
-        for name, call in calls.items():
-            result.rounds.setdefault(name, []).append(_seconds(call))
+        for name, call in timed.items():
+            result.rounds.setdefault(name, []).append(_seconds(call, calls))
     return result
+
+
+def run_size(
+    elements: int, peers: dict[str, dict[str, Any]], only: str, rounds: int
+) -> GroupResult:
+    is_partial = bool(only) or len(peers) < len(PEERS)
+    group = GroupResult(f"gpu, {elements:,} elements", goal=1.0, floor=0.7, partial=is_partial)
+    report.print_heading(group)
+    calls = max(CALLS, min(MOST_CALLS, SIZES[-1] // elements))
+    for case, streams in cases(elements):
+        if only in case.name:
+            group.cases.append(
+                run_case(case, streams and elements >= SIZES[-1], peers, rounds, calls)
+            )
+            report.print_case(group.cases[-1], group.floor)
+    report.print_summary(group, against_numpy=False)
+    if not peers and (shares := group.ratios(LIMIT)):
+        worst, name = min((share, name) for name, share in shares.items())
+        mean = geometric_mean(shares.values())
+        print(
+            f"{group.name}: against a device copy, geometric mean {mean:.0%}, worst {worst:.0%} on {name}"
+        )
+    return group
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument("--elements", type=int, default=256 * M, help="default: %(default)s")
+    parser.add_argument(
+        "--elements", type=int, nargs="+", default=SIZES, help="default: %(default)s"
+    )
     parser.add_argument("--only", default="", metavar="SUBSTRING", help="of the cases' names")
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
     options = parser.parse_args()
-    if options.elements < 4096 or options.rounds < 1:
+    if min(options.elements) < 4096 or options.rounds < 1:
         parser.error("--elements must be at least 4096, and --rounds at least 1")
     try:
-        machine = {"GPU": device().name, "elements": str(options.elements)}
+        machine = {"GPU": device().name}
     except tc.BackendUnavailableError as error:
         parser.exit(1, f"{error}\n")
 
     peers, missing = _load_peers()
     versions = {name: {name: sys.modules[name].__version__} for name in (OURS, *peers)}
-    partial_run = bool(options.only or missing or options.elements != 256 * M)
-    group = GroupResult("gpu", goal=1.0, floor=0.7, partial=partial_run)
-    outcome = BenchmarkResult(machine, {}, False, versions, missing, [group])
+    outcome = BenchmarkResult(machine, {}, False, versions, missing)
     report.print_setting(outcome)
-    report.print_heading(group)
-    for case, streams in cases(options.elements):
-        if options.only in case.name:
-            group.cases.append(run_case(case, streams, peers, options.rounds))
-            report.print_case(group.cases[-1], group.floor)
-    report.print_summary(group, against_numpy=False)
+    outcome.groups = [run_size(n, peers, options.only, options.rounds) for n in options.elements]
     print(f"saved {outcome.save()}")
-    return int(any(case.problem for case in group.cases))
+    return int(any(case.problem for group in outcome.groups for case in group.cases))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Runs Python with a GPU: the real one if there is one, and else the emulated driver.
 
-    python -m tests.gpu.run [--emulated] -m pytest tests/gpu
+    python -m tests.gpu.run [--emulated | --idle] -m pytest tests/gpu
 
+With `--idle` the emulated driver poses as an H100, and runs nothing.
 PyCUDA is installed first if it is missing. Without nvcc the command runs with no GPU, except in CI.
 """
 
@@ -25,7 +26,8 @@ def has_real_gpu():
 
 
 def main(arguments):
-    emulated = arguments[:1] == ["--emulated"]
+    idle = arguments[:1] == ["--idle"]
+    emulated = idle or arguments[:1] == ["--emulated"]
     arguments, variables = arguments[emulated:], {}
     if os.environ.get("CI") and not shutil.which("nvcc"):
         sys.exit("nvcc is not installed, and in CI the GPU tests may not be skipped")
@@ -36,6 +38,8 @@ def main(arguments):
         if emulated or not has_real_gpu():
             print("The GPU is emulated on the CPU.", file=sys.stderr, flush=True)
             variables = emulator
+        if idle:
+            variables |= {"EMULATED_IDLE": "1", "EMULATED_MULTIPROCESSORS": "132"}
         # From here on a GPU that does not start is a failure, and no reason to skip.
         variables |= {"TRUENO_CACHE_DIR": str(BUILD / "modules"), "TRUENO_TESTS_NEED_GPU": "1"}
     os.execve(sys.executable, [sys.executable, *arguments], os.environ | variables)

@@ -65,7 +65,7 @@ def build_emulator(folder):
     }
 
 
-def _pip(*arguments):
+def pip(*arguments):
     quiet = ["--quiet", "--disable-pip-version-check"]
     subprocess.run([sys.executable, "-m", "pip", *arguments, *quiet], check=True)
 
@@ -77,7 +77,7 @@ def build_pycuda_wheel(folder, emulator):
     """
     with tempfile.TemporaryDirectory() as scratch:
         work, bare = Path(scratch), ["--no-deps", "--no-build-isolation"]
-        _pip("download", *bare, "--no-binary", "pycuda", "-d", work, f"pycuda=={PYCUDA}")
+        pip("download", *bare, "--no-binary", "pycuda", "-d", work, f"pycuda=={PYCUDA}")
         with tarfile.open(work / f"pycuda-{PYCUDA}.tar.gz") as archive:
             archive.extractall(work, filter="data")
         (work / "libcuda.so").symlink_to(emulator / "libcuda.so.1")
@@ -90,7 +90,7 @@ def build_pycuda_wheel(folder, emulator):
         }
         source = work / f"pycuda-{PYCUDA}"
         (source / "siteconf.py").write_text("".join(f"{k} = {v!r}\n" for k, v in settings.items()))
-        _pip("wheel", *bare, "-w", folder, source)
+        pip("wheel", *bare, "-w", folder, source)
 
 
 def install_pycuda(wheels, emulator):
@@ -99,4 +99,4 @@ def install_pycuda(wheels, emulator):
     if not any(wheels.glob(pattern)):
         print("Building PyCUDA; this takes a minute or two.", flush=True)
         build_pycuda_wheel(wheels, emulator)
-    _pip("install", *wheels.glob(pattern))
+    pip("install", *wheels.glob(pattern))
