@@ -21,7 +21,7 @@ FILES = (
     "_core/tests/test_umath.py",
     "_core/tests/test_ufunc.py",
     "_core/tests/test_numeric.py",
-    *(f"_core/tests/test_multiarray.py::Test{name}" for name in ("Dot", "Matmul")),
+    *(f"_core/tests/test_multiarray.py::Test{name}" for name in ("Dot", "Matmul", "Vdot", "Stats")),
     "lib/tests/test_nanfunctions.py",
     "lib/tests/test_function_base.py",
     "linalg/tests/test_linalg.py",
@@ -31,8 +31,6 @@ IDENTITY = "it needs the very object that NumPy has"
 KNOWN_FAILURES = {
     f"_core/tests/test_{test}": reason
     for test, reason in {
-        "numeric.py::TestNonarrayArgs::test_std_with_mean_keyword_keepdims_false": LAST_BITS,
-        "numeric.py::TestNonarrayArgs::test_var_with_mean_keyword_keepdims_false": LAST_BITS,
         "umath.py::test_memoverlap_accumulate_symmetric[hypot-d]": LAST_BITS,
         "umath.py::test_memoverlap_accumulate_symmetric[hypot-f]": LAST_BITS,
         "umath.py::test_memoverlap_accumulate_symmetric[logaddexp-f]": LAST_BITS,

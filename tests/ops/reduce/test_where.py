@@ -100,6 +100,11 @@ def test_out_dtype_and_ddof():
     check("sum", a, where=False)
 
 
+def test_a_given_mean_that_is_the_mean_needs_no_fallback():
+    a, mask = sample((9, 4))
+    check("std", a, axis=0, where=mask, mean=tc.mean(a, 0, keepdims=True, where=mask))
+
+
 def test_no_copy_of_the_whole():
     a, mask = sample(1 << 20)
     tracemalloc.start()
@@ -131,6 +136,8 @@ def test_nothing_is_read_beyond_the_arrays(cpu_backend):
         ("nanmax", [np.nan, np.nan], {"initial": 3}),
         ("max", np.float32([1]), {"initial": 1e300}),
         ("max", [], {"initial": 3}),
+        ("sum", [-0.0], {"initial": -0.0}),
+        ("var", [1.0, 3.0], {"mean": np.array([0.0])}),
     ],
 )
 def test_the_drop_in_warns_as_numpy_does(name, a, options):

@@ -27,7 +27,6 @@ from trueno_cy._interop.dask.tasks import (
 )
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy._ops.reduce import normalization
-from trueno_cy._ops.reduce.call import decline
 from trueno_cy.errors import InvalidInputError
 
 _DType = np.dtype[Any]
@@ -159,7 +158,9 @@ def _reduce(
     plan: Callable[[np.dtype[Any], Along], tuple[_Plan, list[Any]]],
 ) -> Any:
     name = function.__name__
-    decline(where=options.get("where", True), initial=options.get("initial", UNSET))
+    for keyword, default in {"where": True, "initial": UNSET, "mean": UNSET}.items():
+        if options.get(keyword, default) is not default:
+            raise Unsupported(f"the {keyword} keyword")
     if array.dtype.kind == "c":
         raise Unsupported("complex chunks")
     dtype = rehearse(function, sample_of(array), **options).dtype

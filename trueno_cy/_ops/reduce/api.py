@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import Degenerate, Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import F
 from trueno_cy._dispatch.validation import UNSET, Axes, Out
 from trueno_cy._ops.matmul.call import dot_of_arrays, product_flops, with_matrices
 from trueno_cy._ops.reduce import docstrings
-from trueno_cy._ops.reduce.call import decline, reduce, reduction
+from trueno_cy._ops.reduce.call import reduce, reduction
 from trueno_cy._ops.reduce.table import REDUCERS
 from trueno_cy._ops.scan.api import cumsum
 from trueno_cy.errors import InvalidInputError, ShapeError
@@ -79,6 +80,18 @@ def _average(name: str, summary: str) -> Average:
     return _named(function, name, summary)
 
 
+def _check_is_own_mean(given: Any, a: Any, name: str, axis: Any, dtype: Any, where: Any) -> None:
+    """The kernel finds the mean itself, so deviations from any other centre are for NumPy."""
+    row = "nanmean" if REDUCERS[name].skips_nan else "mean"
+    if isinstance(given, np.ndarray | np.generic) and not devices.runs_on_gpu(a):
+        with contextlib.suppress(Degenerate):
+            own = reduce(name, a, axis, None, given.ndim > 0, row=row, dtype=dtype, where=where)
+            is_alike = (type(given), given.dtype) == (type(own), own.dtype)
+            if is_alike and np.array_equal(given, own, equal_nan=True):
+                return
+    raise Unsupported("the mean keyword")
+
+
 def _spread(name: str, summary: str) -> Spread:
     def function(
         a: ArrayLike,
@@ -92,7 +105,8 @@ def _spread(name: str, summary: str) -> Spread:
         mean: Any = UNSET,
         correction: float = UNSET,
     ) -> Any:
-        decline(mean=mean)
+        if mean is not UNSET:
+            _check_is_own_mean(mean, host_array(a, name), name, axis, dtype, where)
         if correction is not UNSET and ddof != 0:
             raise InvalidInputError(f"{name}: ddof and correction can't be provided simultaneously")
         ddof = validation.real_scalar(name, "ddof", ddof if correction is UNSET else correction)

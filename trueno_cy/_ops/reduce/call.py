@@ -71,13 +71,6 @@ def reduction(
     return decorate
 
 
-def decline(**keywords: Any) -> None:
-    """Leave the call to NumPy if one of these keywords was given."""
-    for name, value in keywords.items():
-        if value is not UNSET and not (name == "where" and value is True):
-            raise Unsupported(f"the {name} keyword")
-
-
 def _computing_dtype(reducer: Reducer, given: np.dtype[Any], dtype: Any, out: Any) -> np.dtype[Any]:
     """Return the dtype that the elements are taken as."""
     if dtype is None:

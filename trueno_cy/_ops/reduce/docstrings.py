@@ -14,7 +14,7 @@ _PARAMETERS = {
     "keepdims": "bool, optional\n    Whether the reduced axes stay, with length 1.",
     "initial": "scalar, optional\n    One more element for each result.",
     "where": "array_like of bool, optional\n    Which elements count. It is broadcast to `a`.",
-    "mean": "array_like, optional\n    As in NumPy, which then does the work.",
+    "mean": "array_like, optional\n    The centre. Unless it is the mean, NumPy does the work.",
     "correction": "float, optional\n    Another name for `ddof`.",
 }
 _ONE_AXIS = {"axis": "int, optional\n    The axis to search; by default, the flattened array."}

@@ -7,7 +7,7 @@ from trueno_cy._ops.elementwise import api as elementwise
 from .table import REDUCERS, kernel_for
 
 cimport numpy as cnp
-from libc.math cimport fabs, isfinite
+from libc.math cimport copysign, fabs, isfinite
 
 from trueno_cy._array.arrays cimport array_if_listed, scalar_if_0d
 
@@ -43,11 +43,12 @@ cdef class Selection:
             self.lowest, self.highest = np.iinfo(self.kernel.result).min, np.iinfo(self.kernel.result).max
 
     cdef object as_result(self, initial):
-        """Return None for a value about whose conversion NumPy has something to say, and for NaN."""
+        """Return None for a value that NumPy would warn about, for NaN, and for -0, which a sum from +0 would lose."""
         if isinstance(initial, cnp.generic) and initial.dtype.kind in "biuf":
             initial = initial.item()
         if type(initial) is float:
             fits = self.is_real and initial == initial and not (isfinite(<double>initial) and fabs(<double>initial) > self.highest)
+            fits = fits and (initial != 0 or copysign(1, initial) > 0)
         else:
             fits = type(initial) in (int, bool) and self.lowest <= initial <= self.highest
         return cnp.PyArray_FROM_OT(initial, (<cnp.dtype>self.kernel.result).type_num) if fits else None

@@ -143,7 +143,8 @@ cdef object pool_array(const Array* x, bint averages, const Py_ssize_t* size, co
     cdef int workers = workers_for(job.items, cost_ns)
     job.per_task = items_per_task(job.items, cost_ns, workers)
     cdef Py_ssize_t copied_rows = min(covered(part.down, part.out_rows), job.image.rows)
-    _owner = reserve(&job.scratch, 2 * job.buffer_bytes + copied_rows * part.pitch, workers)
+    cdef Py_ssize_t copied_bytes = LINE if is_usable_in_place(&job.image) else part.pitch
+    _owner = reserve(&job.scratch, 2 * job.buffer_bytes + (copied_rows + 1) * copied_bytes, workers)
     run_tasks(run_task, &job, ceil_div(job.items, job.per_task), cost_ns, workers)
     return out
 
@@ -174,7 +175,8 @@ cdef inline void pool_part(const Job* job, tc_pool* part, Py_ssize_t offset, cha
     cdef Matrix pixels = part_of(&job.image, max(top, 0), max(left, 0), part.rows, part.columns)
     pixels.data += offset
     part.x, part.x_stride = pixels.data, pixels.row_stride
-    if not is_usable_in_place(&pixels) or max((part.rows - 1) * part.x_stride, 0) + LINE > job.end - part.x:
+    cdef bint reads_beyond = part.columns * job.size < LINE and max((part.rows - 1) * part.x_stride, 0) + LINE > job.end - part.x
+    if reads_beyond or not is_usable_in_place(&pixels):
         part.x, part.x_stride = part.buffer + 2 * job.buffer_bytes, part.columns * job.size
         copy_matrix(pixels, <char*>part.x, part.x_stride)
 
