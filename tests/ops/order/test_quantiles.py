@@ -65,15 +65,12 @@ def test_nans_and_lines_of_nothing_else(module, dtype, shape, threads):
             check(module, "median", data, axis=0)
             check(module, "nanmedian", data, axis=0)
             check(module, "quantile", data, [0.1, 1], axis=0)
-            if module is drop_in or not np.isnan(data[:, 0]).all():
-                check(module, "nanquantile", data, SHARES, axis=0)
+            check(module, "nanquantile", data, SHARES, axis=0)
 
 
-def test_only_in_the_drop_in_does_the_dtype_depend_on_nans():
+def test_only_the_drop_in_narrows_a_scalar_nan():
     check(drop_in, "quantile", np.float32([1, np.nan]), np.float64(0.5))
     assert tc.quantile(np.float32([1, np.nan]), np.float64(0.5)).dtype == np.float64
-    got = tc.nanquantile(np.float32([[np.nan, np.nan], [0, 1]]), [0.1], axis=1)
-    assert_same_bits(got, [[np.nan, 0.1]])
 
 
 def test_the_warning_names_the_callers_line():

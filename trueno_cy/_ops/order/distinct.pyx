@@ -117,7 +117,7 @@ cdef list from_runs(cnp.ndarray a, bint with_index, inverse, bint with_counts, b
     for i in range(chunks):
         job.runs_before[i + 1] += job.runs_before[i]
     count = job.runs_before[chunks]
-    cdef cnp.ndarray values = np.empty(count, a.descr)
+    cdef cnp.ndarray values = in_order if in_order.ndim == 1 and count == job.count else np.empty(count, a.descr)
     starts = new_vector(count) if with_index or with_counts else None
     job.values, job.starts = values.data, integers_of(starts)
     run_chunks(scan_chunk, &job, job.count, 1)
@@ -144,7 +144,7 @@ cpdef object unique(cnp.ndarray a, bint with_index, bint with_inverse, bint with
     inverse = new_array(TC_int64, array.ndim, array.shape, NULL) if with_inverse else None
     if cnp.PyArray_SIZE(a) >= WORTH_COUNTING:
         space_of(&space, &array, with_index or with_inverse)
-        tally = tally_of(&array, &space, only(-1), 0)
+        tally = tally_of(&array, &space, only(-1), 0, 1)
     if tally is None:
         results = from_runs(a, with_index, inverse, with_counts, numpy_compat)
     else:

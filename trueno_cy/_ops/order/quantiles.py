@@ -202,8 +202,8 @@ def _quantile(
         raise Unsupported(_ODD)
     if skips_nan:
         # NumPy goes line by line, so a line's quantiles lie together.
-        if numpy_compat and first_is_empty and _NUMPY < (2, 6):
-            dtype = array.dtype  # which those versions take from the first line's NaNs
+        if first_is_empty and _NUMPY < (2, 6):
+            dtype = np.dtype(array.dtype.type)  # those versions take the first line's
         by_line = np.asarray(result.transpose((*range(1, result.ndim), 0)), dtype, order="C")
         result = by_line.transpose((-1, *range(result.ndim - 1)))
     else:

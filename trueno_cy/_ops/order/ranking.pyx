@@ -33,6 +33,9 @@ cdef enum:
     LONGEST_NARROW_TAGS = 1 << 12  # beyond which too many would tie in 32 bits
     FIND_SLACK = 16
 
+cdef enum:
+    BELOW, AT, ABOVE
+
 cdef enum Goal:
     ORDER, ONE_RANK, FIRST_FEW
 
@@ -59,19 +62,26 @@ cdef void order_as_numpy(const Job* job, Py_ssize_t line, char* room, int64_t* i
     argsort_of(job.dtype)(room, <Py_ssize_t*>indices, count, NULL)
 
 
+cdef Py_ssize_t find_side(const KeyType* kind, int64_t* places, Py_ssize_t most, const char* keys, Py_ssize_t count,
+                          int64_t pivot, int side) noexcept nogil:
+    """List the first keys below the pivot, at it, or above it."""
+    if side == BELOW and pivot == kind.least or side == ABOVE and pivot == kind.greatest or most <= 0:
+        return 0
+    cdef int64_t[2] ends = [kind.least if side == BELOW else pivot + (side == ABOVE),
+                            kind.greatest if side == ABOVE else pivot - (side == BELOW)]
+    return kind.kernels.find(places, most, keys, count, ends)
+
+
 cdef void place_rank(const Job* job, const char* keys, char* room, int64_t* indices) noexcept nogil:
-    cdef KeyType kind = job.kind
-    cdef Py_ssize_t i, count = job.source.length, low = 0, high = count - 1
-    cdef int64_t key, rank = job.rank
-    memcpy(room, keys, count * kind.size)
+    cdef Py_ssize_t count = job.source.length, found = 0
+    cdef int64_t rank = job.rank
+    cdef int side
+    memcpy(room, keys, count * job.kind.size)
     arrange(&job.kind, room, count, &rank, 1)
-    cdef int64_t pivot = key_at(&kind, room, rank)
-    for i in range(count):
-        key = key_at(&kind, keys, i)
-        indices[low] = indices[high] = i
-        low, high = low + (key < pivot), high - (key > pivot)
-    cdef int64_t[2] ends = [pivot, pivot]
-    memcpy(indices + low, room, 8 * kind.kernels.find(<int64_t*>room, high + 1 - low, keys, count, ends))
+    cdef int64_t pivot = key_at(&job.kind, room, rank)
+    for side in range(3):
+        found += find_side(&job.kind, <int64_t*>room + found, count - found, keys, count, pivot, side)
+    memcpy(indices, room, 8 * count)
 
 
 cdef void pick_first_few(Job* job, Py_ssize_t line, const char* keys, char* room, int64_t* indices) noexcept nogil:
@@ -90,10 +100,8 @@ cdef void pick_first_few(Job* job, Py_ssize_t line, const char* keys, char* room
     cdef int64_t[2] ends = [kind.least, limit]
     cdef Py_ssize_t most = 4 * k + 64, found = kind.kernels.find(places, most, keys, count, ends)
     if found == most:  # the limit is likely to have many copies
-        ends[1] -= limit > kind.least
-        found = kind.kernels.find(places, count, keys, count, ends) if limit > kind.least else 0
-        ends[0] = ends[1] = limit
-        found += kind.kernels.find(places + found, max(k + 1 - found, 0), keys, count, ends)
+        found = find_side(kind, places, count, keys, count, limit, BELOW)
+        found += find_side(kind, places + found, k + 1 - found, keys, count, limit, AT)
 
     cdef int64_t* candidates = places + found
     cdef Tags tags
@@ -216,7 +224,7 @@ cpdef object argsort(cnp.ndarray a, int axis, bint as_numpy, bint descends=False
         PyErr_CheckSignals()
         tags.tags = start_of(&job.target, line) if job.target.along.direct else room.data
         tags.indices = <int64_t*>tags.tags
-        if not (as_numpy or descends) and (tally := tally_of(&source, &space, only(axis), line)) is not None:
+        if not (as_numpy or descends) and (tally := tally_of(&source, &space, only(axis), line, 4)) is not None:
             tally.write_order(tags.indices)
         else:
             owner = reserve(&keys, 8 * length, 1) if owner is None else owner
@@ -240,56 +248,54 @@ cdef struct Sides:
 
 cdef void place_chunk(void* context, Py_ssize_t chunk, int worker) noexcept nogil:
     cdef const Sides* sides = <Sides*>context
-    cdef KeyType kind = sides.job.kind
+    cdef const KeyType* kind = &sides.job.kind
     cdef Tile tile = chunk_of(&sides.job.source, sides.line, chunk, share_of(&sides.job.scratch, worker))
     cdef int64_t* places = sides.places + 3 * chunk
-    cdef int64_t* indices = sides.indices
-    cdef int64_t key, pivot = sides.pivot, low = places[0], middle = places[1], high = places[2], last = sides.job.source.length - 1
-    cdef int64_t[2] ends = [pivot, pivot]
-    cdef const char* keys = tile.data
-    cdef Py_ssize_t i, first = tile.start
-    load(&sides.job.source, &sides.job.kind, &tile)
-    if indices == NULL:
-        kind.kernels.sift(tile.data + 8 * CHUNK, places, keys, tile.length, ends)
-        places[1] = tile.length - places[0] - places[2]
+    cdef int64_t* found = <int64_t*>tile.data + CHUNK
+    cdef int64_t[2] ends = [sides.pivot, sides.pivot]
+    cdef Py_ssize_t i, count
+    cdef int side
+    load(&sides.job.source, kind, &tile)
+    if sides.indices == NULL:
+        kind.kernels.sift(<char*>found, places, tile.data, tile.length, ends)
+        places[AT] = tile.length - places[BELOW] - places[ABOVE]
         return
-    for i in range(tile.length):
-        key = key_at(&kind, keys, i)
-        # Another thread may have changed the array since it was counted.
-        indices[min(middle + ((low - middle) & -(key < pivot)) + ((high - middle) & -(key > pivot)), last)] = first + i
-        low, middle, high = low + (key < pivot), middle + (key == pivot), high + (key > pivot)
+    for side in range(3):
+        count = find_side(kind, found, places[3 + side] - places[side], tile.data, tile.length, sides.pivot, side)
+        for i in range(count):
+            sides.indices[places[side] + i] = tile.start + found[i]
 
 
 cdef int place_rank_in_long_line(Job* job, Py_ssize_t line, char* indices) except -1:
     """The indices first serve as room for the keys."""
     cdef int64_t rank = job.rank, place = 0
     cdef Py_ssize_t side, chunk, count = job.source.length, chunks = ceil_div(count, CHUNK)
-    cdef int64_t[:, ::1] places = np.zeros((chunks, 3), np.int64)
+    cdef int64_t[:, ::1] places = np.zeros((chunks + 1, 3), np.int64)
     cdef int workers = workers_for(chunks, 0.2 * count)
     load_long(&job.source, &job.kind, line, indices)
     arrange_long(&job.kind, indices, count, &rank, 1)
     cdef Sides sides = Sides(job, line, key_at(&job.kind, indices, rank), &places[0, 0], NULL)
-    _owner = reserve(&job.scratch, 16 * CHUNK, workers)
+    _owner = reserve(&job.scratch, 8 * (2 * CHUNK + FIND_SLACK), workers)
     run_tasks(place_chunk, &sides, chunks, 0.2 * count, workers)
     for side in range(3):
-        for chunk in range(chunks):
+        for chunk in range(chunks + 1):
             places[chunk, side], place = place, place + places[chunk, side]
     sides.indices = <int64_t*>indices
     return run_tasks(place_chunk, &sides, chunks, 0.7 * count, workers)
 
 
-cpdef object argpartition(cnp.ndarray a, int axis, cnp.ndarray ranks):
+cpdef object argpartition(cnp.ndarray a, int axis, cnp.ndarray ranks, bint descends=False):
     """`a` holds numbers, and the int64 ranks lie within the axis. None leaves a line of over 2**32 to NumPy."""
     cdef Array source
     cdef Space space
     cdef Job job
     from_ndarray(&source, a)
     if cnp.PyArray_SIZE(a) == 0 or ranks.shape[0] > 1 or size_of(source.dtype) == 1:  # bytes are quicker to count
-        return argsort(a, axis, False)
+        return argsort(a, axis, False, descends)
     result = new_array(TC_int64, source.ndim, source.shape, NULL)
     space_of(&space, &source, False)
     open_job(&job, ONE_RANK, &source, &space, axis, result, 4)
-    job.rank = (<int64_t*>ranks.data)[0]
+    job.rank, job.kind.coding.descends = (<int64_t*>ranks.data)[0], descends
     if not is_long(&job.source, LONGEST_COPY):
         rank_tiles(&job, 20.0 + job.source.length)
         return result

@@ -188,7 +188,7 @@ cpdef object sort(cnp.ndarray a, int axis, ranks, bint in_place, bint as_numpy):
         open_lines(&counted, &target, &space, only(axis), TC_uint64 if source.dtype == TC_uint64 else TC_int64, &job.kind, True)
         for line in range(job.source.count):
             PyErr_CheckSignals()
-            if (tally := tally_of(&source, &space, only(axis), line)) is not None:
+            if (tally := tally_of(&source, &space, only(axis), line, 8)) is not None:
                 tally.write_sorted(&counted, not in_place)
             else:
                 sort_long_line(&job, line, in_place)

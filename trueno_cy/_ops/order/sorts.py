@@ -302,6 +302,16 @@ def partition_in_place(
     a.partition(kth, axis, *more, **options)
 
 
+def _first_many(lines: NDArray[Any], k: int, descends: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A partition leaves ties in the order of their indices, which a stable sort then keeps."""
+    axis = lines.ndim - 1
+    if (chosen := ranking.argpartition(lines, axis, np.array([k - 1]), descends)) is not None:
+        values = np.take_along_axis(lines, chosen[..., :k], -1)
+        if (order := ranking.argsort(values, axis, False, descends)) is not None:
+            return np.take_along_axis(values, order, -1), np.take_along_axis(chosen, order, -1)
+    raise InvalidInputError(f"top_k: k is {k}, too many for an axis of over 2**32 elements")
+
+
 def _first_few(
     lines: NDArray[Any], k: int, descends: bool, seeks_ties: bool
 ) -> tuple[NDArray[Any], NDArray[np.intp], bool]:
@@ -310,9 +320,7 @@ def _first_few(
     if length <= _LONGEST_PIECE or lines.size * k == 0:
         return ranking.first_few(lines, k, descends, seeks_ties)
     if 8 * k > _LONGEST_PIECE:
-        if (order := ranking.argsort(lines, lines.ndim - 1, False, descends)) is None:
-            raise InvalidInputError(f"top_k: k is {k}, too many for an axis of over 2**32 elements")
-        return np.take_along_axis(lines, order[..., :k], -1), order[..., :k], seeks_ties
+        return *_first_many(lines, k, descends), seeks_ties
     whole = length - length % _LONGEST_PIECE
     pieces = lines[..., :whole].reshape(*lines.shape[:-1], -1, _LONGEST_PIECE)
     values, indices, tied = ranking.first_few(pieces, k, descends, seeks_ties)

@@ -28,4 +28,4 @@ cdef class Tally:
     cdef list distinct(self, bint with_index, inverse, bint with_counts)
 
 
-cdef Tally tally_of(const Array* array, const Space* space, unsigned long long axes, Py_ssize_t line)
+cdef Tally tally_of(const Array* array, const Space* space, unsigned long long axes, Py_ssize_t line, int per_key)

@@ -126,8 +126,8 @@ cdef class Tally:
         return results + [totals[present]] if with_counts else results
 
 
-cdef Tally tally_of(const Array* array, const Space* space, unsigned long long axes, Py_ssize_t line):
-    """Count the elements of a line of over a thousand, or return None unless they are integers close together."""
+cdef Tally tally_of(const Array* array, const Space* space, unsigned long long axes, Py_ssize_t line, int per_key):
+    """Count a long line, or return None unless it has `per_key` integers for each one in their range."""
     cdef Tally tally = Tally.__new__(Tally)
     cdef Job* job = &tally.job
     cdef int64_t[SAMPLES] sample
@@ -136,7 +136,7 @@ cdef Tally tally_of(const Array* array, const Space* space, unsigned long long a
         return None
     open_lines(&job.lines, array, space, axes, job.kind.dtype, &job.kind, False)
     cdef int64_t[2] ends
-    cdef Py_ssize_t length = job.lines.length, tasks = ceil_div(length, 4 * CHUNK), widest = min(length, <Py_ssize_t>WIDEST_SPAN)
+    cdef Py_ssize_t length = job.lines.length, tasks = ceil_div(length, 4 * CHUNK), widest = min(length // per_key, <Py_ssize_t>WIDEST_SPAN)
     take_sample(&job.lines, &job.kind, line, <char*>sample, SAMPLES)
     find_bounds(&job.kind, ends, <char*>sample, SAMPLES)
     if not spans_under(ends, widest):

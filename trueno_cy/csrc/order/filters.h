@@ -74,12 +74,20 @@ static ptrdiff_t sift(char *inside, int64_t tallies[3], const char *keys, ptrdif
 static ptrdiff_t find(int64_t *places, ptrdiff_t most, const char *keys, ptrdiff_t count, const int64_t ends[2]) {
     const key *x = (const key *)keys;
     const word low = (word)ends[0], width = (word)ends[1] - low;
-    ptrdiff_t found = 0;
-    for (ptrdiff_t i = 0; i < count && found < most; i += NATIVE_LANES) {
-        const ptrdiff_t end = i + NATIVE_LANES;
-        if (end <= count && n_all(n_lt_signed(n_splat_int(width ^ SIGN_BIT), load_keys(x + i) - (low ^ SIGN_BIT)))) continue;
-        for (ptrdiff_t j = i; j < (end < count ? end : count); j++) places[found] = j, found += (word)x[j] - low <= width;
+    ptrdiff_t i = 0, found = 0;
+#if NATIVE_SPLITS
+#define AT(lane) (lane)
+    for (; i + NATIVE_LANES <= count && found < most; i += NATIVE_LANES) {
+        const nm is_within = n_not(n_lt_signed(n_splat_int(width ^ SIGN_BIT), load_keys(x + i) - (low ^ SIGN_BIT)));
+        if (!n_any(is_within)) continue;
+        const ni chosen = n_split(is_within, (ni){EACH_LANE_AT});
+        typedef int64_t broad __attribute__((vector_size(8 * NATIVE_LANES), aligned(8), may_alias));
+        *(broad *)(places + found) = __builtin_convertvector(chosen, broad) + i;
+        found += n_chosen(is_within);
     }
+#undef AT
+#endif
+    for (; i < count && found < most; i++) places[found] = i, found += (word)x[i] - low <= width;
     return found < most ? found : most;
 }
 
