@@ -1,5 +1,7 @@
 """`take`, `compress`, `nonzero` and their kin against NumPy's."""
 
+import signal
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ import trueno_cy.numpy as drop_in
 from tests.ops.indexing.random_subscripts import SHAPES, Dice, assert_like
 from tests.support.guard import GuardedPage
 from tests.support.layouts import LAYOUTS
+from tests.support.programs import python
 from trueno_cy._ops.indexing import cpu
 
 DTYPES = ["f8", "f4", "i2", "u1", "?", "c16", ">f8"]
@@ -167,3 +170,24 @@ def test_mistakes_raise_what_numpy_raises(name, arguments):
     with pytest.raises(theirs.type) as swapped:
         getattr(drop_in, name)(*arguments)
     assert str(swapped.value) == str(theirs.value)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="there is no interval timer")
+def test_ctrl_c():
+    code = """
+        import signal, numpy as np, trueno_cy as tc
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        many, rows = np.broadcast_to(np.int8(1), 10**13), np.zeros((2, 10**6))
+        for call in (
+            lambda: tc.count_nonzero(many),
+            lambda: tc.add.at(rows[0], many, 1.0),
+            lambda: tc.add.at(rows, many[: 10**6], rows[0] + 1),
+            lambda: tc.histogram(many, 5, (0, 2), weights=np.broadcast_to(1.0, 10**13)),
+        ):
+            signal.setitimer(signal.ITIMER_REAL, 0.03)
+            try:
+                call()
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert python(code).split() == ["stopped"] * 4
