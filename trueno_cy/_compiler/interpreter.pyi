@@ -5,7 +5,7 @@ from typing import Any
 from trueno_cy._compiler.calls import Function
 
 def set_tables(
-    by_id: dict[int, Function],
+    by_id: dict[object, Function],
     by_method_name: dict[str, Function],
     identify_ufunc: Callable[[Any], Function],
     foreign_arrays: ModuleType,

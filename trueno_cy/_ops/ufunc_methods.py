@@ -23,7 +23,12 @@ from trueno_cy._ops.reduce.table import REDUCERS, Reducer
 from trueno_cy._ops.scan import api as scans
 from trueno_cy._ops.scan.cpu import ScanOperation
 
-ROWS = {np.add: "sum", np.multiply: "prod", np.maximum: "max", np.minimum: "min"}
+ROWS: dict[np.ufunc, str] = {
+    np.add: "sum",
+    np.multiply: "prod",
+    np.maximum: "max",
+    np.minimum: "min",
+}
 
 
 class Accumulation(ScanOperation, PythonOperation):
@@ -67,7 +72,7 @@ def _reduce(name: str, reducer: Reducer, theirs: Any) -> Any:
 
 def _accumulate(name: str, reducer: Reducer, theirs: Any) -> Any:
     def accumulate(
-        array: ArrayLike, axis: int = 0, dtype: DTypeLike | None = None, out: Out = None
+        array: ArrayLike, axis: Axes = 0, dtype: DTypeLike | None = None, out: Out = None
     ) -> Any:
         a = _array(array, out)
         if a.ndim == 0 or axis is None or type(axis) is tuple:

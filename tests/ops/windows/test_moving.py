@@ -64,7 +64,7 @@ def test_every_kind_of_window(name, dtype):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("shape", [(150, 37), (400, 3), (3, 140, 5), (7, 700)])
+@pytest.mark.parametrize("shape", [(150, 37), (400, 3), (2500, 5), (3, 140, 5), (7, 700)])
 def test_every_axis_gives_the_bits_of_a_single_series(name, shape):
     a = series(shape, np.float32, 0.1)
     for axis, length in enumerate(shape):

@@ -21,7 +21,7 @@ from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, is_absent, read_number
 from trueno_cy._runtime.fp_flags cimport OVERFLOW, UNDERFLOW, take_flags
-from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_watch
+from trueno_cy._runtime.interrupts cimport STEPS_BETWEEN_LOOKS, Watch, end_watch, is_stopped, start_watch
 from trueno_cy._runtime.kernels cimport TC_float16, TC_float32, TC_float64, Target, current_target, tc_convert, tc_patch
 from trueno_cy._runtime.threads cimport ceil_div, items_per_task, run_tasks, workers_for
 
@@ -61,6 +61,7 @@ STATISTICS = {
 cdef enum:
     LINE = 64  # bytes, and the narrowest tile
     WIDEST_TILE = 2048  # bytes, for series that are adjacent in memory
+    THIN_TABLE = 128  # bytes of a row
     TILE_ROWS = 192  # of results, if the window is short
     SPAN_ELEMENTS = 1 << 14  # the fewest that one worker takes at a time
     SUMMARY_BYTES = 4 << 20
@@ -79,13 +80,15 @@ cdef struct Job:
     tc_convert narrow  # to the dtype of `out`, which is half as wide; or NULL
     Stack stack
     Py_ssize_t window, core_chunks, size
-    Py_ssize_t lanes, rows  # of a tile's results
+    Py_ssize_t interleaved  # series of a thin table, or 1; all times and rows here count the elements of them all
+    Py_ssize_t lanes, rows, stride  # of a tile's results
     Py_ssize_t segment  # the time from a lane to the next; 0 if they are series
     # A panel is the series that share tiles. Its time is cut into spans, which are the items of work.
     Py_ssize_t panels, tile_time, span_time, spans, items, per_task
     # A worker's scratch is the narrowed results, the head, the body, and two arrays of summaries.
     Scratch scratch
-    Py_ssize_t narrow_bytes, head_bytes, body_bytes
+    Py_ssize_t narrow_bytes, head_rows, body_bytes
+    Py_ssize_t series_bytes  # of a field of those, for each interleaved series
     Watch* watch
 
 
@@ -169,13 +172,15 @@ cpdef object move(cnp.ndarray a, int statistic, Py_ssize_t window, Py_ssize_t mi
     job.out_row_stride, job.out_stride = y.strides[axis], series.out_stride
 
     cdef double cost_ns = (SPREAD_BYTE_NS if is_spread(statistic) else BYTE_NS) * target.slowness * job.size * space.size
+    interleave_if_thin(&job)
     plan_tiles(&job)
     cdef Py_ssize_t panels = job.panels * (space.size // (job.x.rows * job.x.columns))
     cdef int workers = workers_for(panels * ceil_div(job.x.rows, job.tile_time), cost_ns)
     plan_spans(&job, ceil_div(workers, panels))
     job.items = panels * job.spans
     job.per_task = items_per_task(job.items, cost_ns, workers)
-    _owner = reserve(&job.scratch, job.narrow_bytes + job.head_bytes + job.body_bytes + 2 * TC_SUMMARY_FIELDS * job.tile.spacing, workers)
+    cdef Py_ssize_t tile_bytes = job.narrow_bytes + job.head_rows * job.stride + job.body_bytes
+    _owner = reserve(&job.scratch, tile_bytes + 2 * TC_SUMMARY_FIELDS * job.tile.spacing, workers)
     raised, job.watch = start_watch(&watch), &watch
     run_tasks(run_task, &job, ceil_div(job.items, job.per_task), cost_ns, workers)
     end_watch(raised)
@@ -197,8 +202,18 @@ cdef Axis take_axis_of_lanes(Stack* stack, Py_ssize_t lanes) noexcept:
     return axis
 
 
+cdef void interleave_if_thin(Job* job) noexcept:
+    """Take a thin table as one series, in which its own take turns. Each then has every so many rows of a tile."""
+    cdef Py_ssize_t series = job.x.columns
+    cdef bint is_flat = job.x.row_stride == series * job.x.stride and job.out_row_stride == series * job.out_stride
+    job.interleaved = 1
+    if is_flat and 1 < series < THIN_TABLE // job.size and job.x.rows * job.size >= LINE * job.tile.chunk:
+        job.interleaved, job.window, job.out_row_stride = series, job.window * series, job.out_stride
+        job.x.rows, job.x.row_stride, job.x.columns = job.x.rows * series, job.x.stride, 1
+
+
 cdef void plan_tiles(Job* job) noexcept:
-    cdef Py_ssize_t chunk = job.tile.chunk, chunks = ceil_div(job.x.rows, chunk), series = job.x.columns, widest
+    cdef Py_ssize_t chunk = job.tile.chunk * job.interleaved, chunks = ceil_div(job.x.rows, chunk), series = job.x.columns, widest
     cdef bint is_across = llabs(job.x.stride) < llabs(job.x.row_stride) and series > 1
     job.lanes = LINE // job.size
     cdef bint few = series < (job.lanes // 2 + 1 if is_across else job.lanes)
@@ -211,12 +226,12 @@ cdef void plan_tiles(Job* job) noexcept:
     else:
         job.lanes *= even_share(ceil_div(series, job.lanes), min(ceil_div(TILE_ROWS, job.x.rows), 8))
     job.tile.chunks = 1 if job.core_chunks else even_share(chunks, ceil_div(TILE_ROWS // (1 + is_across), chunk))
-    job.rows, job.tile.stride = job.tile.chunks * chunk, spread_stride(job.lanes * job.size)
-    job.segment = job.rows if segments else 0
+    job.rows, job.stride = job.tile.chunks * chunk, spread_stride(job.lanes * job.size)
+    job.tile.stride, job.segment = job.stride * job.interleaved, job.rows if segments else 0
     job.tile_time = job.rows * (job.lanes if segments else 1)
     job.panels = series if segments else ceil_div(series, job.lanes)
-    job.head_bytes = (job.tile.extra + job.rows if job.core_chunks else chunk) * job.tile.stride
-    job.body_bytes = job.rows * job.tile.stride
+    job.head_rows = job.tile.extra * job.interleaved + chunk
+    job.body_bytes = job.rows * job.stride
     job.narrow_bytes = 0 if job.narrow == NULL else job.body_bytes
 
 
@@ -226,11 +241,12 @@ cdef void plan_spans(Job* job, Py_ssize_t fewest) noexcept:
     cdef Py_ssize_t wanted = max(ceil_div(4 * job.window, job.tile_time), ceil_div(SPAN_ELEMENTS, job.rows * job.lanes))
     cdef Py_ssize_t span_tiles = ceil_div(tiles, round_up(ceil_div(tiles, wanted), fewest))
     job.span_time, job.spans = span_tiles * job.tile_time, ceil_div(tiles, span_tiles)
-    job.tile.spacing = spread_stride((span_tiles + tiles_of_core(job)) * job.lanes * job.size + LINE) if job.core_chunks else 0
+    job.series_bytes = (span_tiles + tiles_of_core(job)) * job.lanes * job.size if job.core_chunks else 0
+    job.tile.spacing = spread_stride(job.interleaved * job.series_bytes + LINE)
 
 
 cdef inline Py_ssize_t tiles_of_core(const Job* job) noexcept nogil:
-    return ceil_div(job.core_chunks * job.tile.chunk, job.tile_time)
+    return ceil_div(job.core_chunks * job.rows, job.tile_time)
 
 
 cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -239,8 +255,8 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef Span span
     cdef int flags
     span.tile, span.steps = job.tile, 0
-    span.tile.head, span.tile.cores = share_of(&job.scratch, worker) + job.narrow_bytes, NULL
-    span.tile.body = span.tile.head + job.head_bytes
+    span.tile.head = share_of(&job.scratch, worker) + job.narrow_bytes
+    span.tile.body = span.tile.head + job.head_rows * job.stride
     for item in range(task * job.per_task, min((task + 1) * job.per_task, job.items)):
         panel, span.begin = item // job.spans, item % job.spans * job.span_time
         span.end, span.scale = min(span.begin + job.span_time, job.x.rows), 1
@@ -251,7 +267,7 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
         span.x.data += offset
         span.tile.bytes = (job.lanes if job.segment else count) * job.size
         if span.tile.bytes % LINE:  # the idle lanes then stay NaN
-            memset(span.tile.head, MISSING, job.head_bytes + job.body_bytes)
+            memset(span.tile.head, MISSING, job.head_rows * job.stride + job.body_bytes)
         take_flags()
         run_span(job, &span)
         flags = take_flags() if job.narrow == NULL else 0
@@ -270,63 +286,70 @@ cdef inline bint goes_on(const Job* job, Span* span) noexcept nogil:
 
 
 cdef void run_span(const Job* job, Span* span) noexcept nogil:
-    cdef Py_ssize_t time = span.begin
-    if job.core_chunks:
-        find_cores(job, span)
+    cdef Py_ssize_t series, time = span.begin
+    cdef const char* cores = find_cores(job, span) if job.core_chunks else NULL
+    cdef tc_moving_tile tile = span.tile
     while time < span.end and goes_on(job, span):
         if job.core_chunks:
-            pack(job, span, time - job.window, job.tile.extra + job.rows, span.tile.head)
+            pack(job, span, time - job.window, job.head_rows, span.tile.head)
             pack(job, span, time, job.rows, <char*>span.tile.body)
         else:
-            pack(job, span, time - job.window, job.window + job.rows, span.tile.head)
-        job.kernels.slide(&span.tile)
+            pack(job, span, time - job.window, job.head_rows + job.rows, span.tile.head)
+        for series in range(job.interleaved):
+            tile.head, tile.body = span.tile.head + series * job.stride, span.tile.body + series * job.stride
+            tile.cores = cores + series * job.series_bytes if job.core_chunks else NULL
+            job.kernels.slide(&tile)
         unpack(job, span, time)
         if job.core_chunks:
-            span.tile.cores += job.lanes * job.size
+            cores += job.lanes * job.size
         time += job.tile_time
 
 
-cdef void find_cores(const Job* job, Span* span) noexcept nogil:
+cdef const char* find_cores(const Job* job, Span* span) noexcept nogil:
     """Summarise each chunk, and merge runs of 1, 2, 4 and so on as the bits of the core's length say."""
-    cdef Py_ssize_t row_bytes = job.lanes * job.size, spacing = job.tile.spacing, tile, field
-    cdef Py_ssize_t tiles = ceil_div(span.end - span.begin, job.tile_time), size = (tiles + tiles_of_core(job)) * row_bytes
+    cdef Py_ssize_t row_bytes = job.lanes * job.size, spacing = job.tile.spacing, index, series, field
+    cdef Py_ssize_t tiles = ceil_div(span.end - span.begin, job.tile_time), size = job.interleaved * job.series_bytes
+    cdef Py_ssize_t cores_size = size - job.series_bytes + tiles * row_bytes
     cdef Py_ssize_t chunk_bytes = job.size if job.segment else row_bytes, run = 1, merged = 0
     cdef char* runs = <char*>span.tile.body + job.body_bytes
     cdef char* cores = runs + TC_SUMMARY_FIELDS * spacing
     cdef int fields = TC_SUMMARY_FIELDS if is_spread(job.tile.statistic) else 2
-    span.tile.cores = cores
+    cdef tc_moving_tile tile = span.tile
     for field in range(fields):  # for the idle lanes, and those beyond the end
         memset(runs + field * spacing, 0, size + LINE)
-    for tile in range(size // row_bytes):
+    for index in range(tiles + tiles_of_core(job)):
         if not goes_on(job, span):
-            return
-        pack(job, span, span.begin - job.core_chunks * job.tile.chunk + tile * job.tile_time, job.rows, <char*>span.tile.body)
-        job.kernels.summarise(&span.tile, runs + tile * row_bytes)
-    while run <= job.core_chunks:
+            return cores
+        pack(job, span, span.begin - job.core_chunks * job.rows + index * job.tile_time, job.rows, <char*>span.tile.body)
+        for series in range(job.interleaved):
+            tile.body = span.tile.body + series * job.stride
+            job.kernels.summarise(&tile, runs + series * job.series_bytes + index * row_bytes)
+    while run <= job.core_chunks and not (size > SUMMARY_BYTES and is_stopped(job.watch, STEPS_BETWEEN_LOOKS - 1)):
         if job.core_chunks & run:
             if merged:
-                job.kernels.merge(job.tile.statistic, cores, runs + merged * chunk_bytes, spacing, tiles * row_bytes)
+                job.kernels.merge(job.tile.statistic, cores, runs + merged * chunk_bytes, spacing, cores_size)
             for field in range(0 if merged else fields):
-                memcpy(cores + field * spacing, runs + field * spacing, tiles * row_bytes)
+                memcpy(cores + field * spacing, runs + field * spacing, cores_size)
             merged += run
         if 2 * run <= job.core_chunks:
             size -= run * chunk_bytes
             job.kernels.merge(job.tile.statistic, runs, runs + run * chunk_bytes, spacing, size)
         run *= 2
+    return cores
 
 
 cdef inline void copy_in(const Job* job, Matrix part, char* to) noexcept nogil:
     if part.row_stride == job.size and part.convert == NULL and not part.swapped and min(part.rows, part.columns) * job.size >= LINE:
-        job.kernels.transpose(to, job.tile.stride, part.data, part.stride, part.columns, part.rows)
+        job.kernels.transpose(to, job.stride, part.data, part.stride, part.columns, part.rows)
     else:
-        copy_matrix(part, to, job.tile.stride)
+        copy_matrix(part, to, job.stride)
 
 
 cdef inline void pack_part(const Job* job, const Span* span, Py_ssize_t time, Py_ssize_t rows, char* to) noexcept nogil:
     """Copy those of the rows that the series have."""
     cdef Py_ssize_t first = max(time, 0), end = min(time + rows, job.x.rows)
     if first < end:
-        copy_in(job, part_of(&span.x, first, 0, end - first, span.x.columns), to + (first - time) * job.tile.stride)
+        copy_in(job, part_of(&span.x, first, 0, end - first, span.x.columns), to + (first - time) * job.stride)
 
 
 cdef void pack(const Job* job, const Span* span, Py_ssize_t time, Py_ssize_t rows, char* to) noexcept nogil:
@@ -335,8 +358,8 @@ cdef void pack(const Job* job, const Span* span, Py_ssize_t time, Py_ssize_t row
     cdef Matrix segments
     cdef Py_ssize_t before = min(max(-time, 0), rows), after = min(max(time + (job.lanes - 1) * job.segment + rows - job.x.rows, 0), rows)
     if before or after:
-        memset(to, MISSING, before * job.tile.stride)
-        memset(to + (rows - after) * job.tile.stride, MISSING, after * job.tile.stride)
+        memset(to, MISSING, before * job.stride)
+        memset(to + (rows - after) * job.stride, MISSING, after * job.stride)
     if not job.segment:
         pack_part(job, span, time, rows, to)
     while job.segment and lane < job.lanes and time + lane * job.segment < job.x.rows:
@@ -351,11 +374,11 @@ cdef void pack(const Job* job, const Span* span, Py_ssize_t time, Py_ssize_t row
         copy_in(job, segments, to + lane * job.size)
         lane += whole
     if span.scale != 1:
-        job.kernels.scale(to, rows * job.tile.stride, span.scale)
+        job.kernels.scale(to, rows * job.stride, span.scale)
 
 
 cdef void unpack(const Job* job, const Span* span, Py_ssize_t time) noexcept nogil:
-    cdef Py_ssize_t left = job.x.rows - time, whole, stride = job.tile.stride
+    cdef Py_ssize_t left = job.x.rows - time, whole, stride = job.stride
     cdef char* results = span.tile.head
     cdef tc_patch to = tc_patch(span.out + time * job.out_row_stride, min(left, job.rows), job.out_row_stride,
                                 span.x.columns, job.out_stride, NULL)
@@ -364,7 +387,7 @@ cdef void unpack(const Job* job, const Span* span, Py_ssize_t time) noexcept nog
             job.kernels.scale(results, job.rows * stride, 1 / span.scale)
     if job.narrow != NULL:
         results, stride = span.tile.head - job.narrow_bytes, stride // 2
-        job.narrow(results, span.tile.head, job.rows * job.tile.stride // job.size)
+        job.narrow(results, span.tile.head, job.rows * job.stride // job.size)
     if not job.segment:
         write_patch(job, span, results, stride, &to)
         return

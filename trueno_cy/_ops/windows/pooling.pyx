@@ -97,10 +97,13 @@ cdef class AveragePoolOperation(PoolOperation):
 
 
 def pool(cnp.ndarray x not None, bint averages, size, stride, padding):
-    """The last three are pairs. Returns None unless the dtype has a kernel and the windows fit."""
+    """The last three are pairs."""
     cdef Py_ssize_t[2] sizes = size, strides = stride, paddings = padding
     cdef Array array
-    return pool_array(&array, averages, sizes, strides, paddings) if from_ndarray(&array, x) else None
+    result = pool_array(&array, averages, sizes, strides, paddings) if from_ndarray(&array, x) else None
+    if result is None:
+        raise ValueError("an array of real numbers, and windows that fit into its last two axes, are needed")
+    return result
 
 
 cdef object pool_array(const Array* x, bint averages, const Py_ssize_t* size, const Py_ssize_t* stride, const Py_ssize_t* padding):

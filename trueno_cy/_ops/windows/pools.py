@@ -64,10 +64,10 @@ def _pool(function: str, averages: bool, x: Any, *options: Any) -> NDArray[Any]:
     if devices.runs_on_gpu(array):
         raise Unsupported("pooling")
     windows = checked_windows(function, array.shape, *options)
-    result: Any = pooling.pool(array, averages, *windows)
+    result = pooling.pool(array, averages, *windows)
     if array_types.is_masked(x):
-        result = np.ma.MaskedArray(result, pooling.pool(np.ma.getmaskarray(x), False, *windows))
-    return result  # type: ignore[no-any-return]
+        return np.ma.MaskedArray(result, pooling.pool(np.ma.getmaskarray(x), False, *windows))
+    return result
 
 
 @operation(None, MaxPool, dtypes=("float32", "float64", "int32", "int64"), dask="moving.pool")
