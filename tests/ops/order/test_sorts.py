@@ -151,7 +151,13 @@ def test_lines_of_few_distinct_integers(cpu_backend, dtype):
 def test_unique(dtype, threads):
     narrow = (spread((130, 90), "u2") % 2000).astype(dtype)
     with threads(3):
-        for x in (awkward(16, dtype), spread(20_000, dtype), narrow.T, ~narrow, np.tile(awkward(9000, dtype), 4)):
+        for x in (
+            awkward(16, dtype),
+            spread(20_000, dtype),
+            narrow.T,
+            ~narrow,
+            np.tile(awkward(9000, dtype), 4),
+        ):
             for options in ((0, 0, 0), (0, 0, 1), (1, 0, 0), (1, 1, 1)):
                 check(tc, "unique", x, *map(bool, options))
     check(drop_in, "unique", LAYOUTS["swapped"](narrow[0]), return_inverse=True, axis=0)

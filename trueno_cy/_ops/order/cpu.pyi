@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from trueno_cy._dispatch.dispatcher import Operation
 
-class SortOperation(Operation):
+class ArrangeOperation(Operation):
     _is_indirect: bool
 
-class PartitionOperation(Operation):
-    _is_indirect: bool
+class SortOperation(ArrangeOperation): ...
+class PartitionOperation(ArrangeOperation): ...
 
 def ranks_of(kth: Any, length: int) -> NDArray[Any] | None: ...
 def overlaps_itself(a: NDArray[Any]) -> bool: ...

@@ -49,13 +49,17 @@ cpdef object ranks_of(kth, Py_ssize_t length):
     return ranks if count else None
 
 
-cdef class SortOperation(Operation):
-    """The fast path: an array or a list, along one axis or none, by the default or the stable kind."""
+cdef class ArrangeOperation(Operation):
+    """Returns the arranged elements, or if `_is_indirect` their indices."""
 
     cdef public bint _is_indirect
 
     def __cinit__(self):
         self.possible_errors = 0
+
+
+cdef class SortOperation(ArrangeOperation):
+    """The fast path: an array or a list, along one axis or none, by the default or the stable kind."""
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[4]
@@ -79,13 +83,8 @@ cdef class SortOperation(Operation):
         return run_numpy_func(self, arguments, positional, keywords, numpy_compat) if result is None else result
 
 
-cdef class PartitionOperation(Operation):
+cdef class PartitionOperation(ArrangeOperation):
     """The fast path: an array or a list, along one axis or none, with the default kind."""
-
-    cdef public bint _is_indirect
-
-    def __cinit__(self):
-        self.possible_errors = 0
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given[3]

@@ -249,8 +249,8 @@ def argpartition(
 
     Examples
     --------
-    >>> tc.argpartition([7, 1, 9, 3, 5], 2)
-    array([1, 3, 4, 2, 0])
+    >>> tc.argpartition([7, 1, 9, 3, 5], 2)[2]
+    np.int64(4)
     """
     array, axis = _lines("argpartition", np.atleast_1d(numbers(a, "argpartition")), axis, order)
     ranks = _ranks_of("argpartition", kth, kind, array, axis)
