@@ -20,7 +20,8 @@ DTYPES = {"boolean": "bool", "integer": "int32", "packed": "int8", "ql": "float6
 def test_each_header_compiles_alone(folder, tmp_path):
     flags = ["-fsyntax-only", "-Werror=implicit-function-declaration", "-DTC_TARGET=scalar"]
     flags += ["-DTC_TARGET_scalar", "-I", CSRC, "-I", np.get_include()]
-    flags += ["-I", sysconfig.get_path("include")]
+    flags += ["-I", sysconfig.get_path("include"), "-I", tmp_path]
+    BUILD["write_lists"](tmp_path)
     for header in (CSRC / folder).glob("*.h"):
         source = tmp_path / f"{header.stem}.c"
         source.write_text(f'#include "{folder}/{header.name}"\n')

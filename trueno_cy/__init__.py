@@ -29,6 +29,7 @@ if not _is_starting_a_command():
     from trueno_cy._ops.einsum.api import *
     from trueno_cy._ops.elementwise.api import *
     from trueno_cy._ops.elementwise.parametrised import *
+    from trueno_cy._ops.elementwise.parts import *
     from trueno_cy._ops.elementwise.rounding import *
     from trueno_cy._ops.histogram.api import *
     from trueno_cy._ops.indexing.api import *

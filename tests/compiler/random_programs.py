@@ -85,7 +85,7 @@ SCALARS = (
 # and P and Q are indices that select the same shape.
 WHOLE = (
     "(E + E)", "(E - E)", "(E * E)", "(E + E)", "(E - E)", "(N * E)", "(E + N)", "(N - E)", "(-E)",
-    "abs(E)", "(E ** 2)", "np.where(E > N, E, E)", "np.where(m, E, N)", "np.roll(E, k, X)",
+    "abs(E.real)", "(E ** 2)", "np.where(E > N, E, E)", "np.where(m, E, N)", "np.roll(E, k, X)",
     "np.roll(E, -1)", "np.roll(E, (1, -2), (0, 1))", "E.copy()", "np.copy(E)", "np.array(E)",
     "np.asarray(E)", "E.T", "E[::-1]", "E[...]", "(A[P] - A[Q])", "E[P]", "np.diff(E, axis=X)",
     "np.outer(v, E)", "np.concatenate([E, E], axis=X)", "np.zeros_like(E)", "np.ones_like(E)",
@@ -106,7 +106,8 @@ SUMS = (
     "E.sum(axis=(0, 1))", "float(E.sum())", "(E > N).any()", "(E > N).sum(X)", "(E ** 3)",
 )  # fmt: skip
 EXACT = (
-    "(E / E)", "(E / N)", "(N / E)", "np.sqrt(E)", "np.sqrt(abs(E))", "(E < E)", "(E == N)",
+    "(E / E)", "(E / N)", "(N / E)", "np.sqrt(E.real)", "np.sqrt(abs(E.real))", "(E < E)",
+    "(E == N)",
     "(E >= N)", "(E != E)", "(E & E)", "(E | m)", "(E ^ E)", "(~E)", "(E // E)", "(E % N)",
     "(E // N)", "(E << k)", "(E >> E)", "E.astype(D)", "E.astype(D)", "np.asarray(E, D)",
     "np.floor(E)", "np.round(E)", "np.sign(E)", "np.isnan(E)", "np.isfinite(E)", "(E ** -1)",

@@ -25,7 +25,7 @@ def test_an_observer_sees_calls_and_fallbacks_until_it_leaves():
         assert tc.sum(x, axis=0) == 3
         assert tc.add([1], [2]) == 3
         tc.gelu(x, approximate="tanh")
-        assert tc.multiply(1j, 1j) == -1
+        assert tc.maximum(1j, 1j) == 1j
         assert tc.add.reduceat(x, [0]) == 3
     tc.exp(x)
     assert recorder.events == [
@@ -33,7 +33,7 @@ def test_an_observer_sees_calls_and_fallbacks_until_it_leaves():
         ("sum", 1, ["axis"]),
         ("add", 2, []),
         ("gelu", 2, []),
-        ("multiply", 2, []),
-        ("multiply", "no kernel for complex128, complex128"),
+        ("maximum", 2, []),
+        ("maximum", "no kernel for complex128, complex128"),
         ("add", "the reduceat method"),
     ]

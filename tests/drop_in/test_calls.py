@@ -90,7 +90,7 @@ def test_aliases_run_our_kernels(source):
         ("np.divide.at(x, [0, 0, 2], 2) or x", "divide"),
         ("np.max(x, initial=np.nan)", "max"),
         ("np.sum(x, dtype=int)", "sum"),
-        ("np.exp(x * 1j)", "exp"),
+        ("np.sin(x * 1j)", "sin"),
         ("np.std(x * 1j + 1)", "std"),
         ("np.sqrt(x.astype(np.clongdouble))", "sqrt"),
         ("np.add(['a', 'b'], 'c')", "add"),

@@ -30,6 +30,7 @@ def _formulas(low, high):
         "floor_divide": lambda a, b: a // b if b else 0,
         "remainder": lambda a, b: a % b if b else 0,
         "negative": operator.neg,
+        "conjugate": lambda x: x,
         "abs": abs,
         "sign": lambda x: (x > 0) - (x < 0),
         "square": lambda x: x * x,
@@ -86,5 +87,7 @@ def oracle(op, dtype, *arrays):
     result = np.dtype(op.signature(np.dtype(dtype).name)[-1])
     low, high = limits(result)
     rows = zip(*(a.ravel().tolist() for a in arrays), strict=True)
+    if result.kind == "b" and op.name == "add":
+        evaluate = max
     wrapped = [(evaluate(*row) - low) % (high - low + 1) + low for row in rows]
     return np.array(wrapped, result).reshape(arrays[0].shape)

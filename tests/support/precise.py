@@ -68,6 +68,7 @@ _FORMULAS = {
     "arccos": lambda x: mp.acos(x) if abs(x) <= 1 else mp.nan,
     "arctan": mp.atan,
     "arctan2": mp.atan2,
+    "angle": mp.arg,
     "hypot": mp.hypot,
     "sinh": lambda x: mp.sinh(_limit(x)),
     "cosh": lambda x: mp.cosh(_limit(x)),

@@ -24,6 +24,8 @@ def dense(case, shape, seed=0):
     def draw(dtype):
         if dtype.kind == "f":
             return rng.uniform(*case.op.domain, shape).astype(dtype)
+        if dtype.kind == "c":
+            return (draw(np.dtype(float)) + 1j * draw(np.dtype(float))).astype(dtype)
         values = rng.integers(*integers.limits(dtype), shape, dtype, endpoint=True)
         if dtype.kind == "b":
             return values

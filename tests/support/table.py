@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from trueno_cy._ops.elementwise import rounding
+from trueno_cy._array.dtypes import COMPUTED_IN
+from trueno_cy._ops.elementwise import parts, rounding
 from trueno_cy._ops.elementwise.table import OPS, Op
 
 # A private row is reached through a public function. Each takes the row's arguments and `out`.
@@ -20,6 +21,7 @@ _PRIVATE = {
     "swiglu": lambda *args, **keywords: tc.nn.swiglu(*args, **keywords),
     "power_uniform": lambda x, exponent, **keywords: tc.power(x, exponent, **keywords),
     "round_scaled": rounding._round_scaled,  # `tc.round` takes no keywords of a ufunc
+    "angle": parts._angle,
 }
 
 # Rows whose last argument is a scalar, and its values. Most tests use only the first.
@@ -69,6 +71,10 @@ class Case(NamedTuple):
         return self.dtype.kind == "f"
 
     @property
+    def is_number(self):
+        return self.output.kind != "b"
+
+    @property
     def is_exact(self):
         """Whether each input has one right result, as opposed to an error bound."""
         return not self.is_float or self.op.ulp == 0
@@ -93,7 +99,12 @@ def case_of(name, dtype):
     return variants(name, dtype)[0]
 
 
-CASES = [case_of(op.name, dtype) for op in OPS.values() for dtype in op.dtypes]
+def cases_in(*dtypes):
+    return [case_of(op.name, dtype) for op in OPS.values() for dtype in op.dtypes if dtype in dtypes]
+
+
+# The dtypes that borrow another's bodies have tests of their own.
+CASES = cases_in(*{dtype for op in OPS.values() for dtype in op.dtypes} - set(COMPUTED_IN))
 VARIANTS = [v for case in CASES for v in variants(case.op.name, case.dtype)]
 # One case for each row, for behaviour that the dtype has no part in.
 ROWS = [case_of(op.name, op.dtypes[0]) for op in OPS.values()]

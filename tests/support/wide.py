@@ -46,6 +46,7 @@ def _power_uniform(x, exponent):
 _FORMULAS = {
     "power_uniform": _power_uniform,
     "where": np.where,
+    "angle": np.angle,
     "lerp": lambda a, b, t: a + t * (b - a),
     "expit": _sigmoid,
     "relu": lambda x: np.maximum(x, 0),

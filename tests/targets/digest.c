@@ -6,7 +6,7 @@
 
 void put(char letter);
 
-const int SIZES[TC_DTYPES] = {TC_EACH_DTYPE(TC_DTYPE_SIZE)};
+const int SIZES[TC_DTYPES] = {TC_EACH_DTYPE(TC_DTYPE_SIZE) TC_EACH_COMPLEX_DTYPE(TC_DTYPE_SIZE)};
 _Alignas(64) char inputs[TC_MAX_INPUTS][BUFFER_BYTES], output[BUFFER_BYTES], scratch[BUFFER_BYTES];
 static uint64_t seed, hash;
 
@@ -15,7 +15,10 @@ static uint64_t next_random(void) {
     return seed ^ seed >> 29;
 }
 
+static int part_of(int dtype) { return dtype < TC_complex64 ? dtype : dtype - TC_complex64 + TC_float32; }
+
 void fill(char *to, int dtype, int count, int wild_from) {
+    if (dtype >= TC_complex64) count *= 2, wild_from *= 2, dtype = part_of(dtype);
     static const double special[] = {0, -0.0, 1, -1, 0.5, 2.5, __builtin_inf(), -__builtin_inf(), __builtin_nan("")};
     for (int i = 0; i < count; i++) {
         uint64_t bits = next_random(), kind = i < wild_from ? 0 : next_random() % 4;
@@ -30,9 +33,11 @@ void fill(char *to, int dtype, int count, int wild_from) {
 }
 
 void absorb(const char *from, int dtype, int count) {
+    if (dtype >= TC_complex64) count *= 2, dtype = part_of(dtype);
     for (int i = 0; i < count; i++) {
         uint64_t bits = 0;
         memcpy(&bits, from + i * SIZES[dtype], (size_t)SIZES[dtype]);
+        if (dtype == TC_float16 && (bits & 0x7FFF) > 0x7C00) bits = 0x7E00;
         if (dtype == TC_float32 && (bits & 0x7FFFFFFF) > 0x7F800000) bits = 0x7FC00000;
         if (dtype == TC_float64 && bits << 1 > UINT64_C(0x7FF) << 53) bits = UINT64_C(0x7FF8) << 48;
         hash = (hash ^ bits) * 0x9E3779B97F4A7C15u;
@@ -53,8 +58,8 @@ void report(const char *family, const char *name, int dtype) {
 static void digest_map(const tc_kernels *kernels, int dtype, int row, const char *name) {
     const tc_elementwise_kernel *kernel = &kernels->elementwise[dtype][row];
     const char *const arguments[] = {inputs[0], inputs[1], inputs[2]};
-    int out_dtype = kernel->out_size == 1 ? TC_bool : dtype;
-    for (int i = 0; i < kernel->arity; i++) fill(inputs[i], kernel->input_sizes[i] == 1 ? TC_bool : dtype, COUNT, COUNT / 2);
+    int out_dtype = kernel->out_size == 1 ? TC_bool : kernel->out_size < SIZES[dtype] ? part_of(dtype) : dtype;
+    for (int i = 0; i < kernel->arity; i++) fill(inputs[i], kernel->input_sizes[i] < SIZES[dtype] ? TC_bool : dtype, COUNT, COUNT / 2);
     // This kernel is only ever given one exponent for all elements.
     int only_uniform = !memcmp(name, "power_u", 7);
     if (!only_uniform) {
@@ -72,7 +77,7 @@ static void digest_map(const tc_kernels *kernels, int dtype, int row, const char
 }
 
 static void digest_copies(const tc_copy_kernels *copiers, int dtype) {
-    const int size = SIZES[dtype];
+    const int size = SIZES[dtype], part = SIZES[part_of(dtype)];
     fill(inputs[0], dtype, 8 * COUNT, COUNT / 2);
     fill(inputs[1], dtype, 8 * COUNT, COUNT / 2);
     // Bochs 2.7 drops the lowest bit when it rounds an unsigned number whose highest bit is set.
@@ -83,7 +88,7 @@ static void digest_copies(const tc_copy_kernels *copiers, int dtype) {
         copiers->convert[dtype][to](output, inputs[0], COUNT);
         absorb(output, to, COUNT);
     }
-    if (size > 1) copiers->swap_bytes(output, inputs[0], COUNT, size), absorb(output, TC_uint8, COUNT * size);
+    if (size > 1) copiers->swap_bytes(output, inputs[0], COUNT * size / part, part), absorb(output, TC_uint8, COUNT * size);
     for (int columns = 1; columns < 140; columns += 1 + columns / 4 * 9) {
         for (int step = -1; step < 4; step++) {
             tc_patch patch = {inputs[0] + 200 * size, 67, step ? 421 * size : size, columns, step * size, NULL};
@@ -117,6 +122,20 @@ void digest(const tc_kernels *kernels) {
 #include "map_uint64.inc"
     dtype = TC_bool;
 #include "map_bool.inc"
+    dtype = TC_int8;
+#include "map_int8.inc"
+    dtype = TC_uint8;
+#include "map_uint8.inc"
+    dtype = TC_int16;
+#include "map_int16.inc"
+    dtype = TC_uint16;
+#include "map_uint16.inc"
+    dtype = TC_float16;
+#include "map_float16.inc"
+    dtype = TC_complex64;
+#include "map_complex64.inc"
+    dtype = TC_complex128;
+#include "map_complex128.inc"
 
     for (dtype = 0; dtype < TC_DTYPES; dtype++) digest_copies(kernels->copiers, dtype);
     // With a seed of its own, a family's inputs do not depend on which others there are.

@@ -4,7 +4,7 @@
 
 #include "common/kernels.h"
 
-enum { COUNT = 4099, BUFFER_BYTES = 64 * 4112 };
+enum { COUNT = 4099, BUFFER_BYTES = 128 * 4112 };
 
 extern const int SIZES[TC_DTYPES];
 extern char inputs[TC_MAX_INPUTS][BUFFER_BYTES], output[BUFFER_BYTES], scratch[BUFFER_BYTES];

@@ -4,7 +4,7 @@ from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from libc.stdint cimport int64_t
 
 from trueno_cy._runtime.allocator cimport CACHED_FROM, begin_caching, end_caching
-from trueno_cy._runtime.kernels cimport TC_float32, TC_float64
+from trueno_cy._runtime.kernels cimport TC_complex64, TC_float16, TC_float32, TC_float64
 
 cdef extern from "numpy/arrayobject.h":
     enum:
@@ -21,7 +21,8 @@ cdef extern from "numpy/arrayobject.h":
 cdef extern from "common/numpy_dtypes.h" nogil:
     int size_of "tc_size_of"(int dtype)
     int type_number_of "tc_type_number_of"(int dtype)
-    int code_of "tc_code_of"(int type_number, Py_ssize_t size)  # -1 if the kernels cannot read it
+    int code_of "tc_code_of"(int type_number, Py_ssize_t size)  # -1 if it is complex, or the kernels cannot read it
+    int code_of_any "tc_code_of_any"(int type_number, Py_ssize_t size)  # which takes complex too
 
 
 cdef struct Array:
@@ -34,8 +35,26 @@ cdef struct Array:
     int64_t scalar  # where `data` points for a Python scalar
 
 
+cdef inline bint is_complex(int dtype) noexcept nogil:
+    return dtype >= TC_complex64
+
+
+cdef inline bint is_real_float(int dtype) noexcept nogil:
+    return TC_float16 <= dtype <= TC_float64
+
+
+cdef inline int part_dtype(int dtype) noexcept nogil:
+    """Return the dtype of a complex number's parts. Any other stays as it is."""
+    return dtype - TC_complex64 + TC_float32 if is_complex(dtype) else dtype
+
+
+cdef inline int swapped_parts(const Array* array) noexcept nogil:
+    """Return how many parts of an element have their bytes reversed, each on its own."""
+    return 1 + is_complex(array.dtype) if array.swapped else 0
+
+
 cdef inline int code_of_dtype(cnp.dtype dtype) except -1:
-    cdef int code = code_of(dtype.type_num, dtype.itemsize)
+    cdef int code = code_of_any(dtype.type_num, dtype.itemsize)
     if code < 0:
         raise TypeError(f"the kernels cannot read {dtype}")
     return code
@@ -49,13 +68,20 @@ cdef inline int code_of_real_type(object kind) noexcept:
 
 
 cdef inline bint from_ndarray(Array* array, cnp.ndarray source) noexcept:
-    """Fill in `array`, and say whether the kernels can read its dtype."""
+    """Fill in `array`, and say whether the kernels can read its dtype, and that is not complex."""
     array.data = cnp.PyArray_BYTES(source)
     array.ndim = cnp.PyArray_NDIM(source)
     array.shape = <Py_ssize_t*>cnp.PyArray_DIMS(source)
     array.strides = <Py_ssize_t*>cnp.PyArray_STRIDES(source)
     array.dtype = code_of(cnp.PyArray_TYPE(source), cnp.PyArray_ITEMSIZE(source))
     array.swapped = cnp.PyArray_ISBYTESWAPPED(source) and cnp.PyArray_ITEMSIZE(source) > 1
+    return array.dtype >= 0
+
+
+cdef inline bint from_any_ndarray(Array* array, cnp.ndarray source) noexcept:
+    """The same, for a family that takes complex numbers too."""
+    if not from_ndarray(array, source):
+        array.dtype = code_of_any(cnp.PyArray_TYPE(source), cnp.PyArray_ITEMSIZE(source))
     return array.dtype >= 0
 
 

@@ -20,16 +20,16 @@ cdef struct Stream:
     bint tiled  # a row is several short axes, and `offsets` locates its elements
     ptrdiff_t offsets[LONGEST_TILE]
     int size  # of a stored element
-    bint swapped
+    int swapped  # as `swapped_parts` counts
     tc_convert convert  # or NULL
     bint packed  # the elements of a row are adjacent
     bint direct  # and a kernel can use them where they are
     const tc_copy_kernels* copiers
 
 
-cdef extern from *:
+cdef extern from *:  # BLOCK elements of the largest dtype
     """
-    typedef struct { _Alignas(64) char bytes[8 * 1024]; } tc_block;
+    typedef struct { _Alignas(64) char bytes[16 * 1024]; } tc_block;
     """
     ctypedef struct Block "tc_block":
         char* bytes
@@ -56,6 +56,11 @@ cdef void write(Cursor* cursor, const char* elements, Py_ssize_t count) noexcept
 # Any run of an array's elements in C order, packed and converted.
 cdef void open_in_c_order(Stream* stream, const Array* array, int dtype, const tc_copy_kernels* copiers) noexcept
 cdef void copy_elements(const Stream* stream, Py_ssize_t first, Py_ssize_t count, char* to, Py_ssize_t size) noexcept nogil
+
+
+cdef inline void swap_parts(const tc_copy_kernels* copiers, char* to, const char* source, Py_ssize_t count, int size,
+                            int parts) noexcept nogil:
+    copiers.swap_bytes(to, source, count * parts, size // parts)
 
 
 cdef inline Py_ssize_t left_in_row(const Cursor* cursor) noexcept nogil:

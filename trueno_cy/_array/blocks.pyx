@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from trueno_cy._runtime.kernels cimport tc_patch
 
-from .arrays cimport size_of
+from .arrays cimport size_of, swapped_parts
 from .layout cimport stride_in
 
 
@@ -13,7 +13,7 @@ cdef void open_stream(Stream* stream, const Array* array, const Space* space, co
     """Describe the walk of `array` along `axes` of the space, the fastest first."""
     cdef int i, ndim = 0
     cdef Py_ssize_t length, stride
-    stream.data, stream.size, stream.swapped = array.data, size_of(array.dtype), array.swapped
+    stream.data, stream.size, stream.swapped = array.data, size_of(array.dtype), swapped_parts(array)
     stream.convert, stream.copiers, stream.tiled = convert, copiers, False
     stream.shape[0], stream.strides[0] = 1, stream.size
     for i in range(count):
@@ -124,7 +124,7 @@ cdef const char* read(Cursor* cursor, Py_ssize_t count) noexcept nogil:
     cdef char* elements = patch.data
     cdef char* target
     if not in_place:
-        elements = spare.bytes if stream.swapped != converts else cursor.block.bytes
+        elements = spare.bytes if (stream.swapped != 0) != converts else cursor.block.bytes
         stream.copiers.gather(elements, &patch, stream.size)
         while done < count:
             target = elements + done * stream.size
@@ -132,7 +132,7 @@ cdef const char* read(Cursor* cursor, Py_ssize_t count) noexcept nogil:
             stream.copiers.gather(target, &patch, stream.size)
     if stream.swapped:
         target = spare.bytes if converts else cursor.block.bytes
-        stream.copiers.swap_bytes(target, elements, count, stream.size)
+        swap_parts(stream.copiers, target, elements, count, stream.size, stream.swapped)
         elements = target
     if converts:
         stream.convert(cursor.block.bytes, elements, count)
@@ -151,7 +151,7 @@ cdef void write(Cursor* cursor, const char* elements, Py_ssize_t count) noexcept
         elements = spare.bytes
     if stream.swapped:
         target = cursor.block.bytes if elements == spare.bytes else spare.bytes
-        stream.copiers.swap_bytes(target, elements, count, stream.size)
+        swap_parts(stream.copiers, target, elements, count, stream.size, stream.swapped)
         elements = target
     while count:
         done = take_patch(cursor, &patch, count)

@@ -25,9 +25,8 @@ cdef bint has_exact_flags(int row, int dtype) noexcept nogil
 cdef int errors_of(int row, int dtype, const char** inputs, unsigned uniform, const char* out, ptrdiff_t count,
                    int suspected, const char* mask=*) noexcept nogil
 
-# The errors of converting packed elements of dtype `source` to `to`. NumPy's name for it is "cast".
-# The flags of a conversion for which `narrows` holds are exactly its errors, and the others have none.
-cdef int errors_of_cast(int source, int to, const char* elements, ptrdiff_t count) noexcept nogil
+# The flags of a conversion for which this holds are exactly its errors, and the others have none.
+# NumPy's name for it is "cast".
 cdef bint narrows(int source, int to) noexcept nogil
 
 # What `np.errstate` does not ignore, and what it does more about than to warn.

@@ -11,12 +11,12 @@ cimport numpy as cnp
 from cpython.contextvars cimport get_value
 from libc.float cimport DBL_MIN, FLT_MIN
 from libc.math cimport NAN, fabs, isfinite, isinf, isnan
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_MAX_INPUTS, TC_float16, TC_float32
+from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_MAX_INPUTS, TC_float16, TC_float32, TC_float64, TC_int16
 
-from .arrays cimport code_of_dtype, size_of, type_number_of
+from .arrays cimport code_of_dtype, is_complex, is_real_float, part_dtype, size_of, type_number_of
 
 cdef extern from "numpy/ufuncobject.h":
     ctypedef void (*InnerLoop "PyUFuncGenericFunction")(char** operands, const cnp.npy_intp* count,
@@ -33,8 +33,8 @@ cdef extern from "common/non_finite.h" nogil:
     ptrdiff_t tc_find_non_finite_float(const char* a, const char* b, const char* out, const char* mask, ptrdiff_t first, ptrdiff_t count)
     ptrdiff_t tc_find_non_finite_double(const char* a, const char* b, const char* out, const char* mask, ptrdiff_t first, ptrdiff_t count)
 
-cdef extern from "common/float16_errors.h" nogil:
-    int float16_errors(float x)
+cdef extern from "common/float16.h" nogil:
+    float from_float16(uint16_t half)
 
 cdef extern from "common/float_mode.h" nogil:
     uint64_t tc_enter_default_mode()
@@ -49,7 +49,7 @@ cdef enum:
 
 
 cdef struct Rule:
-    int possible, arity
+    int possible, arity, out_size
     bint exact_flags
     bint minds_nan  # NumPy calls a NaN argument invalid
     InnerLoop loop  # NULL if NumPy has no such function
@@ -61,15 +61,15 @@ cdef Rule[MOST_ROWS][TC_DTYPES] rules
 
 cdef int run_numpy(const Rule* rule, int size, const char** inputs, unsigned uniform, ptrdiff_t first,
                    cnp.npy_intp count) noexcept nogil:
-    cdef double[RUN] discarded
+    cdef double[2 * RUN] discarded
     cdef char* operands[TC_MAX_INPUTS + 1]
     cdef cnp.npy_intp strides[TC_MAX_INPUTS + 1]
-    cdef double[TC_MAX_INPUTS][RUN] aligned
+    cdef double[TC_MAX_INPUTS][2 * RUN] aligned
     cdef int i
     for i in range(rule.arity):
         strides[i] = 0 if uniform >> i & 1 else size
         operands[i] = <char*>memcpy(aligned[i], inputs[i] + first * strides[i], count * size if strides[i] else size)
-    operands[rule.arity], strides[rule.arity] = <char*>discarded, size
+    operands[rule.arity], strides[rule.arity] = <char*>discarded, rule.out_size
     take_flags()
     take_all_flags()
     rule.loop(operands, &count, strides, rule.data)
@@ -79,6 +79,10 @@ cdef int run_numpy(const Rule* rule, int size, const char** inputs, unsigned uni
 cdef inline double real_at(const char* elements, ptrdiff_t index, int dtype) noexcept nogil:
     cdef float single
     cdef double real
+    cdef uint16_t half
+    if dtype == TC_float16:
+        memcpy(&half, elements + 2 * index, 2)
+        return from_float16(half)
     if dtype == TC_float32:
         memcpy(&single, elements + 4 * index, 4)
         return single
@@ -91,7 +95,7 @@ cdef int errors_by_value(const Rule* rule, int dtype, const char** inputs, unsig
     """IEEE 754's definitions, for a function that NumPy lacks."""
     cdef int errors = 0, i
     cdef ptrdiff_t index
-    cdef double value, result, smallest = FLT_MIN if dtype == TC_float32 else DBL_MIN
+    cdef double value, result, smallest = 2.0 ** -14 if dtype == TC_float16 else FLT_MIN if dtype == TC_float32 else DBL_MIN
     cdef bint numbers, finite, nonzero
     for index in range(count):
         result = real_at(out, index, dtype)
@@ -108,18 +112,36 @@ cdef int errors_by_value(const Rule* rule, int dtype, const char** inputs, unsig
     return errors
 
 
+cdef inline ptrdiff_t skip_results(const Rule* rule, int dtype, const char* out, ptrdiff_t index, ptrdiff_t end,
+                                   bint finite) noexcept nogil:
+    """Pass the results that are `finite`, or the others. The exponent lies in the last two bytes of a part."""
+    cdef int size = size_of(part_dtype(dtype))
+    cdef uint16_t first, last, exponent = 0x7C00 if size == 2 else 0x7F80 if size == 4 else 0x7FF0
+    while index < end:
+        memcpy(&first, out + index * rule.out_size + size - 2, 2)
+        memcpy(&last, out + (index + 1) * rule.out_size - 2, 2)
+        if (first & exponent != exponent and last & exponent != exponent) != finite:
+            break
+        index += 1
+    return index
+
+
 cdef int errors_by_numpy(const Rule* rule, int dtype, const char** inputs, unsigned uniform, const char* out,
                          ptrdiff_t count, int suspected, const char* mask) noexcept nogil:
     cdef int errors = 0, last = rule.arity - 1
     cdef ptrdiff_t index = 0, length
     # Data with NaN in it may set "invalid" in every block, and must not pay for NumPy's loop each time.
-    cdef bint searches = dtype >= TC_float32 and not rule.minds_nan and uniform != (1u << rule.arity) - 1
+    cdef bint searches = is_real_float(dtype) and not rule.minds_nan and uniform != (1u << rule.arity) - 1
     cdef const char* a = inputs[last if uniform & 1 else 0]
     cdef const char* b = inputs[0 if uniform >> last & 1 else last]
     cdef int unseen = UNDERFLOW | (OVERFLOW if rule.minds_nan else 0)  # these need not show in the result
     while suspected & ~errors:
+        length = RUN
         if not suspected & ~errors & unseen:
-            if searches and dtype == TC_float32:
+            if dtype == TC_float16 or is_complex(dtype):
+                index = skip_results(rule, dtype, out, index, count, True)
+                length = skip_results(rule, dtype, out, index, min(count, index + RUN), False) - index
+            elif searches and dtype == TC_float32:
                 index = tc_find_non_finite_float(a, b, out, mask, index, count)
             elif searches:
                 index = tc_find_non_finite_double(a, b, out, mask, index, count)
@@ -128,7 +150,7 @@ cdef int errors_by_numpy(const Rule* rule, int dtype, const char** inputs, unsig
                     index += 1
         if index >= count:
             break
-        length = min(count - index, <ptrdiff_t>RUN)
+        length = min(count - index, length)
         if mask != NULL:
             length = like_the_first(mask + index, length)
         if mask == NULL or mask[index]:
@@ -168,37 +190,23 @@ cdef bint has_exact_flags(int row, int dtype) noexcept nogil:
 
 
 cdef bint narrows(int source, int to) noexcept nogil:
-    return TC_float16 <= to < source
-
-
-cdef int errors_of_cast(int source, int to, const char* elements, ptrdiff_t count) noexcept nogil:
-    cdef int errors = 0
-    cdef ptrdiff_t index
-    cdef double value
-    cdef float rounded
-    for index in range(count if narrows(source, to) else 0):
-        value = real_at(elements, index, source)
-        rounded = <float>value
-        if isinf(rounded) and isfinite(value):
-            errors |= OVERFLOW
-        elif fabs(rounded) < FLT_MIN and rounded != value:
-            errors |= UNDERFLOW
-        if to == TC_float16:
-            errors |= float16_errors(rounded)
-    take_flags()
-    return errors
+    if to == TC_float16:
+        return source > TC_int16 and source != to
+    return part_dtype(to) == TC_float32 and part_dtype(source) == TC_float64
 
 
 cdef int enter_rule(int row, op, str name) except -1:
     cdef int dtype = code_of_dtype(np.dtype(name)), size = size_of(dtype), i
     cdef Rule* rule = &rules[row][dtype]
     rule.possible, rule.arity = op.possible_errors(name), op.arity
-    rule.exact_flags = op.exact_flags or dtype < TC_float16  # within `possible`
+    rule.exact_flags = op.has_exact_flags(name)
     numpy_func = getattr(np, op.public_name, None) if rule.possible else None
     if not isinstance(numpy_func, np.ufunc):
         return 0
+    cdef int result = code_of_dtype(np.dtype(op.signature(name)[op.arity]))
+    rule.out_size = size_of(result)
     cdef PyUFuncObject* ufunc = <PyUFuncObject*><void*>numpy_func
-    cdef bytes signature = bytes([type_number_of(dtype)] * ufunc.nargs)
+    cdef bytes signature = bytes([type_number_of(dtype)] * op.arity + [type_number_of(result)])
     for i in reversed(range(ufunc.ntypes)):  # NumPy takes the first that fits
         if ufunc.types[i * ufunc.nargs:(i + 1) * ufunc.nargs] == signature:
             rule.loop, rule.data = ufunc.functions[i], ufunc.data[i] if ufunc.data != NULL else NULL
@@ -210,7 +218,7 @@ cdef int enter_rule(int row, op, str name) except -1:
     cdef const char* inputs[TC_MAX_INPUTS]
     cdef uint64_t mode = tc_enter_default_mode()
     inputs[0] = inputs[1] = <char*>&single if size == 4 else <char*>&real
-    rule.minds_nan = dtype >= TC_float32 and run_numpy(rule, size, inputs, 0, 0, 1) & INVALID
+    rule.minds_nan = dtype in (TC_float32, TC_float64) and run_numpy(rule, size, inputs, 0, 0, 1) & INVALID
     tc_restore_mode(mode)
     return 0
 

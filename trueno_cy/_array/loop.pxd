@@ -13,6 +13,7 @@ cdef extern from "elementwise/elementwise.h" nogil:
     void tc_elementwise(const tc_elementwise_kernel* kernel, const char** inputs, unsigned uniform, char* out, ptrdiff_t count)
     void tc_elementwise_whole(const tc_elementwise_kernel* kernel, const char** inputs, const ptrdiff_t* advances, char* out,
                       ptrdiff_t count)
+    void pad "tc_pad"(char* elements, ptrdiff_t count, ptrdiff_t padded, int size)
 
 cdef extern from "chain/chain.h" nogil:
     ctypedef struct tc_link:
@@ -111,4 +112,3 @@ cdef bint is_flat(const Space* space, const Array* array) noexcept
 cdef void produce(const void* context, char* scratch, Py_ssize_t first, Py_ssize_t count, char* out) noexcept nogil
 cdef int errors_of_call(int row, int dtype, const char** inputs, unsigned uniform, const char* out, Py_ssize_t count, int flags,
                         const char* mask) noexcept nogil
-cdef void pad(char* elements, Py_ssize_t count, Py_ssize_t padded, int size) noexcept nogil

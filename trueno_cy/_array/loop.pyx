@@ -5,7 +5,7 @@ elementwise operation is a kernel too, whose other steps swap bytes and cast.
 """
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
-from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from trueno_cy._runtime cimport tiles
@@ -13,7 +13,7 @@ from trueno_cy._runtime.kernels cimport tc_patch
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 from . cimport blocks, fp_errors, layout
-from .arrays cimport size_of
+from .arrays cimport is_complex, size_of
 from .blocks cimport BLOCK, PACKING_PS, Cursor
 
 cdef extern from * nogil:
@@ -86,7 +86,7 @@ cdef class Workspace:
 
         loop.block = ONE_BLOCK
         if loop.space.size > ONE_BLOCK:
-            loop.block = BLOCK
+            loop.block = BLOCK * max(4 // kernel.widest, 1)  # a cursor's block has room for more small elements
             if not loop.is_exact:
                 loop.block = max(<Py_ssize_t>ONE_BLOCK, min(CACHE_BYTES // (kernel.widest * registers), loop.block) & -64)
             if strided and not loop.has_long_rows:
@@ -242,34 +242,6 @@ cdef bint transfer(const Loop* loop, const Operand* operand, const Py_ssize_t* s
         if rectangles == 1:
             index = <Py_ssize_t*>memcpy(moved, start, loop.ndim * sizeof(Py_ssize_t))
         advance(loop, moved, patch.rows * patch.columns)
-
-
-cdef void pad(char* elements, Py_ssize_t count, Py_ssize_t padded, int size) noexcept nogil:
-    """Repeat the first element, which keeps the kernels to the paths that the data takes anyway."""
-    cdef uint64_t pattern
-    cdef uint32_t word
-    cdef uint16_t half
-    if size == 8:
-        memcpy(&pattern, elements, 8)
-    elif size == 4:
-        memcpy(&word, elements, 4)
-        pattern = word * 0x100000001ULL
-    elif size == 2:
-        memcpy(&half, elements, 2)
-        pattern = half * 0x1000100010001ULL
-    else:
-        pattern = <unsigned char>elements[0] * 0x0101010101010101ULL
-    cdef uint64_t[4] patterns = [pattern, pattern, pattern, pattern]
-    cdef char* start = elements + count * size
-    cdef char* place = elements + padded * size
-    while place - start >= 32:
-        place -= 32
-        memcpy(place, patterns, 32)
-    while place - start >= 8:
-        place -= 8
-        memcpy(place, patterns, 8)
-    if place != start:
-        memcpy(start, patterns, place - start)
 
 
 # What an input's register holds from the last block. A broadcast row comes up again and again.
@@ -531,7 +503,7 @@ cdef inline void run_exact_steps(Worker* worker) noexcept nogil:
         elif step.convert != NULL:
             step.convert(out, inputs[0], 1 if uniform else worker.count)
         else:
-            loop.copiers.swap_bytes(out, inputs[0], 1 if uniform else worker.count, step.size)
+            blocks.swap_parts(loop.copiers, out, inputs[0], 1 if uniform else worker.count, step.size, 1 + is_complex(step.dtype))
         if not loop.wanted_errors or step.call.kernel == NULL and not fp_errors.narrows(step.dtype, step.result_dtype):
             continue
         errors = fp_errors.take_flags() & loop.wanted_errors
@@ -552,6 +524,14 @@ cdef int errors_of_call(int row, int dtype, const char** inputs, unsigned unifor
     return fp_errors.errors_of(row, dtype, inputs, uniform, out, count, flags, mask)
 
 
+cdef inline int errors_of_cast(const Step* step, const char* source, const Worker* worker) noexcept nogil:
+    """Convert once more, without the padding."""
+    if not fp_errors.narrows(step.dtype, step.result_dtype):
+        return 0
+    step.convert(worker.spare, source, worker.count)
+    return fp_errors.take_flags()
+
+
 cdef void find_errors(Worker* worker) noexcept nogil:
     """Run the steps again, one by one, and ask the values what NumPy would report."""
     cdef const Loop* loop = worker.loop
@@ -568,8 +548,7 @@ cdef void find_errors(Worker* worker) noexcept nogil:
             if step.call.kernel != NULL:
                 found = fp_errors.errors_of(step.row, step.dtype, inputs, step.uniform, worker.spare, worker.count, suspected)
             else:
-                found = fp_errors.errors_of_cast(step.dtype, step.result_dtype, inputs[0], worker.count) & suspected
-                fp_errors.take_flags()
+                found = errors_of_cast(step, inputs[0], worker) & suspected
             fp_errors.atomic_or(&loop.errors[i], found)
             worker.pads |= found != suspected and worker.padded != worker.count
         memcpy(worker.slots[step.target], worker.spare, (worker.count if step.is_final else worker.padded) * step.size)

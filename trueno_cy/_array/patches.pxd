@@ -10,7 +10,7 @@ cdef struct Matrix:
     const char* data
     Py_ssize_t rows, columns, row_stride, stride
     int size, wanted_size  # of an element as it is stored, and as it is read
-    bint swapped
+    int swapped  # as `swapped_parts` counts
     tc_convert convert  # or NULL
     const tc_copy_kernels* copiers
 

@@ -4,12 +4,12 @@ from libc.string cimport memcpy
 
 from trueno_cy._runtime.kernels cimport tc_patch
 
-from .arrays cimport size_of
-from .blocks cimport BLOCK, Block
+from .arrays cimport size_of, swapped_parts
+from .blocks cimport BLOCK, Block, swap_parts
 
 
 cdef int open_matrix(Matrix* matrix, const Array* array, int row_axis, int axis, int dtype, const tc_copy_kernels* copiers) except -1:
-    matrix.data, matrix.copiers, matrix.swapped = array.data, copiers, array.swapped
+    matrix.data, matrix.copiers, matrix.swapped = array.data, copiers, swapped_parts(array)
     matrix.rows, matrix.row_stride = array.shape[row_axis], array.strides[row_axis]
     matrix.columns, matrix.stride = array.shape[axis], array.strides[axis]
     matrix.size, matrix.wanted_size = size_of(array.dtype), size_of(dtype)
@@ -47,13 +47,13 @@ cdef void copy_converted_block(const Matrix* matrix, char* to, Py_ssize_t to_str
         elements, row_stride = packed.bytes, matrix.columns * matrix.size
         copy_as_stored(matrix, packed.bytes, row_stride)
     if matrix.swapped and matrix.convert != NULL:
-        matrix.copiers.swap_bytes(swapped.bytes, elements, matrix.rows * matrix.columns, matrix.size)
+        swap_parts(matrix.copiers, swapped.bytes, elements, matrix.rows * matrix.columns, matrix.size, matrix.swapped)
         elements = swapped.bytes
     for row in range(matrix.rows):
         if matrix.convert != NULL:
             matrix.convert(to + row * to_stride, elements + row * row_stride, matrix.columns)
         else:
-            matrix.copiers.swap_bytes(to + row * to_stride, elements + row * row_stride, matrix.columns, matrix.size)
+            swap_parts(matrix.copiers, to + row * to_stride, elements + row * row_stride, matrix.columns, matrix.size, matrix.swapped)
 
 
 cdef void copy_matrix(Matrix matrix, char* to, Py_ssize_t to_stride) noexcept nogil:

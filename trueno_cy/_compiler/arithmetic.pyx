@@ -4,6 +4,8 @@ Like the machine's other helpers, these return False, having changed nothing, fo
 unusual or wrong. NumPy then does the operation, or words the error.
 """
 
+import numpy as np
+
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
@@ -13,17 +15,15 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memmove
 
 from trueno_cy._array cimport fp_errors, layout
-from trueno_cy._array.arrays cimport Array, size_of, type_number_of
+from trueno_cy._array.arrays cimport Array, code_of_dtype, is_complex, size_of
 from trueno_cy._array.layout cimport Space
-from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
-from trueno_cy._runtime.kernels cimport (
-    TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int64, current_target,
-)
+from trueno_cy._ops.elementwise.executor cimport CODES, PYTHON_COMPLEX, PYTHON_FLOAT, PYTHON_INT, Loop as MapLoop, kinds_of
+from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, TC_bool, TC_float16, TC_float32, TC_float64, TC_int64, current_target
 from trueno_cy._runtime.threads cimport WORTH_THREADS
 
 from .short cimport Argument, is_flat, load_short, map_flat, map_short, store_short
 from .values cimport (
-    CAST, FLOAT, INT, MAP, OBJECT, SCALAR, SHORT_BYTES, STORED, bool_of, constant_node, convert, describe_node,
+    CAST, FLOAT, INT, MAP, OBJECT, SCALAR, SHORT_BYTES, STORED, bool_of, constant_node, convert_any, describe_node,
     dtype_of, has_shape, is_array, is_pending, new_node, node_of, set_bool, set_node, set_strides, shape_like, use,
 )
 
@@ -35,14 +35,12 @@ cdef extern from *:
 cnp.import_array()
 
 cdef enum:
-    PYTHON_INT = TC_DTYPES
-    PYTHON_FLOAT
-    CODE_BITS = 4
     SCALAR_GAIN_NS = 25
     SHORT_GAIN_NS = 140
     INEXACT_GAIN_NS = 300  # keeps the site on, since NumPy's function has other last bits
 
 cdef int64_t EXACT_IN_DOUBLE = 1LL << 53
+cdef tuple COMPLEX_SCALARS = (np.complex64, np.complex128)
 
 
 @cython.final
@@ -55,17 +53,12 @@ cdef class Elementwise:
 
 
 cdef MapLoop loop_for(Elementwise operation, int key):
-    cdef int i, code
     if operation.loops is None:
         with cython.critical_section(operation):
             if operation.loops is None:
-                operation.loops = [False] * (1 << CODE_BITS * operation.arity)
+                operation.loops = [False] * (<object>CODES) ** operation.arity
     if operation.loops[key] is False:
-        kinds = []
-        for i in range(operation.arity):
-            code = key >> CODE_BITS * i & (1 << CODE_BITS) - 1
-            kinds.append(int if code == PYTHON_INT else float if code == PYTHON_FLOAT else cnp.PyArray_DescrFromType(type_number_of(code)))
-        loop = operation.resolve(tuple(kinds))
+        loop = operation.resolve(kinds_of(key, operation.arity))
         with cython.critical_section(operation):
             if operation.loops[key] is False:  # nodes borrow the first one
                 operation.loops[key] = loop if loop is not None and (<MapLoop?>loop).result_dtype == (<MapLoop>loop).produced else None
@@ -140,17 +133,22 @@ cdef bint apply_to_numbers(Graph graph, int operator, const Value* arguments, Va
     return True
 
 
-cdef inline bint as_scalar(const Value* value, Value* scalar) noexcept:
-    """Read a bool or an array without axes, which count as NumPy's scalars."""
+cdef int code_of_object(const Value* value, Value* scalar) except -2:
+    """Return the code of a complex number, or read a bool or an array without axes as NumPy's scalar. Else -1."""
+    held = <object>value.object
+    if type(held) is complex:
+        return PYTHON_COMPLEX
+    if type(held) in COMPLEX_SCALARS:
+        return code_of_dtype(held.dtype)
     if bool_of(value) >= 0:
         scalar.dtype, scalar.number.integer = TC_bool, bool_of(value)
-    elif is_array(value) and dtype_of(value.object) >= 0:
+    elif is_array(value) and dtype_of(value.object) >= 0 and not is_complex(dtype_of(value.object)):
         scalar.dtype = dtype_of(value.object)
         memcpy(scalar.number.bytes, cnp.PyArray_DATA(<cnp.ndarray>value.object), size_of(scalar.dtype))
     else:
-        return False
+        return -1
     scalar.kind = SCALAR
-    return True
+    return scalar.dtype
 
 
 cdef bint lay_out(Node result, const Argument* arguments, int arity) noexcept:
@@ -178,34 +176,35 @@ cdef bint lay_out(Node result, const Argument* arguments, int arity) noexcept:
 cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result) except -1:
     cdef Argument[TC_MAX_INPUTS] arguments
     cdef Value[TC_MAX_INPUTS] numbers
-    cdef int i, key = 0, widest = 1, last = operation.arity - 1
+    cdef int i, code, key = 0, widest = 1, last = operation.arity - 1
     cdef bint has_arrays = False, waits = graph.observer is not None
     cdef Node node
     for i in range(operation.arity):
         node = node_of(&values[i]) if values[i].kind > SCALAR else None
         arguments[i].node, numbers[i] = NULL if node is None else <void*>node, values[i]
         if node is not None:
-            has_arrays, waits = True, waits or is_pending(node)
-        elif values[i].kind > SCALAR and not (values[i].kind == OBJECT and as_scalar(&values[i], &numbers[i])):
+            has_arrays, waits, code = True, waits or is_pending(node), node.dtype
+        elif values[i].kind <= SCALAR:
+            code = PYTHON_INT if values[i].kind == INT else PYTHON_FLOAT if values[i].kind == FLOAT else values[i].dtype
+        elif values[i].kind != OBJECT or (code := code_of_object(&values[i], &numbers[i])) < 0:
             return False
-        key |= (node.dtype if node is not None else PYTHON_INT if numbers[i].kind == INT
-                else PYTHON_FLOAT if numbers[i].kind == FLOAT else numbers[i].dtype) << CODE_BITS * i
+        key = key * CODES + code
     cdef MapLoop loop = loop_for(operation, key)
     if loop is None or operation.is_silent and fp_errors.errors_acted_on():
         return False
     for i in range(operation.arity):
         widest = max(widest, size_of(loop.wanted[i]))
         if arguments[i].node == NULL:
-            if not convert(&numbers[i], loop.wanted[i], &arguments[i].number):
+            if not convert_any(&numbers[i], loop.wanted[i], arguments[i].number):
                 return False
         elif (<Node>arguments[i].node).dtype != loop.wanted[i]:
             if graph.target.kernels.copiers.convert[(<Node>arguments[i].node).dtype][loop.wanted[i]] == NULL:
                 return False
-    if operation.is_power and loop.kernel_dtype < TC_float32 and not (values[1].kind == INT and values[1].number.integer >= 0):
+    if operation.is_power and loop.kernel_dtype < TC_float16 and not (values[1].kind == INT and values[1].number.integer >= 0):
         return False
     if loop.uniform is not None and arguments[last].node == NULL:
         loop = loop.uniform
-    graph.gain_ns += 0 if operation.is_exact else INEXACT_GAIN_NS
+    graph.gain_ns += 0 if operation.is_exact and not is_complex(loop.kernel_dtype) else INEXACT_GAIN_NS
     if not has_arrays:
         return operation.takes_scalars and apply_to_scalars(graph, operation, loop, arguments, result)
 
@@ -227,7 +226,7 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
     node.loop, node.is_checked = <PyObject*>loop, operation.is_silent
     for i in range(operation.arity):
         if arguments[i].node == NULL:
-            use(node, constant_node(&arguments[i].number, loop.wanted[i]))
+            use(node, constant_node(arguments[i].number, loop.wanted[i]))
         else:
             use(node, operand_for(graph, <Node>arguments[i].node, loop.wanted[i], node))
     graph.add(node, operation.name)
@@ -237,7 +236,7 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
 
 cdef bint apply_to_scalars(Graph graph, Elementwise operation, MapLoop loop, const Argument* arguments, Value* result) except -1:
     # NumPy's scalars warn of an integer that wraps, and their power has other rules for zeros than an array's.
-    if TC_bool < loop.produced < TC_float32:
+    if TC_bool < loop.produced < TC_float32 or is_complex(loop.kernel_dtype):
         return False
     cdef char[SHORT_BYTES] out
     if not map_short(graph.target, loop, arguments, None, out, operation.is_silent):

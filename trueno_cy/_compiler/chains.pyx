@@ -3,7 +3,7 @@
 from libc.string cimport memset
 
 from trueno_cy._array.loop cimport Step, tc_chain
-from trueno_cy._runtime.kernels cimport TC_float32
+from trueno_cy._runtime.kernels cimport TC_float32, TC_float64
 
 cdef extern from "chain/chain.h":
     enum:
@@ -22,7 +22,7 @@ def set_rows(dict rows):
 
 
 cdef inline int code_of(const Step* step) noexcept:
-    return CODES[step.row] if step.call.kernel != NULL and step.dtype >= TC_float32 else TC_LOAD
+    return CODES[step.row] if step.call.kernel != NULL and step.dtype in (TC_float32, TC_float64) else TC_LOAD
 
 
 cdef inline tc_link* put(tc_link* link, int code, const Step* step, int place) noexcept:

@@ -16,8 +16,8 @@ from .indexing cimport take_item
 from .short cimport load_short
 from .values cimport (
     CAST, FLOAT, GROUP, INT, MOST_AXES, ROLL, SCALAR, SHORT_BYTES, STORED, Group, Node, Number, Value, allocate, blank, clear,
-    code_of_argument, constant_node, convert, copy, integer_of, is_array, is_none, is_number, is_pending, length_of,
-    new_node, node_of, set_c_strides, set_node, shape_like, use,
+    code_of_argument, constant_node, convert, convert_any, copy, integer_of, is_array, is_none, is_number, is_pending,
+    length_of, new_node, node_of, set_c_strides, set_node, shape_like, use,
 )
 
 cnp.import_array()
@@ -123,7 +123,7 @@ cdef class Fill(Function):
     cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
         cdef Value* given[MOST_PARAMETERS]
         cdef Value filling
-        cdef Number number
+        cdef Number[2] number
         cdef bint is_full = self.number is Ellipsis
         if not self.bind(arguments, given) or is_full and (given[1] == NULL or not is_number(given[1])):
             return False
@@ -141,7 +141,7 @@ cdef class Fill(Function):
             node.dtype = code_of_argument(given[1 + is_full])
         elif self.is_like or is_full and filling.kind != FLOAT:
             node.dtype = like.dtype if self.is_like else TC_int64 if filling.kind == INT else filling.dtype
-        if node.dtype < 0 or not convert(&filling, node.dtype, &number):
+        if node.dtype < 0 or not convert_any(&filling, node.dtype, number):
             return False
         if not self.is_like:
             node.ndim = read_integers(graph, given[0], node.shape)
@@ -157,7 +157,7 @@ cdef class Fill(Function):
             graph.gain_ns += 100
             allocate(node)
         else:
-            arithmetic.cast(graph, constant_node(&number, node.dtype), node, "cast")
+            arithmetic.cast(graph, constant_node(number, node.dtype), node, "cast")
         set_node(result, node)
         return True
 

@@ -29,7 +29,7 @@ from trueno_cy._compiler.source import with_sites
 from trueno_cy._dispatch import registry
 from trueno_cy._ops import ufunc_methods
 from trueno_cy._ops.elementwise import api as elementwise
-from trueno_cy._ops.elementwise import parametrised, promotion
+from trueno_cy._ops.elementwise import parametrised, parts, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
 from trueno_cy._ops.matmul.api import matmul
@@ -138,7 +138,7 @@ def _enter_elementwise() -> None:
     for record in registry.records():
         if type(record.row) is Op:
             _enter(calls.Map(_elementwise(record.row, True)), record.function)
-    for value in vars(parametrised).values():  # the rows that the models call
+    for value in (vars(parametrised) | vars(parts)).values():  # the rows that the models call
         if isinstance(value, Function):
             _enter(calls.Map(_elementwise(value._op, True)), value)
     for op in OPS.values():
@@ -154,6 +154,10 @@ def _enter_elementwise() -> None:
     _enter(calls.Map(_elementwise(OPS["abs"]), abs), abs)
     for name in ("leaky_relu", "elu", "gelu"):
         _enter(_model(getattr(models, name)), getattr(parametrised, name))
+    for name in parts.__all__:
+        _enter_numpys(name, _model(getattr(models, name)))
+        _enter(_model(getattr(models, name)), getattr(parts, name))
+    _methods["conj"] = _methods["conjugate"] = _model(models.conj)
 
 
 def _reduction(record: registry.Record) -> reductions.Reduction:

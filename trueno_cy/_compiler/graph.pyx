@@ -70,7 +70,7 @@ cdef inline bint is_zeros(Node node) noexcept:
     """The system may have zeroed pages for a large one at no cost, and give them only as they are used."""
     return (node.kind == CAST and (<Node>node.operands[0]).kind == CONSTANT and node.is_c_ordered
             and node.size * size_of(node.dtype) >= KEPT_BELOW_BYTES
-            and (<int64_t*>(<Node>node.operands[0]).inside)[0] == 0)
+            and (<int64_t*>(<Node>node.operands[0]).inside)[0] == (<int64_t*>(<Node>node.operands[0]).inside)[1] == 0)
 
 
 cdef inline bint is_alike(Node one, Node other) noexcept:

@@ -5,8 +5,7 @@ from cpython.object cimport PyObject
 from cpython.pyport cimport PY_SSIZE_T_MAX, PY_SSIZE_T_MIN
 from libc.string cimport memcpy
 
-from trueno_cy._array.arrays cimport Array, size_of
-from trueno_cy._runtime.kernels cimport TC_float16
+from trueno_cy._array.arrays cimport Array, is_complex, size_of
 
 from .body cimport ITEM
 from .values cimport (
@@ -146,7 +145,7 @@ cdef bint apply_indices(const Array* array, Index* indices, int count, Selection
             return False
         selection.shape[selection.ndim], selection.strides[selection.ndim] = length, stride
         selection.ndim += 1
-    return selection.ndim > 0 or not ellipses and array.dtype != TC_float16
+    return selection.ndim > 0 or not ellipses and not is_complex(array.dtype)
 
 
 cdef bint select(Graph graph, Value* array, const Instruction* instruction, Selection* selection) except -1:

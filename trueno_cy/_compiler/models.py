@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from trueno_cy._ops.elementwise import parametrised
+from trueno_cy._ops.elementwise import parametrised, parts
 
 _REALS = (np.float32, np.float64)
 _LARGEST_SINGLE, _LARGEST_DOUBLE = (float(np.finfo(real).max) for real in _REALS)
@@ -288,6 +288,25 @@ def round_(a: Any, decimals: Any = 0) -> Any:
     if decimals != 0 or a.dtype not in _REALS:
         raise NotImplementedError
     return np.rint(a)
+
+
+def real(val: Any) -> Any:
+    return val.real
+
+
+def imag(val: Any) -> Any:
+    return val.imag
+
+
+def angle(z: Any, deg: Any = False) -> Any:
+    return parts._angle(z) * (180 / np.pi) if deg else parts._angle(z)
+
+
+def conj(a: Any) -> Any:
+    """The method, unlike the function, returns a real array itself."""
+    if a.dtype not in (np.complex64, np.complex128):
+        raise NotImplementedError
+    return np.conjugate(a)
 
 
 def leaky_relu(x: Any, negative_slope: Any = 0.01) -> Any:

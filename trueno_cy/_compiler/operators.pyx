@@ -4,13 +4,15 @@
 import operator as python_operators
 import sys
 
+from numpy import can_cast
+
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
 from trueno_cy._array cimport layout
-from trueno_cy._array.arrays cimport Array, size_of
-from trueno_cy._runtime.kernels cimport TC_bool, TC_float32, TC_float64
+from trueno_cy._array.arrays cimport Array, PyArray_Scalar, is_complex, size_of
+from trueno_cy._runtime.kernels cimport TC_bool, TC_complex128, TC_float16, TC_float64
 from trueno_cy._runtime.sharing cimport references
 
 from . cimport arithmetic, indexing
@@ -23,8 +25,8 @@ from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, may_
 from .selection cimport put_selected, take_selected
 from .short cimport is_flat
 from .values cimport (
-    CAST, EMPTY, FLOAT, GROUP, INT, NODE, OBJECT, SCALAR, SHORT_BYTES, Node, Number, bool_of, clear, constant_node,
-    convert, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number, is_pending, is_plain,
+    CAST, EMPTY, FLOAT, GROUP, INT, NODE, OBJECT, SCALAR, SHORT_BYTES, Node, Number, array_of, bool_of, clear, constant_node,
+    convert_any, copy, describe_node, dtype_object, has_shape, integer_of, is_array, is_number, is_pending, is_plain,
     length_of, move, new_node, node_of, object_of, set_int, set_node, set_object, shape_like,
 )
 
@@ -105,14 +107,27 @@ cdef inline bint compute(Graph graph, int operator, Value* operands, Value* resu
         return matmul.apply(graph, &arguments, result)
     if operator == POWER and (base := node_of(operands)) is not None and operands[1].kind in (INT, FLOAT):
         exponent = object_of(&operands[1])
-        if exponent in shortcuts and (type(exponent) is float) == (exponent == 0.5) and (base.dtype >= TC_float32 or exponent == 2):
+        if exponent in shortcuts and (type(exponent) is float) == (exponent == 0.5) and (base.dtype >= TC_float16 or exponent == 2):
             return arithmetic.apply(graph, shortcuts[exponent], operands, result)
     return operations[operator] is not None and arithmetic.apply(graph, <Elementwise>operations[operator], operands, result)
 
 
 cdef inline bint can_take(Node target, Node result) noexcept:
+    """Whether an operator in place may write the result, perhaps rounded or wrapped."""
     return has_shape(result, target.ndim, target.shape) and (
-        result.dtype == target.dtype or result.dtype == TC_float64 and target.dtype == TC_float32)
+        result.dtype == target.dtype or dtype_object(result.dtype).kind == dtype_object(target.dtype).kind)
+
+
+cdef int order_factors(Value* operands, Value* factors) except -1:
+    """NumPy multiplies into a temporary second operand, which then comes first. A complex product's last bits can tell."""
+    cdef Node first = node_of(operands), second = node_of(&operands[1])
+    cdef bint swaps = second is not None and is_complex(second.dtype)
+    if swaps and first is not None:
+        swaps = has_shape(first, second.ndim, second.shape) and can_cast(dtype_object(first.dtype), dtype_object(second.dtype))
+    elif swaps:
+        swaps = second.dtype == TC_complex128 and type(object_of(operands)) is complex
+    factors[0], factors[1] = operands[swaps], operands[not swaps]
+    return 0
 
 
 cdef Status operate(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
@@ -138,7 +153,10 @@ cdef Status operate(Machine machine, const Scope* scope, const Instruction* inst
         for i in range(count if which in (ADD, MULTIPLY, AND, OR, XOR) else 1):
             if reused < 0 and is_temporary(machine, &operands[i], LARGE_BYTES):
                 reused = i
-    if not compute(machine.graph, which, operands, &result):
+    cdef Value[2] factors  # borrowed
+    if reused == 1 and which == MULTIPLY:
+        order_factors(operands, factors)
+    if not compute(machine.graph, which, &factors[0] if reused == 1 and which == MULTIPLY else operands, &result):
         return DECLINED
     if reused >= 0 and result.kind == NODE:
         node, target = <Node>result.object, <Node>operands[reused].object
@@ -252,12 +270,12 @@ cdef bint call_on(Machine machine, function, Value* first, second, Value* result
         clear(&pair[1])
 
 
-cdef bint read_number(Value* value, int dtype, Number* number) noexcept:
+cdef bint read_number(Value* value, int dtype, Number* pair) except -1:
     cdef Value truth
     if bool_of(value) >= 0:
         truth.kind, truth.dtype, truth.number.integer = SCALAR, TC_bool, bool_of(value)
-        return convert(&truth, dtype, number)
-    return is_number(value) and convert(value, dtype, number)
+        return convert_any(&truth, dtype, pair)
+    return convert_any(value, dtype, pair)
 
 
 cdef Status set_item(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
@@ -266,7 +284,7 @@ cdef Status set_item(Machine machine, const Scope* scope, const Instruction* ins
     cdef Value* value = array - 1
     cdef Value source
     cdef Selection selection
-    cdef Number number
+    cdef Number[2] number
     cdef Node node, target
     if not is_array(array) or machine.on_gpu:
         return DECLINED
@@ -278,7 +296,7 @@ cdef Status set_item(Machine machine, const Scope* scope, const Instruction* ins
     if selection.ndim == 0:
         return set_element(machine, scope, &selection, array, instruction.count + 2)
     target = indexing.view_of(machine.graph, array, &selection)
-    node = constant_node(&number, target.dtype) if read_number(value, target.dtype, &number) else node_of(value)
+    node = constant_node(number, target.dtype) if read_number(value, target.dtype, number) else node_of(value)
     if node is None or not arithmetic.fits(node, target):
         return DECLINED
     if node.data == target.data and has_shape(node, target.ndim, target.shape) and is_same_view(node, target):
@@ -334,19 +352,19 @@ cdef Status set_selected(Machine machine, const Scope* scope, const Instruction*
     """Assign through a mask or index arrays."""
     cdef Value* array = machine.top - instruction.count - 1
     cdef Arguments indices = Arguments(array + 1, instruction.count, <PyObject*>None, False)
-    cdef Number number
+    cdef Number[2] number
     cdef Node target = node_of(array), mask = None
     cdef int i
     if target is None or not are_plain(&indices) or not is_writable(machine, scope, target):
         return DECLINED
-    cdef Node source = constant_node(&number, target.dtype) if read_number(array - 1, target.dtype, &number) else node_of(array - 1)
+    cdef Node source = constant_node(number, target.dtype) if read_number(array - 1, target.dtype, number) else node_of(array - 1)
     if source is None:
         return DECLINED
     if source.ndim == 0 and instruction.count == 1 and not instruction.is_tuple and instruction.has_only_items:
         mask = node_of(array + 1)
     if mask is not None and mask.dtype == TC_bool and has_shape(mask, target.ndim, target.shape) and (
             is_pending(target) or not (is_flat(target) and is_flat(mask))):
-        return set_where(machine, scope, &number)
+        return set_where(machine, scope, source)
     cdef bint is_private = is_pending(target) or target.epoch == machine.graph.epoch
     if not make_way(machine, is_private):
         return FATAL
@@ -358,15 +376,18 @@ cdef Status set_selected(Machine machine, const Scope* scope, const Instruction*
     return DONE if is_private else wrote(machine)
 
 
-cdef Status set_where(Machine machine, const Scope* scope, const Number* number) except? FATAL:
+cdef Status set_where(Machine machine, const Scope* scope, Node constant) except? FATAL:
     """`a[mask] = number` is `a[...] = where(mask, number, a)`."""
     cdef Value[3] arguments  # borrowed
     cdef Value result
     cdef Node target = <Node>machine.top[-2].object
     cdef int i
     arguments[0], arguments[2] = machine.top[-1], machine.top[-2]
-    arguments[1].kind, arguments[1].dtype, arguments[1].number = SCALAR, target.dtype, number[0]
+    arguments[1].kind, arguments[1].dtype, arguments[1].number = SCALAR, target.dtype, (<Number*>constant.inside)[0]
     result.kind, result.object, arguments[1].object = EMPTY, NULL, NULL
+    if is_complex(target.dtype):
+        boxed = PyArray_Scalar(constant.inside, dtype_object(target.dtype), NULL)
+        arguments[1].kind, arguments[1].object = OBJECT, <PyObject*>boxed
     if not arithmetic.apply(machine.graph, where, arguments, &result):
         return DECLINED
     # If one variable is all that refers to a waiting array, it can hold the new one instead.
@@ -381,6 +402,19 @@ cdef Status set_where(Machine machine, const Scope* scope, const Number* number)
     return write(machine, target, &result, 3)
 
 
+cdef Node part_of(Graph graph, Value* array, bint is_imaginary):
+    """Return a view of the real or the imaginary parts. NumPy makes it, since its dtype is not its base's."""
+    cdef Node whole = <Node>array.object, view
+    cdef Value part
+    graph.store(whole)
+    held = array_of(whole).imag if is_imaginary else array_of(whole).real
+    set_object(&part, <PyObject*>held)
+    view = node_of(&part)
+    view.is_view, view.epoch = True, whole.epoch
+    clear(&part)
+    return view
+
+
 cdef bint get_array_attribute(Machine machine, name, Value* result) except -1:
     cdef Node node = node_of(machine.top - 1)
     cdef Selection selection
@@ -393,6 +427,12 @@ cdef bint get_array_attribute(Machine machine, name, Value* result) except -1:
         for axis in range(node.ndim):
             selection.shape[axis], selection.strides[axis] = node.shape[node.ndim - 1 - axis], node.strides[node.ndim - 1 - axis]
         return indexing.take(machine.graph, machine.top - 1, &selection, result)
+    if (name == "real" or name == "imag") and is_complex(node.dtype):
+        set_node(result, part_of(machine.graph, machine.top - 1, name == "imag"))
+        return True
+    if name == "real":
+        copy(result, machine.top - 1)
+        return True
     if name == "ndim" or name == "size":
         set_int(result, node.ndim if name == "ndim" else node.size)
         return True

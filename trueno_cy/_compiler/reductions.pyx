@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t
 
 from trueno_cy._array cimport fp_errors
-from trueno_cy._array.arrays cimport Array, index_of_axis, size_of
+from trueno_cy._array.arrays cimport Array, index_of_axis, is_complex, size_of
 from trueno_cy._ops.matmul.cpu cimport multiply_at_once
 from trueno_cy._ops.reduce.driver cimport INDEX, ReductionKernel, reduce_at_once
 from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_float16, TC_float32, TC_float64
@@ -73,7 +73,7 @@ cdef class Product(Function):
             return False
         for i in range(2):
             node = node_of(&arguments.values[i])
-            if node is None or node.size == 0 or node.ndim > self.most_axes or size_of(node.dtype) < 4:
+            if node is None or node.size == 0 or node.ndim > self.most_axes or size_of(node.dtype) < 4 or is_complex(node.dtype):
                 return False
         note_kernel(graph, 300)
         if not (graph.observer is None and self.multiply_short(graph, <Node>arguments.values[0].object, node, result)):
@@ -119,7 +119,7 @@ cdef class Reduction(Function):
     cdef bint apply(self, Graph graph, Arguments* arguments, Value* result) except -1:
         cdef Value* given[MOST_PARAMETERS]
         cdef Node source = node_of(arguments.values) if self.bind(arguments, given) else None
-        if source is None or source.size == 0 or source.dtype == TC_float16 or not are_plain(arguments):
+        if source is None or source.size == 0 or source.dtype == TC_float16 or is_complex(source.dtype) or not are_plain(arguments):
             return False
         if self.may_warn and fp_errors.errors_not_ignored() & fp_errors.UNDERFLOW:
             return False

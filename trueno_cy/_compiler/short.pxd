@@ -7,7 +7,7 @@ from .values cimport Node, Number
 # An argument of a short operation.
 cdef struct Argument:
     void* node  # NULL for a number
-    Number number
+    Number number[2]  # a complex one takes both
 
 cdef bint map_short(Target target, MapLoop loop, const Argument* arguments, Node like, char* out, bint is_silent) except -1
 cdef bint load_short(Node source, Node like, int dtype, char* out) noexcept

@@ -8,7 +8,7 @@ from trueno_cy._array cimport fp_errors
 from trueno_cy._array.arrays cimport size_of
 from trueno_cy._array.loop cimport pad, tc_elementwise, tc_elementwise_whole
 from trueno_cy._ops.reduce.iterator cimport aligned
-from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, current_target, tc_convert, tc_elementwise_kernel
+from trueno_cy._runtime.kernels cimport TC_LARGEST_SIZE, TC_MAX_INPUTS, current_target, tc_convert, tc_elementwise_kernel
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
 from .values cimport MOST_AXES, SHORT_BYTES, allocate
@@ -36,7 +36,7 @@ cdef char* move_elements(char* packed, char* place, const Py_ssize_t* shape, con
 cdef bint load_short(Node source, Node like, int dtype, char* out) noexcept:
     """Pack a stored node, broadcast to the shape of `like`, unless converting it could warn."""
     cdef Py_ssize_t[MOST_AXES] strides
-    cdef char[8 * SHORT_BYTES] unconverted
+    cdef char[TC_LARGEST_SIZE * SHORT_BYTES] unconverted
     cdef int axis, own
     cdef tc_convert convert = NULL
     cdef Target target
@@ -70,7 +70,7 @@ cdef bint map_short(Target target, MapLoop loop, const Argument* arguments, Node
     for i in range(loop.arity):
         size, inputs[i] = size_of(loop.wanted[i]), buffers[i]
         if arguments[i].node == NULL:
-            memcpy(buffers[i], arguments[i].number.bytes, 8)
+            memcpy(buffers[i], arguments[i].number, sizeof(arguments[i].number))
             pad(buffers[i], 1, kernel.width, size)
             continue
         advances[i] = kernel.width * size
@@ -108,7 +108,7 @@ cdef bint map_flat(Target target, MapLoop loop, const Argument* arguments, Node 
     cdef int i, flags
     for i in range(loop.arity):
         if arguments[i].node == NULL:
-            inputs[i], uniform = <const char*>&arguments[i].number, uniform | 1 << i
+            inputs[i], uniform = <const char*>arguments[i].number, uniform | 1 << i
             continue
         inputs[i] = (<Node>arguments[i].node).data
         if (<Node>arguments[i].node).size != result.size or (<Node>arguments[i].node).dtype != loop.wanted[i]:

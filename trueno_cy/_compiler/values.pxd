@@ -45,7 +45,7 @@ cdef enum Kind:
     METHOD_NAME  # of the array below it on the stack
     OBJECT
 
-cdef union Number:
+cdef union Number:  # a complex number stays an object, and takes two of these as a constant
     double real
     float single
     int64_t integer
@@ -139,6 +139,7 @@ cdef Py_ssize_t length_of(Value* value) except -2
 cdef bint is_plain(Value* value, bint with_arrays) except -1
 cdef bint has_c_order(int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides) noexcept
 cdef bint convert(const Value* value, int dtype, Number* number) noexcept
+cdef bint convert_any(const Value* value, int dtype, Number* pair) except -1
 cdef bint integer_of(const Value* value, Py_ssize_t* integer) noexcept
 
 

@@ -14,9 +14,10 @@ from libc.string cimport memcpy, memset
 
 from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport (
-    PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type, code_of, size_of,
-    type_number_of,
+    PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_Scalar, PyArray_Type, code_of_any, is_complex, part_dtype,
+    size_of, type_number_of,
 )
+from trueno_cy._runtime.fp_flags cimport take_flags
 from trueno_cy._runtime.kernels cimport (
     TC_DTYPES, TC_float16, TC_float32, TC_int64, TC_int8, TC_uint64, Target, current_target, tc_convert,
 )
@@ -57,9 +58,10 @@ cdef extern from "common/platform.h":
 cnp.import_array()
 
 cdef list DTYPES = [cnp.PyArray_DescrFromType(type_number_of(code)) for code in range(TC_DTYPES)]
-cdef dict SCALAR_CODES = {dtype.type: code for code, dtype in enumerate(DTYPES) if code != TC_float16}
-cdef dict DTYPE_CODES = SCALAR_CODES | {DTYPES[code].name: code for code in SCALAR_CODES.values()}
-DTYPE_CODES.update({kind: SCALAR_CODES[np.dtype(kind).type] for kind in (bool, int, float)})
+cdef dict SCALAR_CODES = {dtype.type: code for code, dtype in enumerate(DTYPES) if not is_complex(code)}
+cdef dict TYPE_CODES = {dtype.type: code for code, dtype in enumerate(DTYPES)}
+cdef dict DTYPE_CODES = TYPE_CODES | {dtype.name: code for code, dtype in enumerate(DTYPES)}
+DTYPE_CODES.update({kind: TYPE_CODES[np.dtype(kind).type] for kind in (bool, int, float, complex)})
 cdef set PLAIN_TYPES = {int, float, bool, complex, str, range, type(None), type(...)}
 cdef int TYPE_NUMBERS[TC_DTYPES]
 for code in range(TC_DTYPES):
@@ -128,7 +130,7 @@ cdef void classify(Value* value) noexcept:
 cdef int dtype_of(PyObject* array) noexcept:
     """Return the code of an ndarray's dtype, or -1 if the array is not one for the machine."""
     cdef int number = cnp.PyArray_TYPE(<cnp.ndarray>array)
-    cdef int code = code_of(number, cnp.PyArray_ITEMSIZE(<cnp.ndarray>array))
+    cdef int code = code_of_any(number, cnp.PyArray_ITEMSIZE(<cnp.ndarray>array))
     if code < 0 or TYPE_NUMBERS[code] != number or cnp.PyArray_ISBYTESWAPPED(<cnp.ndarray>array) or tc_has_metadata(array):
         return -1
     # The sign bit asks for a warning on writing, as in a result of `np.broadcast_arrays`.
@@ -213,8 +215,8 @@ cdef void shape_like(Node node, Node like) noexcept:
 
 cdef Node constant_node(const Number* number, int dtype):
     cdef Node node = new_node(CONSTANT, dtype)
-    memset(node.inside, 0, 8)
-    node.data, node.size = <char*>memcpy(node.inside, number.bytes, size_of(dtype)), 1
+    memset(node.inside, 0, 2 * sizeof(Number))
+    node.data, node.size = <char*>memcpy(node.inside, number, size_of(dtype)), 1
     return node
 
 
@@ -247,8 +249,8 @@ cdef bint is_plain_object(held, bint with_arrays, int depth) except -1:
     if type(held) is slice:
         return is_plain_object((held.start, held.stop, held.step), with_arrays, 1)
     if type(held) is type:
-        return held in PLAIN_TYPES or held in SCALAR_CODES
-    return type(held) in PLAIN_TYPES or isinstance(held, cnp.dtype) or with_arrays and type(held) in SCALAR_CODES
+        return held in PLAIN_TYPES or held in TYPE_CODES
+    return type(held) in PLAIN_TYPES or isinstance(held, cnp.dtype) or with_arrays and type(held) in TYPE_CODES
 
 
 cdef bint is_plain(Value* value, bint with_arrays) except -1:
@@ -337,6 +339,8 @@ cdef bint convert(const Value* value, int dtype, Number* number) noexcept:
     """Convert a number as NumPy does, unless that would warn or raise, or we cannot."""
     cdef int bits = 8 * size_of(dtype), source = value.dtype if value.kind == SCALAR else TC_float64
     cdef Number given = value.number
+    if is_complex(dtype):
+        return False
     if value.kind == INT and TC_int8 <= dtype <= TC_uint64:
         number.integer = given.integer  # the low bytes come first on every target
         if (dtype - TC_int8) % 2:
@@ -352,7 +356,31 @@ cdef bint convert(const Value* value, int dtype, Number* number) noexcept:
         return FLT_MIN <= fabs(given.real) <= FLT_MAX or given.real == 0 or not isfinite(given.real)
     cdef Target target = current_target()
     cdef tc_convert conversion = target.kernels.copiers.convert[source][dtype]
-    if conversion == NULL or dtype == TC_float16 or TC_int8 <= dtype <= TC_uint64 and not holds(dtype, source):
+    if conversion == NULL or TC_int8 <= dtype <= TC_uint64 and not holds(dtype, source):
         return False
+    if dtype != TC_float16:
+        conversion(number.bytes, given.bytes, 1)
+        return True
+    take_flags()
     conversion(number.bytes, given.bytes, 1)
+    return not take_flags()
+
+
+cdef bint convert_any(const Value* value, int dtype, Number* pair) except -1:
+    """Like `convert`, to a complex dtype too. The value may be anything."""
+    cdef Value[2] parts
+    cdef Number part
+    cdef int i, size = size_of(part_dtype(dtype))
+    if not is_complex(dtype):
+        return is_number(value) and convert(value, dtype, pair)
+    parts[0], parts[1].kind, parts[1].number.real = value[0], FLOAT, 0
+    if not is_number(value):
+        held = <object>value.object if value.kind == OBJECT else None
+        if type(held) is not complex and not is_complex(TYPE_CODES.get(type(held), 0)):
+            return False
+        parts[0].kind, parts[0].number.real, parts[1].number.real = FLOAT, held.real, held.imag
+    for i in range(2):
+        if not convert(&parts[i], part_dtype(dtype), &part):
+            return False
+        memcpy(<char*>pair + i * size, part.bytes, size)
     return True

@@ -31,8 +31,12 @@ def cached_plan(plan: Callable[..., _T]) -> Callable[..., _T]:
 
 
 def is_numeric(dtype: np.dtype[Any]) -> bool:
-    """Whether the kernels can read this dtype."""
+    """Whether the kernels can read this dtype, and it is not complex."""
     return (dtype.kind, dtype.itemsize) in _NUMERIC and dtype.char != "g" and dtype.isbuiltin != 2
+
+
+def is_numeric_or_complex(dtype: np.dtype[Any]) -> bool:
+    return is_numeric(dtype) or dtype.char in "FD"
 
 
 def check_numeric(function: str, name: str, dtype: np.dtype[Any]) -> None:

@@ -3,7 +3,8 @@ from libc.stddef cimport ptrdiff_t
 cdef extern from "common/kernels.h" nogil:
     enum:
         TC_bool, TC_int8, TC_uint8, TC_int16, TC_uint16, TC_int32, TC_uint32, TC_int64, TC_uint64
-        TC_float16, TC_float32, TC_float64, TC_DTYPES
+        TC_float16, TC_float32, TC_float64, TC_complex64, TC_complex128, TC_DTYPES
+        TC_LARGEST_SIZE
         TC_MAX_INPUTS
 
     ctypedef struct tc_elementwise_kernel:

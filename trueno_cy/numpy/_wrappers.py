@@ -134,7 +134,7 @@ class UfuncWrapper(NumpyWrapper):
         super()._check(arguments, keywords)
         # The attempt would decline these too, but at many times the cost of a small call.
         for argument in arguments:
-            if isinstance(argument, _TYPED) and argument.dtype.kind not in "biuf":
+            if isinstance(argument, _TYPED) and argument.dtype.kind not in "biufc":
                 raise fallback.Unsupported(f"no kernel for {argument.dtype.type.__name__}")
             is_pandas = interop.library_of(argument) == "pandas" or interop.is_index(argument)
             if is_pandas and self._numpy_func in _SILENT_IN_PANDAS:

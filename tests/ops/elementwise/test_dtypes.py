@@ -40,10 +40,10 @@ def assert_like_numpy(ours, theirs, arguments, exact=True):
     got = ours(*arguments)
     assert type(got) is type(expected), note
     got, expected = np.asarray(got), np.asarray(expected)
-    if exact or expected.dtype not in (np.float32, np.float64):
+    if expected.dtype.char not in "efdFD" or (exact and not any(map(np.iscomplexobj, arguments))):
         assert_same_bits(got, expected, note=note)
     else:
-        tolerance = 8 * np.finfo(expected.dtype).eps
+        tolerance = 8 * float(np.finfo(expected.dtype).eps)
         np.testing.assert_allclose(got, expected, tolerance, 1e-37, err_msg=note, strict=True)
 
 

@@ -48,7 +48,14 @@ def check_every_length(case, arrays, pages, step=1, result_dtype=None):
                 pytest.fail(f"length {n} at the {side}: a write outside `out`")
 
 
-@each(CASES)
+BORROWERS = [
+    *(case_of("subtract", dtype) for dtype in ("uint8", "int16", "float16", "complex128")),
+    *(case_of(name, "complex64") for name in ("abs", "where")),
+    *(case_of(name, "uint16") for name in ("less", "power")),
+]
+
+
+@each(CASES + BORROWERS)
 def test_contiguous(case, cpu_backend, pages):
     check_every_length(case, samples.dense(case, LONGEST), pages)
 

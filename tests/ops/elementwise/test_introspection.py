@@ -58,4 +58,4 @@ def test_exports():
     integer = {op.name for op in PUBLIC if op.home == "integer"}
     assert set(tc.__all__) >= (set(ARGUMENTS) | aliases) - integer
     assert set(tc.integer.__all__) >= integer
-    assert not any(hasattr(tc, name) for name in set(OPS) - set(ARGUMENTS))
+    assert not any(hasattr(tc, name) for name in set(OPS) - {*ARGUMENTS, "angle"})

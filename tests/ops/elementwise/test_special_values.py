@@ -78,7 +78,7 @@ def test_default_parameters(dtype, backend):
     assert_same_bits(tc.elu(x, 0.5), tc.elu(x, alpha=0.5))
 
 
-@each(case for row in ROWS for case in (row, case_of(row.op.name, row.op.dtypes[-1])))
+@each(case for row in ROWS for case in (row, case_of(row.op.name, row.op.real_dtypes[-1])))
 def test_no_floating_point_warnings(case, backend, recwarn):
     arrays = samples.special(case)
     with np.errstate(all="warn"):

@@ -6,12 +6,12 @@ from cpython.ref cimport Py_INCREF
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy
 
-from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Type, code_of, from_ndarray
+from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_Type, code_of_any, from_any_ndarray
 from trueno_cy._array.blocks cimport Stream, copy_elements, open_in_c_order
 from trueno_cy._array.patches cimport Matrix, copy_matrix, even_share, part_of, spread_stride
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._dispatch.dispatcher cimport Operation
-from trueno_cy._runtime.kernels cimport TC_uint8, TC_uint16, TC_uint32, TC_uint64, current_target, tc_copy_kernels
+from trueno_cy._runtime.kernels cimport TC_complex128, TC_uint8, TC_uint16, TC_uint32, TC_uint64, current_target, tc_copy_kernels
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
 
 cnp.import_array()
@@ -23,6 +23,7 @@ cdef enum:
     WIDE_BYTES = 512
 
 cdef double BYTE_NS = 0.06
+cdef dict CODES_OF_SIZES = {1: TC_uint8, 2: TC_uint16, 4: TC_uint32, 8: TC_uint64, 16: TC_complex128}
 
 
 cdef struct Job:
@@ -55,14 +56,13 @@ cpdef object copy_as(cnp.ndarray a, cnp.dtype dtype):
     cdef const tc_copy_kernels* copiers = current_target().kernels.copiers
     cdef Array source
     cdef Job job
-    cdef int wanted = code_of(dtype.type_num, dtype.itemsize)
-    cdef bint readable = from_ndarray(&source, a)
+    cdef int wanted = code_of_any(dtype.type_num, dtype.itemsize)
+    cdef bint readable = from_any_ndarray(&source, a)
     if dtype is a.descr or dtype == a.descr:
         # Only bytes move, so what they mean does not matter.
-        if dtype.itemsize not in (1, 2, 4, 8) or dtype.kind not in b"biufcmMSU":
+        wanted = CODES_OF_SIZES.get(dtype.itemsize, -1)
+        if wanted < 0 or dtype.kind not in b"biufcmMSU":
             return None
-        wanted = TC_uint64 if dtype.itemsize == 8 else TC_uint32 if dtype.itemsize == 4 else (
-            TC_uint16 if dtype.itemsize == 2 else TC_uint8)
         source.dtype, source.swapped = wanted, False
     elif not readable or wanted < 0 or not dtype.isnative:
         return None

@@ -34,6 +34,8 @@ __all__ = [  # noqa: RUF022
     "rad2deg",
     "fma",
     "lerp",
+    "conjugate",
+    "conj",
     "exp",
     "exp2",
     "expm1",
@@ -120,6 +122,8 @@ degrees: Unary
 rad2deg: Unary
 fma: Ternary
 lerp: Ternary
+conjugate: Unary
+conj: Unary
 exp: Unary
 exp2: Unary
 expm1: Unary

@@ -25,6 +25,8 @@ KEYWORD_DEFAULTS = {
     "subok": True,
     "signature": None,
 }
+# Python's numbers, which adapt to the arrays beside them, and the kinds of dtype that cannot hold them.
+_WEAK: dict[type, str] = {int: "", float: "iu", complex: "iuf"}
 _CHUNK = 1 << 16  # elements that pass through NumPy's iterator at a time
 _OVERLAP_EFFORT: Any = 1000
 
@@ -41,8 +43,10 @@ class UfuncCall:
     def __init__(self, op: Op, inputs: Sequence[Any], out: Any, keywords: dict[str, Any]) -> None:
         self.op, self.name = op, op.public_name
         self.options = KEYWORD_DEFAULTS | keywords
-        self.inputs = [x if type(x) in (int, float) else devices.as_array(x) for x in inputs]
+        self.inputs = [x if type(x) in _WEAK else devices.as_array(x) for x in inputs]
         self.is_on_device = any(isinstance(x, devices.DeviceArrayBase) for x in (*inputs, out))
+        if self.is_on_device and op.result == "bool":
+            self.inputs = [_comparable(x, self.inputs) for x in self.inputs]
         self.where = self._mask(self.options["where"])
         shapes = dict(zip(op.arguments.split(), map(np.shape, self.inputs), strict=True))
         if self.where is not None:
@@ -127,14 +131,13 @@ class UfuncCall:
 
     def _as_array(self, loop: Loop, position: int) -> Any:
         value, name = self.inputs[position], self.op.arguments.split()[position]
-        if type(value) not in (int, float):
+        if type(value) not in _WEAK:
             return value
-        if type(value) is float and loop.dtypes[position].kind in "iu":
-            raise Unsupported(f"an unsafe cast of {name}, a Python float")
+        if loop.dtypes[position].kind in _WEAK[type(value)]:
+            raise Unsupported(f"an unsafe cast of {name}, a Python {type(value).__name__}")
         if self.op.promotion == "shift" and name == "count":
             value &= 31
-        narrow = loop.result.kind in "iu" and loop.result.itemsize < 4
-        dtype = loop.result if narrow else loop.dtypes[position]
+        dtype = loop.dtypes[position]
         if dtype.kind == "b":
             dtype = np.dtype(type(value))
         try:
@@ -199,9 +202,16 @@ class UfuncCall:
             return [x.astype(dtype, copy=False) for x, dtype in pairs]
 
 
+def _comparable(value: Any, inputs: list[Any]) -> Any:
+    """Give a Python int a dtype of its own if it is beyond the integers that it is compared with."""
+    limits = [np.iinfo(x.dtype) for x in inputs if type(x) not in _WEAK and x.dtype.kind in "iu"]
+    is_beyond = type(value) is int and any(not x.min <= value <= x.max for x in limits)
+    return np.asarray(value) if is_beyond else value
+
+
 def _note_cast(values: NDArray[Any], dtype: np.dtype[Any], mask: Any) -> None:
     """Note the errors of a cast that the iterator makes, and does not report."""
-    if values.dtype.kind != "f" or np.can_cast(values.dtype, dtype) or dtype.kind not in "iufc":
+    if values.dtype.kind not in "fc" or np.can_cast(values.dtype, dtype) or dtype.kind not in "iufc":
         return
     if error_log.wanted_errors():
         chosen = values if mask is None else np.broadcast_to(values, mask.shape)[mask]

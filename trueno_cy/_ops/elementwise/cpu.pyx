@@ -3,36 +3,33 @@
 from numpy import copyto, errstate
 
 cimport numpy as cnp
+from cpython.complex cimport PyComplex_ImagAsDouble, PyComplex_RealAsDouble
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
 from libc.float cimport DBL_MAX, FLT_MAX
-from libc.math cimport isfinite, isinf
-from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, int32_t
+from libc.math cimport fabs, isfinite, isinf
 from libc.string cimport memcpy
 
 from trueno_cy._array.arrays cimport (
-    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type, from_ndarray, new_array,
-    scalar_if_0d, type_number_of,
+    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed, code_of_real_type, from_any_ndarray,
+    new_array, part_dtype, scalar_if_0d, size_of, type_number_of,
 )
 from trueno_cy._array.fp_errors cimport OVERFLOW
 from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport current_log
 from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, has_shape, is_absent, takes_result
 from trueno_cy._runtime.kernels cimport (
-    TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float32, TC_float64, TC_int32, TC_int64, TC_uint32,
+    TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_complex64, TC_complex128, TC_float16, TC_float32, TC_float64, TC_int8, TC_int16,
+    TC_int32, TC_int64, current_target,
 )
 
-from .executor cimport Loop, execute
+from .executor cimport CODES, PYTHON_COMPLEX, PYTHON_FLOAT, PYTHON_INT, Loop, execute, kinds_of
 
 cnp.import_array()
 
-# Python's numbers adapt to the arrays beside them, so they have codes of their own.
 cdef enum:
-    PYTHON_INT = TC_DTYPES
-    PYTHON_FLOAT
-    NATURAL  # no dtype was asked for
-    CODE_BITS = 4
+    NATURAL = CODES  # no dtype was asked for
 
 cdef enum:
     OUT, WHERE, DTYPE
@@ -40,6 +37,7 @@ cdef enum:
 cdef enum:
     UNRESOLVED, NOT_FAST, UNSUPPORTED, FIRST_LOOP
 
+cdef double FLOAT16_OVERFLOW = 65520  # from here a number rounds to infinity
 cdef Py_ssize_t MOST_MASKED = 1 << 16  # elements of the temporary result of a call with `where`
 
 
@@ -50,7 +48,7 @@ cdef class ElementwiseOperation(Operation):
         if not 0 < arity <= TC_MAX_INPUTS:
             raise ValueError(f"arity must be from 1 to {TC_MAX_INPUTS}, got {arity}")
         self.arity, self.is_power, self.loops = arity, is_power, [None] * FIRST_LOOP
-        self.choices = bytearray(1 << CODE_BITS * arity)
+        self.choices = bytearray((<object>CODES) ** arity)
         self.is_elementwise = True
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
@@ -69,29 +67,30 @@ cdef class ElementwiseOperation(Operation):
         cdef Array[TC_MAX_INPUTS + 1] arrays
         cdef int i, key = 0
         cdef list temporaries = None
-        cdef bint is_complex = False
+        cdef double[TC_MAX_INPUTS][2] numbers
         for i in range(self.arity):
             argument = <object>arguments[i]
             if PyFloat_CheckExact(argument):
                 arrays[i].dtype = PYTHON_FLOAT
             elif PyLong_CheckExact(argument):
                 arrays[i].dtype = PYTHON_INT
+            elif type(argument) is complex:
+                arrays[i].dtype = PYTHON_COMPLEX
             else:
                 if not cnp.PyArray_CheckExact(argument):
                     argument = as_array(argument)
                     if not cnp.PyArray_CheckExact(argument):
                         return None
                     temporaries = [argument, temporaries]
-                if not from_ndarray(&arrays[i], <cnp.ndarray>argument):
-                    if not cnp.PyArray_ISCOMPLEX(<cnp.ndarray>argument):
-                        return None
-                    is_complex = True
-                    continue
-            key |= (arrays[i].dtype if asked == NATURAL else asked) << CODE_BITS * i
+                if not from_any_ndarray(&arrays[i], <cnp.ndarray>argument):
+                    return None
+            if asked != NATURAL and arrays[i].dtype in (TC_complex64, TC_complex128, PYTHON_COMPLEX):
+                return None
+            key = key * CODES + (arrays[i].dtype if asked == NATURAL else asked)
 
-        if not is_complex and self.choices[key] == UNRESOLVED:
+        if self.choices[key] == UNRESOLVED:
             self.resolve(key)
-        if is_complex or self.choices[key] == UNSUPPORTED:
+        if self.choices[key] == UNSUPPORTED:
             # NumPy would write part of `out` before it met a negative exponent.
             if asked != NATURAL or given[WHERE] != NULL or self.is_power and out is not None:
                 return None
@@ -99,10 +98,10 @@ cdef class ElementwiseOperation(Operation):
         cdef Loop loop = <Loop>self.loops[self.choices[key]]
         if loop is None or asked != NATURAL and loop.result_dtype != asked:
             return None
-        if self.is_power and loop.kernel_dtype in (TC_int32, TC_int64) and not is_natural_number(<object>arguments[1]):
+        if self.is_power and is_signed(loop.kernel_dtype) and not is_natural_number(<object>arguments[1]):
             return None
         for i in range(self.arity):
-            if arrays[i].dtype >= TC_DTYPES and not adopt(&arrays[i], <object>arguments[i], loop.wanted[i]):
+            if arrays[i].dtype >= TC_DTYPES and not adopt(&arrays[i], <object>arguments[i], loop.wanted[i], numbers[i]):
                 return None
 
         if out is None:
@@ -114,7 +113,7 @@ cdef class ElementwiseOperation(Operation):
 
     cdef int resolve(self, int key) except -1:
         try:
-            loop = self._resolve(tuple([dtype_of(key >> CODE_BITS * i & (1 << CODE_BITS) - 1) for i in range(self.arity)]))
+            loop = self._resolve(kinds_of(key, self.arity))
         except TypeError:
             self.choices[key] = NOT_FAST
             return 0
@@ -149,6 +148,15 @@ cdef class WrappingOperation(Operation):
                 and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1])):
             return None
         return self.inner.run_fast(arguments, positional, None, numpy_compat)
+
+
+cdef class PartOperation(Operation):
+    """The fast path of `real` and `imag`, which are an ndarray's attributes of their own name."""
+
+    cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        if positional != 1 or keywords is not None or not cnp.PyArray_CheckExact(<object>arguments[0]):
+            return None
+        return getattr(<object>arguments[0], self.__name__)
 
 
 cdef class RoundOperation(Operation):
@@ -226,42 +234,43 @@ cdef bint is_natural_number(object value) except -1:
 cdef object as_array(object value):
     if PyArray_CheckAnyScalarExact(value):
         return PyArray_FromScalar(value, NULL)
-    return cnp.PyArray_FROM_O(value) if type(value) is complex else array_if_listed(value)
+    return array_if_listed(value)
 
 
-cdef object dtype_of(int code):
-    if code >= TC_DTYPES:
-        return int if code == PYTHON_INT else float
-    return cnp.PyArray_DescrFromType(type_number_of(code))
+cdef inline bint is_signed(int dtype) noexcept:
+    return dtype in (TC_int8, TC_int16, TC_int32, TC_int64)
 
 
-cdef bint adopt(Array* array, object number, int dtype) except -1:
-    """Make `array` hold a Python number as `dtype`, if it fits."""
-    cdef int overflow = 0
+cdef bint adopt(Array* array, object number, int dtype, double* place) except -1:
+    """Make `array` hold a Python number as `dtype`, in the two doubles at `place`, if it fits."""
+    cdef int i, overflow = 0, code = array.dtype, bits = 8 * size_of(dtype)
     cdef long long whole = 0
-    cdef double real
-    cdef float single
-    cdef int32_t word
-    if array.dtype == PYTHON_INT:
+    cdef double[2] parts = [0, 0]
+    cdef float[2] singles
+    if code == PYTHON_FLOAT:
+        parts[0] = PyFloat_AS_DOUBLE(number)
+    elif code == PYTHON_INT:
         whole = PyLong_AsLongLongAndOverflow(number, &overflow)
-        real = <double>whole
+        parts[0] = <double>whole
     else:
-        real = PyFloat_AS_DOUBLE(number)
-    array.data, array.ndim, array.swapped, array.dtype = <char*>&array.scalar, 0, False, dtype
-    if dtype == TC_float64:
-        memcpy(array.data, &real, sizeof(real))
-    elif dtype == TC_float32:
-        single = <float>real
-        memcpy(array.data, &single, sizeof(single))
-        if isinf(single) and isfinite(real):
+        parts[0], parts[1] = PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number)
+    array.data, array.ndim, array.swapped, array.dtype = <char*>place, 0, False, dtype
+    if part_dtype(dtype) == TC_float64:
+        place[0], place[1] = parts[0], parts[1]
+    elif part_dtype(dtype) == TC_float32:
+        for i in range(2):
+            singles[i] = <float>parts[i]
+            if isinf(singles[i]) and isfinite(parts[i]):
+                current_log().cast_errors |= OVERFLOW & current_log().wanted
+        memcpy(place, singles, sizeof(singles))
+    elif dtype == TC_float16:
+        current_target().kernels.copiers.convert[<int>TC_float64][dtype](array.data, <char*>parts, 1)
+        if FLOAT16_OVERFLOW <= fabs(parts[0]) <= DBL_MAX:
             current_log().cast_errors |= OVERFLOW & current_log().wanted
     elif dtype == TC_bool:
-        array.data[0] = real != 0
-    elif dtype == TC_int64:
-        array.scalar = whole
-    elif dtype == TC_int32 and INT32_MIN <= whole <= INT32_MAX or dtype == TC_uint32 and 0 <= whole <= UINT32_MAX:
-        word = <int32_t>whole
-        memcpy(array.data, &word, sizeof(word))
+        array.data[0] = parts[0] != 0 or parts[1] != 0
+    elif whole >> (bits - 1) in (0, -1) if is_signed(dtype) else whole >= 0 and whole >> (bits - 1) <= 1:
+        memcpy(place, &whole, sizeof(whole))  # the low bytes come first on every target
     else:
         return False
     return not overflow

@@ -39,11 +39,16 @@ _RESULTS = {
     "select": "Of the common dtype of `x` and `y`.",
     "word": "Of the inputs' dtype.",
     "shift": "Of the dtype of `x`.",
+    "angle": "Of the dtype of the real part of `z`; integers give a float.",
 }
 
 
 def of_function(op: Op) -> str:
     accuracy = f"The error is at most {op.ulp:g} ULP." if op.ulp else "Exact, or correctly rounded."
+    if op.on_complex and op.on_complex.ulp:
+        accuracy += f" For complex numbers the error is at most {op.on_complex.ulp:g} ULP."
+    elif op.on_complex and op.on_complex.errors:
+        accuracy += " Complex numbers are rounded as NumPy rounds them."
     aliases = "".join(f" Also named ``{alias}``." for alias in op.aliases)
     inputs = "The input." if op.arity == 1 else "The inputs, which broadcast together."
     result = _RESULTS[op.promotion].format(name=op.name)

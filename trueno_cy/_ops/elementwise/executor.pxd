@@ -1,5 +1,13 @@
 from trueno_cy._array.arrays cimport Array
-from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS
+from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_MAX_INPUTS
+
+# Python's numbers adapt to the arrays beside them, so they have codes of their own.
+# The codes of a call's arguments are the digits of its key, with the first as the highest.
+cdef enum:
+    PYTHON_INT = TC_DTYPES
+    PYTHON_FLOAT
+    PYTHON_COMPLEX
+    CODES
 
 
 cdef class Loop:
@@ -13,4 +21,5 @@ cdef class Loop:
     cdef readonly object result
 
 
+cdef tuple kinds_of(int key, int arity)
 cdef object execute(Loop loop, Array* arrays, object out, object mask=*)

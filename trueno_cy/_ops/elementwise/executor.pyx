@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from trueno_cy._array cimport layout, loop as engine
-from trueno_cy._array.arrays cimport code_of_dtype, from_ndarray, size_of
+from trueno_cy._array.arrays cimport code_of_dtype, from_any_ndarray, from_ndarray, part_dtype, size_of, type_number_of
 from trueno_cy._array.fp_errors cimport has_exact_flags, possible_errors, take_flags
 from trueno_cy._array.layout cimport Space
 from trueno_cy._array.loop cimport EXACT, STAGED, Kernel, Operand, Step, Workspace
@@ -36,6 +36,16 @@ def set_flops(list flops not None):
     flops_of_rows = flops
 
 
+cdef tuple kinds_of(int key, int arity):
+    """Return the dtypes, or Python's types, that a key stands for."""
+    cdef list kinds = []
+    cdef int code, _
+    for _ in range(arity):
+        code, key = key % CODES, key // CODES
+        kinds.insert(0, cnp.PyArray_DescrFromType(type_number_of(code)) if code < TC_DTYPES else (int, float, complex)[code - TC_DTYPES])
+    return tuple(kinds)
+
+
 cdef class Loop:
     """One kernel of an operation, chosen for some argument dtypes.
 
@@ -57,7 +67,7 @@ cdef class Loop:
         if len(inputs) != self.arity:
             raise TypeError(f"expected {self.arity} inputs, got {len(inputs)}")
         for i, source in enumerate(inputs):
-            if source is None or not from_ndarray(&arrays[i], source):
+            if source is None or not from_any_ndarray(&arrays[i], source):
                 return None
         return execute(self, arrays, out, mask)
 
@@ -76,8 +86,8 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
         if not layout.broadcast(space, arrays, arity):
             return None
         out = layout.allocate(space, loop.result_dtype)
-        from_ndarray(result, <cnp.ndarray>out)
-    elif not (from_ndarray(result, <cnp.ndarray>out) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out)
+        from_any_ndarray(result, <cnp.ndarray>out)
+    elif not (from_any_ndarray(result, <cnp.ndarray>out) and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out)
               and layout.broadcast(space, arrays, arity + 1) and layout.fills(space, result)
               and layout.may_write(result, arrays, arity, arity)):
         return None
@@ -103,7 +113,7 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
 cdef bint run_short(Loop loop, const Array* arrays, const Space* space, Target target, int wanted, bint is_staged,
                     ErrorLog* log) noexcept:
     """Run on scalars and contiguous arrays of the kernel's dtypes. A very short input may be a strided vector."""
-    cdef double[TC_MAX_INPUTS][SHORT_STRIDED] packed
+    cdef double[TC_MAX_INPUTS][2 * SHORT_STRIDED] packed
     cdef tc_patch patch
     cdef const char* inputs[OPERANDS]
     cdef unsigned uniform = 0
@@ -124,7 +134,7 @@ cdef bint run_short(Loop loop, const Array* arrays, const Space* space, Target t
         elif not engine.is_flat(space, &arrays[i]):
             return False
     cdef uint64_t mode = tc_enter_default_mode()
-    cdef double[SHORT] spare
+    cdef double[2 * SHORT] spare
     cdef char* out = <char*>spare if is_staged else arrays[loop.arity].data
     if wanted:
         take_flags()
@@ -163,7 +173,7 @@ cdef int compile_kernel(Kernel* kernel, Loop loop, const Array* arrays, Target t
     kernel.widest = size_of(loop.kernel_dtype)
     kernel.element_ns, kernel.element_flops = loop.cost_ns * target.slowness, 0
     if tiles.wanted and loop.row < len(flops_of_rows):
-        kernel.element_flops = flops_of_rows[loop.row][size_of(loop.kernel_dtype) // 8]
+        kernel.element_flops = flops_of_rows[loop.row][size_of(part_dtype(loop.kernel_dtype)) // 8]
     for i in range(loop.arity):
         sources[i] = add_step(kernel, copiers, i, arrays[i].dtype, arrays[i].dtype) if arrays[i].swapped else i
         if arrays[i].dtype != loop.wanted[i]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._array import fp_errors
-from trueno_cy._dispatch.validation import NUMERIC_NEEDED, is_numeric
+from trueno_cy._dispatch.validation import NUMERIC_NEEDED, is_numeric, is_numeric_or_complex
 from trueno_cy._ops.elementwise.executor import Loop
 from trueno_cy._ops.elementwise.table import OPS, ROWS, WORD, Op
 
 DType = np.dtype[Any]
-# Python's `int` and `float` stand for its numbers, which adapt to the arrays beside them.
+# Python's `int`, `float` and `complex` stand for its numbers, which adapt to the arrays beside them.
 Kinds = tuple[DType | type, ...]
 # The dtype of the kernel and that of the result, if it differs from the kernel's own.
 Choice = tuple[DType, DType | None]
@@ -66,7 +66,7 @@ def _as_scipy(op: Op, kinds: Kinds) -> Choice:
 
 def _real(op: Op, kinds: Kinds) -> Choice:
     common = _real_dtype(op, kinds)
-    if common == np.float16:
+    if common == np.float16 and "float16" not in op.dtypes:
         return _FLOAT32, common
     return common if common.kind == "f" else _FLOAT64, None
 
@@ -78,9 +78,13 @@ def _tuned(op: Op, kinds: Kinds) -> Choice:
 
 def _common(op: Op, kinds: Kinds) -> Choice:
     common = _real_dtype(op, kinds)
-    if common.kind not in "iu":
-        return _real(op, kinds)
-    return (np.dtype(np.int32), common) if common.itemsize < 4 else (common, None)
+    return (common, None) if common.kind in "iu" else _real(op, kinds)
+
+
+def _angle(op: Op, kinds: Kinds) -> Choice:
+    """NumPy takes the arctangent of the parts, and a real number has the Python int 0 for one."""
+    dtype = np.dtype(kinds[0])
+    return dtype if dtype.kind == "c" else np.arctan2.resolve_dtypes((int, dtype, None))[-1], None
 
 
 def _select(op: Op, kinds: Kinds) -> Choice:
@@ -111,6 +115,7 @@ _RULES: dict[str, Callable[[Op, Kinds], Choice | None]] = {
     "select": _select,
     "word": _word,
     "shift": _word,
+    "angle": _angle,
 }
 
 
@@ -119,7 +124,7 @@ def loop_of(op: Op, kernel: str, result: DType | None = None) -> Loop:
     dtypes = tuple(map(np.dtype, op.signature(kernel)))
     uniform = OPS[op.uniform] if op.uniform and kernel in OPS[op.uniform].dtypes else None
     row, result = _ROWS[op.name], dtypes[-1] if result is None else result
-    return Loop(row, dtypes, result, op.cost, uniform and loop_of(uniform, kernel))
+    return Loop(row, dtypes, result, op.cost_in(kernel), uniform and loop_of(uniform, kernel))
 
 
 def needs_exponent_check(op: Op, dtype: DType) -> bool:
@@ -127,7 +132,8 @@ def needs_exponent_check(op: Op, dtype: DType) -> bool:
 
 
 def _loop_for(op: Op, kinds: Kinds, choice: Choice | None) -> Loop | None:
-    if choice is None or choice[0].name not in op.dtypes or not all(map(_is_numeric, kinds)):
+    can_read = all(is_numeric_or_complex(np.dtype(kind)) for kind in kinds)
+    if choice is None or choice[0].name not in op.dtypes or not can_read:
         return None
     return loop_of(op, choice[0].name, choice[1])
 

@@ -7,9 +7,11 @@ loads this file on its own, so it imports nothing from the package.
 from typing import Literal, NamedTuple
 
 REAL = ("float32", "float64")
+FLOAT = (*REAL, "float16")
 WORD = ("int32", "uint32")
-INTEGER = (*WORD, "int64")
-NUMBER = (*REAL, *INTEGER)
+INTEGER = (*WORD, "int64", "uint64", "int8", "uint8", "int16", "uint16")
+NUMBER = (*FLOAT, *INTEGER)
+COMPLEX = ("complex64", "complex128")
 BOOL = ("bool",)
 
 # Floating-point errors, numbered as NumPy's are.
@@ -18,8 +20,27 @@ RANGE = OVER | UNDER
 
 # How the arguments' dtypes choose a kernel; `_ops/elementwise/promotion.py` has one function for each.
 Promotion = Literal[
-    "numpy", "scipy", "real", "tuned", "common", "logical", "select", "word", "shift"
+    "numpy", "scipy", "real", "tuned", "common", "logical", "select", "word", "shift", "angle"
 ]
+
+
+class OnComplex(NamedTuple):
+    """What differs for complex numbers, whose kernel body is `complex_<name>` in `math/complex.h`."""
+
+    ulp: float = 0  # in each part; 0 is exact, or rounded at the same steps as NumPy's
+    cost: float = 0.1
+    errors: int = 0
+    by_parts: bool = False  # it does the same to both parts
+    selects: bool = False  # it chooses special results, so its flags are not exactly its errors
+
+
+_EXACT = OnComplex()
+_SUM = OnComplex(errors=OVER | INVALID, by_parts=True)
+_PRODUCT = OnComplex(errors=RANGE | INVALID)
+
+
+def _selecting(cost: float, ulp: float = 0) -> OnComplex:
+    return OnComplex(ulp, cost, DIVIDE | RANGE | INVALID, selects=True)
 
 
 class Op(NamedTuple):
@@ -28,12 +49,12 @@ class Op(NamedTuple):
     name: str
     arguments: str  # separated by spaces
     doc: str
-    dtypes: tuple[str, ...] = REAL  # one kernel for each
+    real_dtypes: tuple[str, ...] = FLOAT  # one kernel for each
     promotion: Promotion = "numpy"
     ulp: float = 0  # the documented error bound; 0 is exact or correctly rounded
     cost: float = 0.1  # rough ns per 4 bytes on one AVX2 core; decides when threads pay
     domain: tuple[float, float] = (-100.0, 100.0)  # where dense test samples are drawn
-    result: Literal["same", "bool", "unsigned"] = "same"
+    result: Literal["same", "bool", "unsigned", "real"] = "same"
     home: Literal["tc", "integer", "private"] = "tc"  # a private one has a wrapper or a parent
     aliases: tuple[str, ...] = ()
     uniform: str | None = None  # the row that takes over when the last argument is a scalar
@@ -41,6 +62,12 @@ class Op(NamedTuple):
     integer_errors: int = 0
     flops: tuple[int, int] = (1, 1)  # in 32 and 64 bits, counted in its body on ordinary arguments
     exact_flags: bool = False  # it is one IEEE operation, so the hardware's flags are its errors
+    on_complex: OnComplex | None = None  # if it has kernels for complex numbers
+    chooses: bool = False  # it returns one of its two arguments
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        return self.real_dtypes + COMPLEX * (self.on_complex is not None)
 
     @property
     def arity(self) -> int:
@@ -56,16 +83,40 @@ class Op(NamedTuple):
         return self.name if self.promotion in ("numpy", "logical") else None
 
     def possible_errors(self, dtype: str) -> int:
-        if dtype not in REAL:
+        if dtype in COMPLEX and self.on_complex:
+            return self.on_complex.errors
+        if dtype not in FLOAT:
             return self.integer_errors
-        return 0 if self.result == "bool" else self.errors
+        if self.result == "bool" or not self.errors:
+            return 0
+        return self.errors | RANGE * (dtype == "float16")
+
+    def has_exact_flags(self, dtype: str) -> bool:
+        """Whether the flags that the kernel sets, among its possible errors, are its errors."""
+        if dtype in COMPLEX and self.on_complex:
+            return self.exact_flags and not self.on_complex.selects
+        return dtype not in FLOAT or (self.exact_flags and dtype in REAL)
+
+    def cost_in(self, dtype: str) -> float:
+        if dtype in COMPLEX and self.on_complex:
+            return self.on_complex.cost
+        return 2 * (self.cost + 0.1) if dtype == "float16" else self.cost
+
+    def ulp_in(self, dtype: str) -> float:
+        return self.on_complex.ulp if dtype in COMPLEX and self.on_complex else self.ulp
+
+    def reverses(self, dtype: str) -> bool:
+        """Whether the body gets its arguments in reverse: of equal zeros, float16 keeps the first."""
+        return self.chooses and dtype == "float16"
 
     def signature(self, dtype: str) -> tuple[str, ...]:
         """Return the dtypes of the arguments, then of the result, of the kernel for `dtype`."""
         inputs = [dtype] * self.arity
         if self.promotion == "select":
             inputs[0] = "bool"
-        return (*inputs, {"same": dtype, "bool": "bool", "unsigned": "uint32"}[self.result])
+        real = dict(zip(COMPLEX, REAL, strict=True)).get(dtype, dtype)
+        results = {"same": dtype, "bool": "bool", "unsigned": "uint32", "real": real}
+        return (*inputs, results[self.result])
 
 
 _UNIT = (-1.0, 1.0)
@@ -75,28 +126,28 @@ _POSITIVE = (0.0, 100.0)
 # fmt: off
 SECTIONS: dict[str, tuple[Op, ...]] = {
     "Arithmetic": (
-        Op("add", "x1 x2", "Add the arguments.", NUMBER, exact_flags=True),
-        Op("subtract", "x1 x2", "Subtract `x2` from `x1`.", NUMBER, exact_flags=True),
-        Op("multiply", "x1 x2", "Multiply the arguments.", NUMBER, exact_flags=True),
-        Op("divide", "x1 x2", "Divide `x1` by `x2`.", cost=0.15, aliases=("true_divide",), exact_flags=True),
+        Op("add", "x1 x2", "Add the arguments.", NUMBER + BOOL, exact_flags=True, on_complex=_SUM),
+        Op("subtract", "x1 x2", "Subtract `x2` from `x1`.", NUMBER, exact_flags=True, on_complex=_SUM),
+        Op("multiply", "x1 x2", "Multiply the arguments.", NUMBER + BOOL, exact_flags=True, on_complex=_PRODUCT),
+        Op("divide", "x1 x2", "Divide `x1` by `x2`.", cost=0.15, aliases=("true_divide",), exact_flags=True, on_complex=_selecting(0.25)),
         Op("floor_divide", "x1 x2", "Divide and round toward minus infinity.", NUMBER, cost=1, integer_errors=DIVIDE | OVER, flops=(10, 10)),
         Op("remainder", "x1 x2", "The remainder of `floor_divide`, with the sign of `x2`.", NUMBER, cost=1, aliases=("mod",), errors=UNDER | INVALID, integer_errors=DIVIDE, flops=(4, 4)),
-        Op("negative", "x", "Flip the sign.", NUMBER, errors=0),
-        Op("abs", "x", "The absolute value.", NUMBER, aliases=("absolute",), errors=0),
+        Op("negative", "x", "Flip the sign.", NUMBER, errors=0, on_complex=OnComplex(by_parts=True)),
+        Op("abs", "x", "The absolute value.", NUMBER + BOOL, aliases=("absolute",), errors=0, result="real", on_complex=OnComplex(2, 0.15, RANGE)),
         Op("sign", "x", "-1, 0 or 1, by the sign; NaN for NaN.", NUMBER, errors=0),
         Op("copysign", "x1 x2", "The magnitude of `x1` with the sign of `x2`.", errors=0),
-        Op("square", "x", "Multiply each element by itself.", NUMBER, exact_flags=True),
-        Op("sqrt", "x", "The square root.", cost=0.2, domain=_POSITIVE, exact_flags=True),
+        Op("square", "x", "Multiply each element by itself.", NUMBER, exact_flags=True, on_complex=_PRODUCT),
+        Op("sqrt", "x", "The square root.", cost=0.2, domain=_POSITIVE, exact_flags=True, on_complex=_selecting(0.4, ulp=3)),
         Op("cbrt", "x", "The cube root.", ulp=1, cost=0.6, errors=UNDER, flops=(36, 42)),
-        Op("reciprocal", "x", "One divided by `x`.", cost=0.15, exact_flags=True),
+        Op("reciprocal", "x", "One divided by `x`.", cost=0.15, exact_flags=True, on_complex=_selecting(0.25)),
         Op("power", "x1 x2", "Raise `x1` to the power `x2`.", NUMBER, ulp=2, cost=1.5, domain=(0.0, 12.0), uniform="power_uniform", flops=(103, 121)),
         Op("power_uniform", "x1 x2", "`power` with one exponent for all elements.", REAL, "real", ulp=2, cost=0.2, home="private", flops=(2, 2)),
-        Op("minimum", "x1 x2", "The smaller argument; NaN if either is NaN.", NUMBER, errors=0),
-        Op("maximum", "x1 x2", "The larger argument; NaN if either is NaN.", NUMBER, errors=0),
-        Op("fmin", "x1 x2", "The smaller argument, ignoring a NaN.", NUMBER, errors=0),
-        Op("fmax", "x1 x2", "The larger argument, ignoring a NaN.", NUMBER, errors=0),
-        Op("clip", "a a_min a_max", "Limit `a` to an interval.", NUMBER, home="private", errors=0, flops=(2, 2)),
-        Op("where", "condition x y", "`x` where `condition` holds, else `y`.", NUMBER, "select", home="private", errors=0),
+        Op("minimum", "x1 x2", "The smaller argument; NaN if either is NaN.", NUMBER + BOOL, errors=0, chooses=True),
+        Op("maximum", "x1 x2", "The larger argument; NaN if either is NaN.", NUMBER + BOOL, errors=0, chooses=True),
+        Op("fmin", "x1 x2", "The smaller argument, ignoring a NaN.", NUMBER, errors=0, chooses=True),
+        Op("fmax", "x1 x2", "The larger argument, ignoring a NaN.", NUMBER, errors=0, chooses=True),
+        Op("clip", "a a_min a_max", "Limit `a` to an interval.", NUMBER + BOOL, home="private", errors=0, flops=(2, 2)),
+        Op("where", "condition x y", "`x` where `condition` holds, else `y`.", NUMBER + BOOL, "select", home="private", errors=0, on_complex=_EXACT),
         Op("floor", "x", "Round toward minus infinity.", errors=0),
         Op("ceil", "x", "Round toward plus infinity.", errors=0),
         Op("rint", "x", "Round to the nearest integer, ties to even.", errors=0),
@@ -104,14 +155,18 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("trunc", "x", "Round toward zero.", errors=0),
         Op("radians", "x", "Convert degrees to radians.", ulp=2, aliases=("deg2rad",), exact_flags=True),
         Op("degrees", "x", "Convert radians to degrees.", ulp=2, aliases=("rad2deg",), exact_flags=True),
-        Op("fma", "a b c", "``a * b + c`` with a single rounding.", (*NUMBER, "uint64"), "common", exact_flags=True, flops=(2, 2)),
+        Op("fma", "a b c", "``a * b + c`` with a single rounding.", (*REAL, *INTEGER), "common", exact_flags=True, flops=(2, 2)),
         Op("lerp", "a b t", "``a + t * (b - a)``, exactly `a` at 0 and `b` at 1.", REAL, "real", ulp=2, cost=0.2, flops=(4, 4)),
     ),
+    "Complex numbers": (
+        Op("conjugate", "x", "Flip the sign of the imaginary part.", NUMBER, aliases=("conj",), errors=0, on_complex=_EXACT),
+        Op("angle", "z", "The angle from the positive real axis, in radians.", FLOAT, "angle", ulp=2, cost=0.8, result="real", home="private", errors=0, flops=(32, 54), on_complex=OnComplex(2, 0.4)),
+    ),
     "Exponentials and logarithms": (
-        Op("exp", "x", "The exponential.", ulp=1, cost=0.25, errors=RANGE, flops=(20, 30)),
+        Op("exp", "x", "The exponential.", ulp=1, cost=0.25, errors=RANGE, flops=(20, 30), on_complex=_selecting(0.6, ulp=3)),
         Op("exp2", "x", "Two to the power `x`.", ulp=2, cost=0.25, errors=RANGE, flops=(27, 37)),
         Op("expm1", "x", "``exp(x) - 1``, accurate near zero.", ulp=2, cost=0.4, domain=_NEAR, errors=RANGE, flops=(45, 55)),
-        Op("log", "x", "The natural logarithm.", ulp=1, cost=0.3, domain=_POSITIVE, errors=DIVIDE | UNDER | INVALID, flops=(18, 26)),
+        Op("log", "x", "The natural logarithm.", ulp=1, cost=0.3, domain=_POSITIVE, errors=DIVIDE | UNDER | INVALID, flops=(18, 26), on_complex=_selecting(0.7, ulp=3)),
         Op("log2", "x", "The base-2 logarithm.", ulp=2, cost=0.35, domain=_POSITIVE, errors=DIVIDE | UNDER | INVALID, flops=(21, 29)),
         Op("log10", "x", "The base-10 logarithm.", ulp=2, cost=0.35, domain=_POSITIVE, errors=DIVIDE | UNDER | INVALID, flops=(23, 31)),
         Op("log1p", "x", "``log(1 + x)``, accurate near zero.", ulp=2, cost=0.5, domain=(-1.0, 4.0), errors=DIVIDE | UNDER | INVALID, flops=(26, 34)),
@@ -140,29 +195,29 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("expit", "x", "The logistic function, ``1 / (1 + exp(-x))``.", REAL, "scipy", ulp=2, cost=0.3, domain=(-40.0, 40.0), errors=UNDER, flops=(25, 35)),
     ),
     "Activations": (
-        Op("relu", "x", "``maximum(x, 0)``.", (*NUMBER, "uint64"), "common", errors=0),
+        Op("relu", "x", "``maximum(x, 0)``.", NUMBER, "common", errors=0),
         Op("leaky_relu", "x negative_slope", "`x` where positive, else a multiple of it.", REAL, "tuned", ulp=2, home="private", flops=(2, 2)),
         Op("elu", "x alpha", "`x` where positive, else ``alpha * expm1(x)``.", REAL, "tuned", ulp=4, cost=0.4, domain=_NEAR, home="private", flops=(23, 33)),
-        Op("selu", "x", "The self-normalising `elu`, with scale 1.0507 and alpha 1.6733.", REAL, "real", ulp=4, cost=0.4, domain=_NEAR, errors=RANGE, flops=(24, 34)),
-        Op("sigmoid", "x", "The logistic function, ``1 / (1 + exp(-x))``.", REAL, "real", ulp=2, cost=0.3, domain=(-40.0, 40.0), errors=UNDER, flops=(25, 35)),
-        Op("swish", "x", "``x * sigmoid(x)``.", REAL, "real", ulp=4, cost=0.3, domain=(-40.0, 40.0), aliases=("silu",), errors=UNDER, flops=(25, 35)),
-        Op("hardswish", "x", "``x * clip(x + 3, 0, 6) / 6``.", REAL, "real", ulp=4, cost=0.15, domain=(-4.0, 4.0), errors=UNDER, flops=(5, 5)),
-        Op("mish", "x", "``x * tanh(softplus(x))``.", REAL, "real", ulp=8, cost=0.5, domain=(-20.0, 20.0), errors=UNDER, flops=(27, 37)),
-        Op("softplus", "x", "``log(1 + exp(x))``.", REAL, "real", ulp=4, cost=0.7, domain=(-40.0, 40.0), errors=UNDER, flops=(44, 62)),
-        Op("gelu", "x", "``x * ndtr(x)``.", REAL, "real", ulp=4, cost=0.6, domain=(-15.0, 8.0), home="private", errors=UNDER, flops=(52, 96)),
-        Op("gelu_tanh", "x", "The tanh approximation of `gelu`.", REAL, "real", ulp=4, cost=0.4, domain=_NEAR, home="private", errors=UNDER, flops=(29, 39)),
+        Op("selu", "x", "The self-normalising `elu`, with scale 1.0507 and alpha 1.6733.", FLOAT, "real", ulp=4, cost=0.4, domain=_NEAR, errors=RANGE, flops=(24, 34)),
+        Op("sigmoid", "x", "The logistic function, ``1 / (1 + exp(-x))``.", FLOAT, "real", ulp=2, cost=0.3, domain=(-40.0, 40.0), errors=UNDER, flops=(25, 35)),
+        Op("swish", "x", "``x * sigmoid(x)``.", FLOAT, "real", ulp=4, cost=0.3, domain=(-40.0, 40.0), aliases=("silu",), errors=UNDER, flops=(25, 35)),
+        Op("hardswish", "x", "``x * clip(x + 3, 0, 6) / 6``.", FLOAT, "real", ulp=4, cost=0.15, domain=(-4.0, 4.0), errors=UNDER, flops=(5, 5)),
+        Op("mish", "x", "``x * tanh(softplus(x))``.", FLOAT, "real", ulp=8, cost=0.5, domain=(-20.0, 20.0), errors=UNDER, flops=(27, 37)),
+        Op("softplus", "x", "``log(1 + exp(x))``.", FLOAT, "real", ulp=4, cost=0.7, domain=(-40.0, 40.0), errors=UNDER, flops=(44, 62)),
+        Op("gelu", "x", "``x * ndtr(x)``.", FLOAT, "real", ulp=4, cost=0.6, domain=(-15.0, 8.0), home="private", errors=UNDER, flops=(52, 96)),
+        Op("gelu_tanh", "x", "The tanh approximation of `gelu`.", FLOAT, "real", ulp=4, cost=0.4, domain=_NEAR, home="private", errors=UNDER, flops=(29, 39)),
         Op("swiglu", "gate up", "``swish(gate) * up``, the gated unit of a feed-forward block.", REAL, "real", ulp=4, cost=0.35, domain=(-40.0, 40.0), home="private", flops=(26, 36)),
     ),
     "Comparisons and logic": (
-        Op("equal", "x1 x2", "Test ``x1 == x2``.", NUMBER, result="bool"),
-        Op("not_equal", "x1 x2", "Test ``x1 != x2``.", NUMBER, result="bool"),
-        Op("less", "x1 x2", "Test ``x1 < x2``.", NUMBER, result="bool"),
-        Op("less_equal", "x1 x2", "Test ``x1 <= x2``.", NUMBER, result="bool"),
-        Op("greater", "x1 x2", "Test ``x1 > x2``.", NUMBER, result="bool"),
-        Op("greater_equal", "x1 x2", "Test ``x1 >= x2``.", NUMBER, result="bool"),
-        Op("isnan", "x", "Test for NaN.", result="bool"),
-        Op("isinf", "x", "Test for an infinity of either sign.", result="bool"),
-        Op("isfinite", "x", "Test for neither an infinity nor NaN.", result="bool"),
+        Op("equal", "x1 x2", "Test ``x1 == x2``.", NUMBER + BOOL, result="bool", on_complex=_EXACT),
+        Op("not_equal", "x1 x2", "Test ``x1 != x2``.", NUMBER + BOOL, result="bool", on_complex=_EXACT),
+        Op("less", "x1 x2", "Test ``x1 < x2``.", NUMBER + BOOL, result="bool"),
+        Op("less_equal", "x1 x2", "Test ``x1 <= x2``.", NUMBER + BOOL, result="bool"),
+        Op("greater", "x1 x2", "Test ``x1 > x2``.", NUMBER + BOOL, result="bool"),
+        Op("greater_equal", "x1 x2", "Test ``x1 >= x2``.", NUMBER + BOOL, result="bool"),
+        Op("isnan", "x", "Test for NaN.", result="bool", on_complex=_EXACT),
+        Op("isinf", "x", "Test for an infinity of either sign.", result="bool", on_complex=_EXACT),
+        Op("isfinite", "x", "Test for neither an infinity nor NaN.", result="bool", on_complex=_EXACT),
         Op("logical_and", "x1 x2", "True where both arguments are nonzero.", BOOL, "logical"),
         Op("logical_or", "x1 x2", "True where either argument is nonzero.", BOOL, "logical"),
         Op("logical_not", "x", "True where `x` is zero.", BOOL, "logical"),

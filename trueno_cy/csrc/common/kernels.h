@@ -29,6 +29,7 @@ typedef void (*tc_convert)(char *to, const char *from, ptrdiff_t count);
 typedef struct {
     void (*gather)(char *packed, const tc_patch *from, int size);
     void (*scatter)(const char *packed, const tc_patch *to, int size);
+    // A complex number counts as its two parts.
     void (*swap_bytes)(char *to, const char *from, ptrdiff_t count, int size);
     void (*transpose)(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
                       ptrdiff_t rows, ptrdiff_t columns, int size);

@@ -1,9 +1,8 @@
 // Packing, unpacking, byte swaps and dtype conversions: plain loops that the compiler vectorises.
 #include <string.h>
 
-#include "common/float16.h"
-#include "common/float16_errors.h"
 #include "common/kernels.h"
+#include "halves.h"
 #include "transpose.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -41,6 +40,7 @@ INLINE void copy_patch(char *packed, const tc_patch *patch, int size, int inward
 
 INLINE void copy_any_size(char *packed, const tc_patch *patch, int size, int inward) {
     if (size == 8) copy_patch(packed, patch, 8, inward);
+    else if (size == 16) copy_patch(packed, patch, 16, inward);
     else if (size == 4) copy_patch(packed, patch, 4, inward);
     else if (size == 2) copy_patch(packed, patch, 2, inward);
     else copy_patch(packed, patch, 1, inward);
@@ -51,7 +51,8 @@ static void scatter(const char *packed, const tc_patch *to, int size) { copy_any
 
 static void transpose(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, ptrdiff_t rows,
                       ptrdiff_t columns, int size) {
-    if (size == 8) transpose_sized(to, to_stride, from, from_stride, rows, columns, 8);
+    if (size == 16) transpose_one_by_one(to, to_stride, from, from_stride, rows, columns, 16);
+    else if (size == 8) transpose_sized(to, to_stride, from, from_stride, rows, columns, 8);
     else if (size == 4) transpose_sized(to, to_stride, from, from_stride, rows, columns, 4);
     else if (size == 2) transpose_sized(to, to_stride, from, from_stride, rows, columns, 2);
     else transpose_sized(to, to_stride, from, from_stride, rows, columns, 1);
@@ -71,30 +72,39 @@ static void swap_bytes(char *restrict to, const char *restrict from, ptrdiff_t c
     else EACH_ELEMENT(uint16_t, uint16_t, __builtin_bswap16(x))
 }
 
-// The hardware's own conversions set these flags by themselves.
-static void flag_float16(const char *floats, ptrdiff_t count) {
-    int flags = 0;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        float x;
-        memcpy(&x, floats + i * sizeof x, sizeof x);
-        flags |= float16_errors(x);
-    }
-    tc_set_flags(flags);
-}
-
 // How a dtype's stored form becomes a number of C, and back.
 #define AS_IS(x) (x)
 #define TRUTH(x) ((x) != 0)
+#define EITHER_PART(z) (((z).re != 0) | ((z).im != 0))
 
-#define CONVERT(source, Source, decode, target, Target, encode)                                    \
-    static void source##_to_##target(char *restrict to, const char *restrict from, ptrdiff_t count) { \
-        EACH_ELEMENT(Source, Target, encode(decode(x)))                                            \
-        if ((int)TC_##target == TC_float16) flag_float16(from, count);                             \
+// The ways to convert. `Target` is the C type of a complex dtype's parts, and `encode` gives a float for float16.
+#define PLAIN(Source, decode, Target, encode) EACH_ELEMENT(Source, Target, encode(decode(x)))
+#define BY_PARTS(Source, decode, Target, encode) count *= 2; EACH_ELEMENT(Source, Target, x)
+#define WIDEN_HALVES(...) widen_halves(to, from, count);
+#define ROUND_TO_HALVES(...) round_to_halves(to, from, count);
+#define TO_COMPLEX(Source, decode, Target, encode)                                              \
+    for (ptrdiff_t i = 0; i < count; i++) {                                                     \
+        Source x;                                                                               \
+        memcpy(&x, from + i * sizeof x, sizeof x);                                              \
+        const Target re = (Target)decode(x), im = 0;                                            \
+        memcpy(to + 2 * i * sizeof re, &re, sizeof re), memcpy(to + (2 * i + 1) * sizeof im, &im, sizeof im); \
     }
+#define THROUGH_FLOATS(Source, decode, Target, encode)                                          \
+    char floats[4 * RUN], *halves = to;                                                         \
+    for (ptrdiff_t left = count; left > 0; left -= RUN, from += RUN * sizeof(Source), halves += 2 * RUN) { \
+        char *to = floats;                                                                      \
+        count = left < RUN ? left : RUN;                                                        \
+        EACH_ELEMENT(Source, float, encode(decode(x)))                                          \
+        round_to_halves(halves, floats, count);                                                 \
+    }
+enum { RUN = 512 };
+
+#define CONVERT(source, target, way, ...) \
+    static void source##_to_##target(char *restrict to, const char *restrict from, ptrdiff_t count) { way(__VA_ARGS__) }
 #include "conversions.inc"
 #undef CONVERT
 
-#define CONVERT(source, Source, decode, target, Target, encode) [TC_##source][TC_##target] = source##_to_##target,
+#define CONVERT(source, target, ...) [TC_##source][TC_##target] = source##_to_##target,
 const tc_copy_kernels TC_FOR_TARGET(tc_copy_kernels) = {gather, scatter, swap_bytes, transpose, {
 #include "conversions.inc"
 }};

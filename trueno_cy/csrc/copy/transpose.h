@@ -1,4 +1,4 @@
-// Transposition of elements of 1, 2, 4 or 8 bytes, in squares of 16-byte rows.
+// Transposition of elements of 1, 2, 4 or 8 bytes, in squares of 16-byte rows, and of larger ones one by one.
 #pragma once
 #include <stddef.h>
 #include <string.h>
@@ -125,6 +125,19 @@ TRANSPOSE_INLINE void interleave(char *restrict to, const char *restrict from, p
     }
 }
 
+TRANSPOSE_INLINE void transpose_one_by_one(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
+                                           ptrdiff_t from_stride, ptrdiff_t rows, ptrdiff_t columns, int size) {
+    // The inner loop goes the long way.
+    const int tall = rows >= columns;
+    const ptrdiff_t outer = tall ? columns : rows, inner = tall ? rows : columns;
+    const ptrdiff_t from_outer = tall ? size : from_stride, from_inner = tall ? from_stride : size;
+    const ptrdiff_t to_outer = tall ? to_stride : size, to_inner = tall ? size : to_stride;
+    for (ptrdiff_t i = 0; i < outer; i++, from += from_outer, to += to_outer) {
+        _Pragma("GCC unroll 4")
+        for (ptrdiff_t j = 0; j < inner; j++) memcpy(to + j * to_inner, from + j * from_inner, (size_t)size);
+    }
+}
+
 // `from` has `rows` rows of `columns` elements.
 TRANSPOSE_INLINE void transpose_sized(char *restrict to, ptrdiff_t to_stride, const char *restrict from,
                                       ptrdiff_t from_stride, ptrdiff_t rows, ptrdiff_t columns, int size) {
@@ -135,15 +148,5 @@ TRANSPOSE_INLINE void transpose_sized(char *restrict to, ptrdiff_t to_stride, co
     else if (rows == 3 && to_stride == 3 * size) interleave(to, from, from_stride, columns, 3, 1, size);
     else if (columns == 2 && from_stride == 2 * size) interleave(to, from, to_stride, rows, 2, 0, size);
     else if (rows == 2 && to_stride == 2 * size) interleave(to, from, from_stride, columns, 2, 1, size);
-    else {
-        // The inner loop goes the long way.
-        const int tall = rows >= columns;
-        const ptrdiff_t outer = tall ? columns : rows, inner = tall ? rows : columns;
-        const ptrdiff_t from_outer = tall ? size : from_stride, from_inner = tall ? from_stride : size;
-        const ptrdiff_t to_outer = tall ? to_stride : size, to_inner = tall ? size : to_stride;
-        for (ptrdiff_t i = 0; i < outer; i++, from += from_outer, to += to_outer) {
-            _Pragma("GCC unroll 4")
-            for (ptrdiff_t j = 0; j < inner; j++) memcpy(to + j * to_inner, from + j * from_inner, (size_t)size);
-        }
-    }
+    else transpose_one_by_one(to, to_stride, from, from_stride, rows, columns, size);
 }

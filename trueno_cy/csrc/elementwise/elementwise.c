@@ -1,20 +1,20 @@
 // The elementwise kernels of one dtype: a loop around each body that the operation table lists.
+// The header for the kind of dtype defines that LOOP, and the WIDTH of its steps in elements.
 #include "common/kernels.h"
-#include "operands.h"
-#include TC_MATH_HEADER
-#include "../math/flagged.h"
 
-#define WIDTH(kind) (VECTOR_BYTES / SIZE_##kind)
+#if defined(TC_COMPLEX)
+#include "complex_loop.h"
+#elif !defined(TC_ELEMENT_BITS)
+#include "vector_loop.h"
+#elif TC_REAL
+#include "float16_loop.h"
+#else
+#include "packed_loop.h"
+#endif
 
-#define MAP(row, name, arity, first, kind, result)                                           \
-    static void map_##name(const char *const inputs[], const ptrdiff_t advances[], char *out, \
-                           size_t steps) {                                                   \
-        const char *a = inputs[0], *b = inputs[1], *c = inputs[2];                           \
-        const ptrdiff_t next_a = advances[0], next_b = advances[1], next_c = advances[2];    \
-        for (; steps; steps--, a += next_a, b += next_b, c += next_c) {                      \
-            STORE_##result(out, op_##name(ARGUMENTS_##arity(first, kind)));                  \
-            out += WIDTH(kind) * SIZE_##result;                                              \
-        }                                                                                    \
+#define MAP(row, name, ...)                                                                                  \
+    static void map_##name(const char *const inputs[], const ptrdiff_t advances[], char *out, size_t steps) { \
+        LOOP(row, name, __VA_ARGS__)                                                                         \
     }
 #include TC_MAP_LIST
 #undef MAP

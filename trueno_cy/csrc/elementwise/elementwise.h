@@ -6,13 +6,34 @@
 
 typedef struct { _Alignas(64) char bytes[TC_MAX_VECTOR_BYTES]; } tc_vector_buffer;
 
+// An element, repeated over as many bytes as the largest one has.
+typedef uint64_t tc_pattern __attribute__((vector_size(TC_LARGEST_SIZE)));
+
+static inline tc_pattern tc_pattern_of(const char *element, int size) {
+    uint64_t first, second;
+    uint32_t word;
+    uint16_t half;
+    if (size == 8) memcpy(&first, element, 8), second = first;
+    else if (size == 4) memcpy(&word, element, 4), first = second = word * UINT64_C(0x100000001);
+    else if (size == 16) memcpy(&first, element, 8), memcpy(&second, element + 8, 8);
+    else if (size == 2) memcpy(&half, element, 2), first = second = half * UINT64_C(0x1000100010001);
+    else first = second = (uint8_t)*element * UINT64_C(0x0101010101010101);
+    return (tc_pattern){first, second};
+}
+
+// Repeats the first element from `count` up to `padded`, which keeps the kernels to the paths that the data takes anyway.
+static inline void tc_pad(char *elements, ptrdiff_t count, ptrdiff_t padded, int size) {
+    const tc_pattern pattern = tc_pattern_of(elements, size);
+    char *start = elements + count * size, *place = elements + padded * size;
+    for (; place - start >= 32; place -= 32) memcpy(place - 16, &pattern, 16), memcpy(place - 32, &pattern, 16);
+    for (; place - start >= 16; place -= 16) memcpy(place - 16, &pattern, 16);
+    if (place - start >= 8) place -= 8, memcpy(place, &pattern, 8);
+    if (place > start) memcpy(start, &pattern, (size_t)(place - start));
+}
+
 static inline void tc_fill_vector(tc_vector_buffer *buffer, const char *element, int size) {
-    uint64_t pattern;
-    uint32_t half;
-    if (size == 8) memcpy(&pattern, element, 8);
-    else if (size == 4) memcpy(&half, element, 4), pattern = half * UINT64_C(0x100000001);
-    else pattern = (uint8_t)*element * UINT64_C(0x0101010101010101);
-    for (int i = 0; i < TC_MAX_VECTOR_BYTES; i += 8) memcpy(buffer->bytes + i, &pattern, 8);
+    const tc_pattern pattern = tc_pattern_of(element, size);
+    for (int i = 0; i < TC_MAX_VECTOR_BYTES; i += 16) memcpy(buffer->bytes + i, &pattern, 16);
 }
 
 typedef struct {
@@ -34,8 +55,7 @@ static inline void tc_elementwise_whole(const tc_elementwise_kernel *kernel, con
     kernel->run(inputs, advances, out, (size_t)count >> __builtin_ctz(kernel->width));
 }
 
-// Less than a vector goes through buffers. Padding with a real element keeps to the paths that
-// the data takes anyway.
+// Less than a vector goes through buffers, which are padded with a real element.
 static inline void tc_elementwise_part(const tc_elementwise_call *call, ptrdiff_t first, ptrdiff_t count) {
     tc_vector_buffer padded[TC_MAX_INPUTS], result;
     const char *inputs[TC_MAX_INPUTS];

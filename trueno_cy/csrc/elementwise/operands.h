@@ -18,3 +18,12 @@
 #define ARGUMENTS_1(first, kind) LOAD_##first(a)
 #define ARGUMENTS_2(first, kind) LOAD_##first(a), LOAD_##kind(b)
 #define ARGUMENTS_3(first, kind) LOAD_##first(a), LOAD_##kind(b), LOAD_##kind(c)
+
+// A statement for each step, in which a, b, c and `out` are the places of its elements.
+#define EACH_STEP(out_bytes, ...)                                                     \
+    const char *a = inputs[0], *b = inputs[1], *c = inputs[2];                        \
+    const ptrdiff_t next_a = advances[0], next_b = advances[1], next_c = advances[2]; \
+    for (; steps; steps--, a += next_a, b += next_b, c += next_c, out += (out_bytes)) { __VA_ARGS__; }
+
+#define LOOP_OF_VECTORS(body, arity, first, kind, result) \
+    EACH_STEP(WIDTH(kind) * SIZE_##result, STORE_##result(out, body(ARGUMENTS_##arity(first, kind))))

@@ -4,6 +4,7 @@ TC_INLINE vf op_subtract(vf a, vf b) { return v_sub(a, b); }
 TC_INLINE vf op_multiply(vf a, vf b) { return v_mul(a, b); }
 TC_INLINE vf op_divide(vf a, vf b) { return v_div(a, b); }
 TC_INLINE vf op_negative(vf x) { return v_neg(x); }
+TC_INLINE vf op_conjugate(vf x) { return x; }
 TC_INLINE vf op_abs(vf x) { return v_abs(x); }
 TC_INLINE vf op_copysign(vf a, vf b) { return v_copysign(a, b); }
 TC_INLINE vf op_square(vf x) { return v_mul(x, x); }

@@ -61,6 +61,14 @@ TC_TABLE real TAN_POLY[] = {
     0x1.555562p-2, 0x1.110d1p-3, 0x1.baf394p-5, 0x1.5bafcep-6,
     0x1.6870dep-7, -0x1.04f908p-13, 0x1.25e4ccp-8,
 };
+// Adds a relative error of 2**-32.5.
+TC_TABLE real NEAR_SIN_POLY[] = {
+    -0x1.555556p-3, 0x1.111172p-7, -0x1.a056a2p-13, 0x1.7b5878p-19,
+};
+// Adds a relative error of 2**-32.7.
+TC_TABLE real NEAR_COS_POLY[] = {
+    0x1.55554ap-5, -0x1.6c0c14p-10, 0x1.99de68p-16,
+};
 // Adds a relative error of 2**-27.6.
 TC_TABLE real ASIN_POLY[] = {
     0x1.5555c8p-3, 0x1.330204p-4, 0x1.747bb8p-5, 0x1.8c3e5p-6,
@@ -134,6 +142,16 @@ TC_TABLE real TAN_POLY[] = {
     0x1.226e3a2f805edp-7, 0x1.d6d2f4b638ab9p-9, 0x1.7db0d9114175bp-10, 0x1.34c31b6eaa2f8p-11,
     0x1.fecb8c6ed0882p-13, 0x1.607064af7139ap-14, 0x1.16640911d7d11p-14, -0x1.9c27d942a854ap-16,
     0x1.908b1431bd524p-15, -0x1.8fe5a6c328b64p-16, 0x1.458978a9ef992p-17,
+};
+// Adds a relative error of 2**-63.2.
+TC_TABLE real NEAR_SIN_POLY[] = {
+    -0x1.5555555555555p-3, 0x1.1111111111068p-7, -0x1.a01a019ffe08bp-13, 0x1.71de3a332c235p-19,
+    -0x1.ae642b9921f34p-26, 0x1.610939ffe4a3dp-33, -0x1.9fb66d3b73afcp-41,
+};
+// Adds a relative error of 2**-63.9.
+TC_TABLE real NEAR_COS_POLY[] = {
+    0x1.555555555554bp-5, -0x1.6c16c16c15015p-10, 0x1.a01a019c8f255p-16, -0x1.27e4f7f19161p-22,
+    0x1.1ee9dbcf13f39p-29, -0x1.8fa68496e08fcp-37,
 };
 // Adds a relative error of 2**-55.9.
 TC_TABLE real ASIN_POLY[] = {

@@ -17,6 +17,7 @@ TC_INLINE vi op_multiply(vi a, vi b) { return i_mul(a, b); }
 TC_INLINE vi op_square(vi x) { return i_mul(x, x); }
 TC_INLINE vi op_fma(vi a, vi b, vi c) { return i_add(i_mul(a, b), c); }
 TC_INLINE vi op_negative(vi x) { return i_sub(KI(0), x); }
+TC_INLINE vi op_conjugate(vi x) { return x; }
 TC_INLINE vi op_abs(vi x) { return i_select(is_negative(x), op_negative(x), x); }
 TC_INLINE vi op_sign(vi x) { return i_select(is_negative(x), ALL_ONES, i_select(is_zero(x), x, KI(1))); }
 TC_INLINE vi op_minimum(vi a, vi b) { return i_select(i_lt(a, b), a, b); }
@@ -62,7 +63,7 @@ TC_INLINE vi truncated_quotient(vi a, vi b) {
     TC_KEEP_LOOP
     for (int lane = 0; lane < LANES; lane++) {
         signed_word x = (signed_word)top[lane], y = (signed_word)bottom[lane];
-        if (TC_BITS == 64) top[lane] = (word)(x / y);
+        if (TC_BITS == 64) top[lane] = TC_SIGNED ? (word)(x / y) : top[lane] / bottom[lane];
         else if (TC_SIGNED) top[lane] = (word)(signed_word)((double)x / (double)y);
         else top[lane] = (word)((double)top[lane] / (double)bottom[lane]);
     }

@@ -51,3 +51,5 @@ TC_INLINE vf op_arctan2(vf y, vf x) {
     vf factor = flip_sign(v_select(steep, K(-1), K(1)), sign_bit(x));
     return v_copysign(from_quarter(quarters, factor, small_arctangent(t)), y);
 }
+
+TC_INLINE vf op_angle(vf x) { return op_arctan2(K(0), x); }

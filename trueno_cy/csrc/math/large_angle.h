@@ -44,20 +44,60 @@ TC_OUTLINE lane_angle reduce_lane(real angle, int quarters, int halvings) {
 // Up to here, three terms of pi leave the reduced angle accurate.
 #define ANGLE_ORDINARY BY_WIDTH(0x1p16, 0x1p24)
 
-// Only the lowest bit of `count` is meaningful.
+// Only as many low bits of `count` are meaningful as count the periods of one turn.
 typedef struct { wide rest; vi count; } reduced_angle;
 
-// Redoes the lanes of `reduced` whose angle is large. An infinite one is NaN already.
-TC_OUTLINE reduced_angle reduce_large_lanes(vf angle, reduced_angle reduced, int quarters, int halvings) {
+#if TC_BITS == 32 && LANES > 1 && !defined(NATIVE_LACKS_FMA)
+// Up to here, two doubles of pi give what `reduce_lane` does, in a loop that the compiler vectorises.
+#define ANGLE_MIDDLING 0x1p40
+// Above this the first count may be off by one, which the rest then shows.
+#define COUNT_CERTAIN 0x1p24
+
+TC_INLINE reduced_angle reduce_in_doubles(vf angle, reduced_angle reduced, int quarters, int halvings, int checks_count) {
+    const double unit = 0x1p-50 / (1 << halvings), rounder = 0x1.8p52, offset = quarters * 0.25 * (1 << halvings);
+    const double period = (double)(QUARTER_PI_BITS[0] >> 11) * unit, inverse = 1 / period;
+    const double period_lo = (double)(QUARTER_PI_BITS[0] << 53 | QUARTER_PI_BITS[1] >> 11) * 0x1p-64 * unit;
+    real angles[LANES], hi[LANES], lo[LANES];
+    word counts[LANES];
+    v_store(angles, angle);
+    TC_KEEP_LOOP
+    for (int lane = 0; lane < LANES; lane++) {
+        double x = angles[lane], rounded = __builtin_fma(x, inverse, offset) + rounder, n = offset - (rounded - rounder);
+        if (checks_count) rounded += __builtin_fma(n, period_lo, __builtin_fma(n, period, x)) * inverse;
+        n = offset - (rounded - rounder);
+        double rest = __builtin_fma(n, period, x);
+        uint64_t bits;
+        memcpy(&bits, &rounded, sizeof bits);
+        hi[lane] = (real)__builtin_fma(n, period_lo, rest), counts[lane] = (word)bits;
+        lo[lane] = (real)__builtin_fma(n, period_lo, rest - hi[lane]);
+    }
+    vm large = v_gt(angle, K(ANGLE_ORDINARY));
+    reduced_angle result = {wide_select(large, wide_of(v_load(hi), v_load(lo)), reduced.rest), i_select(large, i_load(counts), reduced.count)};
+    return result;
+}
+#else
+#define ANGLE_MIDDLING ANGLE_ORDINARY
+#endif
+
+TC_OUTLINE reduced_angle reduce_huge_lanes(vf angle, reduced_angle reduced, int quarters, int halvings) {
     real angles[LANES], hi[LANES], lo[LANES];
     word counts[LANES];
     v_store(angles, angle), v_store(hi, reduced.rest.hi), v_store(lo, reduced.rest.lo);
     i_store(counts, reduced.count);
     for (int lane = 0; lane < LANES; lane++) {
-        if (!(angles[lane] > (real)ANGLE_ORDINARY && angles[lane] <= (real)REAL_MAX)) continue;
+        if (!(angles[lane] > (real)ANGLE_MIDDLING && angles[lane] <= (real)REAL_MAX)) continue;
         lane_angle exact = reduce_lane(angles[lane], quarters, halvings);
         hi[lane] = exact.hi, lo[lane] = exact.lo, counts[lane] = exact.count;
     }
     reduced_angle result = {wide_of(v_load(hi), v_load(lo)), i_load(counts)};
     return result;
+}
+
+// Redoes the lanes of `reduced` whose angle is large. An infinite one gives NaN.
+TC_INLINE reduced_angle reduce_large_lanes(vf angle, reduced_angle reduced, int quarters, int halvings) {
+#ifdef COUNT_CERTAIN
+    if (!m_any(v_gt(angle, K(COUNT_CERTAIN)))) return reduce_in_doubles(angle, reduced, quarters, halvings, 0);
+    reduced = reduce_in_doubles(angle, reduced, quarters, halvings, 1);
+#endif
+    return m_any(v_gt(angle, K(ANGLE_MIDDLING))) ? reduce_huge_lanes(angle, reduced, quarters, halvings) : reduced;
 }

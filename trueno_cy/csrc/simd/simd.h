@@ -4,6 +4,8 @@
 // one vector, so that each step of a long dependent chain has independent work beside it.
 //
 //   vf  reals    vi  integers of the same width, which wrap    vm  one truth value per lane
+//
+// A source may ask for at most two registers with TC_HALF_UNROLL, or for plain C with TC_ONE_LANE.
 #ifndef TC_EVERY_DTYPE
 #pragma once
 #endif
@@ -12,6 +14,8 @@
 
 #if defined(TC_TARGET_cuda)
 #include "cuda.h"
+#elif defined(TC_TARGET_scalar) || defined(TC_ONE_LANE)
+#include "scalar.h"
 #elif defined(TC_TARGET_avx512)
 #include "avx512.h"
 #elif defined(TC_TARGET_avx2)
@@ -20,10 +24,13 @@
 #include "sse2.h"
 #elif defined(TC_TARGET_neon)
 #include "neon.h"
-#elif defined(TC_TARGET_scalar)
-#include "scalar.h"
 #else
 #error "define one TC_TARGET_<name>"
+#endif
+
+#if defined(TC_HALF_UNROLL) && UNROLL > 1
+#undef UNROLL
+#define UNROLL 2
 #endif
 
 typedef struct { nf part[UNROLL]; } vf;

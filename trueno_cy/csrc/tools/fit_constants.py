@@ -71,6 +71,15 @@ def polynomials(c: dict[str, Real]) -> Iterator[Polynomial]:
     # The multiple of pi is picked with a rounded 1 / pi, so the rest may overshoot.
     yield odd_series("SIN_POLY", (4, 8), mp.pi / 2 + c["overshoot"], mp.sin)
     yield odd_series("TAN_POLY", (7, 15), mp.pi / 4 + c["overshoot"], mp.tan)
+    eighth = mp.pi / 4 + c["overshoot"]
+    yield odd_series("NEAR_SIN_POLY", (4, 7), eighth, mp.sin)
+    yield Polynomial(
+        "NEAR_COS_POLY",
+        (3, 6),
+        (0, eighth**2),
+        lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2,
+        lambda z: z**2 / mp.cos(mp.sqrt(z)),
+    )
     yield odd_series("ASIN_POLY", (5, 12), mp.mpf(0.5), mp.asin)
     yield odd_series("ATAN_POLY", (9, 20), mp.mpf(1), mp.atan)
 

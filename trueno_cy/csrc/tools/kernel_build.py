@@ -4,6 +4,7 @@
 """
 
 import ast
+import functools
 import itertools
 import os
 import re
@@ -50,9 +51,9 @@ _SANITIZED_KERNELS = [
     "-fno-sanitize-address-use-after-scope",
 ]
 
-KERNEL_DTYPES: list[str] = _DTYPES["KERNEL_DTYPES"]
-# What decodes and encodes the dtypes that C cannot use as they are stored.
-_CODECS = {"bool": ("TRUTH", "TRUTH"), "float16": ("from_float16", "to_float16")}
+_C_TYPES: dict[str, str] = _DTYPES["C_TYPES"]
+# What makes a number of C from the dtypes that are not stored as one.
+_DECODERS = {"bool": "TRUTH", "float16": "from_float16"}
 
 
 class Family(NamedTuple):
@@ -76,7 +77,7 @@ def _declared_families() -> Iterator[tuple[str, Family]]:
 
 
 FAMILIES = dict(_declared_families())
-_ELEMENTWISE = Family(KERNEL_DTYPES, vectorised=[name for name in KERNEL_DTYPES if "int" in name])
+_ELEMENTWISE = Family(list(_C_TYPES), [name for name in _C_TYPES if "int" in name] + ["float16"])
 
 
 class Unit(NamedTuple):
@@ -111,36 +112,58 @@ def with_ccache(compiler: Sequence[str]) -> list[str]:
     return ["ccache", *_without_ccache(compiler)] if shutil.which("ccache") else list(compiler)
 
 
+@functools.cache
 def operations() -> list[Any]:
     return list(runpy.run_path(str(CSRC.parent / "_ops" / "elementwise" / "table.py"))["ROWS"])
 
 
-def _kind(dtype: str) -> str:
-    return "bools" if dtype == "bool" else "real" if "float" in dtype else "integer"
+def _kinds(op: Any, dtype: str) -> Iterator[str]:
+    """Say how the kernel loads each argument and stores the result: see `elementwise/*_loop.h`."""
+    kind = "bools" if dtype == "bool" else "real" if "float" in dtype else "integer"
+    kind = "half" if dtype == "float16" else "narrow" if dtype in _DTYPES["PACKED_DTYPES"] else kind
+    for place, name in enumerate(op.signature(dtype)):
+        if "complex" not in dtype:
+            yield "mask" if name == "bool" != dtype else "reversed" if op.reverses(dtype) else kind
+        elif name != dtype:
+            yield "truths" if name == "bool" else "part"
+        elif op.on_complex.by_parts:
+            yield "pairs"
+        else:
+            yield "flagged" if place == op.arity and op.on_complex.selects else "complex"
 
 
 def _map_list(dtype: str) -> Iterator[str]:
-    kind = _kind(dtype)
     for row, op in enumerate(operations()):
         if dtype in op.dtypes:
-            first, *_, result = (
-                "mask" if t == "bool" != dtype else kind for t in op.signature(dtype)
-            )
-            yield f"MAP({row}, {op.name}, {op.arity}, {first}, {kind}, {result})"
+            *inputs, result = _kinds(op, dtype)
+            yield f"MAP({row}, {op.name}, {op.arity}, {inputs[0]}, {inputs[-1]}, {result})"
+
+
+def _conversion(source: str, target: str) -> tuple[str, ...] | None:
+    """Return the last arguments of a CONVERT in `copy.c`."""
+    stored, decode = _C_TYPES[source], _DECODERS.get(source, "AS_IS")
+    part = _C_TYPES[_DTYPES["COMPUTED_IN"].get(target, target)]
+    if "complex" in source and "complex" in target:
+        return "BY_PARTS", _C_TYPES[_DTYPES["COMPUTED_IN"][source]], decode, part, "AS_IS"
+    if target == "bool":
+        return "PLAIN", stored, "EITHER_PART" if "complex" in source else decode, part, "TRUTH"
+    # NumPy warns of dropping an imaginary part, and C leaves float to integer undefined.
+    if "complex" in source or ("float" in source and "int" in target):
+        return None
+    if "complex" in target:
+        return "TO_COMPLEX", stored, decode, part, "AS_IS"
+    if {source, target} == {"float16", "float32"}:
+        return ("WIDEN_HALVES" if source == "float16" else "ROUND_TO_HALVES",)
+    if target == "float16":
+        encode = "rounded_to_odd" if source == "float64" else "AS_IS"
+        return "THROUGH_FLOATS", stored, decode, part, encode
+    return "PLAIN", stored, decode, _C_TYPES[target], "AS_IS"
 
 
 def _conversion_list() -> Iterator[str]:
-    for source, source_type in _DTYPES["C_TYPES"].items():
-        for target, target_type in _DTYPES["C_TYPES"].items():
-            # C leaves float to integer undefined, and float16 is reached from float32 alone.
-            undefined = "float" in source and "int" in target
-            rounds_twice = target == "float16" and source != "float32"
-            needed = source != target and (source in KERNEL_DTYPES or target in KERNEL_DTYPES)
-            if needed and not undefined and not rounds_twice:
-                decode = _CODECS[source][0] if source in _CODECS else "AS_IS"
-                encode = _CODECS[target][1] if target in _CODECS else "AS_IS"
-                fields = (source, source_type, decode, target, target_type, encode)
-                yield f"CONVERT({', '.join(fields)})"
+    for source, target in itertools.permutations(_C_TYPES, 2):
+        if fields := _conversion(source, target):
+            yield f"CONVERT({', '.join((source, target, *fields))})"
 
 
 def _family_list() -> Iterator[str]:
@@ -151,7 +174,7 @@ def _family_list() -> Iterator[str]:
 def write_lists(folder: Path) -> None:
     """Write the instantiation lists, leaving unchanged ones with their old dates."""
     folder.mkdir(parents=True, exist_ok=True)
-    lists = {f"map_{dtype}.inc": _map_list(dtype) for dtype in KERNEL_DTYPES}
+    lists = {f"map_{dtype}.inc": _map_list(dtype) for dtype in _C_TYPES}
     lists |= {"conversions.inc": _conversion_list(), "families.inc": _family_list()}
     for name, lines in lists.items():
         path, text = folder / name, "\n".join(lines) + "\n"
@@ -184,7 +207,8 @@ def units(targets: Sequence[str]) -> Iterator[Unit]:
     yield from _instances("kernels", "elementwise", _ELEMENTWISE, targets)
     for target in targets:
         flags, index = _target_flags(target), list(TARGET_FLAGS).index(target)
-        yield Unit("kernels", f"copy_{target}", "copy", ["-O3", *flags])
+        halves = ["-mf16c"] * ("-mavx2" in flags)  # no CPU has AVX2 without it
+        yield Unit("kernels", f"copy_{target}", "copy", ["-O3", *flags, *halves])
         listed = [_instance_list(_ELEMENTWISE, [target]), f"-DTC_TARGET_INDEX={index}"]
         yield Unit("kernels", f"table_{target}", "table", flags + listed)
     absent = [f"-DTC_WITHOUT_{target}" for target in TARGET_FLAGS if target not in targets]

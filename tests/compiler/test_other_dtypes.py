@@ -1,0 +1,86 @@
+"""Complex numbers, narrow integers and float16 in fused passes."""
+
+import numpy as np
+import pytest
+
+import trueno_cy as tc
+from tests.compiler.fusing import either_way, heading, peak_bytes  # noqa: F401
+from tests.drop_in.recording import outcome_of
+from tests.support.bits import assert_same_bits
+
+
+def noise(count, dtype):
+    """Whole numbers, whose products do not depend on how NumPy's CPU rounds."""
+    re, im = np.random.default_rng(count).integers(0, 100, (2, count))
+    return (re + 1j * im if np.dtype(dtype).kind == "c" else re).astype(dtype)
+
+
+def kick(psi, potential):
+    psi *= np.exp(1j * 0.02 * (0.5 * np.abs(psi) ** 2 + potential))
+
+
+def test_a_split_step_makes_no_temporaries():
+    psi, potential = noise(400_000, complex) / 100, noise(400_000, float)
+    expected, fused = psi.copy(), tc.fuse(kick)
+    kick(expected, potential)
+    fused(psi, potential)
+    np.testing.assert_allclose(psi, expected, 1e-14)
+    assert peak_bytes(fused, psi, potential) < potential.nbytes / 4
+    assert heading(kick, psi, potential).startswith("1 pass")
+
+
+def edit(z):
+    w = np.zeros(z.shape, z.dtype)
+    w[1:] = 2 - 1j
+    w[z.real > 50] = 1j
+    w.imag[::2] += np.real(z)[::2]
+    w += z.conj() * np.complex128(3j)
+    return w + z[0]
+
+
+def blend(a):
+    b = (a.astype(np.uint16) * 77 + a[::-1] * 3) >> 2
+    a = a * a - 5
+    a += b
+    return np.where(a > 9, a // 3, ~a)
+
+
+FUNCTIONS = [
+    (edit, "FD"),
+    (lambda z: np.where(z == z[::-1], 1j, -z * z.imag) - z**2, "FD"),
+    (lambda x: (x + 1j) * np.conj(x.astype(np.complex64)), "?bHlefdD"),
+    (blend, "BH"),
+    (lambda a: np.clip(abs(a - 50) * 3, 2, 99) % 7 << 5, "bBhHL"),
+    (lambda x: np.sqrt(x / 7) * 0.1 + x**2 - np.maximum(x, x[0]), "e"),
+    (lambda x: ((x > 9) == (x > 50)) + (x > 70) * (x < 80), "B"),
+]
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(("function", "dtypes"), FUNCTIONS)
+def test_numpys_bits(function, dtypes, cpu_backend):
+    for x in (noise(count, dtype) for count in (3, 100, 5003) for dtype in dtypes):
+        assert_same_bits(tc.fuse(function)(x), function(x), [x])
+
+
+@pytest.mark.parametrize(("function", "dtypes"), FUNCTIONS[1:])
+def test_one_pass(function, dtypes):
+    assert heading(function, noise(5003, dtypes[-1])).startswith("1 pass")
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [
+        (lambda x: x * 1000 * 1000 + 1, "e"),
+        (lambda x: (x * 1e6).astype(np.float16), "d"),
+        (lambda x: (x + 1) // (x - x), "B"),
+        (lambda z: np.log(z * 0) + 1 / (z - z), "D"),
+        (lambda z: (z * 1e300).astype(np.complex64), "D"),
+        (lambda z: z.astype(float), "F"),
+    ],
+)
+def test_numpys_warnings(function, dtype):
+    for x in (noise(count, dtype) for count in (5, 3000)):
+        expected = outcome_of(function, x)[1]
+        assert outcome_of(tc.fuse(function), x)[1] == expected != []
