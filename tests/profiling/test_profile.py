@@ -163,11 +163,11 @@ def test_fallbacks_are_listed_with_their_lines():
     with tc.profile() as profiler:
         for _ in range(2):
             tc.multiply(X, 1j)
-        tnp.add.reduce(X)
+        tnp.fmax.reduce(X)
         tc.nonzero(X.astype(object))
     assert notes(profiler, "fallbacks", "name", "detail", "count", "filename", "lineno") == [
         ("multiply", "no kernel for float32, complex128", 2, __file__, line + 3),
-        ("add", "the reduce method", 1, __file__, line + 4),
+        ("fmax", "the reduce method", 1, __file__, line + 4),
         ("nonzero", "no kernel for object", 1, __file__, line + 5),
     ]
     assert notes(profiler, "fallbacks", "source")[0] == ("tc.multiply(X, 1j)",)
