@@ -32,9 +32,15 @@ cdef struct Call:
     ptrdiff_t advances[TC_MAX_INPUTS]
 
 
+# Writes some elements of an array, counted in C order, and nothing beyond them.
+ctypedef void (*Gather)(const void* context, char* out, Py_ssize_t first, Py_ssize_t count) noexcept nogil
+
+
 cdef struct Step:
     Call call  # with no kernel, the step converts, or else copies or fills; in a single operation, swaps bytes
     tc_convert convert
+    Gather gather  # unless NULL, the step has no source. Only a loop in C order may have one.
+    const void* context
     unsigned uniform  # a bit for each source that is a constant
     int target, size
     int row, dtype, result_dtype

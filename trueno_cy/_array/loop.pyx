@@ -435,6 +435,9 @@ cdef inline void run_step(const Step* step, const Worker* worker, char* out) noe
     cdef Py_ssize_t count = worker.count if step.is_final else worker.padded
     if step.call.kernel != NULL:
         run_call(&step.call, worker, out)
+    elif step.gather != NULL:
+        step.gather(step.context, out, worker.first, worker.count)
+        pad(out, worker.count, count, step.size)
     elif step.convert != NULL:
         step.convert(out, source, count)
     elif step.uniform:

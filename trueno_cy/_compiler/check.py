@@ -63,6 +63,8 @@ def _operate(value: Value, operands: list[Any]) -> tuple[Any, str | None]:
     if value.name == "roll":
         array, shifts = value.detail
         return np.roll(array, shifts, tuple(range(array.ndim))), None
+    if value.name == "take":
+        return value.detail[0][value.detail[1]], None
     if value.detail is None:
         return operands[0].astype(value.dtype), None
     ours, op = value.detail.run(operands, None), ROWS[value.detail.row]

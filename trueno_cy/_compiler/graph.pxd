@@ -2,6 +2,7 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
+from trueno_cy._array.arrays cimport Array
 from trueno_cy._ops.reduce.driver cimport ReductionKernel
 from trueno_cy._runtime.kernels cimport Target
 
@@ -24,7 +25,7 @@ cdef class Graph:
     cdef Pass current
     cdef Origin origin
     cdef int64_t epoch, serial, marks
-    cdef bint has_waiting_writes
+    cdef bint has_waiting_writes, has_gathers
     cdef Py_ssize_t pinned_bytes
     cdef Py_ssize_t immediate_bytes  # up to here an operation does not wait, since a pass would not pay
     cdef double allowance  # the elements that may still be worked on, where the work may be in vain
@@ -35,9 +36,11 @@ cdef class Graph:
 
     cdef int add(self, Node node, str name) except -1
     cdef int store(self, Node node) except -1
+    cdef int store_gathers(self, const Array* overlapping) except -1
     cdef int store_value(self, Value* value) except -1
     cdef int flush(self, Node spared=*) except -1
     cdef bint write(self, Node target, Node source) except -1
+    cdef bint write_a_copy(self, Node target, Node source) except -1
     cdef bint send(self, Node source, Node target) except -1
     cdef bint write_later(self, Node whole, Node target, Node source) except -1
     cdef bint take_over(self, int output) noexcept

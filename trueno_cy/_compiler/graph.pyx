@@ -23,7 +23,7 @@ cimport numpy as cnp
 from .buffers cimport new_buffer
 from .site cimport note_work
 from .values cimport (
-    CAST, CONSTANT, GROUP, MOST_AXES, NODE, ROLL, SPENT, STORED, Group, allocate, array_of, describe_node, has_shape,
+    CAST, CONSTANT, GATHER, GROUP, MOST_AXES, NODE, ROLL, SPENT, STORED, Group, allocate, array_of, describe_node, has_shape,
     is_pending, new_node, release_operands, shape_like, use,
 )
 
@@ -99,6 +99,7 @@ cdef class Graph:
         self.pending[self.pending_count] = <PyObject*>node
         self.pending_count += 1
         self.gain_ns += 300 + node.size / 4.0
+        self.has_gathers |= node.kind == GATHER
         for i in range(node.arity):
             self.pinned_bytes += bytes_pinned_by(<Node>node.operands[i])
         return 0
@@ -118,6 +119,7 @@ cdef class Graph:
             else:
                 Py_XDECREF(self.pending[i])
         self.pending_count = count
+        self.has_gathers &= count > 0
         return 0
 
     cdef int store(self, Node node) except -1:
@@ -125,6 +127,8 @@ cdef class Graph:
             return 0
         node.handles += 1
         try:
+            if self.has_gathers and not node.is_c_ordered:
+                self.store_gathers(NULL)
             self.prune()
             if is_zeros(node):
                 allocate(node, True)
@@ -136,6 +140,22 @@ cdef class Graph:
             self.execute()
         finally:
             node.handles -= 1
+        return 0
+
+    cdef int store_gathers(self, const Array* overlapping) except -1:
+        """Store all of them, as a pass that is not in C order needs, or those that read an array."""
+        cdef Array table, index
+        cdef Node node
+        cdef int i
+        cdef list gathers = []
+        for i in range(self.pending_count):
+            node = <Node>self.pending[i]
+            if node.kind == GATHER and (node.handles or node.users):
+                table, index = describe_node(<Node>node.operands[0]), describe_node(<Node>node.operands[1])
+                if overlapping == NULL or layout.overlap(overlapping, &table) or layout.overlap(overlapping, &index):
+                    gathers.append(node)
+        for node in gathers:
+            self.store(node)
         return 0
 
     cdef int store_value(self, Value* value) except -1:
@@ -159,6 +179,10 @@ cdef class Graph:
         cdef PyObject* node
         cdef PyObject* first
         cdef int i
+        for i in range(self.pending_count if self.has_gathers else 0):
+            if not (<Node>self.pending[i]).is_c_ordered:
+                self.store_gathers(NULL)
+                break
         self.pinned_bytes, self.has_waiting_writes = 0, False
         self.marks += 1
         if spared is not None and self.mark(spared) == self.pending_count:
@@ -198,7 +222,14 @@ cdef class Graph:
         cdef Array* read
         cdef bint overlaps = False, clobbers = False
         cdef int i
-        cdef Node copy
+        if self.has_gathers:
+            source.handles += 1
+            try:
+                self.store_gathers(&place if target.is_c_ordered else NULL)
+            finally:
+                source.handles -= 1
+            if not is_pending(source):
+                return self.write_a_copy(target, source)
         current.begin(target, self.target)
         current.visit(source)
         current.keep(source, target)
@@ -213,13 +244,7 @@ cdef class Graph:
                     clobbers = True
                 overlaps = True
         if clobbers and (target.size > ONE_BLOCK or source.kind == ROLL):
-            copy = new_node(CAST, source.dtype)
-            shape_like(copy, source)
-            use(copy, source)
-            copy.is_checked = True
-            self.store(source)
-            self.add(copy, "copy")
-            return self.write(target, copy)
+            return self.write_a_copy(target, source)
         if overlaps:
             current.loop.operands[current.loop.input_count].writing, current.loop.updates = STAGED, True
 
@@ -232,9 +257,18 @@ cdef class Graph:
         self.execute()
         return True
 
+    cdef bint write_a_copy(self, Node target, Node source) except -1:
+        cdef Node copy = new_node(CAST, source.dtype)
+        shape_like(copy, source)
+        use(copy, source)
+        copy.is_checked = True
+        self.store(source)
+        self.add(copy, "copy")
+        return self.write(target, copy)
+
     cdef bint send(self, Node source, Node target) except -1:
         """Have the next pass compute a node into a view of a new array, if only the caller refers to that node."""
-        if not is_pending(source) or source.kind == ROLL or source.users or source.handles != 1 or is_zeros(source):
+        if not is_pending(source) or source.kind >= GATHER or source.users or source.handles != 1 or is_zeros(source):
             return False
         if source.dtype != target.dtype or not has_shape(source, target.ndim, target.shape):
             return False

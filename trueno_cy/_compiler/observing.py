@@ -19,8 +19,8 @@ Place = tuple[str, int]  # a file's name and a line
 class Value(NamedTuple):
     """Something that a pass reads or computes."""
 
-    name: str | None  # NumPy's for the operation, or "cast", "copy" or "roll"; None for an input
-    detail: Any  # the input's array or scalar; the operation's loop; a roll's array and shifts
+    name: str | None  # NumPy's for the operation, or "cast" or "copy"; None for an input
+    detail: Any  # the input's array or scalar; a loop; the array and the shifts or index of a roll or take
     sources: tuple[int, ...]  # places in the list of values
     dtype: np.dtype[Any]
     filename: str

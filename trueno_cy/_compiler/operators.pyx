@@ -22,7 +22,7 @@ from .calls cimport Arguments, are_plain, call_purely
 from .graph cimport LARGE_BYTES, MOST_PINNED_BYTES, Graph
 from .indexing cimport Selection
 from .machine cimport DECLINED, DONE, FATAL, WROTE, compute_deferred, drop, may_commit, other_references, replace
-from .selection cimport put_selected, take_selected
+from .selection cimport gather_later, put_selected, take_selected
 from .short cimport is_flat
 from .values cimport (
     CAST, EMPTY, FLOAT, GROUP, INT, NODE, OBJECT, SCALAR, SHORT_BYTES, Node, Number, array_of, bool_of, clear, constant_node,
@@ -231,6 +231,7 @@ cdef Status get_item(Machine machine, const Instruction* instruction) except? FA
     cdef Selection selection
     cdef Py_ssize_t index, length
     cdef Arguments arguments = Arguments(operands, instruction.count + 1, <PyObject*>None, False)
+    cdef Node gathered
     cdef bint is_item = not instruction.is_tuple and (<bytes>instruction.constant)[0] == ITEM
     cdef int i
     result.kind, result.object = EMPTY, NULL
@@ -245,6 +246,9 @@ cdef Status get_item(Machine machine, const Instruction* instruction) except? FA
         if type(key) not in (str, int) or not machine.names.look_up(
                 operands.object, <PyObject*>(key := sys.intern(key) if type(key) is str else key), &result):
             return DECLINED
+    elif is_item and not machine.on_gpu and is_array(operands) and is_array(&operands[1]) and (
+            gathered := gather_later(machine.graph, node_of(operands), node_of(&operands[1]))) is not None:
+        set_node(&result, gathered)
     elif are_plain(&arguments):
         for i in range(arguments.count):
             machine.graph.store_value(&operands[i])

@@ -8,6 +8,7 @@ from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
 from trueno_cy._array.loop cimport EXACT, STAGED, WHOLE_VECTORS, Step
 from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
+from trueno_cy._ops.indexing.rows cimport Rows
 from trueno_cy._runtime.kernels cimport TC_bool
 from trueno_cy._runtime.sharing cimport increment
 
@@ -15,7 +16,7 @@ cimport numpy as cnp
 
 from .body cimport Body
 from .chains cimport link_chains
-from .values cimport CAST, CONSTANT, MAP, ROLL, STORED, array_of, describe_node, has_shape, is_pending
+from .values cimport CAST, CONSTANT, GATHER, MAP, ROLL, STORED, array_of, describe_node, has_shape, is_pending
 
 cnp.import_array()
 
@@ -33,13 +34,20 @@ cdef void* zeroed(size_t size) except NULL:
     return memory
 
 
-cdef inline bint is_same_input(Node one, Node other) noexcept:
+cdef bint is_same_input(Node one, Node other) noexcept:
     if one.kind != other.kind or one.dtype != other.dtype:
         return False
+    if one.kind == GATHER:
+        return one.rows == other.rows and is_same_input(<Node>one.operands[0], <Node>other.operands[0])
     if one.kind == CONSTANT:
         return memcmp(one.inside, other.inside, size_of(one.dtype)) == 0
     return (one.data == other.data and one.kind != ROLL and has_shape(one, other.ndim, other.shape)
             and memcmp(one.strides, other.strides, one.ndim * sizeof(Py_ssize_t)) == 0)
+
+
+cdef void gather(const void* node, char* out, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    (<Rows>(<Node>node).rows).gather(out, (<Node>(<Node>node).operands[0]).data, (<Node>node).size // (<Rows>(<Node>node).rows).count,
+                                     size_of((<Node>node).dtype), first, count)
 
 
 @cython.final
@@ -82,7 +90,7 @@ cdef class Pass:
         if node.visited == self.stamp:
             return node.number
         cdef int[TC_MAX_INPUTS] sources
-        cdef int i, arity = 0 if node.kind == ROLL else node.arity
+        cdef int i, arity = 0 if node.kind >= GATHER else node.arity
         node.visited, node.uses = self.stamp, 0
         for i in range(arity):
             sources[i] = self.visit(<Node>node.operands[i])
@@ -155,14 +163,14 @@ cdef class Pass:
             entry = &self.entries[number]
             node = <Node>entry.node
             self.kernel.widest = max(self.kernel.widest, size_of(node.dtype))
-            if entry.arity == 0:
+            if entry.arity == 0 and node.kind != GATHER:
                 operand = &self.loop.operands[self.loop.input_count]
                 self.loop.input_count += 1
                 operand.slot = entry.slot = self.take_slot()
                 operand.array = describe_node(<Node>node.operands[0] if node.kind == ROLL else node)
                 operand.shifts = <Py_ssize_t*>node.inside if node.kind == ROLL else NULL
         for number in range(self.entry_count):
-            if self.entries[number].arity:
+            if self.entries[number].arity or (<Node>self.entries[number].node).kind == GATHER:
                 self.emit(number)
         link_chains(&self.kernel, self.links, self.target)
         for number in range(self.loop.output_count):
@@ -188,7 +196,7 @@ cdef class Pass:
         cdef bint keeps_size = node.kind == MAP
         entry.step = self.kernel.step_count
         self.kernel.step_count += 1
-        step.call.kernel, step.readers = NULL, entry.uses + entry.is_kept
+        step.call.kernel, step.gather, step.readers = NULL, NULL, entry.uses + entry.is_kept
         step.uniform, step.size, step.result_dtype, step.is_final = 0, size_of(node.dtype), node.dtype, entry.uses == 0
         if node.kind == MAP:
             step.row, step.dtype = (<MapLoop>node.loop).row, (<MapLoop>node.loop).kernel_dtype
@@ -196,6 +204,9 @@ cdef class Pass:
             if step.dtype != TC_bool:  # those kernels take far more elements, and do not mind stray ones
                 self.kernel.grain = max(self.kernel.grain, step.call.kernel.width)
             self.kernel.element_ns += (<MapLoop>node.loop).cost_ns * self.target.slowness * 0.5
+        elif node.kind == GATHER:
+            step.dtype, step.gather, step.context = node.dtype, gather, <void*>node
+            self.kernel.element_ns += 0.2 + 0.4 * (<Rows>node.rows).count / node.size
         else:
             step.dtype = (<Node>node.operands[0]).dtype
             step.convert = self.target.kernels.copiers.convert[step.dtype][node.dtype]
@@ -212,7 +223,7 @@ cdef class Pass:
             if i < entry.arity:
                 keeps_size &= size == step.size
                 source.uses -= 1
-                if source.uses == 0 and source.arity and not source.is_kept:
+                if source.uses == 0 and source.step >= 0 and not source.is_kept:
                     dying[freed], freed = source.slot, freed + 1
 
         # A kernel may write over an argument of the result's size. An output has a slot to itself.
@@ -284,6 +295,8 @@ cdef class Pass:
                 continue
             sources = tuple([entry.sources[i] for i in range(entry.arity)])
             detail, body = <object>node.loop if node.kind == MAP else None, <Body>node.origin.body
+            if node.kind == GATHER:
+                detail = array_of(<Node>node.operands[0]), array_of(<Node>node.operands[1])
             if node.kind == ROLL:
                 detail = array_of(<Node>node.operands[0]), tuple([(<Py_ssize_t*>node.inside)[i] for i in range(node.ndim)])
             values.append((<object>node.name, detail, sources, dtype, body.filename, body.line_of(node.origin.pc)))

@@ -32,7 +32,9 @@ RANDOM = Reason(
 FANCY = Reason("fancy indexing, which NumPy does: use slices, or np.where for a mask")
 ATTRIBUTE = Reason("an assignment to an attribute stores the array: use locals for the steps")
 _LAPACK = "LAPACK does {}: factor a matrix once, or pass a stack of small ones in one call"
-_COMPLEX = Reason("complex numbers have kernels for arithmetic, abs, exp, log and sqrt, but not this")
+_COMPLEX = Reason(
+    "complex numbers have kernels for arithmetic, abs, exp, log and sqrt, but not this"
+)
 _FILES = frozenset(("load", "loadtxt", "genfromtxt", "fromfile", "save", "savez", "savetxt"))
 OPERATORS = frozenset(
     function

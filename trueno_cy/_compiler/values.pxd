@@ -61,7 +61,7 @@ cdef struct Value:
 cdef enum NodeKind:
     STORED  # its elements are in memory
     CONSTANT
-    MAP, CAST, ROLL  # still to compute. A cast may also copy, broadcast or fill.
+    MAP, CAST, GATHER, ROLL  # still to compute. A cast may also copy, broadcast or fill.
     SPENT  # computed, and not stored since nothing needed it
 
 cdef enum:
@@ -92,6 +92,7 @@ cdef class Node:
     cdef PyObject* loop  # this and `name` live as long as the process
     cdef PyObject* name  # for the text of a warning
     cdef PyObject* operands[TC_MAX_INPUTS]  # owned
+    cdef PyObject* rows  # owned: what a gather's second operand selects from its first
     cdef PyObject* destination  # owned: the view that it is to be computed into, or NULL
     cdef int64_t awaits_since  # the graph's flush after which writes into it began to wait
     cdef int awaited
@@ -226,7 +227,8 @@ cdef inline void use(Node user, Node operand) noexcept:
 
 cdef inline void release_operands(Node node) noexcept:
     Py_XDECREF(node.destination)
-    node.destination = NULL
+    Py_XDECREF(node.rows)
+    node.destination = node.rows = NULL
     while node.arity:
         node.arity -= 1
         (<Node>node.operands[node.arity]).users -= 1
