@@ -1,0 +1,1 @@
+"""Stacks of small linear systems, determinants and Cholesky factors."""
