@@ -98,7 +98,7 @@ def test_aliases_run_our_kernels(source):
         ("np.subtract(dates, dates[0])", "subtract"),
         ("np.nanmax(dates)", "nanmax"),
         ("np.sum([2**70, 1])", "sum"),
-        ("np.matmul(x, x.T * 1j)", "matmul"),
+        ("np.matmul(x > 0, x.T > 0)", "matmul"),
         ("np.matmul(x, x, axes=[(0, 1), (1, 0), (0, 1)], dtype='f')", "matmul"),
         ("np.cov(x, aweights=x[0])", "cov"),
         ("np.where(dates)", "nonzero"),

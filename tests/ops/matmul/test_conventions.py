@@ -103,7 +103,7 @@ def test_an_out_of_another_dtype_takes_the_result_of_the_factors_dtype():
     "call",
     [
         lambda np: np.matmul(A > 0, B > 0),
-        lambda np: np.matmul(A * 1j, B),
+        lambda np: np.matmul(A.astype("G"), B),
         lambda np: np.matmul(A.astype(object), B),
         lambda np: np.matmul(A, B, dtype="f"),
         lambda np: np.matmul(A.T, B, axes=[(1, 0), (0, 1), (1, 0)]),

@@ -35,7 +35,9 @@ void digest_matmul(const struct tc_matmul *kernels, int dtype) {
     multiply(kernels, size, 7, 64, 5, TC_RESUME);
     for (int row = 0; row < 7; row++) absorb(output + row * 80 * size, dtype, 64);
     const tc_tiles row = {.a = inputs[0], .a_term = size, .b = inputs[1], .b_term = 50 * size, .c = output,
-                          .terms = 3 * TC_ROW_TERMS, .count = 48 / kernels->lanes};
+                          .a_row = 30 * size, .c_row = 80 * size, .terms = 3 * TC_ROW_TERMS, .count = 48 / kernels->lanes};
+    kernels->two_rows(&row);
+    absorb(output + row.c_row, dtype, 48);
     kernels->lone_row(&row);
     kernels->add(output, inputs[0], 37);
     absorb(output, dtype, 48);
@@ -58,4 +60,14 @@ void digest_matmul(const struct tc_matmul *kernels, int dtype) {
         absorb(output, dtype, 5 * 37);
     }
     report("matmul", "rows", dtype);
+
+    for (int gaps = 0; kernels->expand_to_rows && gaps < 2; gaps++) {
+        const tc_complex_block along = {inputs[1], 5, 90 * size, 21, (2 + 2 * gaps) * size};
+        const tc_complex_block down = {inputs[1], 21, (2 + 2 * gaps) * size, 5, 90 * size};
+        kernels->expand_to_panels(output, 42 * size, 0, &along);
+        absorb(output, dtype, 4 * 5 * 21);
+        kernels->expand_to_rows(output, &down);
+        absorb(output, dtype, 4 * 5 * 21);
+    }
+    report("matmul", "complex", dtype);
 }

@@ -26,7 +26,7 @@ __all__ = ["corrcoef", "cov", "matmul", "outer"]
 @operation(
     np.matmul,
     Matmul,
-    dtypes=("float32", "float64", "int32", "int64"),
+    dtypes=("float32", "float64", "int32", "int64", "complex64", "complex128"),
     inputs=2,
     flops=product_flops,
     gpu=multiply,
@@ -37,7 +37,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out | tuple[Out] = None, **keyw
     """The product of two matrices, of a matrix and a vector, or of stacks of them.
 
     On random data the error is within 32 eps times the sum of the products' magnitudes, at any
-    inner length. Integers wrap. With bools or complex numbers, NumPy does the work.
+    inner length. Integers wrap. With bools, NumPy does the work.
 
     Parameters
     ----------

@@ -12,7 +12,7 @@ from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import empty_beside, write_out
 from trueno_cy._dispatch.operation import F, PythonOperation
-from trueno_cy._dispatch.validation import Shape, is_numeric
+from trueno_cy._dispatch.validation import Shape, is_numeric_or_complex
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.matmul import cpu
 from trueno_cy.errors import InvalidInputError, ShapeError
@@ -58,9 +58,12 @@ def matmul_shape(x1: Shape, x2: Shape) -> Shape:
 
 
 def _result_dtype(a: NDArray[Any], b: NDArray[Any]) -> np.dtype[Any]:
-    if not (is_numeric(a.dtype) and is_numeric(b.dtype)) or a.dtype == b.dtype == bool:
+    if not all(is_numeric_or_complex(x.dtype) for x in (a, b)) or a.dtype == b.dtype == bool:
         raise Unsupported(f"no kernel for {a.dtype.name}, {b.dtype.name}")
-    return np.result_type(a.dtype, b.dtype)
+    dtype = np.result_type(a.dtype, b.dtype)
+    if dtype.kind == "c" and devices.runs_on_gpu(a, b):
+        raise Unsupported(f"a product of {dtype}")
+    return dtype
 
 
 def _check_out(function: str, out: Any, shape: Shape, may_be_larger: bool = False) -> None:

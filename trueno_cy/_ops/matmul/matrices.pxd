@@ -32,19 +32,25 @@ cdef extern from "matmul/matmul.h" nogil:
         const char* centre
         const char* residue
 
+    ctypedef struct tc_complex_block:
+        const char* source "from"
+        ptrdiff_t terms, term_stride, columns, column_stride
+
     ctypedef void (*tc_tiles_kernel "__typeof__(((struct tc_matmul *)0)->tiles[0][0])")(const tc_tiles* tiles) noexcept nogil
 
     struct tc_matmul:
         int lanes, vectors, cache_bytes
         int most_rows[TC_TILE_VECTORS]
         tc_tiles_kernel tiles[TC_TILE_VECTORS][TC_TILE_ROWS]
-        tc_tiles_kernel lone_row, runs_abreast
+        tc_tiles_kernel lone_row, two_rows, runs_abreast
         void (*dots)(const tc_dots* dots) noexcept nogil
         void (*pack)(char* to, ptrdiff_t panel_step, const char* source, ptrdiff_t term_stride, ptrdiff_t terms,
                      ptrdiff_t columns) noexcept nogil
         void (*add)(char* to, const char* source, ptrdiff_t count) noexcept nogil
         void (*centre)(char* to, const char* source, ptrdiff_t row_stride, ptrdiff_t rows, ptrdiff_t columns,
                        const tc_centring* centring, int across) noexcept nogil
+        void (*expand_to_panels)(char* to, ptrdiff_t pitch, ptrdiff_t panel_step, const tc_complex_block* block) noexcept nogil
+        void (*expand_to_rows)(char* to, const tc_complex_block* block) noexcept nogil
 
     const tc_matmul* tc_matmul_for(int target, int dtype)
 
@@ -60,14 +66,23 @@ cdef struct View:
     const char* end  # of the array or buffer that holds them
 
 
+# A complex product is a real one, with twice the terms and twice the columns. A view counts those
+# reals, and along a doubled axis it has half the array's stride, so it is cut at even places only.
+cdef enum Parts:
+    REALS
+    PAIRS  # of a and c: an element is two columns
+    SQUARES  # of b: it is two rows as well
+
+
 # How an array's elements differ from those that the kernels compute with.
 cdef struct Form:
     int size  # of a stored element
-    bint swapped
+    int swapped  # parts of an element
     tc_convert convert  # or NULL
     const char* centring  # or NULL: the scales, centres and residues of `variables` rows
     Py_ssize_t variables
-    bint native  # in none of these ways
+    bint native  # in none of these ways, and any pairs are adjacent
+    Parts parts
 
 
 cdef struct Tools:
@@ -85,6 +100,10 @@ cdef void mirror_triangle(const Tools* tools, View square, Py_ssize_t first_row,
 cdef inline View packed_view(char* data, Py_ssize_t rows, Py_ssize_t columns, int size) noexcept nogil:
     """Describe a buffer, each of which ends in room for the rest of a vector."""
     return View(data, rows, columns, columns * size, size, data + rows * columns * size + TC_DOT_BYTES)
+
+
+cdef inline tc_complex_block complex_block(View b) noexcept nogil:
+    return tc_complex_block(b.data, b.columns // 2, 2 * b.column_stride, b.rows // 2, 2 * b.row_stride)
 
 
 cdef inline View transposed(View view) noexcept nogil:

@@ -24,14 +24,28 @@ cdef View copy_rows(const Tools* tools, View block, const Form* form, char* buff
 
 cdef View compact(const Tools* tools, View block, char* buffer) noexcept nogil:
     """Copy native elements into adjacent rows."""
-    cdef Form native = Form(tools.size, False, NULL, NULL, 0, True)
+    cdef Form native = Form(tools.size, False, NULL, NULL, 0, True, REALS)
     return copy_rows(tools, block, &native, buffer)
+
+
+cdef View stage_complex(const Tools* tools, View block, const Form* form, char* buffer) noexcept nogil:
+    """Copy into adjacent complex numbers, along the terms of a or the lines of b."""
+    cdef bint is_b = form.parts == SQUARES
+    if is_b:
+        block = transposed(block)
+    cdef View copy = packed_view(buffer, block.rows, block.columns, tools.size)
+    copy_matrix(Matrix(block.data, block.rows >> is_b, block.columns // 2, block.row_stride * (1 + is_b), 2 * block.column_stride,
+                       form.size, 2 * tools.size, form.swapped, form.convert, tools.copiers), buffer, copy.row_stride)
+    copy.row_stride >>= is_b
+    return transposed(copy) if is_b else copy
 
 
 cdef View stage(const Tools* tools, View block, const Form* form, Py_ssize_t first_row, char* buffer) noexcept nogil:
     """Copy a block, whose rows start at the array's `first_row`, as native elements in their own order."""
     cdef bint flipped = not is_in_row_order(block)
     cdef tc_centring centring
+    if form.parts != REALS:
+        return stage_complex(tools, block, form, buffer)
     if flipped:
         block = transposed(block)
     cdef View copy = packed_view(buffer, block.rows, block.columns, tools.size)
@@ -47,15 +61,17 @@ cdef View stage(const Tools* tools, View block, const Form* form, Py_ssize_t fir
 
 cdef void write_out(const Tools* tools, char* sums, View target, const Form* form, char* spare) noexcept nogil:
     """Store adjacent rows of sums in the result."""
+    if form.parts == PAIRS:
+        target.columns, target.column_stride = target.columns // 2, 2 * target.column_stride
     cdef tc_patch patch = patch_of(target)
     cdef Py_ssize_t first = 0, count, rows
     cdef char* elements
-    if form.native:
-        if target.row_stride == tools.size and target.column_stride != tools.size:
-            tools.copiers.transpose(target.data, target.column_stride, sums, target.columns * tools.size, target.rows,
-                                   target.columns, tools.size)
+    if form.convert == NULL and not form.swapped:
+        if target.row_stride == form.size and target.column_stride != form.size:
+            tools.copiers.transpose(target.data, target.column_stride, sums, target.columns * form.size, target.rows,
+                                   target.columns, form.size)
         else:
-            tools.copiers.scatter(sums, &patch, tools.size)
+            tools.copiers.scatter(sums, &patch, form.size)
         return
     rows = LONGEST_SIDE // target.columns
     while first < target.rows:

@@ -9,8 +9,8 @@ from trueno_cy._runtime.kernels cimport tc_patch
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
 from .matrices cimport (
-    TC_ADD, TC_RESUME, TC_ROW_TERMS, TC_RUNS_ABREAST, TC_STORE, Tools, compact, has_adjacent_columns, has_adjacent_rows,
-    packed_view, some_columns, some_rows, stage, tc_dots, tc_matmul, tc_tiles, transposed,
+    SQUARES, TC_ADD, TC_RESUME, TC_ROW_TERMS, TC_RUNS_ABREAST, TC_STORE, Tools, compact, complex_block, has_adjacent_columns,
+    has_adjacent_rows, packed_view, some_columns, some_rows, stage, tc_complex_block, tc_dots, tc_matmul, tc_tiles, transposed,
 )
 from .parts cimport PASSES, RUN, STREAMS_A, TILES, Panels
 from .sweeps cimport aim, narrow_to, next_height, sweep, sweep_down
@@ -41,13 +41,13 @@ cdef bint multiply_tiny(Plan* plan, const View* a, const View* b, const View* c,
     if columns * a.columns * size > <Py_ssize_t>sizeof(Buffer) or a.rows * columns * a.columns * size > TINY:
         return False
     if in_lanes:
-        if a.rows < b.rows or a.column_stride != size or b.column_stride != size:
+        if a.column_stride != size or plan.b.parts != SQUARES and (a.rows < b.rows or b.column_stride != size):
             return False
     elif not (has_adjacent_columns(c[0], size) and (has_adjacent_rows(b[0], size) or b.column_stride == size)):
         return False
     cdef uint64_t mode = tc_enter_default_mode()
     if in_lanes:
-        take_dots(plan, a[0], b[0], c[0])
+        take_dots(plan, a[0], rows_of(plan, b[0], packed.bytes), c[0])
     else:
         plan.packs_b = False
         panels = panels_of(plan, b[0], packed.bytes)
@@ -118,7 +118,7 @@ cdef inline bint reads_within(const Plan* plan, View b) noexcept nogil:
     """Whether the tiles can read b where it is, each term to the end of a vector."""
     cdef Py_ssize_t lanes = plan.tools.kernels.lanes
     cdef Py_ssize_t reach = max((b.columns - 1) * b.column_stride, 0) + ((b.rows + lanes - 1) & -lanes) * plan.tools.size
-    return has_adjacent_rows(b, plan.tools.size) and b.data + reach <= b.end
+    return plan.b.parts != SQUARES and has_adjacent_rows(b, plan.tools.size) and b.data + reach <= b.end
 
 
 cdef Panels panels_of(const Plan* plan, View b, char* buffer) noexcept nogil:
@@ -126,6 +126,13 @@ cdef Panels panels_of(const Plan* plan, View b, char* buffer) noexcept nogil:
     cdef Py_ssize_t width = tools.kernels.vectors * tools.kernels.lanes, first = 0
     cdef Py_ssize_t pitch = width * tools.size
     cdef Panels panels = Panels(buffer, pitch, b.columns * pitch)
+    cdef tc_complex_block numbers
+    if plan.b.parts == SQUARES:
+        if b.rows % tools.kernels.lanes:
+            memset(buffer + b.rows // width * panels.step, 0, panels.step)
+        numbers = complex_block(b)
+        tools.kernels.expand_to_panels(buffer, pitch, panels.step, &numbers)
+        return panels
     if not plan.packs_b and reads_within(plan, b):
         return Panels(b.data, b.column_stride, pitch)
     if has_adjacent_rows(b, tools.size):
@@ -138,6 +145,15 @@ cdef Panels panels_of(const Plan* plan, View b, char* buffer) noexcept nogil:
                                b.columns, tools.size)
         first, buffer = first + width, buffer + panels.step
     return panels
+
+
+cdef inline View rows_of(const Plan* plan, View b, char* buffer) noexcept nogil:
+    """Return b with adjacent terms."""
+    if plan.b.parts != SQUARES:
+        return b if has_adjacent_columns(b, plan.tools.size) else compact(&plan.tools, b, buffer)
+    cdef tc_complex_block numbers = complex_block(b)
+    plan.tools.kernels.expand_to_rows(buffer, &numbers)
+    return packed_view(buffer, b.rows, b.columns, plan.tools.size)
 
 
 cdef inline View ready_a(const Plan* plan, Bench* bench, View a, Py_ssize_t first_row) noexcept nogil:
@@ -199,13 +215,13 @@ cdef void multiply_in_passes(const Plan* plan, Bench* bench, const Block* block)
     cdef Panels panels
     cdef tc_tiles t
     chains.row_stride += 64  # or the rows would share their cache sets
-    if a.rows == 1:
+    if a.rows <= 2:
         # The last terms are left to the tiles if their last vector would pass the end of the array.
         term = (a.columns if reads_within(plan, block.b) else a.columns - lanes) & -TC_ROW_TERMS
         term = term if term > 0 and reads_within(plan, some_columns(block.b, 0, term)) else 0
         aim(&t, some_columns(a, 0, term), Panels(NULL, block.b.column_stride, 0), chains, TC_STORE)
         t.a, t.b, t.c, t.count = a.data, block.b.data, chains.data, chains.columns // lanes
-        tools.kernels.lone_row(&t)
+        (tools.kernels.lone_row if a.rows == 1 else tools.kernels.two_rows)(&t)
     while term < a.columns:
         panels = panels_of(plan, some_columns(block.b, term, plan.pass_terms), bench.packed_b)
         sweep(plan, bench, some_columns(a, term, plan.pass_terms), panels, chains, TC_RESUME if term else TC_STORE,
@@ -223,9 +239,7 @@ cdef void multiply_in_passes(const Plan* plan, Bench* bench, const Block* block)
 
 cdef void multiply_by_dots(const Plan* plan, Bench* bench, const Block* block) noexcept nogil:
     if not holds(bench, block):
-        bench.native = native_b(plan, bench, block)
-        if not has_adjacent_columns(bench.native, plan.tools.size):
-            bench.native = compact(&plan.tools, bench.native, bench.packed_b)
+        bench.native = rows_of(plan, native_b(plan, bench, block), bench.packed_b)
     cdef int64_t began = tiles.begin()
     cdef Py_ssize_t row = 0
     while row < block.c.rows:
@@ -254,6 +268,7 @@ cdef void multiply_stack(const Plan* plan, Bench* bench, const Block* first, Py_
     cdef ptrdiff_t offsets[LONGEST_GATHER]
     cdef bint has_offsets = False
     cdef tc_patch patch
+    cdef tc_complex_block numbers
     cdef tc_tiles t
     cdef const char* right
     cdef int index
@@ -264,7 +279,12 @@ cdef void multiply_stack(const Plan* plan, Bench* bench, const Block* first, Py_
         last.data += max((t.count - 1) * steps[1], 0)
         if not reads_within(plan, last):
             right, t.b_term, t.b_step = bench.staged_b, b.rows * tools.size, elements * tools.size
-            if elements <= LONGEST_GATHER:
+            if plan.b.parts == SQUARES:
+                numbers, t.b_step = complex_block(b), t.b_step * (steps[1] != 0)
+                for i in range(t.count if t.b_step else 1):
+                    kernels.expand_to_panels(bench.staged_b + i * t.b_step, t.b_term, 0, &numbers)
+                    numbers.source += steps[1]
+            elif elements <= LONGEST_GATHER:
                 for column in range(0 if has_offsets else b.columns):
                     for row in range(b.rows):
                         offsets[column * b.rows + row] = column * b.column_stride + row * b.row_stride

@@ -41,5 +41,6 @@ cdef struct Product:
 
 
 cdef Order order_of(View a, View b) noexcept nogil
+cdef Order order_for(const Plan* plan, View a, View b) noexcept nogil
 cdef void plan_product(Product* p, double slowness, bint is_integer) noexcept
 cdef bint copies_a(const Product* p) noexcept nogil

@@ -5,7 +5,9 @@ from libc.stdlib cimport llabs
 from trueno_cy._array.patches cimport round_up
 from trueno_cy._runtime.threads cimport items_per_task, ceil_div, workers_for
 
-from .matrices cimport LONGEST_SIDE, Form, View, has_adjacent_columns, has_adjacent_rows, is_in_row_order, tc_matmul, transposed
+from .matrices cimport (
+    LONGEST_SIDE, REALS, Form, View, has_adjacent_columns, has_adjacent_rows, is_in_row_order, tc_matmul, transposed,
+)
 from .parts cimport DOTS, NEITHER, PASSES, RUN, STREAMS_A, STREAMS_B, STRIPS, TILES, Plan, Streams
 
 cdef enum:  # of the order of sums; see docs/reference/order_of_sums.rst
@@ -24,13 +26,21 @@ cdef Order order_of(View a, View b) noexcept nogil:
     return Order(False, SHORT_SECTION if <double>a.rows * b.rows <= FEW_OUTPUTS else SECTION)
 
 
+cdef Order order_for(const Plan* plan, View a, View b) noexcept nogil:
+    """The factors of a complex product cannot be exchanged, so a counts as the larger."""
+    if plan.b.parts != REALS:
+        a.row_stride, a.column_stride, a.rows = a.row_stride * (a.rows > 1), 2 * a.column_stride, max(a.rows, b.rows)
+    return order_of(a, b)
+
+
 cdef void plan_product(Product* p, double slowness, bint is_integer) noexcept:
-    cdef Order order = order_of(p.a, p.b)
+    cdef Order order = order_for(&p.plan, p.a, p.b)
+    cdef bint is_real = p.plan.b.parts == REALS
     p.section = order.section
-    if order.in_lanes and p.a.rows < p.b.rows:
+    if is_real and order.in_lanes and p.a.rows < p.b.rows:
         exchange_factors(p)
     join_stack_to_rows(p)
-    if not order.in_lanes and cycles_of(p, p.b, p.a, transposed(p.c)) < cycles_of(p, p.a, p.b, p.c):
+    if is_real and not order.in_lanes and cycles_of(p, p.b, p.a, transposed(p.c)) < cycles_of(p, p.a, p.b, p.c):
         exchange_factors(p)
     choose_method(p, order.in_lanes)
     p.cost_ns = slowness * cost_of(p, is_integer)
@@ -97,12 +107,12 @@ cdef inline void choose_method(Product* p, bint in_lanes) noexcept nogil:
     cdef Plan* plan = &p.plan
     cdef int size = plan.tools.size
     cdef Py_ssize_t rows = p.a.rows, columns = p.b.rows, terms = p.a.columns
-    cdef bint b_in_place = plan.b.native and has_adjacent_rows(p.b, size)
+    cdef bint b_in_place = plan.b.native and plan.b.parts == REALS and has_adjacent_rows(p.b, size)
     cdef bint b_spreads = llabs(p.b.column_stride) > 128 and llabs(p.b.column_stride) * min(terms, RUN) > FIRST_LEVEL
     cdef bint b_is_wide = b_spreads and columns * size >= 512
     cdef Py_ssize_t width = plan.tools.kernels.vectors * plan.tools.kernels.lanes
     plan.stages_a = not plan.a.native
-    plan.stages_b = not (b_in_place or plan.b.native and has_adjacent_columns(p.b, size))
+    plan.stages_b = not (b_in_place or plan.b.native and (plan.b.parts != REALS or has_adjacent_columns(p.b, size)))
     plan.transposes_a = in_lanes or strides_far(p.a)
     p.buffers_c = not (plan.c.native and (in_lanes or has_adjacent_columns(p.c, size)))
     p.is_small_stack = (p.stack.ndim > 0 and not in_lanes and plan.a.native and plan.b.native and not p.buffers_c
@@ -141,7 +151,7 @@ cdef inline bint are_alike(const Product* p) noexcept nogil:
     cdef const Form* a = &p.plan.a
     cdef const Form* b = &p.plan.b
     return (p.a.rows == p.b.rows and p.a.row_stride == p.b.row_stride and p.a.column_stride == p.b.column_stride
-            and a.swapped == b.swapped and a.convert == b.convert and a.centring == b.centring)
+            and a.parts == b.parts and a.swapped == b.swapped and a.convert == b.convert and a.centring == b.centring)
 
 
 cdef inline bint shares_evenly(const Product* p, Py_ssize_t blocks) noexcept nogil:
@@ -155,7 +165,7 @@ cdef inline bint shares_evenly(const Product* p, Py_ssize_t blocks) noexcept nog
 
 cdef inline bint repacking_counts(const Product* p) noexcept nogil:
     """Whether it costs more for each thread to pack all of b than for threads to write to the same rows of c."""
-    cdef bint packs = p.plan.packs_b or not has_adjacent_rows(p.b, p.plan.tools.size)
+    cdef bint packs = p.plan.packs_b or p.plan.b.parts != REALS or not has_adjacent_rows(p.b, p.plan.tools.size)
     return packs and p.a.rows <= 2 * FEW_ROWS * p.workers and p.a.columns >= 64
 
 

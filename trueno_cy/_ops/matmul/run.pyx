@@ -226,7 +226,7 @@ cdef Py_ssize_t choose_region(Job* job, Py_ssize_t sections, Py_ssize_t* wave) n
     cdef Py_ssize_t slots = wave[0] + (levels if wave[0] < sections else 0)
     room //= slots
     cdef Py_ssize_t wide = max(<Py_ssize_t>sqrt(room), room // p.c.rows)
-    job.columns.count = min(p.c.columns, wide - wide % p.item_columns if wide >= p.item_columns else wide, LONGEST_SIDE)
+    job.columns.count = min(p.c.columns, wide - wide % p.item_columns if wide >= p.item_columns else wide & -2, LONGEST_SIDE)
     job.rows.count = min(p.c.rows, room // job.columns.count)
     job.matrices.count = min(p.stack.count, room // (job.rows.count * job.columns.count))
     job.slot_bytes = round_up(job.matrices.count * job.rows.count * job.columns.count * p.plan.tools.size, 64)

@@ -2,12 +2,14 @@
 #include "matmul.h"
 
 #include "dots.h"
+#include "expansion.h"
 #include "panels.h"
 #include "tiles.h"
 
 const struct tc_matmul TC_FOR_DTYPE(tc_matmul) = {
     NATIVE_LANES, VECTORS, {ROWS_FOR(1), ROWS_FOR(2), ROWS_FOR(3), ROWS_FOR(4)}, CACHE_BYTES, {EACH_TILE(TILE_ENTRY)},
-    lone_row, runs_abreast, dots, pack, add, TC_REAL ? centre : NULL,
+    lone_row, two_rows, runs_abreast, dots, pack, add, TC_REAL ? centre : NULL,
+    TC_REAL ? expand_to_panels : NULL, TC_REAL ? expand_to_rows : NULL,
 };
 
 // Dtypes: float32 float64 int32 int64

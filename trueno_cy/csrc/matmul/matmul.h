@@ -41,6 +41,13 @@ typedef struct {
     const char *scale, *centre, *residue;
 } tc_centring;
 
+// Complex numbers z of b, as the real factor that multiplies the parts of a where they lie. That factor has
+// the parts of z in one term and those of i z in the next. The counts are of complex numbers.
+typedef struct {
+    const char *from;
+    ptrdiff_t terms, term_stride, columns, column_stride;
+} tc_complex_block;
+
 struct tc_matmul {
     int lanes, vectors;  // of a register, and of a row of the widest tile
     int most_rows[TC_TILE_VECTORS];
@@ -48,6 +55,7 @@ struct tc_matmul {
     void (*tiles[TC_TILE_VECTORS][TC_TILE_ROWS])(const tc_tiles *tiles);  // [vectors - 1][rows - 1]
     // Stores one row of `count` whole vectors, from a multiple of TC_ROW_TERMS terms.
     void (*lone_row)(const tc_tiles *tiles);
+    void (*two_rows)(const tc_tiles *tiles);  // likewise
     // Stores the sum of TC_RUNS_ABREAST runs of `terms` each, for one row of at most one vector.
     void (*runs_abreast)(const tc_tiles *tiles);
     void (*dots)(const tc_dots *dots);
@@ -58,5 +66,8 @@ struct tc_matmul {
     // Writes compact rows. The variables are the columns if `across`, else the rows.
     void (*centre)(char *to, const char *from, ptrdiff_t row_stride, ptrdiff_t rows, ptrdiff_t columns,
                    const tc_centring *centring, int across);
+    // Write that factor: in panels whose terms have `pitch` bytes, or in rows of adjacent terms.
+    void (*expand_to_panels)(char *to, ptrdiff_t pitch, ptrdiff_t panel_step, const tc_complex_block *block);
+    void (*expand_to_rows)(char *to, const tc_complex_block *block);
 };
 TC_ACCESSOR(matmul);

@@ -139,24 +139,31 @@ TC_INLINE void run_tiles(const tc_tiles *t, int rows, int vectors) {
     }
 }
 
-// A lone row has too few chains for a tile, so it takes a few terms at a time across all of b.
-static void lone_row(const tc_tiles *t) {
-    const ptrdiff_t b_term = t->b_term, bytes = t->count * NATIVE_BYTES;
+// One or two rows have too few chains for a tile, so they take a few terms at a time across all of b.
+TC_INLINE void take_across(const tc_tiles *t, int rows) {
+    const ptrdiff_t b_term = t->b_term, c_row = t->c_row, bytes = t->count * NATIVE_BYTES;
     const int is_narrow = b_term > 0 && b_term <= 1024;  // the hardware cannot tell such rows apart
     char *const c = t->c;
-    memset(c, 0, (size_t)bytes);
+    EACH_ROW memset(c + row * c_row, 0, (size_t)bytes);
     for (ptrdiff_t first = 0; first < t->terms; first += TC_ROW_TERMS) {
         const char *const b = t->b + first * b_term;
-        nx left[TC_ROW_TERMS];
-        EACH_VECTOR(TC_ROW_TERMS) left[v] = x_splat(number_at(t->a + (first + v) * t->a_term));
+        nx left[2][TC_ROW_TERMS];
+        EACH_ROW EACH_VECTOR(TC_ROW_TERMS) left[row][v] = x_splat(number_at(t->a + row * t->a_row + (first + v) * t->a_term));
         for (ptrdiff_t at = 0; at < bytes; at += NATIVE_BYTES) {
-            nx sum = x_load(c + at);
+            nx sums[2];
+            EACH_ROW sums[row] = x_load(c + row * c_row + at);
             if (is_narrow) fetch(b + 2048 + TC_ROW_TERMS * at, TC_ROW_TERMS * NATIVE_BYTES);
-            EACH_VECTOR(TC_ROW_TERMS) sum = x_muladd(left[v], x_load(b + v * b_term + at), sum);
-            x_store(c + at, sum);
+            EACH_VECTOR(TC_ROW_TERMS) {
+                const nx right = x_load(b + v * b_term + at);
+                EACH_ROW sums[row] = x_muladd(left[row][v], right, sums[row]);
+            }
+            EACH_ROW x_store(c + row * c_row + at, sums[row]);
         }
     }
 }
+
+static void lone_row(const tc_tiles *t) { take_across(t, 1); }
+static void two_rows(const tc_tiles *t) { take_across(t, 2); }
 
 // A lone vector is one chain, which would wait for itself. Those of several runs do not.
 static void runs_abreast(const tc_tiles *t) {
