@@ -1,0 +1,26 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_OPERANDS: int
+
+class Equation:
+    def __init__(self, inputs: tuple[str, ...], output: str) -> None: ...
+    @property
+    def inputs(self) -> tuple[str, ...]: ...
+    @property
+    def output(self) -> str: ...
+    @property
+    def labels(self) -> str: ...
+
+def view_of(equation: Equation, operand: NDArray[Any]) -> Any: ...
+def new_result(equation: Equation, operands: list[NDArray[Any]], dtype: np.dtype[Any]) -> Any: ...
+def contract(
+    equation: Equation,
+    operands: list[NDArray[Any]],
+    out: NDArray[Any] | None = None,
+    in_c_order: bool = False,
+    may_copy: bool = False,
+) -> NDArray[Any] | None: ...
+def cross(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any] | None: ...
