@@ -9,7 +9,7 @@ import trueno_cy as tc
 from trueno_cy._dispatch import registry
 from trueno_cy._ops.elementwise.table import SECTIONS
 
-_MODULES = ("linalg", "integer", "nn", "quant", "gpu", "gpu.kernels", "profiling")
+_MODULES = ("linalg", "fft", "integer", "nn", "quant", "gpu", "gpu.kernels", "profiling")
 # The title for what these modules define. The first prefix that fits counts.
 _TITLES = {
     "_ops.reduce.normalization": "Softmax and rescaling",
@@ -19,7 +19,10 @@ _TITLES = {
     "_ops.elementwise": "Arithmetic",
     "_ops.matmul": "Matrices",
     "_ops.eigen": "Matrices",
+    "_ops.solve": "Matrices",
+    "_ops.einsum": "Matrices",
     "_ops.copy": "Matrices",
+    "_ops.fft": "Fourier transforms",
     "_ops.convolve": "Convolutions and distances",
     "_ops.distance": "Convolutions and distances",
 }
@@ -45,7 +48,8 @@ def _public_names() -> Iterator[str]:
     for name in (*sorted(tc.__all__), *inner):
         value = _get(name)
         is_alias = name.rpartition(".")[2] != getattr(value, "__name__", None)
-        if callable(value) and not is_alias and id(value) not in seen:
+        is_numpys = getattr(value, "__module__", "").startswith("numpy")
+        if callable(value) and not (is_alias or is_numpys) and id(value) not in seen:
             seen.add(id(value))
             yield name
 

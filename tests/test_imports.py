@@ -19,7 +19,7 @@ LAYERS = [
     "_ops",
     "_compiler",
     "numpy _interop profiling",
-    "__init__ linalg integer nn quant gpu",
+    "__init__ fft linalg integer nn quant gpu",
     "_cli __main__",
 ]
 RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer.split()}
@@ -113,6 +113,6 @@ def test_no_python_module_imports_itself_through_others():
 
 
 def test_public_modules_only_reexport():
-    for name in ("linalg", "integer", "nn", "quant", "gpu/__init__", "gpu/kernels"):
+    for name in ("fft", "linalg", "integer", "nn", "quant", "gpu/__init__", "gpu/kernels"):
         nodes = ast.walk(ast.parse((PACKAGE / f"{name}.py").read_text()))
         assert not any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes), name

@@ -47,7 +47,7 @@ if not _is_starting_a_command():
     if not _TYPE_CHECKING:
         __all__ = [x for x in globals() if x[0] != "_" and x not in ("backends", "errors")]
         __all__ += ["__version__", "accelerate", "fuse", "gpu", "nn", "profile", "profiling"]
-        __all__ += ["quant", "trace"]
+        __all__ += ["fft", "quant", "trace"]
     _public.publish(globals())
     _public.accept_old_pickles()
 
@@ -60,6 +60,7 @@ if not _is_starting_a_command():
     )
 
 if _TYPE_CHECKING:
+    from trueno_cy import fft as fft
     from trueno_cy import gpu as gpu
     from trueno_cy import nn as nn
     from trueno_cy import profiling as profiling
@@ -70,7 +71,7 @@ if _TYPE_CHECKING:
     from trueno_cy.profiling import trace as trace
 else:
     # These load on first use, to keep the import quick.
-    _MODULES = ("gpu", "nn", "profiling", "quant")
+    _MODULES = ("fft", "gpu", "nn", "profiling", "quant")
     _HOMES = {
         "accelerate": "_compiler.accelerating",
         "load_ipython_extension": "_compiler.ipython",

@@ -4,8 +4,8 @@ import enum
 import importlib
 import inspect
 
-MODULES = ["", ".integer", ".linalg", ".nn", ".quant", ".gpu", ".gpu.kernels", ".profiling"]
-DROP_IN = {".numpy": "numpy", ".numpy.linalg": "numpy.linalg"}
+MODULES = ["", ".integer", ".linalg", ".fft", ".nn", ".quant", ".gpu", ".gpu.kernels", ".profiling"]
+DROP_IN = {".numpy": "numpy", ".numpy.linalg": "numpy.linalg", ".numpy.fft": "numpy.fft"}
 _OPERATORS = ["len", "iter", "getitem", "setitem", "array", "enter", "call", "add", "matmul"]
 
 

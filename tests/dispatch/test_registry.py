@@ -12,7 +12,7 @@ from trueno_cy._dispatch.dispatcher import Operation
 from trueno_cy._dispatch.operands import numeric_array
 from trueno_cy._dispatch.operation import operation
 
-MODULES = (tc, tc.linalg, tc.integer, tc.nn)
+MODULES = (tc, tc.linalg, tc.fft, tc.integer, tc.nn)
 PUBLIC = {name: getattr(module, name) for module in MODULES for name in module.__all__}
 
 
@@ -25,7 +25,8 @@ def test_every_operation_is_found_under_its_public_names():
 
 def test_the_drop_in_has_what_the_records_stand_in_for():
     for record in registry.records():
-        module = drop_in.linalg if record.name in tc.linalg.__all__ else drop_in
+        homes = (x for x in ("linalg", "fft") if record.name in getattr(tc, x).__all__)
+        module = next((getattr(drop_in, home) for home in homes), drop_in)
         for name, theirs in registry.numpy_funcs(record).items():
             assert registry.find(theirs) is record
             assert getattr(module, name)._ours is record.function

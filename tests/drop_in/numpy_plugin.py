@@ -16,7 +16,8 @@ from tests.drop_in.watcher import Watcher
 from trueno_cy._dispatch import fallback
 from trueno_cy.numpy._wrappers import NumpyWrapper
 
-MODULES = {numpy: trueno_cy.numpy, numpy.linalg: trueno_cy.numpy.linalg}
+MODULES = {numpy: trueno_cy.numpy}
+MODULES |= {getattr(numpy, name): getattr(trueno_cy.numpy, name) for name in ("linalg", "fft")}
 WRAPPERS = {
     id(value._numpy_func): value
     for module in MODULES.values()

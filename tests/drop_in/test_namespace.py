@@ -25,7 +25,7 @@ MODULES = pytest.mark.parametrize(
 def test_every_name_is_numpys_or_wraps_it(ours, swapped, theirs):
     assert sorted(swapped.__all__) == sorted(theirs.__all__)
     assert dir(swapped) == dir(theirs)
-    for name in set(theirs.__all__) - {"linalg", "core"}:
+    for name in set(theirs.__all__) - {"linalg", "fft", "core"}:
         value = getattr(swapped, name)
         assert (value._numpy_func if isinstance(value, NumpyWrapper) else value) is getattr(
             theirs, name
@@ -67,7 +67,7 @@ def test_star_import(ours, swapped, theirs):
 
 
 @pytest.mark.parametrize(
-    "name", ["random", "fft", "ma", "testing", "lib.stride_tricks", "polynomial.chebyshev"]
+    "name", ["random", "ma", "testing", "lib.stride_tricks", "polynomial.chebyshev"]
 )
 def test_submodules_are_numpys_own(name):
     module = importlib.import_module(f"trueno_cy.numpy.{name}")
@@ -88,7 +88,7 @@ def test_every_form_of_import():
         import trueno_cy.numpy.lib.stride_tricks as tricks
         from trueno_cy.numpy import fft, linalg
         import numpy
-        assert default_rng is numpy.random.default_rng and fft is numpy.fft
+        assert default_rng is numpy.random.default_rng and fft.fftfreq is numpy.fft.fftfreq
         assert tricks is numpy.lib.stride_tricks and LinAlgError is numpy.linalg.LinAlgError
         assert norm is linalg.norm is not numpy.linalg.norm
     """,

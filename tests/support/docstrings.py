@@ -7,12 +7,22 @@ import numpy as np
 
 import trueno_cy as tc
 
-_MODULES = (tc, tc.linalg, tc.integer, tc.nn, tc.quant, tc.gpu, tc.gpu.kernels, tc.profiling)
+_MODULES = (
+    tc,
+    tc.linalg,
+    tc.fft,
+    tc.integer,
+    tc.nn,
+    tc.quant,
+    tc.gpu,
+    tc.gpu.kernels,
+    tc.profiling,
+)
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in _MODULES
     for name in module.__all__
-    if callable(getattr(module, name))
+    if callable(getattr(module, name)) and getattr(module, name) is not getattr(np.fft, name, None)
 }
 
 

@@ -32,6 +32,7 @@ from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise import parametrised, parts, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
+from trueno_cy._ops.fft import api as _fft  # noqa: F401  (it makes the records)
 from trueno_cy._ops.matmul.api import matmul
 from trueno_cy._ops.order.sorts import partition_in_place, sort_in_place
 from trueno_cy._ops.reduce.api import dot

@@ -91,8 +91,8 @@ def of_library(module: str, name: str) -> Reason:
         return RANDOM
     if module.startswith(("numpy.linalg", "scipy.linalg")):
         return Reason(_LAPACK.format(name))
-    if module.startswith(("numpy.fft", "scipy.fft")):
-        return Reason(f"{name} has no kernel: scipy.fft can use threads, with its workers argument")
+    if module.startswith("scipy.fft"):
+        return Reason(f"{name} is SciPy's: np.fft would use every core")
     if module.startswith("numpy.ma"):
         return Reason("masked arrays have rules of their own: use NaN, and np.nanmean and its kin")
     if package == "numpy" and name in _FILES:
@@ -119,7 +119,9 @@ def of_callee(callee: Any) -> Reason | None:
     elif not _attribute(function, "__name__"):
         module = type(function).__module__
     is_numpys = module.startswith("numpy") and not module.startswith(("numpy.ma", "numpy.random"))
-    theirs = vars(np.linalg if module.startswith("numpy.linalg") else np).get(name)
+    theirs = vars(next((x for x in (np.linalg, np.fft) if module.startswith(x.__name__)), np)).get(
+        name
+    )
     if registry.find(theirs) if is_numpys else issubclass(type(function), Operation):
         return Reason(f"{name} is a call of its own, which is not fused in this form", True)
     return of_library(module, name)

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 _PREFIX = "trueno_cy."
-_OURS = frozenset({"trueno_cy.numpy.linalg"})
+_OURS = frozenset({"trueno_cy.numpy.fft", "trueno_cy.numpy.linalg"})
 
 
 class _Forwarder:

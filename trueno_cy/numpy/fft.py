@@ -1,0 +1,8 @@
+"""All of `numpy.fft`, with trueno_cy's functions swapped in."""
+
+import numpy.fft as _theirs
+
+from trueno_cy._ops.fft import api as _api  # noqa: F401  (it makes the records)
+from trueno_cy.numpy import _wrappers
+
+_wrappers.complete(globals(), _theirs)
