@@ -57,6 +57,14 @@ def test_inner_products(dtypes, cpu_backend):
         check("vdot", a, b)
 
 
+@pytest.mark.parametrize("dtype", "?bilefd")
+def test_inner_products_with_reals(dtype):
+    a, b = sample(2100, "F"), sample(2100, "D").real.astype(dtype)
+    for pair in ((a, b), (b, a)):
+        check("dot", *pair)
+        check("vdot", *pair)
+
+
 def test_long_sums_stay_accurate():
     a = np.full(1 << 20, 0.1 + 0.3j, np.complex64)
     one, bound = complex(a[0]), 32 * 2.0**-23

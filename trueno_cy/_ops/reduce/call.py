@@ -146,7 +146,7 @@ def reduce(
     axes = validation.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
     keepdims = validation.flag(function, "keepdims", keepdims)
     selects = (where is not True and where is not UNSET) or initial is not UNSET
-    if a.dtype.kind == "c" and not selects:
+    if not selects and "c" in (a.dtype.kind, b is not None and b.dtype.kind):
         return _of_complex(function, reducer, a, b, axes, keepdims, dtype, out)
     taken_as = _computing_dtype(
         reducer, a.dtype if b is None else np.result_type(a.dtype, b.dtype), dtype, out
@@ -195,7 +195,8 @@ def _of_complex(
         elif reducer.on_complex:
             result = complex_numbers.reduce_parts(reducer, a, _bits(axes), keepdims)
     if result is None:
-        raise Unsupported(f"no kernel for {a.dtype.name}")
+        common = a.dtype if b is None else np.result_type(a.dtype, b.dtype)
+        raise Unsupported(f"no kernel for {common.name}")
     check_reduction_out(function, reducer, out, result.shape, result.dtype)
     return write_out(result, out)
 

@@ -10,11 +10,13 @@ from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
 from trueno_cy._array cimport blocks, layout
-from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_Scalar, from_ndarray, scalar_if_0d
+from trueno_cy._array.arrays cimport (
+    NPY_MAXDIMS, Array, PyArray_PromoteTypes, PyArray_Scalar, code_of_dtype, from_any_ndarray, from_ndarray, scalar_if_0d,
+)
 from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
-from trueno_cy._runtime.kernels cimport Target, current_target
+from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, Target, current_target
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 from .driver cimport ReductionKernel, execute, execute_one_row
@@ -34,7 +36,7 @@ cdef extern from "reduce/complex_dot.h" nogil:
 cnp.import_array()
 
 cdef enum:
-    SECTION = 1 << 15  # reals of an inner product that are summed on their own
+    SECTION = 1 << 14  # elements of an inner product that are summed on their own
     SHORT_ROW = 96
 
 cdef double BYTE_NS = 0.03
@@ -48,7 +50,7 @@ cdef dict KERNELS = {row.name: [kernel_for(row, part) for part, _ in PARTS] for 
 cdef struct Job:
     const tc_complex_dot* kernels
     Stream x, y
-    Py_ssize_t reals, pair_bytes
+    Py_ssize_t length, pair_bytes
     bint conjugates
     char* sums  # of the sections
 
@@ -126,21 +128,22 @@ cpdef object reduce_parts(object reducer, cnp.ndarray x, Axes axes, bint keepdim
 
 
 cpdef object inner_product(cnp.ndarray x, cnp.ndarray y, bint conjugates):
-    """Sum the products in C order. Returns a scalar, or None unless both are complex and of one size."""
-    if not (suits(x) and suits(y) and cnp.PyArray_SIZE(x) == cnp.PyArray_SIZE(y)):
+    """Sum the products in C order. Returns a scalar, or None unless the arrays have one size, and one is complex."""
+    cdef Array first, second
+    if x is None or y is None or not (from_any_ndarray(&first, x) and from_any_ndarray(&second, y)):
+        return None
+    if not ((has_complex_kernel(x) or has_complex_kernel(y)) and cnp.PyArray_SIZE(x) == cnp.PyArray_SIZE(y) > 0):
         return None
     cdef Target target = current_target()
-    cdef Array first, second
     cdef Job job
     cdef double[2] only
-    x_parts, y_parts, whole = parts_of(x), parts_of(y), WHOLES[is_double(x) or is_double(y)]
-    from_ndarray(&first, x_parts)
-    from_ndarray(&second, y_parts)
-    cdef int dtype = first.dtype if is_double(x) else second.dtype
+    whole = WHOLES[PyArray_PromoteTypes(x.descr, y.descr).type_num == cnp.NPY_CDOUBLE]
+    cdef int dtype = code_of_dtype(whole)
     blocks.open_in_c_order(&job.x, &first, dtype, target.kernels.copiers)
     blocks.open_in_c_order(&job.y, &second, dtype, target.kernels.copiers)
-    job.kernels, job.reals, job.conjugates = tc_complex_dot_for(target.index, dtype), 2 * cnp.PyArray_SIZE(x), conjugates
-    cdef Py_ssize_t sections = ceil_div(job.reals, SECTION)
+    job.kernels = tc_complex_dot_for(target.index, TC_float32 if whole is WHOLES[0] else TC_float64)
+    job.length, job.conjugates = cnp.PyArray_SIZE(x), conjugates
+    cdef Py_ssize_t sections = ceil_div(job.length, SECTION)
     sums = np.empty(sections, whole) if sections > 1 else None
     job.sums = <char*>only if sums is None else cnp.PyArray_BYTES(<cnp.ndarray>sums)
     job.pair_bytes = (<cnp.dtype>whole).itemsize
@@ -152,7 +155,7 @@ cpdef object inner_product(cnp.ndarray x, cnp.ndarray y, bint conjugates):
 
 cdef void sum_section(void* context, Py_ssize_t section, int worker) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef Py_ssize_t left = min(job.reals - section * SECTION, <Py_ssize_t>SECTION), count
+    cdef Py_ssize_t left = min(job.length - section * SECTION, <Py_ssize_t>SECTION), count
     cdef char[TC_PRODUCT_TALLY_BYTES] tally
     cdef Cursor x, y
     blocks.start(&x, &job.x)
@@ -162,6 +165,6 @@ cdef void sum_section(void* context, Py_ssize_t section, int worker) noexcept no
     memset(tally, 0, sizeof(tally))
     while left:
         count = left if blocks.is_direct(&x, left) and blocks.is_direct(&y, left) else min(left, <Py_ssize_t>BLOCK)
-        job.kernels.add_products(tally, blocks.read(&x, count), blocks.read(&y, count), count * job.pair_bytes // 2)
+        job.kernels.add_products(tally, blocks.read(&x, count), blocks.read(&y, count), count * job.pair_bytes)
         left -= count
     job.kernels.settle(tally, job.conjugates, job.sums + section * job.pair_bytes)

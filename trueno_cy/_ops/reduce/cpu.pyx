@@ -84,7 +84,8 @@ cdef class ReductionOperation(Operation):
             return None
         where, initial = value_of(given[WHERE], True), value_of(given[INITIAL], UNSET)
         cdef bint selects = where is not True or initial is not UNSET
-        if has_complex_kernel(array) and not selects and out is None and value_of(given[DTYPE], None) is None:
+        cdef bint is_complex = has_complex_kernel(array) or y is not None and has_complex_kernel(y)
+        if is_complex and not selects and out is None and value_of(given[DTYPE], None) is None:
             result = self.run_complex(array, y, value_of(given[AXIS], self.default_axis), keepdims is True)
             if result is not None:
                 return result

@@ -57,7 +57,7 @@ cdef class VdotOperation(Operation):
 
 
 cpdef object flat_product(x, y):
-    """Return None unless these are exact ndarrays of one size, both real or both complex."""
+    """Return None unless these are exact ndarrays of one size, of dtypes that have kernels."""
     if not (cnp.PyArray_CheckExact(x) and cnp.PyArray_CheckExact(y) and cnp.PyArray_SIZE(x) == cnp.PyArray_SIZE(y)):
         return None
     if not (is_real_array(x) and is_real_array(y)):
