@@ -200,7 +200,8 @@ def run_size(
         worst, name = min((share, name) for name, share in shares.items())
         mean = geometric_mean(shares.values())
         print(
-            f"{group.name}: against a device copy, geometric mean {mean:.0%}, worst {worst:.0%} on {name}"
+            f"{group.name}: against a device copy,",
+            f"geometric mean {mean:.0%}, worst {worst:.0%} on {name}",
         )
     return group
 

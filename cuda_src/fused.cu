@@ -43,6 +43,6 @@ DEVICE Pack<T, LENGTH> load_rolled(const Place<LENGTH, OPERANDS> &place, int ind
 
 #define LOAD(value, type, operand) const auto value = place.template load<type>(operand);
 #define ROLL(value, type, operand, first, axes) const auto value = load_rolled<type, axes>(place, operand, pass.shifts + first);
-#define STEP(value, type, name, dtype, ...) const Mapped<type, LENGTH> value(BODY(name, dtype, type), __VA_ARGS__);
+#define STEP(value, type, function, ...) const Mapped<type, LENGTH> value(BODY(function, type), __VA_ARGS__);
 #define CAST(value, type, from) const Mapped<type, LENGTH> value([](auto x) { return x; }, from);
 #define STORE(value, type, operand) place.template store<type>(operand, value);

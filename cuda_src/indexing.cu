@@ -21,7 +21,7 @@ template <class T> DEVICE void take(const MapWalk &walk, int64_t length, int64_t
     extern "C" __global__ void take_##size(const __grid_constant__ MapWalk walk, int64_t length, int64_t stride, int64_t clips) { \
         take<T>(walk, length, stride, clips);                                                                             \
     }
-TAKE(1, uint8_t) TAKE(2, uint16_t) TAKE(4, uint32_t) TAKE(8, uint64_t)
+TAKE(1, uint8_t) TAKE(2, uint16_t) TAKE(4, uint32_t) TAKE(8, uint64_t) TAKE(16, complex128_t)
 
 // The constant operands are the first two elements. Integers compute in `Number`, which wraps.
 template <class T, class Number> DEVICE void count(const MapWalk &walk) {

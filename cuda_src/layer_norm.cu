@@ -76,6 +76,9 @@ using namespace tc;
 
 __shared__ Sums of_teams[MOST_THREADS];
 __shared__ Plan plans[MOST_THREADS];
+// Only the first thread of a long row uses these, so they need not take the registers of all.
+__shared__ tc_norm_plan planned;
+__shared__ row_moments moments;
 
 // Rows of at most one section.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_short_rows(const Rows job) {
@@ -85,16 +88,16 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_short_rows(
         const int64_t row = base + threadIdx.x / team;
         Lane lane;
         lane.hold(job, job.x + row * job.width, 0, threadIdx.x % team, row < job.rows);
-        tc_norm_plan planned = first_plan();  // for the row of this thread's number
-        Plan plan = Plan::of(planned, false);
+        tc_norm_plan own = first_plan();  // for the row of this thread's number
+        Plan plan = Plan::of(own, false);
         // The rows of a block share its barriers, so all go on until the last is settled.
         for (int is_settled = threadIdx.x >= per_block || base + threadIdx.x >= job.rows, goes_on = 1; goes_on;) {
             const Sums sums = lane.measure(job, plan);
             if (threadIdx.x % team == 0) of_teams[threadIdx.x / team] = sums;
             __syncthreads();
             if (!is_settled) {
-                is_settled = settle_plan(&planned, {of_teams[threadIdx.x].sum, of_teams[threadIdx.x].squares}, &rule);
-                plans[threadIdx.x] = Plan::of(planned, is_settled);
+                is_settled = settle_plan(&own, {of_teams[threadIdx.x].sum, of_teams[threadIdx.x].squares}, &rule);
+                plans[threadIdx.x] = Plan::of(own, is_settled);
             }
             goes_on = __syncthreads_or(!is_settled);
             plan = plans[threadIdx.x / team];
@@ -110,11 +113,11 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS) normalise_long_rows(c
     for (int64_t row = blockIdx.x; row < job.rows; row += gridDim.x) {
         const real *x = job.x + row * job.width;
         Lane lane;
-        tc_norm_plan planned = first_plan();  // by the first thread
-        Plan plan = Plan::of(planned, false);
+        if (threadIdx.x == 0) planned = first_plan();
+        Plan plan = Plan::of(first_plan(), false);
         int64_t first;
         for (bool is_fresh = true; !plan.is_settled; is_fresh = false) {
-            row_moments moments = {};
+            if (threadIdx.x == 0) moments = {};
             for (first = 0; first < sections; first += job.teams) {
                 if (is_fresh || sections > job.teams) lane.hold(job, x, first + team, place, true);
                 const Sums section = lane.measure(job, plan);

@@ -10,10 +10,7 @@ struct Job {
     struct { int64_t length, from_stride, to_stride; } columns, rows, matrices;
 };
 
-__shared__ uint64_t staged[SIDE][SIDE + 1];
-
-template <class T> DEVICE void transpose_squares(const Job &job) {
-    const auto square = (T(*)[SIDE + 1])staged;
+template <class T> DEVICE void transpose_squares(const Job &job, T (*square)[SIDE + 1]) {
     const int64_t across = ceil_div(job.columns.length, SIDE), down = ceil_div(job.rows.length, SIDE);
     const int lane = threadIdx.x % SIDE;
     for (int64_t index = blockIdx.x; index < across * down * job.matrices.length; index += gridDim.x) {
@@ -31,7 +28,7 @@ template <class T> DEVICE void transpose_squares(const Job &job) {
     }
 }
 
-extern "C" __global__ void transpose_1(const __grid_constant__ Job job) { transpose_squares<uint8_t>(job); }
-extern "C" __global__ void transpose_2(const __grid_constant__ Job job) { transpose_squares<uint16_t>(job); }
-extern "C" __global__ void transpose_4(const __grid_constant__ Job job) { transpose_squares<uint32_t>(job); }
-extern "C" __global__ void transpose_8(const __grid_constant__ Job job) { transpose_squares<uint64_t>(job); }
+#define TRANSPOSE(size, T)                     \
+    __shared__ T square_##size[SIDE][SIDE + 1]; \
+    extern "C" __global__ void transpose_##size(const __grid_constant__ Job job) { transpose_squares<T>(job, square_##size); }
+TRANSPOSE(1, uint8_t) TRANSPOSE(2, uint16_t) TRANSPOSE(4, uint32_t) TRANSPOSE(8, uint64_t) TRANSPOSE(16, complex128_t)

@@ -13,6 +13,8 @@ struct bool_t { uint8_t byte; };
 struct float16_t { uint16_t bits; };
 typedef float float32_t;
 typedef double float64_t;
+typedef tc_complex64 complex64_t;
+typedef tc_complex128 complex128_t;
 
 // The hardware rounds as `float16.h` does, in one instruction.
 #ifdef __CUDA_ARCH__
@@ -26,6 +28,7 @@ DEVICE uint16_t round_to_float16(float x) { return to_float16(x); }
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
 template <class T> constexpr bool is_real = is_same<T, float16_t> || is_same<T, float> || is_same<T, double>;
+template <class T> constexpr bool is_complex = is_same<T, complex64_t> || is_same<T, complex128_t>;
 
 // A stored element as a number of C++.
 template <class T> DEVICE T number_of(T x) { return x; }
@@ -64,25 +67,31 @@ template <> struct Stored<float16_t> {
 
 template <class To, class From> DEVICE To convert(From x) {
     if constexpr (is_same<To, From> && !is_same<To, bool_t>) return x;
+    else if constexpr (is_complex<To> && is_complex<From>) return {(decltype(To::re))x.re, (decltype(To::re))x.im};
+    else if constexpr (is_complex<To>) return {(decltype(To::re))number_of(x), 0};
+    else if constexpr (is_complex<From> && is_same<To, bool_t>) return {(uint8_t)(x.re != 0 || x.im != 0)};
+    else if constexpr (is_complex<From>) return Stored<To>::of(x.re);
     else return Stored<To>::of(number_of(x));
 }
 
 template <class T> constexpr int code_of = -1;
 #define CODE(name, number, type) template <> constexpr int code_of<name##_t> = TC_##name;
 TC_EACH_DTYPE(CODE)
+TC_EACH_COMPLEX_DTYPE(CODE)
 #undef CODE
 
-// Calls `visit` with a value of the type that has this code.
-template <class Visit> DEVICE void with_dtype(int code, Visit visit) {
-    switch (code) {
+// These call `visit` with a value of the type that has this code. The first leaves complex numbers out.
 #define CASE(name, number, type) case TC_##name: return visit(name##_t());
-    TC_EACH_DTYPE(CASE)
-#undef CASE
-    }
+template <class Visit> DEVICE void with_dtype(int code, Visit visit) {
+    switch (code) { TC_EACH_DTYPE(CASE) }
 }
+template <class Visit> DEVICE void with_any_dtype(int code, Visit visit) {
+    switch (code) { TC_EACH_DTYPE(CASE) TC_EACH_COMPLEX_DTYPE(CASE) }
+}
+#undef CASE
 
-// Neighbouring elements that one instruction loads or stores.
-template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) Pack { T at[COUNT]; };
+// Neighbouring elements that are loaded or stored together, up to 128 bits at a time.
+template <class T, int COUNT> struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) * COUNT : 16) Pack { T at[COUNT]; };
 
 // How many elements of the widest of these types fill 128 bits.
 template <class... T> __host__ __device__ constexpr int pack_length() {

@@ -9,6 +9,7 @@
 #define TC_BITS 32
 namespace tc_float32 {
 #include "math/real.h"
+#include "math/complex.h"
 }
 namespace tc_bool {
 #include "math/boolean.h"
@@ -28,6 +29,7 @@ namespace tc_uint32 {
 #define TC_BITS 64
 namespace tc_float64 {
 #include "math/real.h"
+#include "math/complex.h"
 }
 #define TC_SIGNED 1
 namespace tc_int64 {
@@ -41,12 +43,13 @@ namespace tc_uint64 {
 #undef TC_SIGNED
 #undef TC_BITS
 
-// An element as an argument of a body, which takes a vector of reals, of integers or of truths.
+// An element as an argument of a body, which takes a vector of numbers or of truths.
 template <class Number> struct Lane {
     Number value;
     template <class Vector> DEVICE operator Vector() const {
         Vector vector;
-        vector.part[0] = value;
+        if constexpr (is_complex<Number>) vector.re.part[0] = value.re, vector.im.part[0] = value.im;
+        else vector.part[0] = value;
         return vector;
     }
 };
@@ -56,8 +59,9 @@ template <class T> DEVICE auto lane(T x) { return Lane<decltype(number_of(x))>{n
 // A body's result as an element. The bodies for bools work on every byte of a lane.
 template <class Out, class Vector> DEVICE Out element_of(Vector vector) {
     if constexpr (is_same<Out, bool_t>) return convert<Out>((uint8_t)vector.part[0]);
+    else if constexpr (is_complex<Out>) return {vector.re.part[0], vector.im.part[0]};
     else return convert<Out>(vector.part[0]);
 }
 
 // An operation of the table as a function of elements.
-#define BODY(name, dtype, Out) [](auto... x) { return element_of<Out>(tc_##dtype::op_##name(lane(x)...)); }
+#define BODY(function, Out) [](auto... x) { return element_of<Out>(function(lane(x)...)); }

@@ -24,13 +24,14 @@ template <int OPERANDS, int OUTER_AXES> struct Walk {
 
 // A kernel reads any dtype that casts safely to its own, and writes the narrow ones that compute in it.
 template <class T, class From> constexpr bool can_load =
-    is_same<T, bool_t> || (is_real<T> ? sizeof(From) < sizeof(T) || sizeof(T) == 8 : sizeof(From) < sizeof(T) && !is_real<From>);
+    is_same<T, bool_t> || (is_same<T, double> && !is_complex<From>) ||
+    (sizeof(From) < sizeof(T) && (is_complex<T> || (!is_complex<From> && (is_real<T> || !is_real<From>))));
 template <class T, class To> constexpr bool can_store = sizeof(T) == 4 && sizeof(To) < 4 && is_real<T> == is_real<To>;
 
 // All the kernels of a module share these four.
 template <class T, int LENGTH> __device__ __noinline__ Pack<T, LENGTH> load_as(const char *from, int dtype) {
     Pack<T, LENGTH> pack = {};
-    with_dtype(dtype, [&](auto type) {
+    with_any_dtype(dtype, [&](auto type) {
         if constexpr (can_load<T, decltype(type)>) {
             const auto stored = *(const Pack<decltype(type), LENGTH> *)from;
 #pragma unroll
@@ -108,7 +109,8 @@ template <int LENGTH, int OPERANDS> struct Place {
 
     template <class T> DEVICE void store_converting(int index, const Pack<T, LENGTH> &pack) const {
         const Operand &operand = operands[index];
-        if (sizeof(T) != 4 || operand.dtype == code_of<T>) store<T>(index, pack);
+        if constexpr (sizeof(T) != 4) store<T>(index, pack);
+        else if (operand.dtype == code_of<T>) store<T>(index, pack);
         else if (is_whole(index)) store_as<T, LENGTH>(start(index), operand.dtype, pack);
         else scatter_as<T, LENGTH>(start(index), operand.dtype, operand.stride, count, pack);
     }
@@ -147,12 +149,3 @@ template <class Out, int LENGTH> struct Mapped : Pack<Out, LENGTH> {
         for (int i = 0; i < LENGTH; i++) this->at[i] = convert<Out>(function(inputs.at[i]...));
     }
 };
-
-// result = function(inputs...), element by element.
-template <class Out, class... In, class Function> DEVICE void map(const MapWalk &walk, Function function) {
-    constexpr int LENGTH = pack_length<Out, In..., int32_t>();
-    for_each_pack<LENGTH>(walk, [&](const auto &place) {
-        int index = 0;  // braces evaluate from left to right
-        place.template store_converting<Out>(0, Mapped<Out, LENGTH>{function, place.template load_converting<In>(++index)...});
-    });
-}

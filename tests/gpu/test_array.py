@@ -161,7 +161,7 @@ def test_python_protocols():
         (lambda x: x.reshape(-2, -3), tc.ShapeError, "cannot become"),
         (lambda x: x.swapaxes(0, 2), np.exceptions.AxisError, "axis2"),
         (lambda x: x.transpose(0), tc.ShapeError, "do not match"),
-        (lambda x: x.astype(complex), TypeError, "complex128"),
+        (lambda x: x.astype("M8[s]"), TypeError, "datetime64"),
         (lambda x: x.__setitem__(0, x), tc.ShapeError, r"\(2, 3\)"),
         (lambda x: x.__setitem__(0, [1, 2, 3]), tc.DeviceArgumentError, "value is on the host"),
         (bool, tc.ShapeError, "not one number"),

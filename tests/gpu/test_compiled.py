@@ -4,14 +4,18 @@ import functools
 import importlib
 import re
 import subprocess
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import trueno_cy as tc
+from tests.gpu import figures
 from tests.gpu.emulator.cache import cached
 from tests.gpu.emulator.toolkit import toolkit_root
 from tests.support.programs import ROOT, python, require, run
 from trueno_cy._cuda import compiler
+from trueno_cy._ops.reduce import gpu as reductions
 from trueno_cy.gpu import kernels
 
 # Class, entry, the parameter that points to the position, and whether the sine is the hardware's.
@@ -27,15 +31,22 @@ DESCRIPTORS = [
 
 
 def modules():
-    """Return the names of the kernels in each module that a launcher can make."""
+    """Return the names of the kernels in each module that a launcher can make.
+
+    Modules that differ only in the kernels they ask for become one, which starts nvcc less often.
+    """
     found = {}
     for path in sorted(
         [*ROOT.glob("trueno_cy/_cuda/[a-z]*.py"), *ROOT.glob("trueno_cy/**/gpu.py")]
     ):
         launcher = ".".join(path.relative_to(ROOT).with_suffix("").parts)
         for kernel in getattr(importlib.import_module(launcher), "all_kernels", list)():
-            found.setdefault(kernel.source, {})[kernel.name] = None
-    return found
+            heading, lines = re.fullmatch(
+                r'(?s)(.*#include "\w+.cu"\n)(.*)', kernel.source
+            ).groups()
+            requests, names = found.setdefault(heading, ({}, {}))
+            requests[lines] = names[kernel.name] = None
+    return {heading + "".join(requests): names for heading, (requests, names) in found.items()}
 
 
 MODULES = modules()
@@ -61,20 +72,38 @@ def test_every_kernel_becomes_a_cubin_without_spills(source, tmp_path):
     module, ptx, cubin = (tmp_path / f"module.{kind}" for kind in ("cu", "ptx", "cubin"))
     module.write_text(source)
     includes = [f"-I{folder}" for folder in compiler.INCLUDE_DIRS]
-    text = run("nvcc", "-E", "-arch=sm_75", *compiler.OPTIONS, *includes, module)
+    listed = run("g++", "-M", "-MG", "-nostdinc", "-xc++", *includes, module).split()
+    text = "".join(
+        Path(name).read_text() for name in listed if name.startswith((str(ROOT), str(module)))
+    )
+    is_specific = re.search(r"__CUDA_ARCH__ *[<>=!]", text)
 
-    def assemble(options):
-        # No source asks for its architecture, so one PTX serves both.
-        if not ptx.exists():
-            ptx.write_text(compiler.ptx_of(source, "sm_75"))
-        run(tool("ptxas"), *options, ptx, "-o", cubin)
+    def assemble(architecture, options):
+        # One PTX serves both, unless a source asks for its architecture.
+        if is_specific or not ptx.exists():
+            ptx.write_text(compiler.ptx_of(source, architecture))
+        run(tool("ptxas"), f"-arch={architecture}", *options, ptx, "-o", cubin)
         return cubin.read_bytes()
 
+    version, options = run(tool("ptxas"), "--version"), ["--warn-on-spills", "--warning-as-error"]
     for architecture in ("sm_75", "sm_90"):
-        options = [f"-arch={architecture}", "--warn-on-spills", "--warning-as-error"]
-        recipe = run(tool("ptxas"), "--version"), compiler.OPTIONS, options
-        binary = cached(text, recipe, functools.partial(assemble, options))
+        recipe = version, compiler.OPTIONS, architecture, options
+        binary = cached(text, recipe, functools.partial(assemble, architecture, options))
         assert all(f".text.{name}\0".encode() in binary for name in MODULES[source])
+
+
+@pytest.mark.cubins
+def test_matmul_has_a_variant_for_sm_90():
+    (source,) = (x for x in MODULES if "matmul.cu" in x and "TC_DTYPE float32" in x)
+    bounds = r"multiply_large_tiles\([^)]*\)\s*\.maxntid 256, 1, 1\s*\.minnctapersm (\d)"
+    assert re.findall(bounds, compiler.ptx_of(source, "sm_90")) == ["2"]
+
+
+@pytest.mark.cubins
+def test_contiguous_rows_fill_half_of_an_h100():
+    kernel = reductions._row_kernel("std", "any", np.dtype(np.float32))
+    registers, shared = figures.resources(kernel)
+    assert shared < 8192 and figures.occupancy(256, registers, shared) >= 0.5
 
 
 @pytest.mark.cubins

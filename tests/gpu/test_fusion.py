@@ -13,8 +13,6 @@ from tests.compiler.programs import EXACT, ROUNDED, programs
 from tests.gpu.transfers import no_transfers
 from tests.support.bits import assert_same_bits
 from trueno_cy._compiler.bytecode import compile_with_sites
-from trueno_cy._cuda import launch as kernel
-from trueno_cy._cuda import plans
 from trueno_cy.gpu import asarray
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -35,18 +33,6 @@ def with_source(program):
         return tc.fuse(function.__globals__["program"])
 
     return fuse
-
-
-@pytest.fixture
-def launched(monkeypatch):
-    plans.forget()
-    kernels, launch = [], kernel.Kernel.launch
-    monkeypatch.setattr(
-        kernel.Kernel,
-        "launch",
-        lambda self, *a, **k: kernels.append(self) or launch(self, *a, **k),
-    )
-    return kernels
 
 
 def options(spot, strike, years, rate):

@@ -41,6 +41,16 @@ def test_every_plan(sizes):
         on_device(tc.matmul, *factors(*sizes, dtype, order))
 
 
+def test_large_tiles_on_any_card(multiprocessors, launched):
+    shapes = [(1100, 9, 1030)] if multiprocessors > 2 else [(131, 270, 133), (128, 288, 256)]
+    for sizes, (dtype, order) in itertools.product(
+        shapes, zip("fdi", ("CC", "CF", "FC"), strict=True)
+    ):
+        launched.clear()
+        on_device(tc.matmul, *factors(*sizes, np.dtype(dtype).name, order))
+        assert launched[0].name == "multiply_large_tiles"
+
+
 @pytest.mark.parametrize("sizes", [(130, 40, 140), (20, 300, 70), (3, 70, 50), (9, 9, 3)])
 @pytest.mark.parametrize(
     "key", [np.s_[1:, 1:], np.s_[::2, ::2], np.s_[::-1, ::-1], np.s_[:-1, :-1]]

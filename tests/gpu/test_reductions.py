@@ -54,6 +54,24 @@ def test_long_axes(f, dtype):
             compare(f, 1 + data.ordinary(shape, dtype) / 1024, axis)
 
 
+@each(named("sum std argmax softmax log_softmax"))
+@each_dtype()
+def test_contiguous_rows_stay_in_registers(f, dtype, multiprocessors, launched):
+    lengths = [33, 64, 65, 511, 512, 513, 1024, 2049, 6000, 16_384]
+    is_split = multiprocessors > 2 and not f.keeps_shape
+    for length in [150_001] if is_split else lengths:
+        for view in (lambda a: a[:, 1:].copy(), lambda a: a[::-1, 1:]):
+            compare(f, data.ordinary((3, length + 1), dtype), 1, view)
+    names = [kernel.name for kernel in launched if not kernel.name.startswith("copy")]
+    assert all(name.endswith("_rows") for name in names[:: 1 + is_split])
+
+
+@each_dtype(["float32", "int64"])
+def test_a_long_chain_of_carries(dtype, launched):
+    compare(BY_NAME["cumsum"], data.ordinary((600_001, 2), dtype), 0)
+    assert launched[1].name == "chain_long_columns"
+
+
 @each(named("sum mean nanmean std cumsum max argmax dot"))
 def test_float16(f):
     compare(f, data.ordinary(20_001, "float32").astype(np.float16), 0)

@@ -295,8 +295,8 @@ def test_mixed_host_and_device_arguments(gpu, call, name):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x: x * 1j,
-        lambda x: tc.add(x.astype(np.int8), x.astype(np.int8)),
+        lambda x: tc.tanh(x * 1j),
+        lambda x: x.astype(np.int8) < x.astype(np.uint64),
         lambda x: tc.add(x, x, where=x > 0),
         lambda x: tc.subtract.reduce(x),
         lambda x: tc.sum(x, initial=1),
@@ -315,6 +315,6 @@ def test_a_call_with_no_gpu_kernel(gpu, call):
 
 def test_on_the_cuda_backend_only_the_drop_in_falls_back(gpu):
     with tc.use_backend("cuda"):
-        assert tnp.multiply(1j, 1j) == -1
+        assert tnp.tanh(0j) == 0
         with pytest.raises(tc.DeviceArgumentError, match=r"no GPU kernel.*complex128"):
-            tc.multiply(1j, 1j)
+            tc.tanh(0j)

@@ -9,11 +9,20 @@ import shutil
 import sys
 import tempfile
 import tomllib
+import zipfile
 from pathlib import Path
 
 from tests.gpu.emulator import toolkit
 
 MOST_BYTES = 64_000_000
+
+
+def without_tests(source, target):
+    """A package's own tests are much of SciPy and NumPy, and room is short."""
+    with zipfile.ZipFile(source) as wheel, zipfile.ZipFile(target, "w") as slimmer:
+        for entry in wheel.infolist():
+            if "/tests/" not in entry.filename:
+                slimmer.writestr(entry, wheel.read(entry))
 
 
 def main(folder):
@@ -31,7 +40,9 @@ def main(folder):
             "download", "--only-binary=:all:", "-d", collected, *built.iterdir(), "pip", *wanted
         )
         shutil.rmtree(folder, ignore_errors=True)
-        shutil.copytree(collected, folder)
+        folder.mkdir(parents=True)
+        for wheel in collected.iterdir():
+            without_tests(wheel, folder / wheel.name)
     sizes = [path.stat().st_size for path in folder.iterdir()]
     print(f"{folder} has {len(sizes)} wheels, of {sum(sizes) / 1e6:.1f} MB in all.")
     if sum(sizes) > MOST_BYTES:

@@ -73,6 +73,7 @@ cdef ArrayBase view_of(object array, object key):
 cdef Key key_of(object function, tuple arguments, dict keywords, list kept):
     """Return None for arguments that no rule takes."""
     cdef Key key = Key.__new__(Key)
+    cdef double real
     key.kept = kept
     key.add_id(function)
     for value in arguments:
@@ -83,7 +84,8 @@ cdef Key key_of(object function, tuple arguments, dict keywords, list kept):
             key.add(ARRAY)
             key.add_id((<ArrayBase>value)._layout)
         elif is_variable(value):
-            key.add(NUMBER | (<double>value == 2) << 8 | (<double>value == 0.5) << 9)  # powers that have their own steps
+            real = 0 if type(value) is complex else value
+            key.add(NUMBER | (real == 2) << 8 | (real == 0.5) << 9)  # powers that have their own steps
             key.add_id(type(value))
         elif not key.add_value(value):
             return None

@@ -124,7 +124,9 @@ def _is_plain(value: Any) -> bool:
 def _is_operand(value: Any) -> bool:
     kind = type(value)
     return (
-        kind in (bool, int, float, np.ndarray) or issubclass(kind, np.generic) or _is_foreign(kind)
+        kind in (bool, int, float, complex, np.ndarray)
+        or issubclass(kind, np.generic)
+        or _is_foreign(kind)
     )
 
 
@@ -223,6 +225,9 @@ def _look(function: Any, array: Any, rest: tuple[Any, ...]) -> Any:
         return function(array, *rest)
     if isinstance(array, DeviceArrayBase) or library_of(array) == "dask":
         is_view = function is operator.getitem or rest in (("T",), ("dtype",))
+        is_view |= (
+            _is_device_array(array) and rest in (("real",), ("imag",)) and array.dtype.kind == "c"
+        )
         return function(array, *rest) if is_view else None
     is_frame = library_of(array) == "pandas" and array.ndim == 2
     if is_frame and type(rest[0]) is str and rest[0] in array.columns:

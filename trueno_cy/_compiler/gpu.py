@@ -14,6 +14,7 @@ from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import THREADS, Kernel, striding_blocks
 from trueno_cy._cuda.recording import Number
 from trueno_cy._ops.elementwise import promotion
+from trueno_cy._ops.elementwise.gpu import body_of
 from trueno_cy._ops.elementwise.table import OPS, ROWS
 
 PARAMETER_WORDS = 4096 // 8
@@ -52,12 +53,12 @@ class Code(NamedTuple):
                 f"ROLL({load}, {sum(self.rolled_axes[:slot])}, {axes})" if axes else f"LOAD({load})"
             )
         for action, sources, slot in self.steps:
-            listed = ", ".join(f"v{source}" for source in sources)
             if type(action) is tuple:
-                yield f"CAST(v{slot}, {action[1].name}_t, {listed})"
-            else:
-                kernel, produced = (dtype.name for dtype in action.dtypes[-2:])
-                yield f"STEP(v{slot}, {produced}_t, {ROWS[action.row].name}, {kernel}, {listed})"
+                yield f"CAST(v{slot}, {action[1].name}_t, v{sources[0]})"
+                continue
+            op, kernel, produced = ROWS[action.row], *(dtype.name for dtype in action.dtypes[-2:])
+            listed = ", ".join(f"v{x}" for x in (sources[::-1] if op.reverses(kernel) else sources))
+            yield f"STEP(v{slot}, {produced}_t, {body_of(op, kernel)}, {listed})"
         for index, dtype in enumerate(self.results):
             yield f"STORE(v{len(self.leaves) + index}, {dtype.name}_t, {index})"
 

@@ -460,6 +460,9 @@ cdef Status attempt(Machine machine, Scope* scope, Instruction* instruction) exc
     cdef Status status = DECLINED
     cdef Value result
     cdef Arguments arguments
+    if machine.device_work is not None and instruction.op == BINARY and machine.top[-2].kind == OBJECT and (
+            is_on_device(machine.top[-2].object)):
+        return defer_on_device(machine, scope, instruction)
     if instruction.op == INDEX:
         status = operators.get_item(machine, instruction)
     elif UNARY <= instruction.op <= IN_PLACE:
@@ -497,6 +500,11 @@ cdef inline bint is_on_device(PyObject* held) noexcept:
         isinstance(<object>held, Deferred) and (<Deferred>held).is_on_device)
 
 
+cdef inline bint is_simple(const Value* value) noexcept:
+    """Whether `object_of` needs nothing computed first, which spares the commonest calls `as_call`."""
+    return value.kind != GROUP and value.kind != NODE
+
+
 cdef Status defer_on_device(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
     global new_device_work
     cdef Value result
@@ -507,10 +515,13 @@ cdef Status defer_on_device(Machine machine, const Scope* scope, const Instructi
         new_device_work = import_module("trueno_cy._compiler.device_batch").Batch
     if machine.device_work is None:
         machine.device_work, machine.has_deferred = <DeviceWork>new_device_work(), True
-    if instruction.op == BINARY and machine.top[-1].kind != GROUP and machine.top[-2].kind != GROUP and not (
-            is_array(machine.top - 1) or is_array(machine.top - 2)):
-        function, keywords = operators.python_operator(instruction.argument, False), NO_KEYWORDS
+    keywords = NO_KEYWORDS
+    if instruction.op == BINARY and is_simple(machine.top - 1) and is_simple(machine.top - 2):
+        function = operators.python_operator(instruction.argument, False)
         arguments = object_of(machine.top - 2), object_of(machine.top - 1)
+    elif instruction.op == CALL and instruction.argument == 1 and <object>instruction.constant is None and (
+            machine.top[-3].kind == OBJECT and machine.top[-2].object == NULL and is_simple(machine.top - 1)):
+        function, arguments = <object>machine.top[-3].object, (object_of(machine.top - 1),)
     else:
         function, arguments, keywords = eager.as_call(machine, instruction)
     origin = <object>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name

@@ -11,7 +11,7 @@ from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._compiler import observing
 from trueno_cy._compiler.steps import Call, Origin, Pass, Pending, Step, leaf
 from trueno_cy._cuda.view import View, compact_strides
-from trueno_cy._dispatch.validation import Shape, broadcasts_to, common_shape, is_numeric
+from trueno_cy._dispatch.validation import Shape, broadcasts_to, common_shape, is_numeric_or_complex
 from trueno_cy._ops.elementwise import promotion
 
 
@@ -57,11 +57,15 @@ def _run(work: Pass) -> Any:
 def _step_of(value: Any) -> Step | None:
     if type(value) is DevicePending:
         return value.step
-    if type(value) in (int, float):
+    if type(value) in (int, float, complex):
         return leaf(value)
     value = np.bool_(value) if type(value) is bool else value
     is_array = type(value) is np.ndarray or isinstance(value, DeviceArrayBase | np.generic)
-    return leaf(value) if is_array and is_numeric(value.dtype) and value.dtype.isnative else None
+    return (
+        leaf(value)
+        if is_array and is_numeric_or_complex(value.dtype) and value.dtype.isnative
+        else None
+    )
 
 
 def is_on_device(step: Step) -> bool:
@@ -112,12 +116,20 @@ def _as_dtype(step: Step, dtype: np.dtype[Any], origin: Origin, position: int) -
     return constant
 
 
+def _drops_imaginary(step: Step, dtype: np.dtype[Any]) -> bool:
+    """Whether a cast would warn of that."""
+    is_complex = type(step.value) is complex if step.dtype is None else step.dtype.kind == "c"
+    return is_complex and dtype.kind not in "bc"
+
+
 def astype(array: Any, dtype: np.dtype[Any], origin: Origin) -> DevicePending | None:
     step = _step_of(array)
-    if step is None or _is_constant(step) or not is_numeric(dtype) or not dtype.isnative:
+    if step is None or _is_constant(step) or not is_numeric_or_complex(dtype) or not dtype.isnative:
         return None
     if step.dtype.kind == "f" and dtype.kind in "iu" and not is_on_device(step):
         return None  # NumPy would warn of a value out of range
+    if _drops_imaginary(step, dtype):
+        return None
     return DevicePending(_cast(step, dtype, origin))
 
 
@@ -140,8 +152,6 @@ def apply(call: Call, origin: Origin) -> DevicePending | None:
         if promotion.needs_exponent_check(op, loop.result) and (type(last) is not int or last < 0):
             return None
         is_narrowed = loop.result != loop.dtypes[-1]
-        if is_narrowed and loop.result.kind != "f" and any(map(_is_constant, steps)):
-            return None  # a number must fit the result
         loop = loop.uniform if loop.uniform and not steps[-1].shape else loop
         operands = [_as_dtype(x, loop.dtypes[i], origin, i) for i, x in enumerate(steps)]
         step = _new_step(op.name, loop, loop.dtypes[-1], operands, origin)
@@ -168,6 +178,8 @@ def assign(target: Any, value: Any, origin: Origin) -> Assignment | None:
     if not (
         target.flags.writeable and may_write_into(view) and broadcasts_to(step.shape, view.shape)
     ):
+        return None
+    if _drops_imaginary(step, view.dtype):
         return None
     if _is_constant(step):
         if isinstance(value, np.generic) and not np.can_cast(value.dtype, view.dtype, "same_kind"):

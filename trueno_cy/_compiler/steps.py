@@ -36,7 +36,7 @@ class Call(NamedTuple):
         exponent = self.operands[-1]
         if self.original is not operator.pow or type(exponent) not in (int, float):
             return None
-        is_float = dtype is not None and dtype.kind == "f"
+        is_float = dtype is not None and dtype.kind in "fc"
         return _POWERS.get((type(exponent), exponent)) if is_float else None
 
 

@@ -88,6 +88,29 @@ class DeviceArray(ArrayBase, NumPyProtocols, devices.DeviceArrayBase):
         return self.transpose()
 
     @property
+    def real(self) -> DeviceArray:
+        """A view of the real parts."""
+        return self._part(0) if self.dtype.kind == "c" else self
+
+    @property
+    def imag(self) -> DeviceArray:
+        """A view of the imaginary parts; for a real dtype, read-only zeros."""
+        if self.dtype.kind == "c":
+            return self._part(1)
+        zeros = manipulation.full_like(self, 0)
+        return self._over(zeros._view, zeros._owner, False)
+
+    def _part(self, index: int) -> DeviceArray:
+        view, dtype = self._view, np.finfo(self.dtype).dtype
+        return self._like(view._replace(pointer=view.pointer + index * dtype.itemsize, dtype=dtype))
+
+    def conj(self) -> Any:
+        """Return the complex conjugates; for a real dtype, the array itself."""
+        return np.conjugate(self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
+    @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return {
             "version": 3,
@@ -259,6 +282,9 @@ class DeviceArray(ArrayBase, NumPyProtocols, devices.DeviceArrayBase):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
 
@@ -297,7 +323,11 @@ def assign(array: DeviceArray, value: Any) -> None:
 
 def device_dtype(function: str, name: str, dtype: Any) -> np.dtype[Any]:
     given: np.dtype[Any] = np.dtype(dtype)
-    validation.check_numeric(function, name, given)
+    if not validation.is_numeric_or_complex(given):
+        raise TypeError(
+            f"{function}: {name} has dtype {given}, but the GPU takes only bools, integers, and "
+            "real or complex numbers whose parts have at most 64 bits"
+        )
     return np.dtype(f"{given.kind}{given.itemsize}")
 
 

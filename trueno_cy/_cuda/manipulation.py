@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from trueno_cy._array import devices
-from trueno_cy._array.dtypes import DTYPES
+from trueno_cy._array.dtypes import ALL_DTYPES
 from trueno_cy._array.layout import memory_order
 from trueno_cy._cuda import walk
 from trueno_cy._cuda.compiler import source_of
@@ -30,7 +30,7 @@ def kernel_of(name: str) -> Kernel:
 
 
 def all_kernels() -> Iterator[Kernel]:
-    yield from (kernel_of(f"take_{dtype.itemsize}") for dtype in DTYPES)
+    yield from (kernel_of(f"take_{dtype.itemsize}") for dtype in ALL_DTYPES)
     yield from (kernel_of(f"count_{dtype}") for dtype in ("float32", "float64", "int32", "int64"))
 
 

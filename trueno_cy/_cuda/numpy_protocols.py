@@ -19,7 +19,8 @@ _UFUNCS_OF_OPERATORS = {
     "rshift": np.right_shift, "lt": np.less, "le": np.less_equal, "eq": np.equal,
     "ne": np.not_equal, "gt": np.greater, "ge": np.greater_equal,
 }  # fmt: skip
-_NUMBERS = frozenset({bool, int, float, np.float32, np.float64})
+_POWERS = {(int, 2): "square", (float, 0.5): "sqrt", (int, -1): "reciprocal"}  # as NumPy's `**`
+_NUMBERS = frozenset({bool, int, float, complex, np.float32, np.float64})
 
 
 def _reshape(
@@ -53,6 +54,8 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.expand_dims: manipulation.expand_dims,
     np.roll: manipulation.roll,
     np.take: manipulation.take,
+    np.real: lambda val: val.real,
+    np.imag: lambda val: val.imag,
     np.diff: manipulation.diff,
 }
 
@@ -154,6 +157,9 @@ def _operator(method: str, name: str, form: str) -> Callable[[Any, Any], Any]:
             return through_numpy(self, other)
         if form == "r":
             return _named(name)(other, self)
+        may_be_unary = name == "power" and type(other) in (int, float) and self.dtype.kind in "fc"
+        if may_be_unary and (unary := _POWERS.get((type(other), other))):
+            return _named(unary)(self, out=self if form else None)
         return _named(name)(self, other, out=self) if form else _named(name)(self, other)
 
     operate.__name__ = method

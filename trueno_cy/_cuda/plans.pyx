@@ -177,19 +177,25 @@ cpdef bint is_variable(object value) noexcept:
     """Whether a plan may take this number anew from each call."""
     cdef int overflows = 0
     kind = type(value)
-    return kind is float or kind is FLOAT64 or kind is FLOAT32 or kind is int and PyLong_AsLongLongAndOverflow(value, &overflows) >= 0
+    return kind is float or kind is complex or kind is FLOAT64 or kind is FLOAT32 or (
+        kind is int and PyLong_AsLongLongAndOverflow(value, &overflows) >= 0)
 
 
 cdef bint pack(object number, object dtype, char* to) except -1:
     """Convert as NumPy does. False if it would refuse or warn."""
     cdef int code = (<cnp.dtype>dtype).type_num
-    cdef double size
+    cdef double real = 0
+    cdef float single
     cdef int64_t[2] aligned
     try:
         if code == cnp.NPY_FLOAT16 or code == cnp.NPY_FLOAT32 or code == cnp.NPY_COMPLEX64:
-            size = max(fabs(number.real), fabs(number.imag)) if isinstance(number, complex) else fabs(number)
-            if size > (<double>LARGEST_FLOAT16 if code == cnp.NPY_FLOAT16 else <double>FLT_MAX) and not isinf(size):
+            real = max(fabs(number.real), fabs(number.imag)) if type(number) is complex else number
+            if fabs(real) > (<double>LARGEST_FLOAT16 if code == cnp.NPY_FLOAT16 else <double>FLT_MAX) and not isinf(real):
                 return False
+        if code == cnp.NPY_FLOAT32 and type(number) is not complex:  # the commonest, which NumPy is slow at
+            single = <float>real
+            memcpy(to, &single, 4)
+            return True
         PyArray_Pack(<cnp.dtype>dtype, aligned, number)
     except (OverflowError, TypeError, ValueError):
         return False

@@ -1,12 +1,14 @@
 """Launches the kernels that walk over broadcast arrays (`walk.cuh`), and the copy among them."""
 
 import functools
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from trueno_cy._array.dtypes import DTYPES
+from trueno_cy._array.dtypes import ALL_DTYPES
+from trueno_cy._cuda import recording
 from trueno_cy._cuda.compiler import source_of
 from trueno_cy._cuda.launch import THREADS, Kernel, ceil_div, striding_blocks
 from trueno_cy._cuda.recording import Number
@@ -58,12 +60,13 @@ def fields_of(operands: Sequence[Operand], pack: int, room: tuple[int, int]) -> 
         size, access = operand.dtype.itemsize, _CONSTANT
         if isinstance(operand, View):
             starts = (operand.pointer, *(axis[1 + index] for axis in outer))
-            packed = steps[index] == size and not any(start % (pack * size) for start in starts)
+            alignment = min(pack * size, _PACK_BYTES)
+            packed = steps[index] == size and not any(start % alignment for start in starts)
             access = _PACKED if packed else _STRIDED
             fields += operand.pointer, steps[index]
         else:
             fields += operand, bytes(16 - size)
-        fields += np.uint32(access), np.uint32(DTYPES.index(operand.dtype))
+        fields += np.uint32(access), np.uint32(ALL_DTYPES.index(operand.dtype))
     fields.append(bytes(8 * 3 * (slots - len(operands))))
     for axis in outer:
         fields += axis
@@ -84,7 +87,7 @@ def squares_of(rows: int, columns: int, side: int, matrices: int = 1) -> int:
 
 def unit_of(dtype: DType) -> DType:
     """Return the dtype in which elements of this size are moved."""
-    return np.dtype(f"u{dtype.itemsize}")
+    return np.dtype(f"u{dtype.itemsize}") if dtype.itemsize <= 8 else dtype
 
 
 @functools.cache
@@ -92,9 +95,9 @@ def _copy_kernel(source: DType, target: DType) -> Kernel:
     """Plain copies share a module, and so do the conversions from one dtype."""
     if source == target:
         source = target = unit_of(source)
-        pairs = [(dtype, dtype) for dtype in dict.fromkeys(map(unit_of, DTYPES))]
+        pairs = [(dtype, dtype) for dtype in dict.fromkeys(map(unit_of, ALL_DTYPES))]
     else:
-        pairs = [(source, dtype) for dtype in DTYPES if dtype != source]
+        pairs = [(source, dtype) for dtype in ALL_DTYPES if dtype != source]
     lines = (f"COPY({a.name}, {b.name})" for a, b in pairs)
     return Kernel(source_of("copy.cu", lines), f"copy_{source.name}_to_{target.name}")
 
@@ -105,8 +108,8 @@ def _transpose_kernel(itemsize: int) -> Kernel:
 
 
 def all_kernels() -> Iterator[Kernel]:
-    yield from (_copy_kernel(source, target) for source in DTYPES for target in DTYPES)
-    yield from (_transpose_kernel(dtype.itemsize) for dtype in DTYPES)
+    yield from (_copy_kernel(source, target) for source in ALL_DTYPES for target in ALL_DTYPES)
+    yield from (_transpose_kernel(dtype.itemsize) for dtype in ALL_DTYPES)
 
 
 def _transposes(target: View, source: View) -> bool:
@@ -127,6 +130,10 @@ def _transposes(target: View, source: View) -> bool:
 
 def copy(target: View, source: Operand) -> None:
     """Broadcast and convert `source` into `target`, which must not clobber it."""
+    if source.dtype.kind == "c" and target.dtype.kind not in "bc":
+        recording.spoil()
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=5)
     if isinstance(source, View):
         source = source.broadcast_to(target.shape)
         if target.size and _transposes(target, source):

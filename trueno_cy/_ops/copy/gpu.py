@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._cuda.array import DeviceArray, compact, device_dtype, to_device
-from trueno_cy._dispatch.validation import is_numeric
+from trueno_cy._dispatch.validation import is_numeric_or_complex
 
 
 def ascontiguousarray(a: Any, dtype: Any) -> Any:
     on_device = isinstance(a, DeviceArray)
-    if not on_device and not (is_numeric(a.dtype) and dtype.isnative):
+    if not on_device and not (is_numeric_or_complex(a.dtype) and dtype.isnative):
         return None
     wanted = device_dtype("ascontiguousarray", "the result", a.dtype if dtype is None else dtype)
     if not on_device:

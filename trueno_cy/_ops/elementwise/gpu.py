@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._array.dtypes import COMPUTED_IN
 from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._cuda.array import DeviceArray, converted, empty, to_device, write_out
 from trueno_cy._cuda.compiler import source_of
@@ -15,20 +16,45 @@ from trueno_cy._cuda.view import View
 from trueno_cy._cuda.walk import converts_in_load, pack_of, walk
 from trueno_cy._dispatch.validation import common_shape
 from trueno_cy._ops.elementwise.executor import Loop
-from trueno_cy._ops.elementwise.table import OPS, ROWS, SECTIONS, Op
+from trueno_cy._ops.elementwise.table import COMPLEX, OPS, REAL, ROWS, SECTIONS, Op
+
+_CHEAP = 0.2  # the highest cost of a row that memory limits
 
 
-def _instantiation(op: Op, dtype: str) -> str:
-    *inputs, result = (f"{name}_t" for name in op.signature(dtype))
-    return f"MAP({op.name}, {dtype}, {', '.join([result, *inputs])})"
+def body_of(op: Op, dtype: str) -> str:
+    """Return the function in `math.cuh` that does an operation."""
+    prefix = "complex" if dtype in COMPLEX else "op"
+    return f"tc_{COMPUTED_IN.get(dtype, dtype)}::{prefix}_{op.name}"
+
+
+def _module_of(op: Op, dtype: str) -> str:
+    """Cheap rows stay apart from the others, whose registers would lower their occupancy."""
+    if op.cost_in(dtype) <= _CHEAP:
+        return "cheap"
+    return (
+        "costly" if dtype not in REAL else next(name for name, ops in SECTIONS.items() if op in ops)
+    )
+
+
+@functools.cache
+def _kernels_of(module: str, dtype: str) -> dict[Op, Kernel]:
+    groups: dict[tuple[str, ...], list[Op]] = {}
+    for op in ROWS:
+        if dtype in op.dtypes and _module_of(op, dtype) == module:
+            groups.setdefault(op.signature(dtype), []).append(op)
+    names = [f"{ops[0].name}_and_others_{dtype}" for ops in groups.values()]
+    lines = []
+    for name, ((*inputs, result), ops) in zip(names, groups.items(), strict=True):
+        rows = " ".join(f"ROW({ROWS.index(op)}, {body_of(op, dtype)})" for op in ops)
+        lines.append(f"MAP({name}, {rows}, {', '.join(f'{x}_t' for x in (result, *inputs))})")
+    kernels = [Kernel(source_of("elementwise.cu", lines), name) for name in names]
+    return {op: kernel for kernel, ops in zip(kernels, groups.values(), strict=True) for op in ops}
 
 
 @functools.cache
 def kernel_of(op: Op, dtype: str) -> Kernel:
-    """A section of the table is one module, since starting nvcc costs more than most kernels."""
-    section = next(ops for ops in SECTIONS.values() if op in ops)
-    lines = (_instantiation(row, dtype) for row in section if dtype in row.dtypes)
-    return Kernel(source_of("elementwise.cu", lines), f"{op.name}_{dtype}")
+    dtype = dtype if dtype in COMPLEX else COMPUTED_IN.get(dtype, dtype)
+    return _kernels_of(_module_of(op, dtype), dtype)[op]
 
 
 def all_kernels() -> Iterator[Kernel]:
@@ -59,5 +85,7 @@ def run(loop: Loop, out: Any, mask: Any, *inputs: Any) -> Any:
     result, fits = out, on_device and out is not None and out.dtype == loop.result
     if not fits or not may_write_into(out._view, views):
         result = empty(shape, loop.result, memory_order(shape, [view.strides for view in views]))
-    walk(kernel_of(op, loop.dtypes[-2].name), [result._view, *operands], pack_of(*loop.dtypes))
+    dtype = loop.dtypes[-2].name
+    operands = operands[::-1] if op.reverses(dtype) else operands
+    walk(kernel_of(op, dtype), [result._view, *operands], pack_of(*loop.dtypes), loop.row)
     return write_out(result, out, on_device)
