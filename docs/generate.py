@@ -24,6 +24,7 @@ _TITLES = {
     "_ops.copy": "Matrices",
     "_ops.fft": "Fourier transforms",
     "_ops.convolve": "Convolutions and distances",
+    "_ops.windows": "Moving windows",
     "_ops.distance": "Convolutions and distances",
 }
 _LAST = ("Transformers", "GPU", "Profiling and tracing", "Backends and threads", "Errors")

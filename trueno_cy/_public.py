@@ -46,11 +46,14 @@ def publish(namespace: dict[str, Any], *in_pickles: str) -> None:
     for name in in_pickles:
         namespace[name].__qualname__ = name
     for name in (*namespace["__all__"], *in_pickles):
-        value = namespace.get(name)
-        bases = value.__mro__ if isinstance(value, type) else ()
-        methods = (method for base in bases for method in vars(base).values())
-        functions = (getattr(method, "__func__", method) for method in methods)
-        for each in (value, *(f for f in functions if isinstance(f, FunctionType))):
-            home = getattr(each, "__module__", None) or ""
-            if home.startswith("trueno_cy") and "._" in home:
-                each.__module__ = namespace["__name__"]
+        publish_one(namespace.get(name), namespace["__name__"])
+
+
+def publish_one(value: object, module: str) -> None:
+    bases = value.__mro__ if isinstance(value, type) else ()
+    methods = (method for base in bases for method in vars(base).values())
+    functions = (getattr(method, "__func__", method) for method in methods)
+    for each in (value, *(f for f in functions if isinstance(f, FunctionType))):
+        home = getattr(each, "__module__", None) or ""
+        if home.startswith("trueno_cy") and "._" in home:
+            each.__module__ = module

@@ -53,7 +53,9 @@ def test_a_profile_has_the_fields_and_counts_of_todays():
         run_job()
     today = json.loads(profiler.to_json())
     assert (today["format"], today["version"]) == (sample["format"], sample["version"])
-    assert fields_of(sample) - fields_of(today) == set()
+    with tc.profile() as with_a_fallback:  # the sample's was of a complex product
+        tc.add(np.ones(1, object), 1)
+    assert fields_of(sample) <= fields_of(today) | fields_of(json.loads(with_a_fallback.to_json()))
     then, now = (
         {brick["name"]: (brick["count"], brick["total_elements"]) for brick in report["bricks"]}
         for report in (sample, today)

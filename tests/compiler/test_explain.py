@@ -55,7 +55,7 @@ def writes(y):
         (lambda x: x.astype(object) * 2, "dtype object has no kernels"),
         (lambda x: x.astype(">f8") * 2, "byte-swapped"),
         (lambda x: x[:2] * [1, 2], "a list or a tuple as an operand"),
-        (lambda x: np.convolve(x, x), "NumPy's convolve has no kernel"),
+        (lambda x: np.unwrap(x), "NumPy's unwrap has no kernel"),
         (lambda x: np.linalg.eigvals(np.diag(x)), "LAPACK does eigvals"),
         (lambda x: x + np.random.default_rng(0).random(9), "NumPy's random generator"),
         (lambda x: scipy.special.gamma(x), "a call of gamma, which is the work of scipy"),
@@ -129,7 +129,7 @@ def test_a_loop_is_grouped_by_line():
     def loop(x):
         for i in range(2, 3002):
             x[:i] *= 0.5
-            np.convolve(x[:2], x[:2])
+            np.unwrap(x[:2])
 
     lines = loop.explain(np.ones(4000)).splitlines()
     assert lines[0] == "loop: 3,000 passes, 3,000 breaks" and len(lines) == 5

@@ -26,6 +26,9 @@ CASES = {
         "t = a * 2\nw = [t * 3 for t in (a, b)] + [(lambda: t)()]\nt = t + w[0] * w[2]"
     ),
     "a target of del": "w = {2: a}\ndel w[k * 2]\nt = len(w) * a",
+    "methods that differ from their functions": (
+        "t = (a * 2).compress(m[0], 0), v.compress(v > 0), v.copy().sort(), b.partition(2)"
+    ),
     "an input after a reduction that warns": "a[0] = np.inf\nt = a.std()",
 }
 

@@ -51,13 +51,13 @@ def report(tmp_path, monkeypatch):
     [
         ("y = np.exp(a) * np.sin(a) + 1", "yes", ""),
         ("y = a @ a", "yes", ""),
-        ("y = z * z / z", "no", "complex dtype"),
+        ("y = np.tan(z)", "no", "complex numbers"),
         ("y = masked / masked", "no", "subclass of ndarray"),
-        ("y = np.convolve(x, x[:99])", "no", "convolve has no kernel"),
+        ("y = np.unwrap(x)", "no", "unwrap has no kernel"),
         ("y = np.linalg.eigvals(a[:60, :60])", "no", "LAPACK does eigvals"),
         ("y = rng.normal(size=90_000)", "no", "random generator"),
         ("y = x[order]", "no", "fancy indexing"),
-        ("y = np.convolve(x * 2, x[:99])", "partly", "convolve has no kernel"),
+        ("y = np.unwrap(x * 2)", "partly", "unwrap has no kernel"),
         ("for i in range(1, 50_000): x[i] = x[i - 1] * 0.5 + 1", "no", "Numba"),
         ("for i in range(50_000): y = str(i)", "no", "Python"),
     ],
@@ -71,7 +71,7 @@ def test_the_longest_line_comes_first_with_its_reason(report, statement, verdict
 
 def test_the_users_text_stays_text(report):
     stream = io.TextIOWrapper(io.BytesIO(), "ascii")
-    text = report("y = np.convolve(x, x[:99])  # \x1b[2J \xe9", stream)
+    text = report("y = np.unwrap(x)  # \x1b[2J \xe9", stream)
     assert r"# \x1b[2J \xe9" in text and "\x1b" not in text
 
 

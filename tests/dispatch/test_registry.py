@@ -1,6 +1,9 @@
 """Every public operation has a record, and what the record says is so."""
 
+import importlib
 import pkgutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -52,3 +55,30 @@ def test_a_new_operation_promises_nothing_and_leaves_dask_arrays_to_dask(monkeyp
     lazy = flip(da.arange(5, chunks=2))
     assert isinstance(lazy, da.Array)
     assert lazy.compute().tolist() == [4, 3, 2, 1, 0]
+
+
+def test_a_late_module_is_listed_with_all_its_names():
+    for home in set(registry.homes.values()):
+        public = vars(importlib.import_module(home)).items()
+        made_there = {name for name, x in public if isinstance(x, Operation) and name[0] != "_"}
+        listed = {name for name in registry.homes if registry.homes[name] == home}
+        assert (
+            listed <= made_there <= {*listed, *(x for x in tc.__all__ if x not in registry.homes)}
+        )
+
+
+def test_a_family_is_imported_only_when_it_is_needed():
+    program = """if True:
+        import sys, numpy as np, trueno_cy as tc
+        from trueno_cy._compiler.bytecode import compile_with_sites
+        def loaded(): return [f"trueno_cy._ops.{x}" in sys.modules for x in ("order", "einsum")]
+        a = np.arange(99.0)
+        exec(compile_with_sites("import numpy as np; b = np.linspace(0, 1, 99) * a", "<s>"))
+        print(loaded())
+        exec(compile_with_sites("b = (a * a).argsort()", "<s>"))
+        print(loaded(), tc.cross.__module__, loaded())
+    """
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert printed.stdout == "[False, False]\n[True, False] trueno_cy [True, True]\n", (
+        printed.stderr
+    )

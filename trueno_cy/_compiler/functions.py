@@ -32,9 +32,7 @@ from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise import parametrised, parts, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
-from trueno_cy._ops.fft import api as _fft  # noqa: F401  (it makes the records)
 from trueno_cy._ops.matmul.api import matmul
-from trueno_cy._ops.order.sorts import partition_in_place, sort_in_place
 from trueno_cy._ops.reduce.api import dot
 from trueno_cy._ops.reduce.table import kernel_for
 
@@ -60,13 +58,14 @@ _JOINS = {
     "concatenate": "arrays axis", "stack": "arrays axis", "vstack": "tup", "hstack": "tup",
     "column_stack": "tup",
 }  # fmt: skip
+_MODELS = {model.__name__: model for model in models.OF_NUMPY}
 _PURE_BUILTINS = ("int", "float", "bool", "min", "max", "range", "slice", "tuple", "round")
 _PURE_MATH = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan2", "hypot", "floor", "ceil", "pow")
 # An eigenvector's sign is not LAPACK's, and the program could tell.
 _NEVER_SUBSTITUTED = (np.linalg.eigh,)
 
 _by_id: dict[object, calls.Function] = {}  # and by a ufunc's bound method, which has no lasting id
-_methods: dict[str, calls.Function] = {}
+_methods: dict[str, calls.Function | None] = {}  # None until `_identify_method` is asked
 _known: list[object] = []  # keeps their ids theirs
 
 
@@ -125,14 +124,6 @@ def _model(function: Any, callee: Any = None, parameters: str = "") -> calls.Mod
         return loaded
 
     return calls.Model(load, function not in models.FOR_ANY_LAYOUT, callee, parameters)
-
-
-def _identify(ufunc: np.ufunc) -> calls.Function:
-    op: Any = OPS.get(ufunc.__name__)
-    if not foreign.is_scipys(ufunc, op):
-        return _UNKNOWN
-    _enter(function := calls.Map(_elementwise(op, True)), ufunc)
-    return function
 
 
 def _enter_elementwise() -> None:
@@ -196,9 +187,6 @@ def _copy(callee: Callable[..., Any], parameters: str, **traits: bool) -> constr
 
 
 def _enter_others() -> None:
-    for name, parameters in _PURE.items():
-        is_method = bool(registry.find(_numpys(name))) and hasattr(np.ndarray, name)
-        _enter_numpys(name, calls.Pure(_swapped(_numpys(name)), parameters), is_method=is_method)
     for name, parameters in _PURE_METHODS.items():
         _methods[name] = calls.Pure(getattr(np.ndarray, name), parameters)
     for module, names in ((builtins, _PURE_BUILTINS), (math, _PURE_MATH)):
@@ -226,9 +214,6 @@ def _enter_others() -> None:
 
     _enter_numpys("matmul", _MATMUL)
     _enter_numpys("dot", reductions.Product(dot, 2), is_method=True)
-    for model in models.OF_NUMPY:
-        name = model.__name__
-        _enter_numpys(name, _model(model, getattr(np, name), _PURE.get(name, "")))
     _enter(_model(models.total), sum)
     _enter_numpys("round", _model(models.round_), is_method=True)
 
@@ -250,19 +235,48 @@ def _enter_ufunc_methods() -> None:
             enter(ufunc, "outer", _model(methods.calling(methods.outer, ufunc)))
 
 
-def _enter_substitutes() -> None:
-    """What else the drop-in has, the machine calls in place of NumPy's."""
-    for record in registry.records():
-        for name in _paths(record) if id(record.numpy_func) not in _by_id else ():
-            is_method = callable(getattr(np.ndarray, name, None))
-            _enter_numpys(name, calls.Function(), is_method=is_method)
-    # These methods change the array, where the functions return a copy.
-    for name, in_place in {"sort": sort_in_place, "partition": partition_in_place}.items():
+def _enter_by_name(name: str) -> None:
+    """Enter one of NumPy's functions that is pure, has a model, or else has just a substitute."""
+    theirs, parameters = _numpys(name), _PURE.get(name, "")
+    record = registry.find(theirs)
+    if name in _MODELS:
+        function: calls.Function = _model(_MODELS[name], _swapped(theirs), parameters)
+    else:
+        function = calls.Pure(_swapped(theirs), parameters)
+    _enter_numpys(name, function, is_method=bool(record) and hasattr(np.ndarray, name))
+    if record and record.method is not None:
         _methods[name] = calls.Function()
-        _methods[name].substitute = in_place
-        if record.method is not None:
-            _methods[record.name] = calls.Function()
-            _methods[record.name].substitute = record.method
+        _methods[name].substitute = record.method
+
+
+def _identify(callee: Any) -> calls.Function:
+    """Return how the machine does a ufunc, or a function of NumPy's or ours, that it has not met."""
+    op: Any = OPS.get(getattr(callee, "__name__", ""))
+    if type(callee) is np.ufunc and foreign.is_scipys(callee, op):
+        _enter(calls.Map(_elementwise(op, True)), callee)
+    elif record := registry.find(theirs := getattr(callee, "_numpy_func", callee)):
+        for name in _paths(record) if id(theirs) not in _by_id else ():
+            _enter_by_name(name)
+    if id(callee) not in _by_id and type(callee) is not np.ufunc:  # a program may make many ufuncs
+        _enter(_UNKNOWN, callee)
+    return _by_id.get(id(callee), _UNKNOWN)
+
+
+def _identify_method(name: str) -> calls.Function:
+    _identify(getattr(np, name))
+    function = _methods[name] = _methods[name] or _UNKNOWN
+    return function
+
+
+def _enter_substitutes() -> None:
+    """The families that are not yet imported wait until the program calls one of their functions."""
+    for name in _PURE.keys() | _MODELS.keys():
+        if name.rpartition(".")[2] not in registry.homes:
+            _enter_by_name(name)
+    _enter_by_name("ascontiguousarray")  # a function in C, which the machine does not ask about
+    for name in (*registry.homes, *(record.name for record in registry.records())):
+        if callable(getattr(np.ndarray, name, None)):
+            _methods.setdefault(name, None)
 
 
 _UNKNOWN = calls.Function()
@@ -289,4 +303,4 @@ operators.set_operations(
     _elementwise(OPS["where"]),
     _MATMUL,
 )
-interpreter.set_tables(_by_id, _methods, _identify, foreign, observing)
+interpreter.set_tables(_by_id, _methods, _identify, _identify_method, foreign, observing)

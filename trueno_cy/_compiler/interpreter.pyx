@@ -12,6 +12,8 @@ from types import BuiltinMethodType
 from trueno_cy._array.devices import DeviceArrayBase
 
 cimport cython
+import numpy as np
+
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.function cimport PyFunction_GetCode
@@ -20,7 +22,7 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from trueno_cy._dispatch.dispatcher cimport is_watched
+from trueno_cy._dispatch.dispatcher cimport Operation, is_watched
 from trueno_cy._runtime.kernels cimport TC_float64
 from trueno_cy._runtime.sharing cimport HAS_GIL, publish, references
 
@@ -60,17 +62,19 @@ cdef enum:
     IMMEDIATE_BYTES = 128 << 10  # for one or two operations
 
 cdef dict functions, methods
-cdef object identify, foreign, observer
+cdef object NUMPY_FUNCTION = type(np.sort)
+cdef object identify, identify_method, foreign, observer
 cdef object DEVICE_ARRAY = DeviceArrayBase, new_device_work = None
 cdef dict NO_KEYWORDS = {}
 cdef bint is_listening = False
 cdef Machine idle = None
 
 
-def set_tables(dict by_id, dict by_method_name, identify_ufunc, foreign_arrays, observing):
-    """`identify_ufunc` may add a ufunc to `by_id`. The last two are the modules of those jobs."""
-    global functions, methods, identify, foreign, observer
-    functions, methods, identify, foreign, observer = by_id, by_method_name, identify_ufunc, foreign_arrays, observing
+def set_tables(dict by_id, dict by_method_name, identify_callee, identify_name, foreign_arrays, observing):
+    """The two functions may add to the two tables. The last two are the modules of those jobs."""
+    global functions, methods, identify, identify_method, foreign, observer
+    functions, methods, identify, identify_method = by_id, by_method_name, identify_callee, identify_name
+    foreign, observer = foreign_arrays, observing
     set_runner(run_site)
     set_inliner(call_inlined)
 
@@ -596,16 +600,21 @@ cdef inline bint is_method_of_ufunc(callee) except -1:
     return type(callee) is BuiltinMethodType and isinstance(callee.__self__, cnp.ufunc)
 
 
+cdef inline bint may_be_known(callee) noexcept:
+    return isinstance(callee, (cnp.ufunc, Operation)) or type(callee) is NUMPY_FUNCTION
+
+
 cdef Function function_for(Machine machine, Instruction* instruction):
     cdef Value* callee = machine.top - instruction.argument - 2
     if callee.kind == METHOD_NAME:
-        return methods.get(<object>callee.object) if is_array(callee + 1) else None
+        name = <object>callee.object
+        return methods[name] or identify_method(name) if is_array(callee + 1) and name in methods else None
     if callee.object == instruction.callee:
         return <Function>instruction.function if callee.object != NULL else None
     function = functions.get(<size_t>callee.object)
     if function is not None and HAS_GIL:  # or another thread might see half of the pair
         instruction.callee, instruction.function = callee.object, <PyObject*>function
-    if function is None and callee.kind == OBJECT and isinstance(<object>callee.object, cnp.ufunc):
+    if function is None and callee.kind == OBJECT and may_be_known(<object>callee.object):
         return identify(<object>callee.object)
     if function is None and callee.kind == OBJECT and is_method_of_ufunc(<object>callee.object):
         return functions.get(<object>callee.object)

@@ -1,6 +1,7 @@
 """One record for each public operation, which everything above the families reads."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ class Record(NamedTuple):
 _by_name: dict[str, Record] = {}
 _by_numpy_func: dict[int, Record] = {}
 
+homes: dict[str, str] = {}  # the module that makes a name's record, if that is imported late
+
 # Returns the drop-in's function for one of NumPy's. The package sets it, since that is above us.
 wrapper_of: Callable[[Any], Any]
 
@@ -58,8 +61,12 @@ def records() -> list[Record]:
 
 
 def named(name: str) -> Record | None:
+    if name not in _by_name and name in homes:
+        import_module(homes[name])
     return _by_name.get(name)
 
 
 def find(numpy_func: object) -> Record | None:
+    if id(numpy_func) not in _by_numpy_func and callable(numpy_func):
+        named(getattr(numpy_func, "__name__", ""))
     return _by_numpy_func.get(id(numpy_func))

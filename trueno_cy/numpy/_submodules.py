@@ -8,12 +8,12 @@ from types import ModuleType
 from typing import Any
 
 _PREFIX = "trueno_cy."
-_OURS = frozenset({"trueno_cy.numpy.fft", "trueno_cy.numpy.linalg"})
+OURS = frozenset({"trueno_cy.numpy.fft", "trueno_cy.numpy.linalg"})
 
 
 class _Forwarder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if not name.startswith(f"{_PREFIX}numpy.") or name in _OURS:
+        if not name.startswith(f"{_PREFIX}numpy.") or name in OURS:
             return None
         if importlib.util.find_spec(name.removeprefix(_PREFIX)) is None:
             return None

@@ -1,6 +1,7 @@
 """Our functions, dressed as the NumPy functions of the same name."""
 
 import functools
+import importlib
 import inspect
 import sys
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from trueno_cy._dispatch import error_log, fallback, interop, registry
 from trueno_cy._ops.elementwise.outer import Outer
 from trueno_cy._ops.ufunc_methods import method_of
 from trueno_cy._runtime import kernels
+from trueno_cy.numpy._submodules import OURS
 from trueno_cy.numpy._wrapper_base import Fallback, WrapperOperation, call_prepared, has_rare_dtype
 
 _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
@@ -199,10 +201,18 @@ def wrapper_of(theirs: Any) -> NumpyWrapper:
 
 def complete(namespace: dict[str, Any], theirs: ModuleType) -> None:
     """Make a module's namespace that of `theirs`, with our functions swapped in."""
-    for name in vars(theirs).keys() & set(theirs.__all__):
+    public = vars(theirs).keys() & set(theirs.__all__)
+
+    def get(name: str) -> Any:
+        if f"{namespace['__name__']}.{name}" in OURS:
+            return importlib.import_module(f"{namespace['__name__']}.{name}")
         value = getattr(theirs, name)
-        namespace[name] = wrapper_of(value) if registry.find(value) else value
-    # The rest NumPy loads lazily, deprecates or keeps private.
-    namespace["__getattr__"] = functools.partial(getattr, theirs)
+        if name in public:  # the rest NumPy loads lazily, deprecates or keeps private
+            namespace[name] = value = wrapper_of(value) if registry.find(value) else value
+        return value
+
+    for name in public - registry.homes.keys() - {ours.rpartition(".")[2] for ours in OURS}:
+        get(name)
+    namespace["__getattr__"] = get
     namespace["__dir__"] = functools.partial(dir, theirs)
     namespace["__all__"] = list(theirs.__all__)

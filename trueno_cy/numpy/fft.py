@@ -2,7 +2,6 @@
 
 import numpy.fft as _theirs
 
-from trueno_cy._ops.fft import api as _api  # noqa: F401  (it makes the records)
 from trueno_cy.numpy import _wrappers
 
 _wrappers.complete(globals(), _theirs)

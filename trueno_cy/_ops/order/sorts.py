@@ -84,7 +84,41 @@ def _sort(
     return sorting.sort(*_lines("sort", array, axis, order), None, in_place, as_numpy)
 
 
-@operation(np.sort, Sort, dtypes=DTYPES, numpy_masks=True)
+def _writeable_numbers(a: NDArray[Any], axis: Any) -> NDArray[Any]:
+    is_whole = type(a) is np.ndarray and a.flags.writeable and axis is not None
+    if not is_whole or cpu.overlaps_itself(a):
+        raise Unsupported("an array that only NumPy's method can change")
+    return numbers(a)
+
+
+def sort_in_place(a: NDArray[Any], /, axis: Any = -1, *more: Any, **options: Any) -> None:
+    """Do just what ``a.sort(...)`` does."""
+    try:
+        if a.size >= _WORTH_THREADS and not more and options.keys() <= {"kind", "stable"}:
+            array = _writeable_numbers(a, axis)
+            _sort(array, axis, options.get("kind"), None, options.get("stable"), in_place=True)
+            return
+    except (Unsupported, TypeError, ValueError):
+        pass  # NumPy words the error
+    a.sort(axis, *more, **options)
+
+
+def partition_in_place(
+    a: NDArray[Any], /, kth: Any, axis: Any = -1, *more: Any, **options: Any
+) -> None:
+    """Do just what ``a.partition(...)`` does."""
+    try:
+        if a.size >= _WORTH_THREADS and not (more or options):
+            array, along = _lines("partition", _writeable_numbers(a, axis), axis, None)
+            ranks = _ranks_of("partition", kth, "introselect", array, along)
+            cpu.on_slices(lambda index: array[index].partition(ranks, along), array, along)
+            return
+    except (Unsupported, TypeError, ValueError):
+        pass  # NumPy words the error
+    a.partition(kth, axis, *more, **options)
+
+
+@operation(np.sort, Sort, dtypes=DTYPES, numpy_masks=True, method=sort_in_place)
 def sort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -172,7 +206,7 @@ def _ranks_of(name: str, kth: Any, kind: Any, array: NDArray[Any], axis: int) ->
     return places
 
 
-@operation(np.partition, Partition, dtypes=DTYPES)
+@operation(np.partition, Partition, dtypes=DTYPES, method=partition_in_place)
 def partition(
     a: ArrayLike,
     kth: ArrayLike,
@@ -266,40 +300,6 @@ def argpartition(
 
     cpu.on_slices(partition_slice, array, axis)
     return result
-
-
-def _writeable_numbers(a: NDArray[Any], axis: Any) -> NDArray[Any]:
-    is_whole = type(a) is np.ndarray and a.flags.writeable and axis is not None
-    if not is_whole or cpu.overlaps_itself(a):
-        raise Unsupported("an array that only NumPy's method can change")
-    return numbers(a)
-
-
-def sort_in_place(a: NDArray[Any], /, axis: Any = -1, *more: Any, **options: Any) -> None:
-    """Do just what ``a.sort(...)`` does."""
-    try:
-        if a.size >= _WORTH_THREADS and not more and options.keys() <= {"kind", "stable"}:
-            array = _writeable_numbers(a, axis)
-            _sort(array, axis, options.get("kind"), None, options.get("stable"), in_place=True)
-            return
-    except (Unsupported, TypeError, ValueError):
-        pass  # NumPy words the error
-    a.sort(axis, *more, **options)
-
-
-def partition_in_place(
-    a: NDArray[Any], /, kth: Any, axis: Any = -1, *more: Any, **options: Any
-) -> None:
-    """Do just what ``a.partition(...)`` does."""
-    try:
-        if a.size >= _WORTH_THREADS and not (more or options):
-            array, along = _lines("partition", _writeable_numbers(a, axis), axis, None)
-            ranks = _ranks_of("partition", kth, "introselect", array, along)
-            cpu.on_slices(lambda index: array[index].partition(ranks, along), array, along)
-            return
-    except (Unsupported, TypeError, ValueError):
-        pass  # NumPy words the error
-    a.partition(kth, axis, *more, **options)
 
 
 def _first_many(lines: NDArray[Any], k: int, descends: bool) -> tuple[NDArray[Any], NDArray[Any]]:

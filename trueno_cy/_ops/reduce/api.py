@@ -19,14 +19,13 @@ from trueno_cy._ops.matmul.call import dot_of_arrays, product_flops, with_matric
 from trueno_cy._ops.reduce import docstrings
 from trueno_cy._ops.reduce.call import reduce, reduction
 from trueno_cy._ops.reduce.table import REDUCERS
-from trueno_cy._ops.scan.api import cumsum
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 if TYPE_CHECKING:
     from trueno_cy._ops.protocols import Average, Extreme, Search, Spread, Total, Truth
 
 __all__ = [
-    "all", "any", "argmax", "argmin", "cumsum", "dot", "max", "mean", "min", "minmax", "nanargmax",
+    "all", "any", "argmax", "argmin", "dot", "max", "mean", "min", "minmax", "nanargmax",
     "nanargmin", "nanmax", "nanmean", "nanmin", "nanstd", "nansum", "nanvar", "prod", "std", "sum",
     "var",
 ]  # fmt: skip
