@@ -128,6 +128,7 @@ def test_what_is_left_to_numpy_writes_nothing(threads):
     indices[-1] = 10
     with threads(3):
         assert at(np.add, a, indices, 1) is None
+        assert at(np.add, a[::-1], indices, 1) is None
     assert at(np.add, a, [1, 2], 0.5) is None
     assert at(np.add, a, [1, 2], [1, 2, 3]) is None
     assert at(np.add, a, [1, 2], a[:2]) is None

@@ -8,6 +8,7 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport Py_INCREF
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 
 from trueno_cy._array cimport blocks, layout
 from trueno_cy._array.arrays cimport PyArray_NewFromDescr, PyArray_Type, from_ndarray, size_of, type_number_of
@@ -36,6 +37,7 @@ cnp.import_array()
 
 cdef enum:
     TASK_BYTES = 128 << 10
+    CHECKED = TASK_BYTES // 8  # indices in one task
     ROUND_BYTES = 64 << 20  # that a task of a scatter moves between two looks for Ctrl-C
     LONG_LINE = 32  # from here on, neighbouring lines of one pick are done together
     OWNED_FROM = 256  # bytes of a pick, for which threads that share out the array pay
@@ -179,7 +181,7 @@ cdef bint locate(const Job* job, ptrdiff_t* offsets, Py_ssize_t first, Py_ssize_
 
 cdef void check_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Py_ssize_t first = task * job.task_picks, end = min(first + job.task_picks, job.subscript.picks.size), count
+    cdef Py_ssize_t first = task * CHECKED, end = min(first + CHECKED, job.subscript.picks.size), count
     cdef Cursor cursor
     cdef int i
     while first < end:
@@ -193,8 +195,7 @@ cdef void check_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
 cdef bint check(Job* job) except -1:
     cdef const Subscript* subscript = job.subscript
     if subscript.index_count and subscript.mode == TC_RAISE:
-        job.task_picks = TASK_BYTES // 8
-        run(check_task, job, ceil_div(subscript.picks.size, job.task_picks), 0.1 * subscript.index_count * subscript.picks.size)
+        run(check_task, job, ceil_div(subscript.picks.size, CHECKED), 0.1 * subscript.index_count * subscript.picks.size)
     return not job.failed
 
 
@@ -423,13 +424,19 @@ cdef bint scatter(const Subscript* subscript, tc_move kernel, cnp.ndarray values
     if job.is_streamed and not (is_readable and (dtype >= 0 or not given.swapped)
                                 and stream_values(&job, &given, given.dtype if dtype < 0 else dtype, target)):
         return False
-    if not check(&job):
-        return False
     cdef double cost_ns = plan(&job)
+    # Saving a short vector, to put it back after a bad index, takes less time than checking many indices first.
+    cdef Py_ssize_t size = subscript.lengths[0] * subscript.strides[0] if job.takes_indices else 0
+    cdef bytes saved = subscript.data[:size] if 0 < size <= min(2 * job.end, <Py_ssize_t>CACHED_BYTES) else None
+    if saved is None and not check(&job):
+        return False
     if subscript.mask != NULL or job.task_picks == job.end:
         run_all(&job, cost_ns)
     else:
         run_in_order(&job, cost_ns)
+    if saved is not None and job.failed:
+        memcpy(subscript.data, <const char*>saved, size)
+        return False
     return True
 
 
@@ -442,7 +449,7 @@ cdef int run_in_order(Job* job, double cost_ns) except -1:
         job.owners = workers
     tasks *= job.owners
     job.task_picks = max(ROUND_BYTES // pick_bytes, 1)
-    while job.first < count:
+    while job.first < count and not job.failed:
         PyErr_CheckSignals()
         job.end = min(job.first + job.task_picks, count)
         run_tasks(move_task, job, tasks, cost_ns * (job.end - job.first) / count, workers if tasks > 1 else 1)
