@@ -1,6 +1,7 @@
 """The functions that select by indices or by a mask. NumPy words their errors."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from trueno_cy._array.dtypes import DTYPES
 from trueno_cy._dispatch import interop, registry, validation
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
-from trueno_cy._dispatch.operation import PythonOperation, operation
+from trueno_cy._dispatch.operation import F, PythonOperation, operation
 from trueno_cy._dispatch.validation import Axes, Out
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.indexing import cpu
@@ -23,7 +24,7 @@ _SHORT = 4096  # elements, which NumPy converts sooner than we can plan
 _SLAB = 1 << 22  # elements whose truth is held at once
 
 
-def _selecting(numpy_func: Any, fast_path: type, **fields: Any) -> Any:
+def _selecting(numpy_func: Any, fast_path: type, **fields: Any) -> Callable[[F], F]:
     kind = type(fast_path.__name__, (fast_path, PythonOperation), {})
     return operation(numpy_func, kind, dtypes=tuple(x.name for x in DTYPES), flops=(0, 0), **fields)
 
@@ -86,7 +87,7 @@ def take(
            [1, 2]])
     """
     if isinstance(a, devices.DeviceArrayBase):
-        return a.take(indices, axis, out, mode)  # type: ignore[attr-defined]
+        return a.take(indices, axis, out, mode)
     table, places = _table(a, "take"), _on_host(indices, "take")
     return _done(cpu.take(table, places, _axis(axis), out, mode), a)
 

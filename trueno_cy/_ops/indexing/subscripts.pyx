@@ -7,19 +7,27 @@ from cpython.long cimport PyLong_CheckExact
 from cpython.number cimport PyNumber_AsSsize_t
 from cpython.ref cimport Py_INCREF
 from cpython.slice cimport PySlice_GetIndicesEx
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint64_t
 
 from trueno_cy._array.arrays cimport (
     NPY_MAXDIMS, Array, PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type,
     array_if_listed, from_ndarray,
 )
+from trueno_cy._dispatch.fast_arguments cimport has_shape
 from trueno_cy._runtime.fp_flags cimport take_flags
-from trueno_cy._runtime.kernels cimport TC_float32, TC_float64, current_target
+from trueno_cy._runtime.kernels cimport TC_bool, TC_float32, TC_float64, TC_int64, current_target
 
 from . cimport driver, masks
-from .kernels cimport TC_AT_ADD, TC_AT_MAXIMUM, TC_AT_MINIMUM, TC_AT_MULTIPLY, TC_AT_SUBTRACT, tc_indexing, tc_move
+from .kernels cimport (
+    TC_AT_ADD, TC_AT_MAXIMUM, TC_AT_MINIMUM, TC_AT_MULTIPLY, TC_AT_SUBTRACT, TC_MOST_PICKS, TC_RAISE, tc_indexing, tc_move, tc_rows,
+)
 from .masks cimport Mask
 
 cnp.import_array()
+
+cdef enum:
+    SHORT_BYTES = 16 << 10
 
 cdef dict OPERATIONS = {
     np.add: TC_AT_ADD, np.subtract: TC_AT_SUBTRACT, np.multiply: TC_AT_MULTIPLY, np.maximum: TC_AT_MAXIMUM,
@@ -167,8 +175,41 @@ cdef object gather_as_subscript(cnp.ndarray a, const Subscript* subscript, Alloc
     return result if driver.gather(subscript, result) else None
 
 
+cdef const tc_indexing* locate_few(tc_rows* rows, ptrdiff_t* offsets, Subscript* subscript, cnp.ndarray a, key) noexcept:
+    """A vector that selects a few contiguous rows needs no plan. Find them and return the kernels, or else NULL."""
+    cdef uint64_t[TC_MOST_PICKS // 64] words
+    cdef Array vector
+    if not (cnp.PyArray_CheckExact(key) and from_ndarray(&vector, key) and vector.ndim == 1 and cnp.PyArray_ISCARRAY_RO(key)):
+        return NULL
+    if not (cnp.PyArray_NDIM(a) and cnp.PyArray_IS_C_CONTIGUOUS(a) and driver.begin(subscript, a)):
+        return NULL
+    cdef Py_ssize_t length = cnp.PyArray_DIM(a, 0), size = subscript.item_size
+    cdef int axis
+    for axis in range(1, cnp.PyArray_NDIM(a)):
+        size, subscript.shape[axis] = size * cnp.PyArray_DIM(a, axis), cnp.PyArray_DIM(a, axis)
+    if not 0 < vector.shape[0] <= TC_MOST_PICKS or size > SHORT_BYTES or vector.shape[0] * size > SHORT_BYTES:
+        return NULL
+    cdef const tc_indexing* kernels = masks.kernels_of(current_target())
+    rows[0] = tc_rows(subscript.data, NULL, offsets, vector.shape[0], size, 1, 0, 0, size)
+    if vector.dtype == TC_bool and vector.shape[0] == length:
+        rows.count = kernels.pack(words, vector.data, length)
+        kernels.positions(offsets, 0, size, words, 0, rows.count)
+    elif vector.dtype != TC_int64 or not kernels.locate(offsets, False, vector.data, rows.count, length, size, TC_RAISE):
+        return NULL
+    subscript.ndim, subscript.shape[0] = cnp.PyArray_NDIM(a), rows.count
+    return kernels if rows.count else NULL
+
+
 cdef object get_item(cnp.ndarray a, object key, Allocator allocator):
     cdef Subscript subscript
+    cdef ptrdiff_t[TC_MOST_PICKS] offsets
+    cdef tc_rows rows
+    cdef const tc_indexing* kernels = locate_few(&rows, offsets, &subscript, a, key)
+    if kernels != NULL:
+        result = driver.new_like(a, subscript.ndim, subscript.shape, NULL, allocator)
+        rows.values = cnp.PyArray_BYTES(<cnp.ndarray>result)
+        kernels.gather.rows(&rows)
+        return result
     held = parse(&subscript, a, key, False)
     return None if held is None else gather_as_subscript(a, &subscript, allocator)
 
@@ -188,18 +229,28 @@ cdef bint runs_forwards(const Array* array) noexcept:
 cdef bint set_item(cnp.ndarray a, object key, cnp.ndarray values) except -1:
     cdef Subscript subscript
     cdef Array array
+    cdef ptrdiff_t[TC_MOST_PICKS] offsets
+    cdef tc_rows rows
+    cdef const tc_indexing* kernels
     cdef int i, dtype = -1
     if not cnp.PyArray_EquivArrTypes(a, values):
         if not from_ndarray(&array, a) or array.swapped or not cnp.PyArray_CanCastSafely(cnp.PyArray_TYPE(values), cnp.PyArray_TYPE(a)):
             return False
         dtype = array.dtype
-    if not takes_writes(a) or not driver.lies_apart(a, values) or (_held := parse(&subscript, a, key, True)) is None:
+    if not takes_writes(a) or not driver.lies_apart(a, values):
+        return False
+    from_ndarray(&array, values)
+    if dtype < 0 and cnp.PyArray_IS_C_CONTIGUOUS(values) and (kernels := locate_few(&rows, offsets, &subscript, a, key)) != NULL:
+        if has_shape(&array, subscript.ndim, subscript.shape) or array.ndim == 0 and subscript.ndim == 1:
+            rows.values, rows.step = array.data, rows.step if array.ndim else 0
+            kernels.put.rows(&rows)
+            return True
+    if (_held := parse(&subscript, a, key, True)) is None:
         return False
     if cnp.PyArray_SIZE(values) > 1 and subscript.index_count and (subscript.index_count > 1 or subscript.picks.ndim > 1):
         for i in range(subscript.index_count):
             if not runs_forwards(&subscript.indices[i]):
                 return False
-        from_ndarray(&array, values)
         if subscript.picks.ndim > 1 and not runs_forwards(&array):
             return False
     return driver.scatter(&subscript, masks.kernels_of(current_target()).put, values, dtype)
