@@ -37,7 +37,7 @@ def increase(a, key, values):
 def test_random_keys(threads):
     dice, listener = Dice(0), SubscriptsLeftToNumpy()
     for trial in range(400):
-        dtype = dice.pick(["f8", "f8", "f4", "i2", "u1"])
+        dtype = dice.pick(["f8", "f8", "f4", "i2", "u1", "c16"])
         a = dice.laid_out(dice.values(dice.pick(SHAPES), dtype), NATIVE)
         key = dice.key(a.shape)
         values, write = dice.source_for(a[key].shape, dtype)[()], dice.pick([put, put, increase])

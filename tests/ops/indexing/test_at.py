@@ -82,7 +82,7 @@ def test_bools_and_special_values(cpu_backend):
 def test_complex_sums(dtype):
     values = (np.arange(6).reshape(3, 2) / 3 * (1 + 2j)).astype(dtype)
     for ufunc in (np.add, np.subtract):
-        for b in (values, values[0], values[0, 1], np.float32(0.1)):
+        for b in (values, values[0], values[0, 1], np.float32(0.1), values.real):
             assert check(ufunc, np.ones((4, 2), dtype), [0, 2, 0], b)
     assert not check(np.multiply, np.ones((4, 2), dtype), [0, 2, 0], values)
 

@@ -29,7 +29,7 @@ def test_random_calls(cpu_backend, threads):
         along = [dice.pick([n, n, 1]) if n > 1 else 3 for n in a.shape]
         along[axis or 0] = dice.pick([1, 3, 50])
         lines = dice.indices(length, (9,) if axis is None else along)
-        sparse = dice.laid_out(np.where(dice.mask(a.shape), a.real, 0).astype(a.real.dtype))
+        sparse = dice.laid_out(np.where(dice.mask(a.shape), a, 0).astype(a.dtype))
         with threads(1 + trial % 3):
             assert_like(cpu.take(a, indices, axis, None, "raise"), np.take(a, indices, axis))
             assert_like(cpu.take(a, far, axis, None, mode), np.take(a, far, axis, mode=mode))
@@ -78,6 +78,7 @@ def test_special_values_and_other_dtypes():
     for dtype in ("f2", "f4", "f8", "c8"):
         a = np.array([0, -0.0, np.nan, np.inf, np.finfo(dtype).smallest_subnormal], dtype)
         assert tc.flatnonzero(a).tolist() == [2, 3, 4]
+    assert tc.flatnonzero([0j, 1j, 1]).tolist() == [1, 2]
     for dtype in ("U3", "M8[s]", "O", "T", "i2,f8"):
         a = np.arange(6).astype(dtype)
         for got in (tc.take(a, [1, -2]), tc.compress([0, 1, 0, 0, 1], a)):

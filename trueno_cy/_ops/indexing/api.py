@@ -231,7 +231,7 @@ class CountNonzero(cpu.CountNonzero):
     def _count_along(a: NDArray[Any], axis: Any, keepdims: Any) -> Any:
         if axis is None and keepdims is False:
             return cpu.count_nonzero(a)
-        if a.dtype.kind not in "biuf" or a.ndim == 0 or type(keepdims) is not bool:
+        if a.dtype.kind not in "biufc" or a.ndim == 0 or type(keepdims) is not bool:
             return None
         try:
             if a.size <= _SHORT or a.dtype.kind == "b":

@@ -11,7 +11,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from trueno_cy._array cimport blocks, layout
-from trueno_cy._array.arrays cimport PyArray_NewFromDescr, PyArray_Type, from_ndarray, size_of, type_number_of
+from trueno_cy._array.arrays cimport PyArray_NewFromDescr, PyArray_Type, from_any_ndarray, size_of, type_number_of
 from trueno_cy._array.blocks cimport BLOCK, Cursor, Stream
 from trueno_cy._array.seeking cimport read_at
 from trueno_cy._runtime.allocator cimport CACHED_FROM, begin_caching, end_caching
@@ -86,7 +86,7 @@ cdef bint keep(Subscript* subscript, Py_ssize_t length, Py_ssize_t stride) noexc
 
 cdef bint add_index(Subscript* subscript, cnp.ndarray indices, Py_ssize_t length, Py_ssize_t stride) noexcept:
     cdef int i = subscript.index_count
-    if i == MOST_INDICES or not cnp.PyArray_ISINTEGER(indices) or not from_ndarray(&subscript.indices[i], indices):
+    if i == MOST_INDICES or not cnp.PyArray_ISINTEGER(indices) or not from_any_ndarray(&subscript.indices[i], indices):
         return False
     subscript.lengths[i], subscript.strides[i], subscript.index_count = length, stride, i + 1
     return True
@@ -129,7 +129,7 @@ cdef object new_like(cnp.ndarray a, int ndim, const Py_ssize_t* shape, const Py_
     for axis in range(ndim):
         size *= shape[axis]
     dtype = a.descr
-    if allocator != NULL and size < CACHED_FROM and from_ndarray(&array, a) and not array.swapped:
+    if allocator != NULL and size < CACHED_FROM and from_any_ndarray(&array, a) and not array.swapped:
         if type_number_of(array.dtype) == cnp.PyArray_TYPE(a) and PyDataType_METADATA(dtype) == NULL:
             return allocator(array.dtype, ndim, shape, strides, <size_t>size)
     earlier = begin_caching() if size >= CACHED_FROM else None
@@ -144,7 +144,7 @@ cdef object new_like(cnp.ndarray a, int ndim, const Py_ssize_t* shape, const Py_
 cdef bint lies_apart(cnp.ndarray written, cnp.ndarray read) except -1:
     """The overlap rule, for any dtypes."""
     cdef Array out, source
-    if from_ndarray(&out, written) and from_ndarray(&source, read):
+    if from_any_ndarray(&out, written) and from_any_ndarray(&source, read):
         return layout.may_write(&out, &source, 1, 0)
     return may_write_into(written, (), (read,))
 
@@ -406,7 +406,7 @@ cdef bint scatter(const Subscript* subscript, tc_move kernel, cnp.ndarray values
     cdef Py_ssize_t[NPY_MAXDIMS] strides
     cdef Array given
     cdef Job job
-    cdef bint is_readable = from_ndarray(&given, values)
+    cdef bint is_readable = from_any_ndarray(&given, values)
     cdef int axis, own
     if given.ndim > subscript.ndim:
         return False

@@ -3,7 +3,7 @@ cimport numpy as cnp
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint64_t
 
-from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, from_ndarray
+from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, from_any_ndarray
 from trueno_cy._runtime.kernels cimport Target
 from trueno_cy._runtime.threads cimport Task, run_tasks, workers_for
 
@@ -47,7 +47,7 @@ cdef inline void add_slower_axis(Walk* walk, Py_ssize_t length, Py_ssize_t strid
 
 cdef inline bint describe_mask(Array* array, cnp.ndarray source) noexcept:
     """Describe an array for `pack` or `count_true`, and say whether they can read it."""
-    return from_ndarray(array, source) and cnp.PyArray_SIZE(source) < 1LL << 50
+    return from_any_ndarray(array, source) and cnp.PyArray_SIZE(source) < 1LL << 50
 
 
 cdef inline int run(Task task, void* job, Py_ssize_t tasks, double cost_ns) except -1:

@@ -12,7 +12,7 @@ from libc.stdint cimport uint64_t
 
 from trueno_cy._array.arrays cimport (
     NPY_MAXDIMS, Array, PyArray_CheckAnyScalarExact, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type,
-    array_if_listed, from_ndarray,
+    array_if_listed, from_any_ndarray,
 )
 from trueno_cy._dispatch.fast_arguments cimport has_shape
 from trueno_cy._runtime.fp_flags cimport take_flags
@@ -130,7 +130,7 @@ cdef list parse(Subscript* subscript, cnp.ndarray a, key, bint writes):
                 return None
             axis += 1
         else:
-            from_ndarray(&array, item)
+            from_any_ndarray(&array, item)
             for i in range(array.ndim):
                 if array.shape[i] != shape[axis + i]:
                     return None
@@ -177,9 +177,9 @@ cdef object gather_as_subscript(cnp.ndarray a, const Subscript* subscript, Alloc
 
 cdef const tc_indexing* locate_few(tc_rows* rows, ptrdiff_t* offsets, Subscript* subscript, cnp.ndarray a, key) noexcept:
     """A vector that selects a few contiguous rows needs no plan. Find them and return the kernels, or else NULL."""
-    cdef uint64_t[TC_MOST_PICKS // 64] words
+    cdef uint64_t[TC_MOST_PICKS >> 6] words
     cdef Array vector
-    if not (cnp.PyArray_CheckExact(key) and from_ndarray(&vector, key) and vector.ndim == 1 and cnp.PyArray_ISCARRAY_RO(key)):
+    if not (cnp.PyArray_CheckExact(key) and from_any_ndarray(&vector, key) and vector.ndim == 1 and cnp.PyArray_ISCARRAY_RO(key)):
         return NULL
     if not (cnp.PyArray_NDIM(a) and cnp.PyArray_IS_C_CONTIGUOUS(a) and driver.begin(subscript, a)):
         return NULL
@@ -234,12 +234,12 @@ cdef bint set_item(cnp.ndarray a, object key, cnp.ndarray values) except -1:
     cdef const tc_indexing* kernels
     cdef int i, dtype = -1
     if not cnp.PyArray_EquivArrTypes(a, values):
-        if not from_ndarray(&array, a) or array.swapped or not cnp.PyArray_CanCastSafely(cnp.PyArray_TYPE(values), cnp.PyArray_TYPE(a)):
+        if not from_any_ndarray(&array, a) or array.swapped or not cnp.PyArray_CanCastSafely(cnp.PyArray_TYPE(values), cnp.PyArray_TYPE(a)):
             return False
         dtype = array.dtype
     if not takes_writes(a) or not driver.lies_apart(a, values):
         return False
-    from_ndarray(&array, values)
+    from_any_ndarray(&array, values)
     if dtype < 0 and cnp.PyArray_IS_C_CONTIGUOUS(values) and (kernels := locate_few(&rows, offsets, &subscript, a, key)) != NULL:
         if has_shape(&array, subscript.ndim, subscript.shape) or array.ndim == 0 and subscript.ndim == 1:
             rows.values, rows.step = array.data, rows.step if array.ndim else 0
@@ -272,17 +272,11 @@ cpdef object at(object ufunc, object a, object indices, object b):
     if operation < 0 or not (cnp.PyArray_CheckExact(a) and cnp.PyArray_CheckExact(b)):
         return None
     cdef cnp.ndarray array = a, values = b
-    if not (cnp.PyArray_ISNUMBER(array) and cnp.PyArray_ISNUMBER(values)) or cnp.PyArray_ISBYTESWAPPED(array) or not takes_writes(array):
+    if not (from_any_ndarray(&target, array) and from_any_ndarray(&given, values)) or target.swapped or not takes_writes(array):
         return None
+    cdef int dtype = target.dtype
     cdef cnp.dtype common = PyArray_PromoteTypes(array.descr, values.descr)
-    cdef bint is_readable = from_ndarray(&target, array) & from_ndarray(&given, values)
-    cdef int dtype = target.dtype if is_readable else -1
-    if not is_readable:
-        # A complex sum is a row of two real ones.
-        if common.type_num == cnp.PyArray_TYPE(array) and common.type_num in (cnp.NPY_CFLOAT, cnp.NPY_CDOUBLE) and (
-                operation <= TC_AT_SUBTRACT and (given.ndim == 0 or cnp.PyArray_EquivArrTypes(array, values))):
-            kernel = kernels.update[operation][TC_float32 if common.type_num == cnp.NPY_CFLOAT else TC_float64]
-    elif common.itemsize == cnp.PyArray_ITEMSIZE(array) and common.kind == array.descr.kind:
+    if common.itemsize == cnp.PyArray_ITEMSIZE(array) and common.kind == array.descr.kind:
         kernel = kernels.update[operation][dtype]
     elif cnp.PyArray_ISINTEGER(array) and cnp.PyTypeNum_ISINTEGER(common.type_num):
         # Wrapping at the end is wrapping at the start, but for comparisons.
@@ -292,8 +286,8 @@ cpdef object at(object ufunc, object a, object indices, object b):
         kernel, dtype = kernels.update_float32_by_float64[operation], TC_float64
     if kernel.rows == NULL or not driver.lies_apart(array, values) or (_held := parse(&subscript, array, indices, True)) is None:
         return None
-    cdef bint is_numpys_short_loop = target.ndim == 1 and given.ndim <= 1 and cnp.PyArray_EquivArrTypes(array, values)
-    if given.ndim == 0 and (given.dtype != dtype or dtype < 0):
+    cdef bint is_numpys_short_loop = target.ndim == 1 and given.ndim <= 1 and given.dtype == target.dtype
+    if given.ndim == 0 and given.dtype != dtype:
         values = cnp.PyArray_Cast(values, cnp.NPY_FLOAT64 if dtype == TC_float64 else cnp.PyArray_TYPE(array))
     take_flags()
     if not driver.scatter(&subscript, kernel, values, dtype):

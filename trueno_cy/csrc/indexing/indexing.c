@@ -11,11 +11,14 @@
     OF_WIDTH(8, name, sign), OF_WIDTH(16, name, sign), OF_WIDTH(32, name, sign), OF_WIDTH(64, name, sign), \
         [TC_float32] = MOVE(name##_float32), [TC_float64] = MOVE(name##_float64)
 
+// A complex sum is a row of two real ones.
+#define OF_COMPLEX(name) [TC_complex64] = MOVE(name##_float32), [TC_complex128] = MOVE(name##_float64)
+
 const struct tc_indexing TC_FOR_DTYPE(tc_indexing) = {
     pack, compress, positions, are_within, locate, unravel, coordinates, MOVE(gather), MOVE(put),
     {
-        [TC_AT_ADD] = {OF_NUMBERS(add, uint), [TC_bool] = MOVE(maximum_uint8)},
-        [TC_AT_SUBTRACT] = {OF_NUMBERS(subtract, uint)},
+        [TC_AT_ADD] = {OF_NUMBERS(add, uint), OF_COMPLEX(add), [TC_bool] = MOVE(maximum_uint8)},
+        [TC_AT_SUBTRACT] = {OF_NUMBERS(subtract, uint), OF_COMPLEX(subtract)},
         [TC_AT_MULTIPLY] = {OF_NUMBERS(multiply, uint), [TC_bool] = MOVE(minimum_uint8)},
         [TC_AT_MAXIMUM] = {OF_NUMBERS(maximum, int), [TC_bool] = MOVE(maximum_uint8)},
         [TC_AT_MINIMUM] = {OF_NUMBERS(minimum, int), [TC_bool] = MOVE(minimum_uint8)},
