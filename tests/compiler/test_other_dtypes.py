@@ -1,5 +1,7 @@
 """Complex numbers, narrow integers and float16 in fused passes."""
 
+import platform
+
 import numpy as np
 import pytest
 
@@ -84,3 +86,25 @@ def test_numpys_warnings(function, dtype):
     for x in (noise(count, dtype) for count in (5, 3000)):
         expected = outcome_of(function, x)[1]
         assert outcome_of(tc.fuse(function), x)[1] == expected != []
+
+
+@pytest.mark.parametrize("source", "fd")
+@pytest.mark.parametrize("target", "bBhHiIlL")
+def test_casts_from_reals_to_integers(source, target, cpu_backend):
+    def cast(x):
+        return (x * 1).astype(target)
+
+    usual = np.linspace(-70_000.5, 70_000.5, 3001)
+    for odd in (0.99, -(2.0**31) - 0.5, -(2.0**31) - 1, 2.0**31, -(2.0**63), 2.0**63, np.nan):
+        x = np.append(usual, odd).astype(source)
+        (got, warnings), (expected, numpys) = (outcome_of(f, x) for f in (tc.fuse(cast), cast))
+        assert_same_bits(got, expected, [x])
+        assert warnings == numpys
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="NumPy casts elsewhere")
+def test_brightening_an_image_is_one_pass():
+    def brighten(image):
+        return np.clip(image * 1.2 + 10, 0, 255).astype(np.uint8)
+
+    assert heading(brighten, noise(5003, "B")) == "1 pass, 0 breaks"

@@ -100,7 +100,9 @@ def case_of(name, dtype):
 
 
 def cases_in(*dtypes):
-    return [case_of(op.name, dtype) for op in OPS.values() for dtype in op.dtypes if dtype in dtypes]
+    return [
+        case_of(op.name, dtype) for op in OPS.values() for dtype in op.dtypes if dtype in dtypes
+    ]
 
 
 # The dtypes that borrow another's bodies have tests of their own.

@@ -14,7 +14,7 @@ from libc.math cimport NAN, fabs, isfinite, isinf, isnan
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_MAX_INPUTS, TC_float16, TC_float32, TC_float64, TC_int16
+from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_MAX_INPUTS, TC_bool, TC_float16, TC_float32, TC_float64, TC_int16
 
 from .arrays cimport code_of_dtype, is_complex, is_real_float, part_dtype, size_of, type_number_of
 
@@ -190,6 +190,8 @@ cdef bint has_exact_flags(int row, int dtype) noexcept nogil:
 
 
 cdef bint narrows(int source, int to) noexcept nogil:
+    if to < TC_float16:
+        return to != TC_bool and source >= TC_float16
     if to == TC_float16:
         return source > TC_int16 and source != to
     return part_dtype(to) == TC_float32 and part_dtype(source) == TC_float64

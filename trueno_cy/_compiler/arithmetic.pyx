@@ -21,6 +21,7 @@ from trueno_cy._ops.elementwise.executor cimport CODES, PYTHON_COMPLEX, PYTHON_F
 from trueno_cy._runtime.kernels cimport TC_MAX_INPUTS, TC_bool, TC_float16, TC_float32, TC_float64, TC_int64, current_target
 from trueno_cy._runtime.threads cimport WORTH_THREADS
 
+from .casts cimport cast_in_pass
 from .short cimport Argument, is_flat, load_short, map_flat, map_short, store_short
 from .values cimport (
     CAST, FLOAT, INT, MAP, OBJECT, SCALAR, SHORT_BYTES, STORED, bool_of, constant_node, convert_any, describe_node,
@@ -284,7 +285,7 @@ cdef bint fits(Node source, Node target) noexcept:
     for axis in range(source.ndim):
         if source.shape[axis] != 1 and source.shape[axis] != target.shape[axis + target.ndim - source.ndim]:
             return False
-    return source.dtype == target.dtype or current_target().kernels.copiers.convert[source.dtype][target.dtype] != NULL
+    return source.dtype == target.dtype or cast_in_pass(current_target(), source.dtype, target.dtype) != NULL
 
 
 cdef bint assign(Graph graph, Node target, Node source) except -1:

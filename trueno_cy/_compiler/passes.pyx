@@ -15,6 +15,7 @@ from trueno_cy._runtime.sharing cimport increment
 cimport numpy as cnp
 
 from .body cimport Body
+from .casts cimport cast_in_pass
 from .chains cimport link_chains
 from .values cimport CAST, CONSTANT, GATHER, MAP, ROLL, STORED, array_of, describe_node, has_shape, is_pending
 
@@ -209,7 +210,7 @@ cdef class Pass:
             self.kernel.element_ns += 0.2 + 0.4 * (<Rows>node.rows).count / node.size
         else:
             step.dtype = (<Node>node.operands[0]).dtype
-            step.convert = self.target.kernels.copiers.convert[step.dtype][node.dtype]
+            step.convert = cast_in_pass(self.target, step.dtype, node.dtype)
             self.kernel.element_ns += 0.05
 
         for i in range(TC_MAX_INPUTS):

@@ -72,7 +72,9 @@ def test_float16_rounds_once(case):
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "uint16", "int64"])
 def test_casts_to_float16_round_once(dtype, cpu_backend):
     finite = np.sort(HALVES[np.isfinite(HALVES)]).astype(np.float64)
-    ties = np.append((finite[1:] + finite[:-1]) / 2, [65520, 1e5, 1e39, np.inf, np.nan]).astype(dtype)
+    ties = np.append((finite[1:] + finite[:-1]) / 2, [65520, 1e5, 1e39, np.inf, np.nan]).astype(
+        dtype
+    )
     x = np.concatenate([ties, *(np.nextafter(ties, end).astype(dtype) for end in (-1e6, 1e6))])
     assert_same_bits(tc.ascontiguousarray(x, np.float16), x.astype(np.float16), [x])
 

@@ -25,7 +25,7 @@ KEYWORD_DEFAULTS = {
     "subok": True,
     "signature": None,
 }
-# Python's numbers, which adapt to the arrays beside them, and the kinds of dtype that cannot hold them.
+# Python's numbers adapt to the arrays beside them, but these kinds of dtype cannot hold them.
 _WEAK: dict[type, str] = {int: "", float: "iu", complex: "iuf"}
 _CHUNK = 1 << 16  # elements that pass through NumPy's iterator at a time
 _OVERLAP_EFFORT: Any = 1000
@@ -203,7 +203,7 @@ class UfuncCall:
 
 
 def _comparable(value: Any, inputs: list[Any]) -> Any:
-    """Give a Python int a dtype of its own if it is beyond the integers that it is compared with."""
+    """Give a Python int its own dtype if it is beyond the integers that it is compared with."""
     limits = [np.iinfo(x.dtype) for x in inputs if type(x) not in _WEAK and x.dtype.kind in "iu"]
     is_beyond = type(value) is int and any(not x.min <= value <= x.max for x in limits)
     return np.asarray(value) if is_beyond else value
@@ -211,7 +211,11 @@ def _comparable(value: Any, inputs: list[Any]) -> Any:
 
 def _note_cast(values: NDArray[Any], dtype: np.dtype[Any], mask: Any) -> None:
     """Note the errors of a cast that the iterator makes, and does not report."""
-    if values.dtype.kind not in "fc" or np.can_cast(values.dtype, dtype) or dtype.kind not in "iufc":
+    if (
+        values.dtype.kind not in "fc"
+        or np.can_cast(values.dtype, dtype)
+        or dtype.kind not in "iufc"
+    ):
         return
     if error_log.wanted_errors():
         chosen = values if mask is None else np.broadcast_to(values, mask.shape)[mask]

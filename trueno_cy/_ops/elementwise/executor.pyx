@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 from trueno_cy._array cimport layout, loop as engine
 from trueno_cy._array.arrays cimport code_of_dtype, from_any_ndarray, from_ndarray, part_dtype, size_of, type_number_of
-from trueno_cy._array.fp_errors cimport has_exact_flags, possible_errors, take_flags
+from trueno_cy._array.fp_errors cimport has_exact_flags, possible_errors
 from trueno_cy._array.layout cimport Space
 from trueno_cy._array.loop cimport EXACT, STAGED, Kernel, Operand, Step, Workspace
 from trueno_cy._dispatch.error_log cimport ErrorLog, current_log
@@ -15,6 +15,8 @@ from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.kernels cimport Target, current_target, tc_copy_kernels, tc_patch
 from trueno_cy._runtime.sharing cimport leave_spare, take_spare
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
+
+from .kernel_call cimport call_kernel
 
 cnp.import_array()
 
@@ -117,7 +119,7 @@ cdef bint run_short(Loop loop, const Array* arrays, const Space* space, Target t
     cdef tc_patch patch
     cdef const char* inputs[OPERANDS]
     cdef unsigned uniform = 0
-    cdef int i, flags = 0
+    cdef int i
     for i in range(loop.arity + 1):
         if arrays[i].swapped or arrays[i].dtype != (loop.wanted[i] if i < loop.arity else loop.produced):
             return False
@@ -136,13 +138,7 @@ cdef bint run_short(Loop loop, const Array* arrays, const Space* space, Target t
     cdef uint64_t mode = tc_enter_default_mode()
     cdef double[2 * SHORT] spare
     cdef char* out = <char*>spare if is_staged else arrays[loop.arity].data
-    if wanted:
-        take_flags()
-    engine.tc_elementwise(&target.kernels.elementwise[loop.kernel_dtype][loop.row], inputs, uniform, out, space.size)
-    if wanted:
-        flags = take_flags() & wanted
-    if flags:
-        log.errors |= engine.errors_of_call(loop.row, loop.kernel_dtype, inputs, uniform, out, space.size, flags, NULL)
+    log.errors |= call_kernel(target.kernels, loop.row, loop.kernel_dtype, inputs, uniform, out, space.size, wanted)
     if is_staged:
         memcpy(arrays[loop.arity].data, out, space.size * size_of(loop.produced))
     tc_restore_mode(mode)

@@ -43,7 +43,7 @@ def real(val: ArrayLike) -> Any:
     Returns
     -------
     ndarray or scalar
-        A view of a complex array, so writing into it changes `val`. A real array is returned itself.
+        A view of a complex array, so writing into it changes `val`. A real array comes back.
 
     Examples
     --------

@@ -12,7 +12,7 @@ from trueno_cy._ops.elementwise.executor import Loop
 from trueno_cy._ops.elementwise.table import OPS, ROWS, WORD, Op
 
 DType = np.dtype[Any]
-# Python's `int`, `float` and `complex` stand for its numbers, which adapt to the arrays beside them.
+# Python's own types stand for its numbers, which adapt to the arrays beside them.
 Kinds = tuple[DType | type, ...]
 # The dtype of the kernel and that of the result, if it differs from the kernel's own.
 Choice = tuple[DType, DType | None]

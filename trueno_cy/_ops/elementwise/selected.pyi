@@ -1,0 +1,1 @@
+"""Compiled; it offers nothing to Python."""
