@@ -44,7 +44,8 @@ def _evaluate(source: str, operands: Mapping[str, Array]) -> Array:
 
 def _evaluate_widened(source: str, operands: Mapping[str, Array], result_size: int) -> Array:
     def cast(dtype: type[np.floating[Any]]) -> dict[str, Array]:
-        return {k: v.astype(dtype) if v.dtype.kind == "f" else v for k, v in operands.items()}
+        inexact = {k: v for k, v in operands.items() if v.dtype.kind in "fc"}
+        return {**operands, **{k: v.astype(np.result_type(v, dtype)) for k, v in inexact.items()}}
 
     if result_size < 8:
         return _evaluate(source, cast(np.float64))
@@ -62,11 +63,11 @@ def verify(case: Case, operands: Mapping[str, Array], result: Any) -> Verdict:
     if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
         problem = f"gave {ours.dtype} {ours.shape}, expected {theirs.dtype} {theirs.shape}"
         return Verdict(0.0, problem, sample(theirs))
-    if ours.dtype.kind != "f":
+    if ours.dtype.kind not in "fc":
         wrong = np.count_nonzero(ours != theirs)
         return Verdict(0.0, f"{wrong} elements differ" if wrong else None, sample(theirs))
 
-    reference = _evaluate_widened(case.reference or numpy_spelling, operands, ours.itemsize)
+    reference = _evaluate_widened(case.reference or numpy_spelling, operands, ours.real.itemsize)
     magnitude = _evaluate(case.magnitude, operands) if case.magnitude else reference
     limits = np.finfo(ours.dtype)
     relative = np.abs(ours - reference) / np.maximum(np.abs(magnitude), limits.tiny)

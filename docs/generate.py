@@ -16,6 +16,7 @@ _TITLES = {
     "_ops.reduce": "Reductions",
     "_ops.scan": "Running totals and counts",
     "_ops.bincount": "Running totals and counts",
+    "_ops.elementwise.parts": "Complex numbers",
     "_ops.elementwise": "Arithmetic",
     "_ops.matmul": "Matrices",
     "_ops.eigen": "Matrices",
