@@ -24,6 +24,8 @@ CASES = [
     ("ij,ij", {"i": 70, "j": 90}),
     ("ij,ji", {"i": 70, "j": 90}),
     ("ij,j", {"i": 70, "j": 50}),
+    ("nji,nj->ni", {"n": 40, "i": 7, "j": 6}),
+    ("nij,nj->ni", {"n": 150, "i": 4, "j": 4}),
     ("ij,i", {"i": 70, "j": 50}),
     ("i,j", {"i": 33, "j": 50}),
     ("ij,jk->ki", {"i": 33, "j": 40, "k": 20}),
@@ -220,6 +222,7 @@ def test_nothing_is_read_beyond_the_arrays(dtype, cpu_backend):
             guarded = GuardedPage(2).holding(a.ravel(), "end").reshape(a.shape)
             assert_like_numpy("einsum", "ij,ij->i", guarded, guarded)
             assert_like_numpy("einsum", "ij,ij->j", guarded, guarded)
+            assert_like_numpy("einsum", "ij,ij->i", guarded[:, 1:], guarded[:, 1:])
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,8 @@ cdef enum:
     FEW_PRODUCTS = 1024  # in all; any plan would cost more than they do
     FEW_TERMS = 16
     SHORT_ROW = 48  # terms; a reduction is quicker on longer ones
+    LONG_ROW = 1024  # and a matrix product on these
+    SMALL_MATRIX = 32  # products
     WIDE_ENOUGH = 32  # rows or columns, for a matrix product to be near its best
 
 # Which arrays of a product have a loop.
@@ -338,11 +340,13 @@ cdef int choose_method(const Product* p, Py_ssize_t terms, bint is_complex) noex
             return BY_PLAN if terms > FEW_TERMS and (is_cut_short(p.rows) or is_cut_short(p.columns)) else BY_MATMUL
         return BY_PLAN
     # What is left has a vector for one factor at least.
-    if is_possible and products >= (256 if p.rows.length > 1 or larger else 2048 if not is_complex else 64):
-        if runs_along(p, larger, p.terms) or runs_along(p, larger, p.columns if larger else p.rows):
-            return BY_MATMUL
+    cdef Side lines = p.columns if larger else p.rows
+    if is_possible and runs_along(p, larger, lines) and products >= (SMALL_MATRIX if lines.length >= 4 else 8 * SMALL_MATRIX):
+        return BY_MATMUL
+    if is_possible and runs_along(p, larger, p.terms) and products >= (LONG_ROW // (1 + 3 * is_complex) if lines.length == 1 else 8 * SMALL_MATRIX):
+        return BY_MATMUL
     # The reductions have no products of complex numbers.
-    return BY_LOOPS if terms <= (MOST_FACTORS // 2 if is_complex and not runs_along(p, larger, p.terms) else SHORT_ROW) else BY_REDUCTION
+    return BY_LOOPS if terms <= (MOST_FACTORS // 2 if is_complex else SHORT_ROW) else BY_REDUCTION
 
 
 cdef bint is_one_axis(const Product* p, const Loops* loops, int array, Side side) noexcept:

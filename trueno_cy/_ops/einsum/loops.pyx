@@ -13,6 +13,7 @@ cdef extern from "einsum/einsum.h" nogil:
         ptrdiff_t count
         const ptrdiff_t* offsets
         int terms, operands, are_adjacent
+        ptrdiff_t following
 
     struct tc_einsum:
         void (*sum)(const tc_products* products) noexcept nogil
@@ -138,6 +139,7 @@ cdef void run_items(void* context, Py_ssize_t task, int worker) noexcept nogil:
             some.data[i] += index[axis] * job.strides[axis][i]
     for _ in range(min(job.per_task, job.items - task * job.per_task)):
         some.count = min(job.block, job.length - index[job.along] * job.block)
+        some.following = job.length - index[job.along] * job.block - some.count
         job.kernel(&some)
         for axis in range(job.ndim):
             move = 1 if index[axis] + 1 < job.shape[axis] else -index[axis]

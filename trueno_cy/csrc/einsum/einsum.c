@@ -96,11 +96,13 @@ TC_INLINE void sum_rows(const tc_products *p, ptrdiff_t first) {
 
 // Return how many outputs `sum_rows` has done.
 TC_INLINE ptrdiff_t sum_all_rows(const tc_products *p) {
-    if (p->operands != 2 || !p->are_adjacent || 4 * p->terms <= NATIVE_LANES) return 0;
+    if (p->operands != 2 || !p->are_adjacent || p->terms < 3 || 4 * p->terms < NATIVE_LANES) return 0;
     ptrdiff_t first = 0, end = p->count;
     if (p->terms < NATIVE_LANES) {
-        if (p->steps[0] != p->terms * SIZE || p->steps[1] != p->terms * SIZE) return 0;
-        end -= NATIVE_LANES / p->terms;
+        // What lies between rows is readable if it is less than a page.
+        const ptrdiff_t step = lesser(p->steps[0], p->steps[1]);
+        if (step <= 0 || p->steps[0] + p->steps[1] > 4096) return 0;
+        end = lesser(end, end + p->following - (NATIVE_BYTES + step - 1) / step);
     }
     for (; first + NATIVE_LANES <= end; first += NATIVE_LANES) sum_rows(p, first);
     return first;

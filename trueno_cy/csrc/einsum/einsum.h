@@ -12,6 +12,7 @@ typedef struct {
     const ptrdiff_t *offsets;  // terms x operands: where each factor lies, from the operand's place
     int terms, operands;
     int are_adjacent;  // each operand's terms
+    ptrdiff_t following;  // outputs along the same axis, whose factors may be read too
 } tc_products;
 
 struct tc_einsum {
