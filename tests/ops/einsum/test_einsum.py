@@ -35,6 +35,7 @@ CASES = [
     ("kij,nkj->nki", {"n": 60, "k": 4, "i": 5, "j": 5}),
     ("abcd,cdef", {"a": 3, "b": 12, "c": 4, "d": 6, "e": 5, "f": 7}),
     ("abcd,ebfd->acef", {"a": 3, "b": 12, "c": 4, "d": 6, "e": 5, "f": 7}),
+    ("abcd,ebfd->acef", {"a": 4, "b": 2, "c": 5, "d": 3, "e": 5, "f": 7}),
     ("iij,jk->ki", {"i": 20, "j": 30, "k": 6}),
     ("ijk->j", {"i": 20, "j": 30, "k": 6}),
     ("ijj", {"i": 60, "j": 30}),
@@ -306,3 +307,16 @@ def test_a_dask_array_stays_lazy():
     for lazy in (tc.einsum("ij,jk", a, a), tc.tensordot(a, a, 1)):
         assert isinstance(lazy, da.Array)
         np.testing.assert_array_equal(lazy.compute(), np.full((4, 4), 4))
+
+
+def test_a_chain_with_more_products_than_an_integer_counts():
+    subscripts = "ab,bc,cd,de,ef,fg,gh,hi"
+    shift = np.roll(np.eye(200), 1, axis=1)
+    np.testing.assert_array_equal(tc.einsum(subscripts, *[shift] * 8), np.roll(shift, 7, axis=1))
+
+
+def test_hidden_values_are_refused_but_by_the_drop_in():
+    masked = np.ma.array([1.0, 2.0], mask=[False, True])
+    with pytest.raises(TypeError, match="masked array"):
+        tc.einsum("i,i", masked, masked)
+    assert drop_in.einsum("i,i", masked, masked) == np.einsum("i,i", masked, masked)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import devices
+from trueno_cy._array.array_types import hides_elements
 from trueno_cy._array.layout import may_write_into
 from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fallback import Unsupported
@@ -20,6 +21,7 @@ from trueno_cy.errors import InvalidInputError, ShapeError
 
 __all__ = ["cross", "einsum", "tensordot"]
 
+_MINIATURE = 16  # labels, beyond which NumPy's loops take long even on axes of length 2
 _REALS_AND_INTEGERS = ("float32", "float64", "int32", "int64")
 _DTYPES = (*_REALS_AND_INTEGERS, "complex64", "complex128")
 
@@ -129,6 +131,10 @@ def einsum(*operands: Any, out: Out = None, optimize: Any = False, **keywords: A
     casting = keywords.pop("casting", "safe")
     for keyword in keywords:
         raise TypeError(f"einsum() got an unexpected keyword argument {keyword!r}")
+    if any(map(hides_elements, given)):
+        raise TypeError(
+            "einsum: an operand is a masked array, whose hidden values would be mixed in"
+        )
     arrays = _arrays(*given)
     equation = subscripts.parse(text, tuple(x.ndim for x in arrays))
     lengths = subscripts.lengths_of(equation, [x.shape for x in arrays])
@@ -155,7 +161,7 @@ def einsum(*operands: Any, out: Out = None, optimize: Any = False, **keywords: A
             raise Unsupported("an out of another type, dtype or shape")
         validation.check_out("einsum", out, shape)
     layout = None
-    if path is not None or len(arrays) > contraction.MOST_OPERANDS:
+    if path is not None or (len(arrays) > contraction.MOST_OPERANDS and len(lengths) <= _MINIATURE):
         layout = plan.numpys_layout(
             equation, tuple((x.shape, x.strides, x.dtype) for x in arrays), path
         )
@@ -165,8 +171,8 @@ def einsum(*operands: Any, out: Out = None, optimize: Any = False, **keywords: A
         result = np.empty(shape, result_dtype, order)
     elif layout:
         result = layout.allocate(shape, result_dtype)
-    else:
-        result = contraction.new_result(equation, arrays, result_dtype)
+    elif (result := contraction.new_result(equation, arrays, result_dtype)) is None:
+        result = new_result(shape, result_dtype)
     _fill(equation, arrays, result, path)
     if (
         path is None
@@ -270,7 +276,7 @@ def cross(
     return _moved(contraction.cross(x, y), -1, axisc)
 
 
-def _moved(array: Any, source: Any, destination: Any) -> Any:
+def _moved(array: NDArray[Any], source: Any, destination: Any) -> NDArray[Any]:
     """Like `np.moveaxis` of one axis, at a fraction of its cost."""
     if source is None or destination is None:
         raise TypeError("cross: axisa, axisb and axisc must be integers, got None")

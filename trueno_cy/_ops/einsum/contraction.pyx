@@ -5,25 +5,22 @@ The choice among them, and so the bits, depends on the shapes and on the axes' o
 
 import numpy as np
 
-from trueno_cy._ops.copy.cpu import copy_as
-from trueno_cy._ops.matmul.cpu import multiply
 from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
 cimport numpy as cnp
-from cpython.pyport cimport PY_SSIZE_T_MAX
-from cpython.ref cimport Py_INCREF
 from libc.stdlib cimport llabs
 
 from trueno_cy._array cimport layout
-from trueno_cy._array.arrays cimport (
-    NPY_MAXDIMS, Array, PyArray_NewFromDescr, PyArray_PromoteTypes, PyArray_Type, code_of_any, from_any_ndarray, is_complex,
-    size_of,
-)
+from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_PromoteTypes, code_of_any, from_any_ndarray, is_complex
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._dispatch.fast_arguments cimport has_shape
 
-from .loops cimport MOST_FACTORS, TC_MOST_OPERANDS, Loops, cross_products, has_kernel, sum_products
+from .loops cimport MOST_FACTORS, TC_MOST_OPERANDS, Loops, cross_products, has_kernel, new_view, sum_products
+from .products cimport (
+    BY_COPIES, BY_LOOPS, BY_MATMUL, BY_REDUCTION, FEW_TERMS, SHORT_ROW, Product, choose_method, find_matrices,
+    first_with_gaps, multiply_copies, multiply_views,
+)
 
 cnp.import_array()
 
@@ -31,20 +28,6 @@ cdef enum:
     CAST_AT_ONCE = 1 << 16  # elements of an operand of another dtype
     COPIED_AT_ONCE = 1 << 18  # elements
     FEW_PRODUCTS = 1024  # in all; any plan would cost more than they do
-    FEW_TERMS = 16
-    SHORT_ROW = 48  # terms; a reduction is quicker on longer ones
-    LONG_ROW = 1024  # and a matrix product on these
-    SMALL_MATRIX = 32  # products
-    WIDE_ENOUGH = 32  # rows or columns, for a matrix product to be near its best
-
-# Which arrays of a product have a loop.
-cdef enum:
-    OF_A = 1
-    OF_B = 2
-    OF_C = 4
-    ROWS = OF_A | OF_C
-    COLUMNS = OF_B | OF_C
-    TERMS = OF_A | OF_B
 
 MOST_OPERANDS = TC_MOST_OPERANDS
 
@@ -104,15 +87,6 @@ cdef bint describe(Loops* loops, Space* space, Equation equation, list operands)
     return layout.broadcast(space, arrays, loops.operands)
 
 
-cdef cnp.ndarray new_view(cnp.ndarray base, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
-    cdef cnp.dtype dtype = base.descr
-    Py_INCREF(dtype)
-    cdef cnp.ndarray view = PyArray_NewFromDescr(&PyArray_Type, <void*>dtype, ndim, shape, strides, cnp.PyArray_DATA(base),
-                                                 cnp.PyArray_FLAGS(base) & cnp.NPY_ARRAY_WRITEABLE, NULL)
-    cnp.set_array_base(view, base)
-    return view
-
-
 cpdef object view_of(Equation equation, cnp.ndarray operand):
     """Return the transposition or the diagonal that an equation without sums asks for, or None."""
     cdef Loops loops
@@ -136,7 +110,7 @@ cdef object allocate(const Loops* loops, const Space* space, bint in_c_order):
 
 
 def new_result(Equation equation not None, list operands not None, cnp.dtype dtype not None):
-    """Return an array for the result in NumPy's layout, or None if there are too many operands to tell it."""
+    """Return an array for the result in NumPy's layout, or None if the operands or the products are too many."""
     cdef Loops loops
     cdef Space space
     loops.dtype = code_of_any(dtype.type_num, dtype.itemsize)
@@ -212,22 +186,36 @@ cpdef object contract(Equation equation, list operands, cnp.ndarray out=None, bi
     place_result(&loops, out)
 
     cdef Product product
-    product.has_own_sums = False
-    cdef int method = BY_LOOPS if terms <= FEW_TERMS and (are_few or terms == 1) or loops.operands > 2 else BY_REDUCTION
-    if loops.operands == 2 and terms > 1 and (method != BY_LOOPS or space.size > 64):
-        find_matrices(&product, &loops, equation, operands, out)
-        method = choose_method(&product, terms, is_complex(loops.dtype))
+    cdef list arrays = [*operands, out]
+    cdef int method = BY_REDUCTION, gapped
+    if loops.operands > 2 or terms == 1 or terms <= SHORT_ROW and space.size <= (FEW_PRODUCTS if loops.operands == 1 else 64):
+        method = BY_LOOPS
+    elif loops.operands == 2:
+        find_matrices(&product, &loops, equation.loops, arrays)
+        method = choose_method(&product, terms, are_few, is_complex(loops.dtype))
+    if method == BY_MATMUL and (gapped := first_with_gaps(&product, &loops)) >= 0:
+        arrays[gapped] = np.empty_like(out) if gapped == 2 else operands[gapped].copy("K")
+        if (result := contract(equation, arrays[:2], arrays[2], False, may_copy)) is not None and result is not out:
+            out[...] = result
+        return None if result is None else out
     if method == BY_MATMUL:
-        return multiply_matrices(&product, &loops, equation, operands, out, may_copy)
-    if method == BY_REDUCTION and not (are_few and terms <= SHORT_ROW) and reduce(&loops, operands, out):
+        return out if multiply_views(&product, &loops, arrays) else None
+    if method == BY_REDUCTION and reduce(&loops, operands, out):
         return out
-    if method != BY_LOOPS and not (are_few or terms <= FEW_TERMS):
-        if loops.operands == 1 or product.has_own_sums:
-            return None
-        return multiply_copies(&product, &loops, operands, out) if may_copy or are_small([*operands, out]) else None
-    sum_products(&loops)
-    note_flags()
-    return out
+    if method == BY_LOOPS or method == BY_REDUCTION and (are_few or terms <= FEW_TERMS):
+        sum_products(&loops)
+        note_flags()
+        return out
+    if loops.operands == 2 and method in (BY_COPIES, BY_REDUCTION) and (may_copy or are_small(arrays)):
+        return out if multiply_copies(&product, &loops, arrays) else None
+    return None
+
+
+cdef bint are_small(list arrays) except -1:
+    for array in arrays:
+        if cnp.PyArray_SIZE(<cnp.ndarray>array) > COPIED_AT_ONCE:
+            return False
+    return True
 
 
 cdef bint reduce(const Loops* loops, list operands, cnp.ndarray out) except -1:
@@ -242,184 +230,6 @@ cdef bint reduce(const Loops* loops, list operands, cnp.ndarray out) except -1:
     if (ran := kernel.run(a, b, summed, False, 0, None if is_widened else out)) is not None and is_widened:
         out[...] = ran[0]  # which wraps
     return ran is not None
-
-
-cdef enum:
-    BY_LOOPS, BY_MATMUL, BY_REDUCTION, BY_PLAN
-
-
-# Loops that follow each other in memory, and so act as one axis of a matrix.
-cdef struct Side:
-    unsigned long long members  # a bit for each loop
-    int fastest  # or -1
-    Py_ssize_t length
-    Py_ssize_t total  # of all the loops that the same arrays have
-
-
-cdef struct Product:
-    Py_ssize_t compact[3][NPY_MAXDIMS]  # the strides, in elements, that compact copies would have
-    int owners[NPY_MAXDIMS]
-    Side rows, columns, terms
-    bint has_own_sums  # over a loop of one operand alone
-
-
-cdef void find_compact_strides(Py_ssize_t* strides, int count, cnp.ndarray array, const unsigned char* own) noexcept:
-    cdef int axis, other
-    cdef Py_ssize_t stride, mine, theirs
-    for axis in range(count):
-        strides[axis] = 0
-    for axis in range(cnp.PyArray_NDIM(array)):
-        stride, mine = cnp.PyArray_DIM(array, axis) > 1, llabs(cnp.PyArray_STRIDE(array, axis))
-        for other in range(cnp.PyArray_NDIM(array)):
-            theirs = llabs(cnp.PyArray_STRIDE(array, other))
-            if theirs < mine or theirs == mine and other > axis:
-                stride *= cnp.PyArray_DIM(array, other)
-        strides[axis if own == NULL else own[axis]] += stride
-
-
-cdef inline bint follows(const Product* p, int loop, const Side* side) noexcept:
-    cdef int i
-    for i in range(3):
-        if p.compact[i][loop] != p.compact[i][side.fastest] * side.length:
-            return False
-    return True
-
-
-cdef Side best_side(const Product* p, const Loops* loops, int owners) noexcept:
-    """Return the longest, unless one that is wide enough runs along the result's memory."""
-    cdef Side best = Side(0, -1, 1, 1), side
-    cdef Py_ssize_t total = 1, best_score = 0, score
-    cdef int first, loop
-    for first in range(loops.count):
-        if p.owners[first] != owners:
-            continue
-        total *= loops.lengths[first]
-        side, loop = Side(1ULL << first, first, loops.lengths[first], 0), 0
-        while loop < loops.count:
-            if p.owners[loop] == owners and follows(p, loop, &side):
-                side.members, side.length, loop = side.members | 1ULL << loop, side.length * loops.lengths[loop], -1
-            loop += 1
-        score = PY_SSIZE_T_MAX if p.compact[2][first] == 1 and side.length >= WIDE_ENOUGH // 2 else side.length
-        if score > best_score:
-            best, best_score = side, score
-    best.total = total
-    return best
-
-
-cdef int find_matrices(Product* p, const Loops* loops, Equation equation, list operands, cnp.ndarray out) except -1:
-    cdef const unsigned char* own = equation.loops
-    cdef int loop
-    cdef bint has_own_sums = False
-    find_compact_strides(p.compact[0], loops.count, <cnp.ndarray>operands[0], own)
-    find_compact_strides(p.compact[1], loops.count, <cnp.ndarray>operands[1], own + cnp.PyArray_NDIM(<cnp.ndarray>operands[0]))
-    find_compact_strides(p.compact[2], loops.count, out, NULL)
-    for loop in range(loops.count):
-        p.owners[loop] = (p.compact[0][loop] > 0) * OF_A | (p.compact[1][loop] > 0) * OF_B | (p.compact[2][loop] > 0) * OF_C
-        has_own_sums |= p.owners[loop] == OF_A or p.owners[loop] == OF_B
-    p.has_own_sums = has_own_sums
-    p.rows, p.columns, p.terms = best_side(p, loops, ROWS), best_side(p, loops, COLUMNS), best_side(p, loops, TERMS)
-    return 0
-
-
-cdef inline bint runs_along(const Product* p, int array, Side side) noexcept:
-    return side.fastest >= 0 and p.compact[array][side.fastest] == 1
-
-
-cdef inline bint is_cut_short(Side side) noexcept:
-    return side.length < min(side.total, WIDE_ENOUGH)
-
-
-cdef int choose_method(const Product* p, Py_ssize_t terms, bint is_complex) noexcept:
-    cdef double products = <double>p.rows.length * p.columns.length * terms
-    cdef bint is_possible = p.terms.length == terms
-    cdef int larger = p.columns.length > 1
-    if p.has_own_sums:
-        return BY_PLAN
-    if p.rows.total > 1 and p.columns.total > 1:
-        if is_possible and (runs_along(p, 2, p.rows) or runs_along(p, 2, p.columns)):
-            return BY_PLAN if terms > FEW_TERMS and (is_cut_short(p.rows) or is_cut_short(p.columns)) else BY_MATMUL
-        return BY_PLAN
-    # What is left has a vector for one factor at least.
-    cdef Side lines = p.columns if larger else p.rows
-    if is_possible and runs_along(p, larger, lines) and products >= (SMALL_MATRIX if lines.length >= 4 else 8 * SMALL_MATRIX):
-        return BY_MATMUL
-    if is_possible and runs_along(p, larger, p.terms) and products >= (LONG_ROW // (1 + 3 * is_complex) if lines.length == 1 else 8 * SMALL_MATRIX):
-        return BY_MATMUL
-    # The reductions have no products of complex numbers.
-    return BY_LOOPS if terms <= (MOST_FACTORS // 2 if is_complex else SHORT_ROW) else BY_REDUCTION
-
-
-cdef bint is_one_axis(const Product* p, const Loops* loops, int array, Side side) noexcept:
-    """Whether the side's loops follow each other in the array itself, as they do in its compact copy."""
-    cdef int loop
-    for loop in range(loops.count):
-        if side.members >> loop & 1 and p.compact[array][loop] and (
-                loops.strides[array][loop] != p.compact[array][loop] // p.compact[array][side.fastest] * loops.strides[array][side.fastest]):
-            return False
-    return True
-
-
-cdef object multiply_matrices(const Product* p, const Loops* loops, Equation equation, list operands, cnp.ndarray out,
-                              bint may_copy):
-    cdef Py_ssize_t[NPY_MAXDIMS] shape, strides
-    cdef Side[3][2] sides
-    cdef unsigned long long taken = p.rows.members | p.columns.members | p.terms.members
-    cdef list arrays = [*operands, out], matrices = []
-    cdef int i, loop, ndim
-    cdef Side side
-    sides[0][0], sides[0][1], sides[1][0], sides[1][1], sides[2][0], sides[2][1] = p.rows, p.terms, p.terms, p.columns, p.rows, p.columns
-    for i in range(3):
-        if not (is_one_axis(p, loops, i, sides[i][0]) and is_one_axis(p, loops, i, sides[i][1])):
-            arrays[i] = arrays[i].copy("K") if i < 2 else np.empty_like(out)
-            result = contract(equation, arrays[:2], arrays[2], False, may_copy)
-            if result is not out:
-                out[...] = result
-            return out
-        ndim = 0
-        for loop in range(loops.kept):
-            if loops.lengths[loop] > 1 and not taken >> loop & 1:
-                shape[ndim], strides[ndim], ndim = loops.lengths[loop], loops.strides[i][loop], ndim + 1
-        for side in (sides[i][0], sides[i][1]):
-            shape[ndim], strides[ndim] = side.length, size_of(loops.dtype) if side.fastest < 0 else loops.strides[i][side.fastest]
-            ndim += 1
-        matrices.append(new_view(arrays[i], ndim, shape, strides))
-    return None if multiply(matrices[0], matrices[1], matrices[2]) is None else out
-
-
-cdef bint are_small(list arrays) except -1:
-    for array in arrays:
-        if cnp.PyArray_SIZE(<cnp.ndarray>array) > COPIED_AT_ONCE:
-            return False
-    return True
-
-
-cdef list loops_of(const Product* p, const Loops* loops, int owners, int array):
-    """Return the loops that just these owners have, the slowest in the array first."""
-    return [loop for _, loop in sorted([(-p.compact[array][loop], loop) for loop in range(loops.count) if p.owners[loop] == owners])]
-
-
-cdef object multiply_copies(const Product* p, const Loops* loops, list operands, cnp.ndarray out):
-    """Multiply arrays whose loops are out of order. Each that is not a stack of matrices goes through one."""
-    cdef Py_ssize_t[NPY_MAXDIMS] shape, strides
-    cdef int i, ndim, loop, larger = p.columns.total > p.rows.total
-    cdef list stack = loops_of(p, loops, ROWS | COLUMNS, larger), terms = loops_of(p, loops, TERMS, larger)
-    cdef list rows = loops_of(p, loops, ROWS, 0), columns = loops_of(p, loops, COLUMNS, 1), matrices = []
-    cdef list arrays = [*operands, out], first, second
-    cdef Py_ssize_t[3][2] sizes = [[p.rows.total, p.terms.total], [p.terms.total, p.columns.total], [p.rows.total, p.columns.total]]
-    cdef bint is_transposed
-    for i, (first, second) in enumerate(((rows, terms), (terms, columns), (rows, columns))):
-        is_transposed, ndim = len(first) > 0 and p.compact[i][<int>first[len(first) - 1]] == 1, 0
-        for loop in stack + (second + first if is_transposed else first + second):
-            shape[ndim], strides[ndim], ndim = loops.lengths[loop], loops.strides[i][loop], ndim + 1
-        view = compact = <object>new_view(arrays[i], ndim, shape, strides)
-        if not cnp.PyArray_IS_C_CONTIGUOUS(view):
-            compact = np.empty(view.shape, view.dtype) if i == 2 else copy_as(view, view.dtype)
-        matrix = compact.reshape(-1, sizes[i][is_transposed], sizes[i][not is_transposed])
-        matrices.append(matrix.mT if is_transposed else matrix)
-    multiply(*matrices)
-    if compact is not view:
-        view[...] = compact
-    return out
 
 
 cpdef object cross(cnp.ndarray a, cnp.ndarray b):

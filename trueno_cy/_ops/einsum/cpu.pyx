@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.math cimport isinf
 
-from trueno_cy._array.arrays cimport array_if_listed, code_of_any, scalar_if_0d
+from trueno_cy._array.arrays cimport array_if_listed, code_of_any, scalar_if_0d, size_of
 from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.fast_arguments cimport bind
 from trueno_cy._dispatch.keys cimport as_key
@@ -18,6 +18,9 @@ from trueno_cy._runtime.kernels cimport TC_bool, TC_float16
 from .contraction cimport Equation, contract, cross, view_of
 
 cnp.import_array()
+
+cdef enum:
+    FEW = 256
 
 
 cdef object plain_array(PyObject* argument):
@@ -31,6 +34,7 @@ cdef object plain_array(PyObject* argument):
 
 
 cdef bint are_left_to_numpy(list operands) except -1:
+    """Short integers are exact, so NumPy may take a few of them, which it does sooner than a plan."""
     cdef cnp.ndarray operand
     cdef int code
     cdef bint has_numbers = False
@@ -38,7 +42,7 @@ cdef bint are_left_to_numpy(list operands) except -1:
         code = code_of_any(cnp.PyArray_TYPE(operand), cnp.PyArray_ITEMSIZE(operand))
         if code < 0:
             return True
-        has_numbers |= code != TC_bool and code != TC_float16
+        has_numbers |= size_of(code) >= 4 or code != TC_bool and code != TC_float16 and cnp.PyArray_SIZE(operand) > FEW
     return not has_numbers
 
 

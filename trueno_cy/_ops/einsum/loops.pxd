@@ -1,3 +1,5 @@
+cimport numpy as cnp
+
 from trueno_cy._array.arrays cimport NPY_MAXDIMS
 
 cdef extern from "einsum/einsum.h":
@@ -19,6 +21,7 @@ cdef struct Loops:
     Py_ssize_t strides[TC_MOST_OPERANDS + 1][NPY_MAXDIMS]
 
 
+cdef cnp.ndarray new_view(cnp.ndarray base, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides)
 cdef bint has_kernel(int dtype) noexcept
 cdef int sum_products(const Loops* loops) except -1
 cdef int cross_products(const Loops* loops) except -1

@@ -1,8 +1,10 @@
 """Runs the kernels of `einsum.h` over all the outputs of a contraction."""
 
+cimport numpy as cnp
+from cpython.ref cimport Py_INCREF
 from libc.stddef cimport ptrdiff_t
 
-from trueno_cy._array.arrays cimport size_of
+from trueno_cy._array.arrays cimport PyArray_NewFromDescr, PyArray_Type, size_of
 from trueno_cy._runtime.kernels cimport TC_uint32, TC_uint64, Target, current_target
 from trueno_cy._runtime.threads cimport ceil_div, items_per_task, run_tasks, workers_for
 
@@ -21,10 +23,11 @@ cdef extern from "einsum/einsum.h" nogil:
 
     const tc_einsum* tc_einsum_for(int target, int dtype)
 
+cnp.import_array()
+
 cdef enum:
     LANES = 16  # of the widest register
-    FACTORS_PER_CALL = 4096
-    FACTORS_IN_CACHE = 2048
+    FACTORS_IN_CACHE = 4096
 
 
 # The lanes run along one axis, a block at a time. An item of work is one call of the kernel.
@@ -36,6 +39,15 @@ cdef struct Job:
     Py_ssize_t shape[NPY_MAXDIMS]
     Py_ssize_t strides[NPY_MAXDIMS][TC_MOST_OPERANDS + 1]
     Py_ssize_t items, per_task
+
+
+cdef cnp.ndarray new_view(cnp.ndarray base, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
+    cdef cnp.dtype dtype = base.descr
+    Py_INCREF(dtype)
+    cdef cnp.ndarray view = PyArray_NewFromDescr(&PyArray_Type, <void*>dtype, ndim, shape, strides, cnp.PyArray_DATA(base),
+                                                 cnp.PyArray_FLAGS(base) & cnp.NPY_ARRAY_WRITEABLE, NULL)
+    cnp.set_array_base(view, base)
+    return view
 
 
 cdef inline const tc_einsum* kernels_for(int target, int dtype) noexcept:
@@ -115,7 +127,7 @@ cdef int run(Job* job, const Loops* loops, Py_ssize_t factors, double slowness) 
         outputs *= job.shape[axis]
     # The calls for the faster axes share the cache lines of a block.
     job.length = job.shape[job.along]
-    job.block = max((FACTORS_PER_CALL if inside == 1 else FACTORS_IN_CACHE // inside) // factors & -LANES, 4 * LANES)
+    job.block = max(FACTORS_IN_CACHE // (inside * factors) & -LANES, 4 * LANES)
     job.shape[job.along] = ceil_div(job.length, job.block)
     job.first.operands, job.items = loops.operands, outputs // job.length * job.shape[job.along]
     for i in range(loops.operands + 1):

@@ -38,8 +38,8 @@ class Tensor(NamedTuple):
         return Tensor(view_of(equation((self.labels,), labels), self.array), labels)
 
     def part(self, label: str, cut: slice) -> "Tensor":
-        index = (cut if x == label else slice(None) for x in self.labels)
-        return Tensor(self.array[(*index, ...)], self.labels).simplified()
+        index: Any = (*(cut if x == label else slice(None) for x in self.labels), ...)
+        return Tensor(self.array[index], self.labels).simplified()
 
     def in_memory_order(self) -> str:
         """Return the labels, the slowest first."""

@@ -11,7 +11,7 @@ from trueno_cy._dispatch.fallback import Unsupported
 cimport numpy as cnp
 from cpython.exc cimport PyErr_Clear
 from cpython.object cimport PyObject
-from libc.errno cimport ENOMEM, errno
+from libc cimport errno as errors
 from libc.math cimport log2
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
@@ -31,8 +31,16 @@ from trueno_cy._runtime.fp_flags cimport take_flags
 from trueno_cy._runtime.kernels cimport current_target, tc_copy_kernels
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* place) noexcept nogil
+cdef extern from * nogil:
+    """
+    #ifdef __x86_64__  // where the baseline's flags would make this a fetch for reading
+    #define tc_fetch_to_write(place) __asm__ volatile("prefetchw (%0)" : : "r"(place))
+    #else
+    #define tc_fetch_to_write(place) __builtin_prefetch(place, 1)
+    #endif
+    """
+    void fetch "__builtin_prefetch"(const void* place)
+    void fetch_to_write "tc_fetch_to_write"(const void* place)
 
 cnp.import_array()
 
@@ -40,7 +48,7 @@ ctypedef void (*Loop)(char** arrays, const Py_ssize_t* lengths, const Py_ssize_t
 
 cdef enum:
     BATCH = 16  # lines that repay the twiddle factors, which the loop computes at each call
-    BATCH_BYTES = 64 << 10
+    BATCH_BYTES = 192 << 10
     LARGEST_BUFFER = 3 << 20
     ROWS_AHEAD = 12
     IN_CACHE = 128 << 10  # bytes of an array whose columns are as quick to read as its rows
@@ -77,7 +85,7 @@ cdef class Transform:
 cdef struct Side:
     Py_ssize_t length, step  # of a line in the array
     int size  # of an element in the loop
-    bint is_staged, conjugates
+    bint is_staged, conjugates, is_written
     Py_ssize_t start, pitch  # of the buffer in the scratch memory, and of its lines
 
 
@@ -152,9 +160,9 @@ cdef bint run_pass(Transform transform, cnp.ndarray a, cnp.ndarray out) except -
     job.part_size, job.taken, job.lacks_memory = size_of(part_dtype(transform.given)), transform.taken, False
     job.out, job.out_size = target.data, size_of(target.dtype)
     job.source = Side(min(source.shape[axis], transform.taken), source.strides[axis], size_of(transform.given), False,
-                      transform.conjugates and is_complex(source.dtype), 0, 0)
+                      transform.conjugates and is_complex(source.dtype), a is out, 0, 0)
     job.target = Side(transform.made, target.strides[axis], size_of(transform.computed), False,
-                      transform.conjugates and is_complex(target.dtype), 0, 0)
+                      transform.conjugates and is_complex(target.dtype), True, 0, 0)
     job.source.pitch = pitch_of(transform.taken * job.source.size)
     job.target.pitch = pitch_of(transform.made * job.target.size)
     open_matrix(&job.given, &source, axis, axis, transform.given, copiers)
@@ -214,8 +222,8 @@ cdef inline Run run_at(const Job* job, Py_ssize_t line, Py_ssize_t end) noexcept
 
 
 cdef void conjugate(char* lines, const Side* side, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t line, i
-    for line in range(count):
+    cdef Py_ssize_t i
+    for _ in range(count):
         for i in range(side.length):
             if side.size == 16:
                 (<double*>lines)[2 * i + 1] = -(<double*>lines)[2 * i + 1]
@@ -229,7 +237,10 @@ cdef inline void move_columns(char* array, char* buffer, const Side* side, Py_ss
     cdef Py_ssize_t step = side.step, pitch = side.pitch, column, at
     for _ in range(side.length):
         for at in range(count // 4 + 1):
-            prefetch(array + ROWS_AHEAD * step + 64 * at)
+            if side.is_written:
+                fetch_to_write(array + ROWS_AHEAD * step + 64 * at)
+            else:
+                fetch(array + ROWS_AHEAD * step + 64 * at)
         for column in range(count):
             if to_buffer:
                 memcpy(buffer + column * pitch, array + 16 * column, 16)
@@ -272,7 +283,6 @@ cdef void write_out(const Job* job, Run run, char* buffer) noexcept nogil:
 
 
 cdef void call_loop(Job* job, Run run, char* source, char* target) noexcept nogil:
-    global errno
     cdef char* factor = <char*>&job.factor if job.part_size == 8 else <char*>&job.narrow_factor
     cdef (char*)[3] arrays = [run.source, factor, run.target]
     cdef Py_ssize_t[3] lengths = [run.count, job.source.length, job.target.length]
@@ -282,9 +292,9 @@ cdef void call_loop(Job* job, Run run, char* source, char* target) noexcept nogi
     if job.target.is_staged:
         arrays[2], steps[2], steps[4] = target, job.target.pitch, job.target.size
     # The loop's own MemoryError would vanish with a worker's thread state.
-    errno = 0
+    errors.errno = 0
     job.loop(arrays, lengths, steps, job.data)
-    if errno == ENOMEM:
+    if errors.errno == errors.ENOMEM:
         job.lacks_memory = True
 
 

@@ -29,8 +29,8 @@ class Solver(cpu.SolveOperation, PythonOperation):
         if b is not None and b.ndim > 1:
             doubtful = np.isnan(first[..., 0, :]).any(axis=-1)
         else:
-            core = first.ndim - a.ndim + 2
-            doubtful = np.isnan(first[(..., *[0] * core)])
+            corner: Any = (..., *[0] * (first.ndim - a.ndim + 2))
+            doubtful = np.isnan(first[corner])
         stack = np.shape(doubtful) or (1,)
         places = np.flatnonzero(doubtful)
         step = max(_MENDED_AT_ONCE // (first.size // math.prod(stack) + a.shape[-1] ** 2), 1)
