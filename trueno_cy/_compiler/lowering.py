@@ -95,6 +95,7 @@ class Lowering:
         self._comprehended: set[str] = set()
         self._assigned: set[str] = set()
         self._global: set[str] = set()
+        self._counters: set[str] = set()  # of loops over a range
         self._observable: set[str] = set()
         self._introspects = False
         if isinstance(scope, ast.Lambda):
@@ -284,6 +285,18 @@ class Lowering:
                 pattern.append(ITEM)
         return (bytes(pattern), is_tuple), traits
 
+    def _may_select(self, node: Any) -> bool:
+        """Whether it is a subscript that may have a mask or an index array."""
+        if type(node) is not ast.Subscript:
+            return False
+        indices = node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
+        return any(
+            type(x) in (ast.Attribute, ast.Subscript)
+            or (type(x) is ast.UnaryOp and type(x.op) is ast.Invert)
+            or (type(x) is ast.Name and x.id not in self._counters)
+            for x in indices
+        )
+
     def _Subscript(self, node: ast.Subscript) -> int:
         pattern, traits = self._indices(node)
         self._emit(Op.INDEX, pattern, node)
@@ -356,7 +369,10 @@ class Lowering:
         return traits
 
     def _Assign(self, node: Any) -> int:
-        traits = self._expression(node.value) | ARRAY_WORK * (type(node.value) is ast.Compare)
+        is_work = type(node.value) is ast.Compare or any(
+            map(self._may_select, [node.value, *node.targets])
+        )
+        traits = self._expression(node.value) | ARRAY_WORK * is_work
         for target in node.targets:
             if target is not node.targets[-1]:
                 self._emit(Op.DUPLICATE, 1, node)
@@ -412,7 +428,8 @@ class Lowering:
             self._emit(Op.CONST, None, node)
         traits = 0 if node.value is None else self._expression(node.value)
         self._emit(Op.RETURN, None, node)
-        return traits | LEAVES | ARRAY_WORK * _looks_like_an_array(node.value)
+        is_work = _looks_like_an_array(node.value) or self._may_select(node.value)
+        return traits | LEAVES | ARRAY_WORK * is_work
 
     def _If(self, node: ast.If) -> int:
         return self._choice(node, self._block)
@@ -430,6 +447,9 @@ class Lowering:
 
     def _For(self, node: Any) -> int:
         source = node.iter
+        if getattr(getattr(source, "func", None), "id", None) in ("range", "enumerate"):
+            first = getattr(node.target, "elts", None) or [node.target]
+            self._counters.add(getattr(first[0], "id", ""))
         if type(node) is ast.AsyncFor:
             traits = self._unsupported(node, [source])
         elif type(source) is ast.Call and 0 < len(source.args) < 8 and not source.keywords:

@@ -21,6 +21,7 @@ class Reason(NamedTuple):
     text: str
     on_kernels: bool = False  # the work is ours, though not fused
     is_pythons: bool = False
+    takes_complex: bool = False
 
 
 ELEMENTS = Reason(
@@ -29,11 +30,11 @@ ELEMENTS = Reason(
 RANDOM = Reason(
     "NumPy's random generator, whose stream must stay as it is: draw fewer numbers, or float32 ones"
 )
-FANCY = Reason("fancy indexing, which NumPy does: use slices, or np.where for a mask")
+FANCY = Reason("a subscript that NumPy does: index with a bool array, or with arrays of integers")
 ATTRIBUTE = Reason("an assignment to an attribute stores the array: use locals for the steps")
 _LAPACK = "LAPACK does {}: factor a matrix once, or pass a stack of small ones in one call"
 _COMPLEX = Reason(
-    "complex numbers have kernels for arithmetic, abs, exp, log and sqrt, but not this"
+    "this has no kernel for complex numbers, unlike arithmetic, abs, exp, log and sqrt"
 )
 _FILES = frozenset(("load", "loadtxt", "genfromtxt", "fromfile", "save", "savez", "savetxt"))
 OPERATORS = frozenset(
@@ -119,11 +120,12 @@ def of_callee(callee: Any) -> Reason | None:
     elif not _attribute(function, "__name__"):
         module = type(function).__module__
     is_numpys = module.startswith("numpy") and not module.startswith(("numpy.ma", "numpy.random"))
-    theirs = vars(next((x for x in (np.linalg, np.fft) if module.startswith(x.__name__)), np)).get(
-        name
-    )
-    if registry.find(theirs) if is_numpys else issubclass(type(function), Operation):
-        return Reason(f"{name} is a call of its own, which is not fused in this form", True)
+    home = next((x for x in (np.linalg, np.fft) if module.startswith(x.__name__)), np)
+    is_ours = issubclass(type(function), Operation)
+    record = registry.find(vars(home).get(name)) if is_numpys else is_ours and function._record
+    if record:
+        text = f"{name} is a call of its own, which is not fused in this form"
+        return Reason(text, True, takes_complex="complex128" in record.dtypes)
     return of_library(module, name)
 
 
@@ -176,7 +178,8 @@ def of_step(step: Step) -> Reason | None:
         return of_call
     else:
         reason = of_call
-    return next(filter(None, map(_of_operand, arrays)), reason)
+    faults = (x for x in map(_of_operand, arrays) if not (x is _COMPLEX and reason.takes_complex))
+    return next(filter(None, faults), reason)
 
 
 def of_refusal(body: Body, pc: int) -> str:
