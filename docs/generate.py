@@ -14,8 +14,11 @@ _MODULES = ("linalg", "fft", "integer", "nn", "quant", "gpu", "gpu.kernels", "pr
 _TITLES = {
     "_ops.reduce.normalization": "Softmax and rescaling",
     "_ops.reduce": "Reductions",
-    "_ops.scan": "Running totals and counts",
-    "_ops.bincount": "Running totals and counts",
+    "_ops.scan": "Running totals and differences",
+    "_ops.order": "Medians, sorting and searching",
+    "_ops.bincount": "Counting and selecting",
+    "_ops.histogram": "Counting and selecting",
+    "_ops.indexing": "Counting and selecting",
     "_ops.elementwise.parts": "Complex numbers",
     "_ops.elementwise": "Arithmetic",
     "_ops.matmul": "Matrices",

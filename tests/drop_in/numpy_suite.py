@@ -17,13 +17,26 @@ import numpy
 from tests.support.programs import ROOT
 
 NUMPY = Path(numpy.__file__).parent
+_OF_MULTIARRAY = ("Dot", "Matmul", "Vdot", "Stats", "Methods", "Take", "Compress", "Where")
+_OF_LIB = (
+    "nanfunctions",
+    "function_base",
+    "histograms",
+    "arraysetops",
+    "shape_base",
+    "twodim_base",
+)
 FILES = (
     "_core/tests/test_umath.py",
     "_core/tests/test_ufunc.py",
+    "_core/tests/test_umath_complex.py",
+    "_core/tests/test_half.py",
     "_core/tests/test_numeric.py",
-    *(f"_core/tests/test_multiarray.py::Test{name}" for name in ("Dot", "Matmul", "Vdot", "Stats")),
-    "lib/tests/test_nanfunctions.py",
-    "lib/tests/test_function_base.py",
+    "_core/tests/test_einsum.py",
+    "_core/tests/test_indexing.py",
+    *(f"_core/tests/test_multiarray.py::Test{name}" for name in _OF_MULTIARRAY),
+    *(f"lib/tests/test_{name}.py" for name in _OF_LIB),
+    "fft/tests/test_pocketfft.py",
     "linalg/tests/test_linalg.py",
 )
 LAST_BITS = "it wants equal bits from a kernel and a fallback"

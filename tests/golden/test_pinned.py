@@ -4,6 +4,7 @@ So a change of bits between compilers, machines or releases is noticed. If one i
 correction, pin the hash that the failure shows.
 """
 
+import functools
 import hashlib
 import json
 from pathlib import Path
@@ -14,6 +15,7 @@ import pytest
 import scipy.signal
 import scipy.spatial.distance
 import scipy.special
+from numpy.lib.stride_tricks import sliding_window_view
 
 import trueno_cy as tc
 from tests.support.backends import CPU_BACKENDS
@@ -60,6 +62,21 @@ def formula(x):
     return (np.exp(-x * x) * np.sin(3 * x) + 1).sum(axis=0)
 
 
+def weighted_histogram(library, x, weights):
+    return library.histogram(x, np.arange(-16, 17) / 8, weights=abs(weights))[0]
+
+
+def solved(library, a, b):
+    return library.linalg.solve(a + 10 * np.eye(5, dtype=a.dtype), b)
+
+
+def complex_formula(library, x, y):
+    z = np.stack([x, y], -1).view(np.result_type(x, 1j))
+    w = library.divide(library.multiply(library.exp(z), library.sqrt(z)), library.log(z))
+    return library.abs(w)
+
+
+GRID = np.arange(-40, 41) / 16
 VECTOR, MATRIX = (5003,), (301, 70)
 # Ours, the oracle in float64, and the shapes of the arguments.
 RESULTS = {
@@ -91,6 +108,30 @@ RESULTS = {
     "attention": (lambda q, k: tc.nn.attention(q, k, k), attended, [(2, 30, 64), (2, 300, 64)]),
     "linear q4_k": linear("q4_k", "float32"),
     "linear q8_0 int8": linear("q8_0", "int8"),
+    "median of a stack": alike("median", (20, 301), axis=0),
+    "quantile": (
+        lambda x: tc.quantile(x, 0.3, axis=1),
+        lambda x: np.quantile(x, 0.3, axis=1),
+        [MATRIX],
+    ),
+    "interp": (
+        lambda x, y: tc.interp(x, GRID, y),
+        lambda x, y: np.interp(x, GRID, y),
+        [VECTOR, GRID.shape],
+    ),
+    "histogram": (*(functools.partial(weighted_histogram, x) for x in (tc, np)), [(100_003,)] * 2),
+    "move_std": (
+        lambda x: tc.move_std(x, 30)[29:],
+        lambda x: sliding_window_view(x, 30).std(1),
+        [VECTOR],
+    ),
+    "convolve": alike("convolve", VECTOR, (31,)),
+    "solve": (*(functools.partial(solved, x) for x in (tc, np)), [(70, 5, 5), (70, 5, 2)]),
+    "einsum": (
+        *(functools.partial(x.einsum, "eij,ej->ei") for x in (tc, np)),
+        [(301, 3, 3), (301, 3)],
+    ),
+    "complex": (*(functools.partial(complex_formula, x) for x in (tc, np)), [VECTOR] * 2),
     "fuse": (tc.fuse(formula), formula, [(1100, 70)]),
 }
 
