@@ -53,10 +53,18 @@ def _parameters(function: Any) -> list[str]:
     return list(inspect.signature(function).parameters)
 
 
+@functools.cache
+def _takes_any_number(function: Any) -> bool:
+    first = next(iter(inspect.signature(function).parameters.values()))
+    return first.kind is first.VAR_POSITIONAL
+
+
 def _data_of(record: registry.Record, call: Call) -> list[tuple[str, Any]]:
     """Return the arguments that may hold data, by name and in the order of the parameters."""
     if record.function is None:  # a fused pass
         return [("", value) for value in call.arguments]
+    if _takes_any_number(record.function):
+        return [(f"operand {i}", x) for i, x in enumerate(call.arguments) if hasattr(x, "shape")]
     named = {key: value for key, value in call.keywords.items() if key not in _NOT_DATA}
     names = _parameters(record.function)
     named |= zip(names[: record.inputs], call.arguments, strict=False)

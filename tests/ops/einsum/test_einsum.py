@@ -15,12 +15,15 @@ from tests.support.layouts import LAYOUTS, steps, strided
 from trueno_cy._ops.einsum import plan
 
 DTYPES = ("float32", "float64", "int32", "int64", "uint32", "complex64", "complex128")
+# Earlier releases take other steps with `optimize`, and their `dot` gives no warning.
+IS_RECENT = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
 # Between them, these reach every method.
 CASES = [
     ("ij,ij->i", {"i": 70, "j": 3}),
     ("ij,ij->i", {"i": 70, "j": 37}),
     ("ij,ij->i", {"i": 9, "j": 300}),
     ("ij,ij->j", {"i": 200, "j": 19}),
+    ("ij,ij->j", {"i": 1100, "j": 3}),
     ("ij,ij", {"i": 70, "j": 90}),
     ("ij,ji", {"i": 70, "j": 90}),
     ("ij,j", {"i": 70, "j": 50}),
@@ -87,7 +90,13 @@ def test_each_layout_and_option(subscripts, lengths):
     for layout in LAYOUTS.values():
         assert_like_numpy("einsum", subscripts, layout(first), *others)
         assert_like_numpy("einsum", subscripts, *map(layout, operands))
-    for keywords in ({"optimize": True}, {"order": "F"}, {"dtype": "D"}, {"optimize": "optimal"}):
+    for keywords in (
+        {"optimize": True},
+        {"order": "F"},
+        {"order": "C", "casting": "unsafe"},
+        {"dtype": "D"},
+        {"optimize": "optimal"},
+    ):
         assert_like_numpy("einsum", subscripts, *operands, **keywords)
     for dtypes in ("bb", "fi", "?h", "Fd"):
         mixed = [x.astype(dtypes[min(i, 1)]) for i, x in enumerate(operands)]
@@ -109,7 +118,8 @@ def test_random_equations(limit, monkeypatch):
             array = whole_numbers([own[x] for x in term], DTYPES[trial % 7], trial)
             operands.append(rng.choice(layouts)(array) if term else array)
         assert_like_numpy("einsum", f"{','.join(terms)}->{output}", *operands)
-        assert_like_numpy("einsum", f"{','.join(terms)}->{output}", *operands, optimize=True)
+        if IS_RECENT:
+            assert_like_numpy("einsum", f"{','.join(terms)}->{output}", *operands, optimize=True)
 
 
 @EACH_CASE
@@ -188,8 +198,9 @@ def test_special_values_are_numpys():
     assert np.isnan(tc.einsum("i,ij,jk->i", a, signs, signs**2)).all()
     huge = np.full((40, 40), 1e200)
     assert np.isinf(drop_in.einsum("ij,jk", huge, huge)).all()  # NumPy's is silent too
-    with pytest.warns(RuntimeWarning, match="overflow"):
-        drop_in.tensordot(huge, huge, 1)
+    if IS_RECENT:
+        with pytest.warns(RuntimeWarning, match="overflow"):
+            drop_in.tensordot(huge, huge, 1)
     with pytest.warns(RuntimeWarning, match="overflow encountered in multiply"):
         drop_in.cross(huge[:, :3] * [1, 0, 0], huge[:, :3])
 
@@ -320,3 +331,11 @@ def test_hidden_values_are_refused_but_by_the_drop_in():
     with pytest.raises(TypeError, match="masked array"):
         tc.einsum("i,i", masked, masked)
     assert drop_in.einsum("i,i", masked, masked) == np.einsum("i,i", masked, masked)
+
+
+def test_the_profiler_counts_the_operands():
+    a, b = np.ones((10, 20)), np.ones((20, 30))
+    with tc.profile() as profiler:
+        tc.einsum("ij,jk", a, b)
+    stats = profiler.stats("einsum")
+    assert (stats.total_flops, stats.total_bytes) == (2 * 10 * 20 * 30, 8 * (200 + 600 + 300))

@@ -5,6 +5,7 @@ The choice among them, and so the bits, depends on the shapes and on the axes' o
 
 import numpy as np
 
+from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
 cimport numpy as cnp
@@ -15,6 +16,7 @@ from trueno_cy._array.arrays cimport NPY_MAXDIMS, Array, PyArray_PromoteTypes, c
 from trueno_cy._array.layout cimport Space
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._dispatch.fast_arguments cimport has_shape
+from trueno_cy._ops.reduce.views cimport strided
 
 from .loops cimport MOST_FACTORS, TC_MOST_OPERANDS, Loops, cross_products, has_kernel, new_view, sum_products
 from .products cimport (
@@ -190,6 +192,8 @@ cpdef object contract(Equation equation, list operands, cnp.ndarray out=None, bi
     cdef int method = BY_REDUCTION, gapped
     if loops.operands > 2 or terms == 1 or terms <= SHORT_ROW and space.size <= (FEW_PRODUCTS if loops.operands == 1 else 64):
         method = BY_LOOPS
+    elif loops.operands == 1 and is_complex(loops.dtype) and terms <= FEW_TERMS:  # with no temporary
+        method = BY_LOOPS
     elif loops.operands == 2:
         find_matrices(&product, &loops, equation.loops, arrays)
         method = choose_method(&product, terms, are_few, is_complex(loops.dtype))
@@ -200,13 +204,13 @@ cpdef object contract(Equation equation, list operands, cnp.ndarray out=None, bi
         return None if result is None else out
     if method == BY_MATMUL:
         return out if multiply_views(&product, &loops, arrays) else None
-    if method == BY_REDUCTION and reduce(&loops, operands, out):
-        return out
-    if method == BY_LOOPS or method == BY_REDUCTION and (are_few or terms <= FEW_TERMS):
+    if method == BY_REDUCTION:
+        return out if (reduce_complex if is_complex(loops.dtype) else reduce)(&loops, operands, out) else None
+    if method == BY_LOOPS:
         sum_products(&loops)
         note_flags()
         return out
-    if loops.operands == 2 and method in (BY_COPIES, BY_REDUCTION) and (may_copy or are_small(arrays)):
+    if method == BY_COPIES and (may_copy or are_small(arrays)):
         return out if multiply_copies(&product, &loops, arrays) else None
     return None
 
@@ -218,18 +222,45 @@ cdef bint are_small(list arrays) except -1:
     return True
 
 
+cdef inline unsigned long long summed_axes(const Loops* loops) noexcept:
+    return (1ULL << (loops.count - loops.kept)) - 1 << loops.kept
+
+
 cdef bint reduce(const Loops* loops, list operands, cnp.ndarray out) except -1:
     """Sum one operand, or the products of two, as arrays with an axis for every loop."""
     kernel = kernel_for(REDUCERS["sum" if loops.operands == 1 else "dot"], out.descr)
-    if kernel is None:
-        return False
     a = new_view(operands[0], loops.count, loops.lengths, loops.strides[0])
     b = new_view(operands[1], loops.count, loops.lengths, loops.strides[1]) if loops.operands == 2 else None
-    summed = (1ULL << (loops.count - loops.kept)) - 1 << loops.kept
     is_widened = kernel.result != out.descr
-    if (ran := kernel.run(a, b, summed, False, 0, None if is_widened else out)) is not None and is_widened:
+    if (ran := kernel.run(a, b, summed_axes(loops), False, 0, None if is_widened else out)) is not None and is_widened:
         out[...] = ran[0]  # which wraps
     return ran is not None
+
+
+cdef object parts_of(const Loops* loops, int operand, real, bint are_exchanged):
+    """View a complex operand with an axis for every loop, and one more for the parts."""
+    cdef Py_ssize_t[NPY_MAXDIMS + 1] shape, strides
+    cdef Py_ssize_t size = real.itemsize
+    cdef int loop
+    for loop in range(loops.count):
+        shape[loop], strides[loop] = loops.lengths[loop], loops.strides[operand][loop]
+    shape[loops.count], strides[loops.count] = 2, -size if are_exchanged else size
+    return strided(real, loops.count + 1, shape, strides, loops.data[operand] + size * are_exchanged)
+
+
+cdef bint reduce_complex(const Loops* loops, list operands, cnp.ndarray out) except -1:
+    """The four real products are summed apart."""
+    re, im = out.real, out.imag
+    kernel = kernel_for(REDUCERS["sum" if loops.operands == 1 else "dot"], re.dtype)
+    a = parts_of(loops, 0, re.dtype, False)
+    if loops.operands == 1:
+        sums = kernel.run(a, None, summed_axes(loops), False, 0, None)[0]
+        re[...], im[...] = sums[..., 0], sums[..., 1]
+        return True
+    for are_exchanged in (False, True):
+        sums = kernel.run(a, parts_of(loops, 1, re.dtype, are_exchanged), summed_axes(loops), False, 0, None)[0]
+        (elementwise.add if are_exchanged else elementwise.subtract)(sums[..., 0], sums[..., 1], im if are_exchanged else re)
+    return True
 
 
 cpdef object cross(cnp.ndarray a, cnp.ndarray b):

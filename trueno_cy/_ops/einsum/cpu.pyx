@@ -1,5 +1,7 @@
 """The fast paths of `einsum`, `tensordot` and `cross`."""
 
+import numpy as np
+
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._ops.einsum.contraction import new_result
 from trueno_cy._ops.einsum.plan import hashable, short_plan
@@ -11,7 +13,7 @@ from libc.math cimport isinf
 
 from trueno_cy._array.arrays cimport array_if_listed, code_of_any, scalar_if_0d, size_of
 from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
-from trueno_cy._dispatch.fast_arguments cimport bind
+from trueno_cy._dispatch.fast_arguments cimport bind, is_absent
 from trueno_cy._dispatch.keys cimport as_key
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float16
 
@@ -21,6 +23,8 @@ cnp.import_array()
 
 cdef enum:
     FEW = 256
+
+cdef tuple KEYWORDS = ("out", "optimize", "dtype", "order", "casting")
 
 
 cdef object plain_array(PyObject* argument):
@@ -44,6 +48,22 @@ cdef bint are_left_to_numpy(list operands) except -1:
             return True
         has_numbers |= size_of(code) >= 4 or code != TC_bool and code != TC_float16 and cnp.PyArray_SIZE(operand) > FEW
     return not has_numbers
+
+
+cdef inline bint is_among(PyObject* option, tuple words) except -1:
+    return option == NULL or type(<object>option) is str and <object>option in words
+
+
+cdef list widened(list operands, asked):
+    """Return the operands in the dtype that was asked for, or None unless each has it or is short and casts safely."""
+    try:
+        dtype = np.dtype(asked)
+    except (TypeError, ValueError):
+        return None
+    for operand in operands:
+        if operand.dtype != dtype and (operand.size > FEW or not cnp.PyArray_CanCastTo(operand.dtype, dtype)):
+            return None
+    return [operand.astype(dtype, copy=False) for operand in operands] if dtype.kind in "iufc" else None
 
 
 cdef bint has_infinity(cnp.ndarray compact) noexcept:
@@ -83,15 +103,18 @@ cdef object in_steps(Equation equation, list operands, optimize):
 
 cdef class EinsumOperation(Operation):
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        cdef PyObject* options[2]
+        cdef PyObject* options[5]
         cdef Equation equation
         cdef list operands = [], ranks = []
         cdef Py_ssize_t i
-        if positional < 2 or not bind(options, ("out", "optimize"), 0, arguments + positional, 0, keywords):
+        if positional < 2 or not bind(options, KEYWORDS, 0, arguments + positional, 0, keywords):
             return None
         out = None if options[0] == NULL else <object>options[0]
         optimize = False if options[1] == NULL else <object>options[1]
         if out is not None and (optimize is not False or not cnp.PyArray_CheckExact(out)):
+            return None
+        order = "K" if options[3] == NULL else <object>options[3]
+        if not (is_among(options[4], ("safe", "same_kind", "unsafe")) and is_among(options[3], ("K", "C"))):
             return None
         cdef bint has_sublists = type(<object>arguments[0]) is not str
         for i in range(positional // 2 if has_sublists else positional - 1):
@@ -110,10 +133,13 @@ cdef class EinsumOperation(Operation):
             return None
         if out is None and len(operands) == 1 and len(equation.labels) == len(equation.output):
             result = view_of(equation, operands[0]) if type(optimize) is bool else None
-        elif (result := contract(equation, operands, out) if optimize is False else None) is None:
+        elif not is_absent(options[2]) and (operands := widened(operands, <object>options[2])) is None:
+            return None
+        elif (result := contract(equation, operands, out, order == "C") if optimize is False else None) is None:
             if are_left_to_numpy(operands):
                 return run_numpy_func(self, arguments, positional, keywords, numpy_compat)
-            return in_steps(equation, operands, optimize) if out is None and len(operands) > 1 + (optimize is False) else None
+            takes_steps = out is None and order == "K" and len(operands) > 1 + (optimize is False)
+            return in_steps(equation, operands, optimize) if takes_steps else None
         return result if result is None or out is not None else scalar_if_0d(result)
 
 

@@ -12,7 +12,6 @@ from trueno_cy._dispatch.validation import Shape, cached_plan
 from trueno_cy._ops.einsum.contraction import Equation, contract, view_of
 from trueno_cy._ops.einsum.subscripts import LETTERS, equation, lengths_of
 from trueno_cy._ops.elementwise import api as elementwise
-from trueno_cy._ops.reduce import api as reductions
 
 Array = NDArray[Any]
 Path = tuple[tuple[int, ...], ...]  # as from `numpy.einsum_path`
@@ -107,7 +106,7 @@ class _Contraction:
         elif contract(self.equation, self.arrays, self.out.array) is not None:
             return
         elif len(self.inputs) == 1:
-            self._sum()
+            raise Unsupported("a sum that no reduction takes")
         elif len(self.inputs) == 2:
             self._multiply()
         else:
@@ -152,12 +151,6 @@ class _Contraction:
             result = self._contracted([tensors[place] for place in places], labels)
             tensors = [*(x for place, x in enumerate(tensors) if place not in places), result]
         _Contraction(tensors, self.out, self.limit).run()
-
-    def _sum(self) -> None:
-        summed = tuple(range(len(self.out.labels), len(self.equation.labels)))
-        reductions.sum(
-            self.inputs[0].arranged(self.equation.labels).array, summed, out=self.out.array
-        )
 
     def _multiply(self) -> None:
         for place, (own, other) in enumerate((self.inputs, self.inputs[::-1])):

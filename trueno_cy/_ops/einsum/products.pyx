@@ -115,7 +115,7 @@ cdef int choose_method(const Product* p, Py_ssize_t terms, bint are_few, bint is
         return BY_MATMUL
     if is_possible and runs_along(p, larger, p.terms) and products >= (MIDDLING_MATRIX if lines.length > 1 or is_complex else LONG_ROW):
         return BY_MATMUL
-    # The reductions have no products of complex numbers.
+    # A reduction takes two passes over complex numbers.
     return BY_LOOPS if terms <= (MOST_FACTORS // 2 if is_complex else SHORT_ROW) else BY_REDUCTION
 
 

@@ -94,7 +94,10 @@ def plan(kind: Kind, shape: Shape, dtype: DType, lengths: Any, axes: Any, norm: 
         raise TypeError(f"{kind.name}: a has dtype {dtype}, but real numbers are needed")
     passes, result = [], list(shape)
     # The halved axis comes first if its reals are the input, and last if they are the result.
-    for place in range(len(steps))[:: 1 if kind.gives_reals else -1]:
+    places = list(range(len(steps))[:: 1 if kind.gives_reals else -1])
+    if kind.takes_reals and np.lib.NumpyVersion(np.__version__) < "2.2.0":
+        places[1:] = places[:0:-1]  # those releases take the other axes in their own order
+    for place in places:
         n, axis = steps[place]
         each, result[axis], dtype = _pass(kind, dtype, axis, n, norm, place == len(steps) - 1)
         passes.append(each)

@@ -238,12 +238,12 @@ cdef class SolveOperation(Operation):
         """Return the result, or None if the arguments are not for the kernels."""
         if (b is None) == (self._method == TC_SOLVE):
             raise TypeError("b goes with solve alone")
-        return self.compute(a, b, upper)
+        return self.compute(a, b, upper, True)
 
-    cdef object compute(self, cnp.ndarray a, cnp.ndarray b, bint upper):
+    cdef object compute(self, cnp.ndarray a, cnp.ndarray b, bint upper, bint mends):
         cdef bint all_sound = True
         result = compute(self._method, a, b, upper, &all_sound)
-        if result is None:
+        if result is None or not (all_sound or mends):
             return None
         if not all_sound:
             self._mend(result if type(result) is tuple else (result,), a, b, upper)
@@ -260,5 +260,7 @@ cdef class SolveOperation(Operation):
         b = array_if_listed(<object>arguments[1]) if positional == 2 else None
         if not (cnp.PyArray_CheckExact(a) and (positional == 1 or cnp.PyArray_CheckExact(b)) and type(upper) is bool):
             return None
-        result = self.compute(<cnp.ndarray>a, <cnp.ndarray>b, upper)
+        # Programs ask for the determinant of one singular matrix, which NumPy gives sooner than `_mend`.
+        cdef bint mends = cnp.PyArray_NDIM(<cnp.ndarray>a) > 2 or self._method not in (TC_DET, TC_SLOGDET)
+        result = self.compute(<cnp.ndarray>a, <cnp.ndarray>b, upper, mends)
         return run_numpy_func(self, arguments, positional, keywords, numpy_compat) if result is None else result
