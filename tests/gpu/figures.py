@@ -43,8 +43,8 @@ def operands():
 
 
 def microseconds(timer):
-    number = max(20, int(0.005 / timer.timeit(1)))
-    return min(timer.repeat(9, number)) / number * 1e6
+    number = max(5, int(0.001 / timer.timeit(1)))
+    return min(timer.repeat(150, number)) / number * 1e6
 
 
 def print_calls(names):

@@ -26,6 +26,7 @@ cdef enum:  # what stands next in a key
     STEP = 16, ARRAY, NUMBER
 
 cdef object GET_ITEM = operator.getitem, SET_ITEM = operator.setitem, GET_ATTRIBUTE = getattr, LENGTH = len, INTEGER = np.integer
+cdef frozenset FACTS = frozenset({"shape", "dtype", "ndim", "size", "T"})
 cdef dict rules = {}
 
 
@@ -68,6 +69,13 @@ cdef ArrayBase view_of(object array, object key):
         return indexed(<ArrayBase>array, key) if isinstance(array, ArrayBase) and is_basic(key) else None
     except (IndexError, ValueError):
         return None  # Python raises it again
+
+
+cdef object look(object function, tuple arguments, dict keywords):
+    if function is GET_ATTRIBUTE and len(arguments) == 2 and isinstance(arguments[0], ArrayBase) and type(arguments[1]) is str and (
+            arguments[1] in FACTS):
+        return getattr(arguments[0], arguments[1])
+    return device_passes.describe(function, arguments, keywords)
 
 
 cdef Key key_of(object function, tuple arguments, dict keywords, list kept):
@@ -139,7 +147,7 @@ cdef class Batch(DeviceWork):
         if function is GET_ITEM and len(arguments) == 2 and not keywords:
             return NotImplemented if (target := view_of(arguments[0], arguments[1])) is None else target
         if function is GET_ATTRIBUTE or function is LENGTH:
-            return device_passes.describe(function, arguments, keywords)
+            return look(function, arguments, keywords)
         if function is SET_ITEM:
             if len(arguments) != 3 or (target := view_of(arguments[0], arguments[1])) is None:
                 return NotImplemented

@@ -7,6 +7,7 @@ see, the machine commits. In between it can always go back to its checkpoint.
 """
 
 from importlib import import_module
+from operator import getitem
 from types import BuiltinMethodType
 
 from trueno_cy._array.devices import DeviceArrayBase
@@ -37,7 +38,7 @@ from .calls cimport Arguments, Function, Model, call_purely
 from .fused cimport set_inliner
 from .graph cimport LARGE_BYTES, MOST_PENDING, MOST_PINNED_BYTES, Graph
 from .inlining cimport enter_helper
-from .indexing cimport ELEMENT_GAIN_NS, element_at
+from .indexing cimport ELEMENT_GAIN_NS, element_at, key_of
 from .machine cimport (
     DECLINED, DONE, FATAL, RESTART, WROTE, Deferred, DeviceWork, Machine, Status, abandon, commit, drop, forget_checkpoint,
     make_room, may_commit, point_at, read_backend, replace, restore_checkpoint, set_checkpoint,
@@ -463,10 +464,12 @@ cdef int truth_of(Value* value) except -2:
 cdef Status attempt(Machine machine, Scope* scope, Instruction* instruction) except? FATAL:
     cdef Status status = DECLINED
     cdef Value result
+    cdef Value* first
     cdef Arguments arguments
-    if machine.device_work is not None and instruction.op == BINARY and machine.top[-2].kind == OBJECT and (
-            is_on_device(machine.top[-2].object)):
-        return defer_on_device(machine, scope, instruction)
+    if machine.device_work is not None and instruction.op in (BINARY, IN_PLACE, INDEX):
+        first = machine.top - (instruction.count + 1 if instruction.op == INDEX else 2)
+        if first.kind == OBJECT and is_on_device(first.object):
+            return defer_on_device(machine, scope, instruction)
     if instruction.op == INDEX:
         status = operators.get_item(machine, instruction)
     elif UNARY <= instruction.op <= IN_PLACE:
@@ -504,9 +507,11 @@ cdef inline bint is_on_device(PyObject* held) noexcept:
         isinstance(<object>held, Deferred) and (<Deferred>held).is_on_device)
 
 
-cdef inline bint is_simple(const Value* value) noexcept:
+cdef inline bint are_simple(const Value* value, const Value* end) noexcept:
     """Whether `object_of` needs nothing computed first, which spares the commonest calls `as_call`."""
-    return value.kind != GROUP and value.kind != NODE
+    while value != end and value.kind != GROUP and value.kind != NODE:
+        value += 1
+    return value == end
 
 
 cdef Status defer_on_device(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
@@ -519,13 +524,17 @@ cdef Status defer_on_device(Machine machine, const Scope* scope, const Instructi
         new_device_work = import_module("trueno_cy._compiler.device_batch").Batch
     if machine.device_work is None:
         machine.device_work, machine.has_deferred = <DeviceWork>new_device_work(), True
+    cdef Value* first = machine.top - eager.count_operands(instruction)
+    cdef bint is_simple = are_simple(first, machine.top)
     keywords = NO_KEYWORDS
-    if instruction.op == BINARY and is_simple(machine.top - 1) and is_simple(machine.top - 2):
-        function = operators.python_operator(instruction.argument, False)
-        arguments = object_of(machine.top - 2), object_of(machine.top - 1)
-    elif instruction.op == CALL and instruction.argument == 1 and <object>instruction.constant is None and (
-            machine.top[-3].kind == OBJECT and machine.top[-2].object == NULL and is_simple(machine.top - 1)):
-        function, arguments = <object>machine.top[-3].object, (object_of(machine.top - 1),)
+    if is_simple and instruction.op in (BINARY, IN_PLACE):
+        function = operators.python_operator(instruction.argument, instruction.op == IN_PLACE)
+        arguments = object_of(first), object_of(first + 1)
+    elif is_simple and instruction.op == INDEX:
+        function, arguments = getitem, (object_of(first), key_of(instruction, first + 1))
+    elif is_simple and instruction.op == CALL and instruction.argument == 1 and <object>instruction.constant is None and (
+            first.kind == OBJECT and first[1].object == NULL):
+        function, arguments = <object>first.object, (object_of(first + 2),)
     else:
         function, arguments, keywords = eager.as_call(machine, instruction)
     origin = <object>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name
@@ -534,10 +543,10 @@ cdef Status defer_on_device(Machine machine, const Scope* scope, const Instructi
     if found is NotImplemented:
         return DECLINED
     if instruction.op == STORE_INDEX:
-        drop(machine, eager.count_operands(instruction))
+        drop(machine, machine.top - first)
     else:
         set_object(blank(&result), <PyObject*>found)
-        replace(machine, eager.count_operands(instruction), &result)
+        replace(machine, machine.top - first, &result)
     return DONE
 
 

@@ -84,10 +84,6 @@ class DeviceArray(ArrayBase, NumPyProtocols, devices.DeviceArrayBase):
         return Flags(view.is_compact(), view.transposed().is_compact(), self._layout.is_writeable)
 
     @property
-    def T(self) -> DeviceArray:
-        return self.transpose()
-
-    @property
     def real(self) -> DeviceArray:
         """A view of the real parts."""
         return self._part(0) if self.dtype.kind == "c" else self

@@ -167,5 +167,15 @@ cdef class ArrayBase:
         """The number of elements."""
         return self._layout.size
 
+    @property
+    def T(self):
+        """A view with the axes reversed."""
+        cdef Layout layout = self._layout
+        cdef Py_ssize_t[MOST_AXES] lengths, steps
+        cdef Py_ssize_t axis
+        for axis in range(layout.ndim):
+            lengths[axis], steps[axis] = layout.lengths[layout.ndim - 1 - axis], layout.steps[layout.ndim - 1 - axis]
+        return new_array(type(self), self.address, intern(lengths, steps, layout.ndim, layout.dtype, layout.is_writeable), self._owner)
+
     def _indexed(self, key):
         return indexed(self, key)
