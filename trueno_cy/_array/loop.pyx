@@ -88,7 +88,7 @@ cdef class Workspace:
         if loop.space.size > ONE_BLOCK:
             loop.block = BLOCK * max(4 // kernel.widest, 1)  # a cursor's block has room for more small elements
             if not loop.is_exact:
-                loop.block = max(<Py_ssize_t>ONE_BLOCK, min(CACHE_BYTES // (kernel.widest * registers), loop.block) & -64)
+                loop.block = max(<Py_ssize_t>ONE_BLOCK, min(CACHE_BYTES // (kernel.widest * registers), loop.block) & -128)
             if strided and not loop.has_long_rows:
                 row = open_streams(loop, <Stream*>spare) if loop.ndim > (1 if kernel.is_single else 2) else loop.shape[0]
                 loop.ndim = 0 if loop.stream_count == strided else loop.ndim  # nothing reads the common index
@@ -392,7 +392,7 @@ cdef inline void load(Worker* worker) noexcept nogil:
         elif loop.is_exact:
             worker.unchanged |= (held.place == place and held.column < 0 and held.count == worker.count) << operand.slot
             held[0] = Held(place, -1, worker.count)
-        elif (worker.pads and worker.padded != worker.count
+        elif (worker.pads and worker.padded != worker.count or operand.writing == STAGED and <size_t>place % LINE
               or operand.end - place < aligned(worker.padded * operand.size, TC_MAX_VECTOR_BYTES)):
             place, held.place = <char*>memcpy(own, place, worker.count * operand.size), NULL
             pad(own, worker.count, worker.padded, operand.size)

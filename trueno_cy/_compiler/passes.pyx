@@ -23,6 +23,7 @@ cnp.import_array()
 
 cdef enum:
     CAPACITY = 4500  # entries; more than four for each operation that may wait
+    WORTH_ALIGNING = 4  # reads of an input; a load across two cache lines takes twice as long
     WORTH_SEARCHING = 8192  # elements, for a common subexpression
 
 cdef int64_t stamps = 0
@@ -168,6 +169,7 @@ cdef class Pass:
                 operand = &self.loop.operands[self.loop.input_count]
                 self.loop.input_count += 1
                 operand.slot = entry.slot = self.take_slot()
+                operand.writing = STAGED if entry.uses >= WORTH_ALIGNING else EXACT
                 operand.array = describe_node(<Node>node.operands[0] if node.kind == ROLL else node)
                 operand.shifts = <Py_ssize_t*>node.inside if node.kind == ROLL else NULL
         for number in range(self.entry_count):
