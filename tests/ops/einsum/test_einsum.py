@@ -171,6 +171,8 @@ def test_without_a_sum_the_result_is_a_view(subscripts):
         view = tc.einsum(subscripts, a, optimize=optimize)
         assert view.__array_interface__ == np.einsum(subscripts, a).__array_interface__
         assert view.base is a.base
+    with pytest.raises(TypeError, match="no_such"):
+        tc.einsum(subscripts, a, dtype="no_such")
     a.flags.writeable = False
     assert not tc.einsum(subscripts, a).flags.writeable
 

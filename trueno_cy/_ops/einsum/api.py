@@ -46,7 +46,7 @@ def _arrays(*given: Any) -> list[NDArray[Any]]:
 
 
 def _result_dtype(arrays: list[NDArray[Any]], asked: Any = None) -> np.dtype[Any]:
-    dtypes = [x.dtype for x in arrays] + ([] if asked is None else [np.dtype(asked)])
+    dtypes = [x.dtype for x in arrays] + ([] if asked is None else [asked])
     if all(map(validation.is_numeric_or_complex, dtypes)):
         dtype: np.dtype[Any] = np.result_type(*dtypes[-1 if asked is not None else 0 :])
         if dtype.char not in "?e":
@@ -129,6 +129,7 @@ def einsum(*operands: Any, out: Out = None, optimize: Any = False, **keywords: A
         text = subscripts.from_sublists(sublists, len(given))
     dtype, order = keywords.pop("dtype", None), keywords.pop("order", "K")
     casting = keywords.pop("casting", "safe")
+    dtype = None if dtype is None else np.dtype(dtype)
     for keyword in keywords:
         raise TypeError(f"einsum() got an unexpected keyword argument {keyword!r}")
     if any(map(hides_elements, given)):

@@ -132,7 +132,7 @@ cdef class EinsumOperation(Operation):
         except (TypeError, ValueError, Unsupported):
             return None
         if out is None and len(operands) == 1 and len(equation.labels) == len(equation.output):
-            result = view_of(equation, operands[0]) if type(optimize) is bool else None
+            result = view_of(equation, operands[0]) if type(optimize) is bool and is_absent(options[2]) else None
         elif not is_absent(options[2]) and (operands := widened(operands, <object>options[2])) is None:
             return None
         elif (result := contract(equation, operands, out, order == "C") if optimize is False else None) is None:
