@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.support.programs import attempt
+from tests.support.programs import attempt, posix
 from trueno_cy.__main__ import main
 from trueno_cy._cli import quick_bench
 
@@ -132,6 +132,7 @@ threading.Thread(target=late).start()
 """
 
 
+@posix
 def test_a_scripts_threads_are_waited_for_and_its_forks_do_not_report(tmp_path):
     (tmp_path / "script.py").write_text(LINGERING)
     done = run_command("trace", "-o", tmp_path / "a", tmp_path / "script.py")

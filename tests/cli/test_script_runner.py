@@ -2,13 +2,12 @@
 
 import json
 import py_compile
-import signal
 import sys
 import zipapp
 
 import pytest
 
-from tests.support.programs import attempt
+from tests.support.programs import INTERRUPTED, LARGE_STATUS, attempt
 from trueno_cy.profiling import Trace
 
 INTROSPECTION = """\
@@ -66,8 +65,8 @@ def test_the_program_sees_what_python_would_show_it(python, tmp_path, flags, pro
         ("x = (", 1),
         ("raise GeneratorExit", 1),
         ("raise SystemExit('why')", 1),
-        ("raise SystemExit(259)", 3),
-        ("raise KeyboardInterrupt", -signal.SIGINT),
+        ("raise SystemExit(259)", LARGE_STATUS),
+        ("raise KeyboardInterrupt", INTERRUPTED),
         ("import sys; sys.excepthook = lambda *error: print(error[1], file=sys.stderr); [][0]", 1),
         ("import sys; sys.excepthook = lambda *error: sys.exit(7); [][0]", 7),
     ],

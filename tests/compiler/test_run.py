@@ -1,12 +1,12 @@
 """``run`` is ``python``, only faster."""
 
 import py_compile
-import signal
 import zipapp
 
 import pytest
 
 from tests.compiler.launching import FUSED, RUN, WORK, Folder
+from tests.support.programs import INTERRUPTED, LARGE_STATUS
 
 INTROSPECTION = """\
 import sys
@@ -67,8 +67,8 @@ def test_the_program_sees_and_fails_as_under_python(folder, flags, program):
         ("def f(a):\n    b = a + 1\n    nonlocal c", 1),
         ("a = 1\nb = a + 1 is 2\nassert (a + 1, 'x')\nprint('\\d', 1if a else 2)", 0),
         ("raise SystemExit('why')", 1),
-        ("raise SystemExit(259)", 3),
-        ("raise KeyboardInterrupt", -signal.SIGINT),
+        ("raise SystemExit(259)", LARGE_STATUS),
+        ("raise KeyboardInterrupt", INTERRUPTED),
         ("\ufeffa = 'é' * 2\r\nprint(ascii(a + a))\r\na + 1\r\n".encode(), 1),
         ("# coding: latin-1\na = 'é' * 2\nprint(ascii(a + a))\n".encode("latin-1"), 0),
         ("# coding: shift_jis\ra = '表' * 2\rprint(ascii(a + a))".encode("shift_jis"), 0),

@@ -14,7 +14,7 @@ import pytest
 
 import trueno_cy as tc
 from tests.support.bits import assert_same_bits
-from tests.support.programs import run
+from tests.support.programs import posix, run
 from trueno_cy._interop.dask.tasks import Task
 
 distributed = pytest.importorskip("distributed")
@@ -96,6 +96,7 @@ def hold_up(chunk, folder):
     return chunk
 
 
+@posix
 def test_a_killed_worker_costs_nothing_but_time(client, tmp_path):
     workers = set(client.run(os.getpid).values())
     stored = client.persist(surprise(LAZY))

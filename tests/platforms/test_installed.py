@@ -84,6 +84,19 @@ def test_threadpoolctl_reaches_our_threads():
     assert python(code, OMP_NUM_THREADS="3").split() == ["1", "3"]
 
 
+def test_ctrl_c_stops_a_long_call_with_no_posix_timer():
+    code = """
+        import _thread, threading, numpy as np, trueno_cy as tc
+        endless = np.broadcast_to(np.float32(1), (2**20, 2**28))
+        try:
+            threading.Timer(0.05, _thread.interrupt_main).start()
+            tc.sum(endless)
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert python(code) == "stopped"
+
+
 def test_show_config_names_the_cpu_and_admits_a_lack_of_openmp(capsys, monkeypatch):
     tc.show_config()
     shown = capsys.readouterr().out

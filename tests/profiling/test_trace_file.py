@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
+from tests.support.programs import posix
 from trueno_cy.profiling import Trace
 
 SAMPLE = Path(__file__).with_name("samples") / "trace-1.bin"
@@ -128,6 +129,7 @@ def test_a_dtype_in_a_file_cannot_make_objects(tmp_path):
     assert call.outputs[0].dtype == np.uint64
 
 
+@posix
 def test_paths_that_cannot_be_used(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent"):
         Trace.load(tmp_path / "absent")
@@ -154,6 +156,7 @@ def test_saving_is_atomic(failure, tmp_path, monkeypatch):
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"earlier"}
 
 
+@posix
 def test_saving_keeps_links_permissions_and_pipes(tmp_path):
     (tmp_path / "a").touch(0o600)
     (tmp_path / "link").symlink_to("a")

@@ -2,10 +2,19 @@
 
 import ctypes
 import mmap
+import sys
 
 import numpy as np
 
-_PROT_NONE = 0
+
+def _forbid(address, size):
+    page = ctypes.c_void_p(address), ctypes.c_size_t(size)
+    if sys.platform == "win32":
+        no_access, before = 1, ctypes.c_ulong()
+        if not ctypes.windll.kernel32.VirtualProtect(*page, no_access, ctypes.byref(before)):
+            raise ctypes.WinError()
+    elif ctypes.CDLL(None, use_errno=True).mprotect(*page, 0):
+        raise OSError(ctypes.get_errno(), "mprotect failed")
 
 
 class GuardedPage:
@@ -14,11 +23,8 @@ class GuardedPage:
     def __init__(self, pages=1):
         size = mmap.PAGESIZE
         whole = np.frombuffer(mmap.mmap(-1, (pages + 2) * size), np.uint8)
-        mprotect = ctypes.CDLL(None, use_errno=True).mprotect
-        mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
         for offset in (0, (pages + 1) * size):
-            if mprotect(whole.ctypes.data + offset, size, _PROT_NONE):
-                raise OSError(ctypes.get_errno(), "mprotect failed")
+            _forbid(whole.ctypes.data + offset, size)
         self.bytes = whole[size:-size]
 
     def array(self, dtype, length, side):

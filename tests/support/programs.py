@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 _OUR_VARIABLES = ("TRUENO_BACKEND", "TRUENO_NUM_THREADS", "OMP_NUM_THREADS", "PYTHONPATH")
+# What a program may use that some systems lack.
+_FEATURES = {
+    "/proc/": sys.platform == "linux",
+    **dict.fromkeys(("os.fork(", "setitimer(", "import resource"), os.name == "posix"),
+}
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, pipes or forks")
+# The statuses after Ctrl-C and after `exit(259)`.
+INTERRUPTED, LARGE_STATUS = (-signal.SIGINT, 3) if os.name == "posix" else (0xC000013A, 259)
 
 
 def missing(name):
@@ -40,4 +49,7 @@ def run(*command, **options):
 
 def python(code, **variables):
     """Return what `code` prints in a new interpreter. A hang fails the test."""
+    for feature, is_present in _FEATURES.items():
+        if feature in code and not is_present:
+            pytest.skip(f"this system lacks {feature}")
     return run(sys.executable, "-c", textwrap.dedent(code), timeout=60, **variables).strip()

@@ -4,7 +4,6 @@ NEON runs under qemu and AVX-512 under Bochs. The scalar kernels are the ones th
 suite compares with the oracles.
 """
 
-import fcntl
 import os
 import platform
 import re
@@ -18,6 +17,7 @@ from tests.support.backends import CPU_BACKENDS
 from tests.support.kernels import BUILD, shipped_objects
 from tests.support.programs import ROOT, require, run
 
+fcntl = pytest.importorskip("fcntl")
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(platform.machine() != "x86_64", reason="the emulators are set up for x86"),

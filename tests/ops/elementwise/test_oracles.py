@@ -10,6 +10,7 @@ import pytest
 
 from tests.support import checks, guard, integers, precise, rational, samples, ulps, wide
 from tests.support.bits import assert_same_bits
+from tests.support.programs import posix
 from tests.support.table import CASES, VARIANTS, case_of, each
 
 F32 = np.finfo(np.float32)
@@ -90,6 +91,7 @@ def test_a_slightly_wrong_result_is_refused(name, dtype):
 
 
 @pytest.mark.parametrize(("side", "offset"), [("start", -1), ("end", 4)])
+@posix
 def test_reading_past_a_guarded_array_is_fatal(side, offset):
     program = (
         "import ctypes, guard, resource\n"

@@ -13,6 +13,7 @@ import trueno_cy as tc
 from tests.ops.matmul.oracles import factors, small_integers
 from tests.support.bits import assert_same_bits
 from tests.support.guard import GuardedPage
+from tests.support.programs import posix
 
 FILLER = 0xA5
 THREADS = 2
@@ -83,6 +84,7 @@ def test_offsets_past_2_gib():
 
 
 @pytest.mark.parametrize("sizes", [(3000, 4000, 3000), (500, 10**9, 500), (2, 10**13, 1)])
+@posix
 def test_a_signal_interrupts_a_long_product(sizes, cpu_backend):
     def interrupt(number, frame):
         raise InterruptedError

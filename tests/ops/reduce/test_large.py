@@ -10,6 +10,7 @@ import pytest
 import trueno_cy as tc
 from tests.ops.reduce.functions import each_dtype, named
 from tests.support.bits import assert_same_bits
+from tests.support.programs import posix
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +87,7 @@ def test_thread_counts_where_threads_are_never_spared(width, axis, threads):
                 assert_same_bits(f(x, axis), expected, note=f"{f} on {count} threads")
 
 
+@posix
 def test_past_two_to_the_31():
     n = 2**31 + 1000
     # Private pages that are only read all share one page of zeros.
