@@ -6,14 +6,22 @@ import sysconfig
 from importlib.metadata import version
 
 PYTHON, FREE_THREADED = "python=3.14.*=*cp314", "python=3.14.*=*cp314t"
-FOR_QUICK_TESTS = "pip numpy scipy pytest hypothesis mpmath gguf threadpoolctl cloudpickle".split()  # noqa: SIM905
-# The test extra, but for Numba, which lacks a free-threaded release of some Pythons.
-FOR_ALL_TESTS = """scikit-learn pandas xarray dask distributed joblib psutil matplotlib ipython
-    ipykernel coverage airportsdata pytest-xdist""".split()  # noqa: SIM905
+FOR_QUICK_TESTS = ["pip", "numpy", "scipy", "pandas", "pytest", "hypothesis", "mpmath", "gguf"]
+FOR_QUICK_TESTS += ["threadpoolctl", "cloudpickle"]
+# The rest of the test extra, but for Numba and the packaging tools.
+FOR_ALL_TESTS = ["scikit-learn", "xarray", "dask", "distributed", "joblib", "psutil", "matplotlib"]
+FOR_ALL_TESTS += ["ipython", "ipykernel", "coverage", "airportsdata", "pytest-xdist"]
 
 
 def call(*command, cwd=None, **variables):
-    subprocess.run(list(map(str, command)), check=True, cwd=cwd, env=os.environ | variables)
+    """Pass the output on through a pipe, since Python under Wine cannot use a file for it."""
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, cwd=cwd, env=os.environ | variables, **streams) as process:
+        process.stdin.close()
+        while output := process.stdout.read1():
+            os.write(1, output)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
 
 
 def script(path, line):
@@ -108,7 +116,8 @@ class Windows(Linux):
         self.tools = self.conda("mingw", "linux-64", "gcc_impl_win-64")
         self.runtime = self.conda("mingw-runtime", "win-64", "libwinpthread")
         self.prefix = self.conda("win", "win-64", PYTHON)
-        self.fill(self.prefix / "Lib/site-packages", ["win_amd64"], *FOR_QUICK_TESTS, "colorama")
+        packages = [*FOR_QUICK_TESTS, "colorama", "tzdata"]  # pip reads markers for this machine
+        self.fill(self.prefix / "Lib/site-packages", ["win_amd64"], *packages)
         self.python = ["wine", self.prefix / "python.exe"]
         call("wine", "winecfg", "-v", "win10", **self.run_variables())
 

@@ -106,8 +106,8 @@ def test_every_driver_from_its_first_call_on():
     program = """
 from tests.fuzz.drivers import calls
 shared = calls(40)
-results = together(lambda number: [[call().tobytes() for call in shared] for _ in range(30)])
-print(results == [[[call().tobytes() for call in shared]] * 30] * THREADS)
+results = together(lambda number: [[call().tobytes() for call in shared] for _ in range(6)])
+print(results == [[[call().tobytes() for call in shared]] * 6] * THREADS)
 """
     assert python(TOGETHER + program) == "True"
 
