@@ -77,29 +77,30 @@ def test_bad_names_are_refused_and_change_nothing(names, error, message):
 def cached(folder):
     """The cache of `own`, after a first run of a script that prints ``own.value(1)``."""
     folder.write("own.py", VALUE.format(1))
-    folder.write("job.py", "import own; print(own.value(1), len(own.value.__code__.co_consts))")
-    assert folder.output(f"{RUN} job.py") == "2 3"
+    sites = "sum(hasattr(x, 'is_on') for x in own.value.__code__.co_consts)"
+    folder.write("job.py", f"import own; print(own.value(1), {sites})")
+    assert folder.output(f"{RUN} job.py") == "2 1"
     (cache,) = folder.path.glob("__pycache__/own.*.trueno")
     return cache
 
 
 def test_the_cache_is_used_and_python_never_loads_it(folder, cached):
     before = cached.stat()
-    assert folder.output(f"{RUN} job.py") == "2 3"
+    assert folder.output(f"{RUN} job.py") == "2 1"
     assert (cached.stat().st_ino, cached.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
-    assert folder.output("job.py") == "2 2"
+    assert folder.output("job.py") == "2 0"
 
 
 def test_an_edit_that_keeps_the_size_and_the_time_is_seen(folder, cached):
     before = (folder.path / "own.py").stat()
     os.utime(folder.write("own.py", VALUE.format(7)), ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert folder.output(f"{RUN} job.py") == "8 3"
+    assert folder.output(f"{RUN} job.py") == "8 1"
 
 
 @pytest.mark.parametrize("length", [0, 8, 100])
 def test_a_damaged_cache_is_written_again(folder, cached, length):
     cached.write_bytes(cached.read_bytes()[:length])
-    assert folder.output(f"{RUN} job.py") == "2 3"
+    assert folder.output(f"{RUN} job.py") == "2 1"
     assert cached.stat().st_size > 100
 
 

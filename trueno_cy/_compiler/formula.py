@@ -26,7 +26,8 @@ def _compiled(origin: Origin, count: int, lines: Lines, results: int) -> Any:
     text.append("return " + "".join(f"v{count + i}, " for i in range(results)))
     module, table = with_markers(heading + "; ".join(text), origin.filename)
     code = bind(module.co_consts[0].replace(co_name=origin.function), table, _FOLLOWER)
-    return FusedFunction(FunctionType(code, {"tc": functions}), _FOLLOWER)
+    names = {"tc": functions, "__builtins__": __builtins__}  # a warning may import a module
+    return FusedFunction(FunctionType(code, names), _FOLLOWER)
 
 
 class Formula:

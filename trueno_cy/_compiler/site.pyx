@@ -210,7 +210,7 @@ cdef void drop_our_frames() noexcept:
     while entry is not None and "trueno_cy/_compiler/" in entry.tb_frame.f_code.co_filename.replace("\\", "/"):
         entry = entry.tb_next
     Py_XDECREF(entries)
-    entries = NULL if entry is None else <PyObject*>entry
+    entries = <PyObject*>entry  # for NULL, Python 3.14 would keep the old ones
     Py_XINCREF(entries)
     PyErr_Restore(kind, error, entries)
 
