@@ -24,6 +24,7 @@ def test_pickles_by_reference(name):
 
 
 @pytest.mark.parametrize("layout", ["compact", "fortran", "swapped"])
+@pytest.mark.filterwarnings("ignore:numpy.dot received")  # NumPy 2.6 deprecates some ranks
 def test_dot_of_any_ranks(layout):
     firsts, seconds = [(4,), (3, 4), (2, 3, 4), (2, 5, 3, 4), (0, 4)], [(4,), (4, 6), (2, 3, 4, 5)]
     for first, second in itertools.product(firsts, seconds):

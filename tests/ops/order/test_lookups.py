@@ -40,7 +40,8 @@ def test_a_sorter_and_an_unsorted_table():
 def test_digitize(dtype):
     x = awkward((30, 20), dtype)
     edges = np.unique(x[np.isfinite(x)])[::9]
-    for bins in (edges, edges[::-1], np.repeat(edges, 2)[::-1], [3, 3], [2.5], [], [1, 2, np.nan]):
+    with_nan = [[1, 2, np.nan]] * (np.lib.NumpyVersion(np.__version__) < "2.6.0")  # now refused
+    for bins in (edges, edges[::-1], np.repeat(edges, 2)[::-1], [3, 3], [2.5], [], *with_nan):
         for right in (False, True):
             check(tc, "digitize", x, bins, right=right)
     check(drop_in, "digitize", 2, [3, 2, 1])

@@ -182,7 +182,7 @@ any = _truth("any", "Whether some element is nonzero.")
 all = _truth("all", "Whether every element is nonzero.")
 
 
-@reduction(dask="reductions.minmax")
+@reduction(getattr(np, "minmax", None), dask="reductions.minmax")  # NumPy has it from 2.6
 def minmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> tuple[Any, Any]:
     """Return ``(min(a), max(a))`` from one pass over `a`.
 
