@@ -35,6 +35,7 @@ if DEBUG not in ("", "plain", "bounds", "sanitize"):
 CHECKS = "" if DEBUG == "plain" else DEBUG
 IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 SANITIZERS = KERNEL_BUILD["SANITIZERS"] if DEBUG == "sanitize" else []
+BUILDING_COMMANDS = {"build", "build_ext", "bdist_wheel", "editable_wheel", "install"}
 NO_OPENMP = """OpenMP was not found, so trueno_cy will run on one thread. On macOS, install it with
 `brew install libomp` or `conda install llvm-openmp`, and build again."""
 
@@ -123,24 +124,31 @@ def remove_stale_c() -> None:
     marker.write_text(CHECKS)
 
 
+def compiled_modules() -> Any:
+    remove_stale_c()
+    return cythonize(
+        [extension(source) for source in [*MODULES, SHARED_UTILITY]],
+        shared_utility_qualified_name=extension(SHARED_UTILITY).name,
+        build_dir=str(GENERATED),
+        nthreads=os.cpu_count(),
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": bool(CHECKS),
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": bool(CHECKS),
+            "auto_pickle": False,
+            "binding": False,
+        },
+    )
+
+
 if __name__ == "__main__":  # Cython's workers may import this file
     TOOLCHAIN_BUILD["choose_one_architecture"](os.environ)
-    remove_stale_c()
+    # Cython takes minutes, which an sdist and the metadata can do without.
+    words = set(sys.argv)
+    only_describes = words & {"egg_info", "dist_info", "sdist"} and not words & BUILDING_COMMANDS
     setup(
         cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithCudaSources},
-        ext_modules=cythonize(
-            [extension(source) for source in [*MODULES, SHARED_UTILITY]],
-            shared_utility_qualified_name=extension(SHARED_UTILITY).name,
-            build_dir=str(GENERATED),
-            nthreads=os.cpu_count(),
-            compiler_directives={
-                "language_level": 3,
-                "boundscheck": bool(CHECKS),
-                "wraparound": False,
-                "cdivision": True,
-                "initializedcheck": bool(CHECKS),
-                "auto_pickle": False,
-                "binding": False,
-            },
-        ),
+        ext_modules=[] if only_describes else compiled_modules(),
     )

@@ -76,7 +76,8 @@ def check(name, folder, tests, whole_suite):
     wheel = build(platform, source)
     if not platform.can_run:
         return
-    variables = platform.run_variables() | {"PYTHONDONTWRITEBYTECODE": ""}  # none is installed
+    variables = {"PYTHONDONTWRITEBYTECODE": "", "TRUENO_TEST_TIMEOUT": "600"}
+    variables |= platform.run_variables()
     options = ["--quiet", "--no-index", "--no-deps", "--no-compile", "--force-reinstall"]
     options += ["--no-warn-script-location", "--root-user-action=ignore"]
     call(*platform.python, "-m", "pip", "install", *options, wheel, cwd=folder, **variables)

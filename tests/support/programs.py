@@ -12,6 +12,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 _OUR_VARIABLES = ("TRUENO_BACKEND", "TRUENO_NUM_THREADS", "OMP_NUM_THREADS", "PYTHONPATH")
+# In seconds. An emulator needs longer.
+_PATIENCE = float(os.environ.get("TRUENO_TEST_TIMEOUT", "60"))
 # What a program may use that some systems lack.
 _FEATURES = {
     "/proc/": sys.platform == "linux",
@@ -52,4 +54,4 @@ def python(code, **variables):
     for feature, is_present in _FEATURES.items():
         if feature in code and not is_present:
             pytest.skip(f"this system lacks {feature}")
-    return run(sys.executable, "-c", textwrap.dedent(code), timeout=60, **variables).strip()
+    return run(sys.executable, "-c", textwrap.dedent(code), timeout=_PATIENCE, **variables).strip()
