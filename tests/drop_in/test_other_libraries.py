@@ -43,6 +43,7 @@ def test_dask_pandas_and_xarray(source):
 
 
 def test_numba_compiles_swapped_functions():
+    pytest.importorskip("numba")
     python(
         """
         import sys

@@ -158,7 +158,7 @@ class Arm(Linux):
 
 
 class Mac(Linux):
-    """Zig's clang has the system's headers. Nothing can run the result, so it is linked strictly."""
+    """Zig's clang has the headers. Nothing can run the result, so it is linked strictly."""
 
     tag = "macosx-11.0-arm64"
     can_run = False

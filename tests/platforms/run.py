@@ -20,7 +20,6 @@ QUICK_TESTS = [
     *SHORT_TESTS,
     "tests/dispatch",
     "tests/drop_in/test_calls.py",
-    "tests/drop_in/test_error_state.py",
     "tests/ops/elementwise/test_dtypes.py",
     "tests/ops/elementwise/test_same_bits.py",
     "tests/ops/reduce/test_same_bits.py",

@@ -44,7 +44,7 @@ def _passing_on(spawn: Any) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _starting_servers(forkserver: Any) -> Iterator[None]:
-    """A fork server may load the program before any worker exists, so it takes our choices first."""
+    """A fork server may load the program before any worker exists, so it needs our choices."""
     yield
     original = forkserver.util.spawnv_passfds
 
