@@ -1,14 +1,19 @@
 """Complex numbers, narrow integers and float16 in fused passes."""
 
 import platform
+import re
 
 import numpy as np
 import pytest
 
 import trueno_cy as tc
+from tests.compiler import fuzzer, random_programs
 from tests.compiler.fusing import either_way, heading, peak_bytes  # noqa: F401
+from tests.compiler.random_programs import EXACT, MEDIUM, SMALL, WHOLE, Writer
 from tests.drop_in.recording import outcome_of
 from tests.support.bits import assert_same_bits
+
+IS_X86 = platform.machine() in ("x86_64", "AMD64")
 
 
 def noise(count, dtype):
@@ -102,9 +107,32 @@ def test_casts_from_reals_to_integers(source, target, cpu_backend):
         assert warnings == numpys
 
 
-@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="NumPy casts elsewhere")
+@pytest.mark.skipif(not IS_X86, reason="NumPy casts elsewhere")
 def test_brightening_an_image_is_one_pass():
     def brighten(image):
         return np.clip(image * 1.2 + 10, 0, 255).astype(np.uint8)
 
     assert heading(brighten, noise(5003, "B")) == "1 pass, 0 breaks"
+
+
+class OtherDtypesWriter(Writer):
+    """Its arrays mostly have these dtypes, which other programs seldom meet."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.is_whole, self.shape = False, self.pick(SMALL + MEDIUM)
+        self.usual = self.pick(["c16", "c16", "c8", "f2", "f2", "u1", "i1", "u2", "i2", "u8"])
+        self.templates = WHOLE + EXACT + 2 * (
+            "E.imag", "E.conj()", "np.conj(E)", "np.real(E)", "(E * (0.3 - 2j))", "(1j - E)",
+            "(E / np.complex64(3 + 1j))", "(E * np.float16(0.1))", "E.astype('u1')",
+        )  # fmt: skip
+
+    def setup(self, oddness):
+        return re.sub("'f[48]'", repr(self.usual), super().setup(oddness))
+
+
+@pytest.mark.skipif(not IS_X86, reason="elsewhere NumPy rounds complex quotients otherwise")
+def test_random_programs(monkeypatch):
+    monkeypatch.setattr(random_programs, "Writer", OtherDtypesWriter)
+    failure = next(fuzzer.hunt(range(100)), None)
+    assert failure is None, failure

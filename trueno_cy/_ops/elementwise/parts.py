@@ -10,13 +10,17 @@ from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.elementwise import cpu
 from trueno_cy._ops.elementwise.api import multiply
-from trueno_cy._ops.elementwise.call import run_loop
-from trueno_cy._ops.elementwise.function import Function
+from trueno_cy._ops.elementwise.function import Function, fields_of
 from trueno_cy._ops.elementwise.table import OPS
 
 __all__ = ["angle", "imag", "real"]
 
 _angle = Function(OPS["angle"], __name__)
+_OF_VIEWS: dict[str, Any] = {
+    "dtypes": OPS["conjugate"].dtypes,
+    "flops": (0, 0),
+    "unconverted": ("val",),
+}
 
 
 class _Part(cpu.PartOperation, PythonOperation):
@@ -31,7 +35,7 @@ class _Angle(cpu.WrappingOperation, PythonOperation):
         cpu.WrappingOperation.__init__(self, _angle)
 
 
-@operation(np.real, _Part, dtypes=OPS["conjugate"].dtypes, flops=(0, 0))
+@operation(np.real, _Part, **_OF_VIEWS)
 def real(val: ArrayLike) -> Any:
     """Return the real parts, like ``numpy.real``.
 
@@ -53,7 +57,7 @@ def real(val: ArrayLike) -> Any:
     return val.real if hasattr(val, "real") else np.asanyarray(val).real
 
 
-@operation(np.imag, _Part, dtypes=OPS["conjugate"].dtypes, flops=(0, 0))
+@operation(np.imag, _Part, **_OF_VIEWS)
 def imag(val: ArrayLike) -> Any:
     """Return the imaginary parts, like ``numpy.imag``.
 
@@ -75,7 +79,7 @@ def imag(val: ArrayLike) -> Any:
     return val.imag if hasattr(val, "imag") else np.asanyarray(val).imag
 
 
-@operation(np.angle, _Angle, dtypes=OPS["angle"].dtypes, flops=OPS["angle"].flops, gpu=run_loop)
+@operation(np.angle, _Angle, **fields_of(OPS["angle"]) | {"dask": None})
 def angle(z: ArrayLike, deg: bool = False) -> Any:
     """Return the angle from the positive real axis, like ``numpy.angle``.
 

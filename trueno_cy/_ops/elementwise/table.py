@@ -36,7 +36,7 @@ class OnComplex(NamedTuple):
 
 _EXACT = OnComplex()
 _SUM = OnComplex(errors=OVER | INVALID, by_parts=True)
-_PRODUCT = OnComplex(errors=RANGE | INVALID)
+_PRODUCT = OnComplex(cost=0.15, errors=RANGE | INVALID)
 
 
 def _selecting(cost: float, ulp: float = 0) -> OnComplex:
