@@ -36,6 +36,16 @@ def test_a_split_step_makes_no_temporaries():
     assert heading(kick, psi, potential).startswith("1 pass")
 
 
+@pytest.mark.skipif(not IS_X86, reason="elsewhere NumPy rounds complex products otherwise")
+def test_a_product_into_a_temporary_has_numpys_bits():
+    def products(z, w):
+        return z * (w + 1), (w + 1) * z, (0.3 + 0.7j) * (w + 1)
+
+    z, w = noise(40_000, complex) / 7, noise(40_001, complex)[1:] / 3
+    for got, expected in zip(tc.fuse(products)(z, w), products(z, w), strict=True):
+        assert_same_bits(got, expected)
+
+
 def edit(z):
     w = np.zeros(z.shape, z.dtype)
     w[1:] = 2 - 1j
