@@ -28,7 +28,7 @@ def sample(result: Any) -> Array:
         return np.concatenate([np.nan_to_num(sample(np.real(output))) for output in result])
     values = np.asarray(result)
     places = np.linspace(0, values.size - 1, min(values.size, SAMPLE_SIZE)).astype(np.intp)
-    return np.asarray(values.flat[places], np.float64)
+    return np.asarray(values.flat[places], np.complex128 if np.iscomplexobj(values) else np.float64)
 
 
 def agrees(peer_sample: Array, reference_sample: Array, tolerance: float) -> bool:
