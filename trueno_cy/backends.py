@@ -100,7 +100,7 @@ def _target(name: str, argument: str) -> kernels.Target:
 
 @contextmanager
 def _using(target: kernels.Target) -> Iterator[Backend]:
-    token = kernels.chosen.set(target)
+    token = kernels.choose(target)
     try:
         yield Backend(target.name)
     finally:

@@ -27,6 +27,7 @@ TARGETS = {name: Target(name) for name in _SLOWNESS if tc_kernels_for(name.encod
 
 cdef object _chosen = ContextVar("trueno_cy.backend")
 cdef Target _default = list(TARGETS.values()).pop()
+cdef bint was_ever_chosen = False  # Python is slow to find that a context variable has no value
 chosen = _chosen
 
 cdef Target _gpu = None
@@ -49,7 +50,14 @@ cdef bint gpu_is_chosen() except -1:
 
 
 cdef Target current_target():
-    return <Target>get_value(_chosen, _default)
+    return <Target>get_value(_chosen, _default) if was_ever_chosen else _default
+
+
+def choose(Target target not None):
+    """Set `chosen`, and return the token that resets it."""
+    global was_ever_chosen
+    was_ever_chosen = True
+    return _chosen.set(target)
 
 
 def current():

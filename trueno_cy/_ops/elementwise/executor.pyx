@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from trueno_cy._array cimport layout, loop as engine
-from trueno_cy._array.arrays cimport code_of_dtype, from_any_ndarray, from_ndarray, part_dtype, size_of, type_number_of
+from trueno_cy._array.arrays cimport code_of_dtype, from_any_ndarray, new_array, from_ndarray, part_dtype, size_of, type_number_of
 from trueno_cy._array.fp_errors cimport has_exact_flags, possible_errors
 from trueno_cy._array.layout cimport Space
 from trueno_cy._array.loop cimport EXACT, STAGED, Kernel, Operand, Step, Workspace
@@ -74,12 +74,39 @@ cdef class Loop:
         return execute(self, arrays, out, mask)
 
 
+cdef inline bint are_short_vectors(Loop loop, const Array* arrays) noexcept:
+    """The commonest small call, which needs no broadcasting, packing or casts."""
+    cdef int i
+    for i in range(loop.arity):
+        if arrays[i].ndim != 1 or arrays[i].shape[0] != arrays[0].shape[0] or arrays[i].swapped:
+            return False
+        if arrays[i].dtype != loop.wanted[i] or arrays[i].strides[0] != size_of(arrays[i].dtype):
+            return False
+    return 0 < arrays[0].shape[0] <= SHORT and loop.produced == loop.result_dtype and not tiles.wanted
+
+
+cdef inline object execute_on_short_vectors(Loop loop, const Array* arrays):
+    cdef Target target = current_target()
+    cdef cnp.ndarray out = <cnp.ndarray>new_array(loop.produced, 1, arrays[0].shape, NULL)
+    cdef ErrorLog* log = current_log()
+    cdef int i, wanted = log.wanted & possible_errors(loop.row, loop.kernel_dtype) if log.is_elementwise and log.wanted else 0
+    cdef const char* inputs[TC_MAX_INPUTS]
+    for i in range(loop.arity):
+        inputs[i] = arrays[i].data
+    cdef uint64_t mode = tc_enter_default_mode()
+    log.errors |= call_kernel(target.kernels, loop.row, loop.kernel_dtype, inputs, 0, cnp.PyArray_BYTES(out), arrays[0].shape[0], wanted)
+    tc_restore_mode(mode)
+    return out
+
+
 cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
     """Return the result array, or None, with nothing written, if the call is not for the fast path.
 
     `arrays` holds the inputs, and has room for the output. Every element is computed, but only those
     that a `mask` selects can have floating-point errors. It has the result's shape, unless either is 0-d.
     """
+    if out is None and mask is None and are_short_vectors(loop, arrays):
+        return execute_on_short_vectors(loop, arrays)
     cdef int i, arity = loop.arity
     cdef Array* result = &arrays[arity]
     cdef engine.Loop bound
