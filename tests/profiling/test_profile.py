@@ -162,15 +162,15 @@ def test_fallbacks_are_listed_with_their_lines():
     line = inspect.currentframe().f_lineno
     with tc.profile() as profiler:
         for _ in range(2):
-            tc.multiply(X, 1j)
+            tc.arctan(X * 1j)
         tnp.fmax.reduce(X)
         tc.nonzero(X.astype(object))
     assert notes(profiler, "fallbacks", "name", "detail", "count", "filename", "lineno") == [
-        ("multiply", "no kernel for float32, complex128", 2, __file__, line + 3),
+        ("arctan", "no kernel for complex64", 2, __file__, line + 3),
         ("fmax", "the reduce method", 1, __file__, line + 4),
         ("nonzero", "no kernel for object", 1, __file__, line + 5),
     ]
-    assert notes(profiler, "fallbacks", "source")[0] == ("tc.multiply(X, 1j)",)
+    assert notes(profiler, "fallbacks", "source")[0] == ("tc.arctan(X * 1j)",)
     assert set(notes(profiler, "bricks", "device")) == {("numpy",)}
     assert notes(profiler, "conversions") == []
 
