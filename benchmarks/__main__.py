@@ -2,6 +2,7 @@
 
 A ratio is that peer's time over ours, with the result allocated inside the call. The exit status
 is 1 if one of our results is wrong. A missed goal is only printed, since timings are noisy.
+In place of the groups, `survey` times every function of the drop-in against NumPy's.
 """
 
 import argparse
@@ -77,6 +78,9 @@ def run_group(benchmark: Benchmark, group: Group, whole: Group) -> GroupResult:
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["survey"]:
+        # It runs the library in this process, which a comparison of workers must not.
+        return int(importlib.import_module("benchmarks.survey.run").main(sys.argv[2:]))
     groups = load_groups()
     options = parse_options(groups)
     narrowed = (narrow(groups[name], options.only, options.peers) for name in options.groups)

@@ -1,10 +1,10 @@
-"""The other functions, and awkward shapes and layouts, against NumPy, to find slow spots."""
+"""The other functions, and awkward shapes and layouts, against NumPy, with the results checked."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from benchmarks.cases import OURS, REALS, Case, Group, K, Operand
-from benchmarks.groups._reduction_survey import reduction_cases
+from benchmarks.groups._other_reductions import reduction_cases
 
 SIZE = 64 * K
 ROUNDED = 0.51
@@ -128,4 +128,4 @@ def _cases() -> Iterator[Case]:
         yield replace(case, name=f"reduce {case.name}")  # for `--only reduce`
 
 
-GROUP = Group("survey", ("numpy",), tuple(_cases()), bandwidth_limit=False)
+GROUP = Group("others", ("numpy",), tuple(_cases()), bandwidth_limit=False)

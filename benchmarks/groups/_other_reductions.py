@@ -1,4 +1,4 @@
-"""The survey's reductions: every function, then awkward shapes, layouts and dtypes."""
+"""The other reductions: every function, then awkward shapes, layouts and dtypes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
