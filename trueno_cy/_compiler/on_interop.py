@@ -116,7 +116,7 @@ def _rehearse(call: Call, sources: Sequence[Any], steps: Sequence[Step]) -> Any:
             limits = values[1:]
             if not all(_is_number(x) and x == x for x in limits) or limits[0] > limits[-1]:
                 return None
-        elif not _labels.is_numpys(call.ours.__name__, values):
+        elif not _labels.is_numpys(call.ours._record.operator, values):
             return None
     given = iter(samples)
     with contextlib.suppress(ArithmeticError, TypeError, ValueError), np.errstate(all="ignore"):
@@ -198,7 +198,7 @@ def _may_warn(call: Call, sample: Any, is_lazy: bool) -> bool:
     """pandas and xarray silence their operators, and our functions and SciPy's never warn."""
     if call.is_operator:
         return is_lazy or not _labels.is_labelled(sample)
-    if library_of(sample) == "pandas" and call.ours.__name__ in _labels.OPERATORS:
+    if library_of(sample) == "pandas" and call.ours._record.operator:
         return False
     return type(call.original) is np.ufunc and hasattr(np, call.original.__name__)
 

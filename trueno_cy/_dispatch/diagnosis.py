@@ -17,7 +17,6 @@ from trueno_cy._dispatch import error_log, registry
 from trueno_cy._dispatch.interop import library_of
 
 DIVIDE, OVER, UNDER, INVALID = (BITS[name] for name in ("divide", "over", "under", "invalid"))
-_SKIP_NAN = ("nanmin", "nanmax", "nanmean", "nanvar", "nanstd")
 
 
 class Diagnosis(NamedTuple):
@@ -45,10 +44,6 @@ class FinishedCall(NamedTuple):
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
     result: Any
-
-    @property
-    def name(self) -> str:
-        return self.record.name
 
     def inputs(self) -> list[NDArray[Any]]:
         """Return the arguments that hold floats, but for an `out` that is not an input too."""
@@ -137,20 +132,20 @@ def _repetition(call: FinishedCall) -> Callable[[], Any]:
     spare = functools.partial(_spare, call.result)
     arguments = list(map(spare, call.arguments))
     keywords = {key: spare(x) for key, x in call.keywords.items()}
-    name = call.name.replace("std", "var")
-    if name.removeprefix("nan") not in ("mean", "var") or library_of(call.first()):
+    method, nan_func, _ = call.record.warns_as
+    if method is None or library_of(call.first()):
         return functools.partial(call.numpy_func, *arguments, **keywords)
     a = np.asarray(arguments.pop(0) if arguments else keywords.pop("a"))
-    if name.startswith("nan") and a.dtype.kind == "f":
-        return functools.partial(getattr(np, name), a, *arguments, **keywords)
+    if nan_func and a.dtype.kind == "f":
+        return functools.partial(nan_func, a, *arguments, **keywords)
     if "correction" in keywords:
         keywords["ddof"] = keywords.pop("correction")
         arguments = arguments[:3]
-    return functools.partial(getattr(a, name.removeprefix("nan")), *arguments, **keywords)
+    return functools.partial(method, a, *arguments, **keywords)
 
 
 def _adopt(call: FinishedCall, repeated: Any) -> Any:
-    value = np.sqrt(repeated) if call.name == "nanstd" else repeated
+    value = np.sqrt(repeated) if call.record.warns_as.is_root else repeated
     if not isinstance(call.result, np.ndarray):
         return value
     call.result[...] = value
@@ -158,21 +153,19 @@ def _adopt(call: FinishedCall, repeated: Any) -> Any:
 
 
 def _of_degenerate(call: FinishedCall, flags: int, wanted: int) -> Diagnosis:
-    if call.name not in _SKIP_NAN:
+    if (nan_func := call.record.warns_as.nan_func) is None:
         return Diagnosis([], _repetition(call))
     a = np.asarray(call.first())
     if a.dtype.kind != "f":
         # With no degrees of freedom we give NaN. NumPy does so for floats, but gives inf for these.
         return Diagnosis([], _repetition(call), functools.partial(_adopt, call))
-    # The empty slices set flags and give NaN by themselves.
-    overflowed = flags & wanted & OVER and _has_infinity(np.asarray(call.result))
-    if a.size == 0 or overflowed or flags & wanted & UNDER:
-        return Diagnosis([], _repetition(call))
-    if flags & wanted & INVALID and _may_hold_infinity(a):
+    met = flags & wanted  # but the empty slices set flags and give NaN by themselves
+    overflowed = met & OVER and _has_infinity(np.asarray(call.result))
+    if a.size == 0 or overflowed or met & UNDER or (met & INVALID and _may_hold_infinity(a)):
         return Diagnosis([], _repetition(call))
     # One NaN draws the same words as any number of slices. A list draws others than an array.
     sample = np.full(1, np.nan) if isinstance(call.first(), np.ndarray) else [np.nan]
-    return Diagnosis([], functools.partial(getattr(np, call.name.replace("std", "var")), sample))
+    return Diagnosis([], functools.partial(nan_func, sample))
 
 
 def diagnose(
@@ -188,7 +181,8 @@ def diagnose(
     if degenerate and warns:
         return _of_degenerate(call, flags, wanted)
     if call.numpy_func is None or overwritten or degenerate:
-        return Diagnosis([(call.record.error_name or call.name, _errors_by_value(call, flags))])
+        name = call.record.error_name or call.record.name
+        return Diagnosis([(name, _errors_by_value(call, flags))])
     if _is_borne_out(call, flags):
         return Diagnosis([], _repetition(call))
     # An underflow need not show in a result. NumPy may also overflow on the way, where we did not.

@@ -8,11 +8,7 @@ import numpy as np
 from trueno_cy._dispatch.interop import library_of
 from trueno_cy._dispatch.validation import is_numeric
 
-DIVISIONS = frozenset({"floor_divide", "remainder"})
-ARITHMETIC = DIVISIONS | {"add", "subtract", "multiply", "divide", "power", "negative", "abs"}
-COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
-BITWISE = frozenset({"bitwise_and", "bitwise_or", "bitwise_xor"})
-OPERATORS = ARITHMETIC | COMPARISONS | BITWISE
+ARITHMETIC = ("arithmetic", "division")  # among the kinds of operator
 _FLOAT64 = np.dtype(np.float64)
 
 
@@ -60,12 +56,12 @@ def have_same_labels(a: Any, b: Any) -> bool:
     )
 
 
-def is_numpys(name: str, inputs: Sequence[Any]) -> bool:
-    """Whether pandas gives NumPy's meaning to this function on these dtypes, whatever the data."""
+def is_numpys(operator: str | None, inputs: Sequence[Any]) -> bool:
+    """Whether pandas gives NumPy's meaning to this operator on these dtypes, whatever the data."""
     kinds = [{dtype.kind.replace("u", "i") for dtype in dtypes_of(x)} for x in inputs]
-    if name in BITWISE:
+    if operator == "bitwise":
         return set.union(*kinds) in ({"b"}, {"i"})
-    if name in DIVISIONS and not any(dtypes_of(x) == {_FLOAT64} for x in inputs if np.ndim(x)):
+    if operator == "division" and not any(dtypes_of(x) == {_FLOAT64} for x in inputs if np.ndim(x)):
         # There, a division by zero gives float64, even of integers.
         return np.isscalar(inputs[1]) and inputs[1] != 0 and "b" not in kinds[0]
-    return name not in ARITHMETIC or not all("b" in of_one for of_one in kinds)
+    return operator not in ARITHMETIC or not all("b" in of_one for of_one in kinds)

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from trueno_cy._dispatch import registry
 from trueno_cy.errors import ShapeError
-
-_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 
 
 def _within_reach(number: Any, other: Any) -> Any:
@@ -26,13 +25,13 @@ def safe_arguments(
     name: str, function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[Any, ...]:
     """Return arguments that mean the same, or raise the error that NumPy should."""
-    called = getattr(function, "__name__", "")
-    if called in ("cumsum", "cumprod", "accumulate"):
+    record, ufunc = registry.find(function) or registry.Record(""), getattr(function, "__self__", 0)
+    if record.scans or (isinstance(ufunc, np.ufunc) and function == ufunc.accumulate):
         out = arguments[3] if len(arguments) > 3 else keywords.get("out")
         out = out[0] if type(out) is tuple and out else out
         if isinstance(out, np.ndarray) and out.ndim == 0:
             raise ShapeError(f"{name}: out has shape (), but the result has at least one axis")
-    if called in _COMPARISONS and "where" in keywords and len(arguments) >= 2:
+    if record.operator == "comparison" and "where" in keywords and len(arguments) >= 2:
         a, b, *rest = arguments
         return _within_reach(a, b), _within_reach(b, a), *rest
     return arguments

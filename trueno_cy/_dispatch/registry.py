@@ -9,6 +9,14 @@ import numpy as np
 Shape = tuple[int, ...]
 
 
+class WarnsAs(NamedTuple):
+    """What NumPy's function calls for its warnings, which then name the frame that calls that."""
+
+    method: Any = None  # of ndarray
+    nan_func: Any = None  # for floats, if it skips NaN
+    is_root: bool = False  # it returns the square root of that result
+
+
 class Record(NamedTuple):
     """What is known of an operation. A default promises nothing."""
 
@@ -28,6 +36,9 @@ class Record(NamedTuple):
     fuses: Literal["elementwise", "reduction"] | None = None
     row: Any = None  # in its family's table
     error_name: str | None = None  # in NumPy's floating-point warnings, if not `name`
+    warns_as: WarnsAs = WarnsAs()
+    operator: str | None = None  # the kind of operator that pandas turns NumPy's function into
+    scans: bool = False  # as a ufunc's `accumulate` does
     numpy_masks: bool = False  # NumPy's function leaves masked elements out; else `np.ma` must
     wraps_tensors: bool = False  # NumPy's function gives a tensor for a tensor
 

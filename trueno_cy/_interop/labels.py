@@ -18,10 +18,6 @@ from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.interop import library_of
 from trueno_cy._dispatch.labels import (
     ARITHMETIC,
-    BITWISE,
-    COMPARISONS,
-    DIVISIONS,
-    OPERATORS,
     dtypes_of,
     have_same_labels,
     holds_numbers,
@@ -64,10 +60,10 @@ def on_xarray(function: Callable[..., Any], inputs: Sequence[Any], join: str) ->
     )
 
 
-def _aligned(name: str, a: Any, b: Any) -> tuple[Any, Any]:
+def _aligned(operator: str, a: Any, b: Any) -> tuple[Any, Any]:
     if have_same_labels(a, b):
         return a, b
-    if name not in ARITHMETIC:
+    if operator not in ARITHMETIC:
         raise Unsupported("labels that differ")
     if a.ndim == b.ndim:
         return tuple(a.align(b))
@@ -75,23 +71,23 @@ def _aligned(name: str, a: Any, b: Any) -> tuple[Any, Any]:
 
 
 def _operate(function: Any, inputs: Sequence[Any]) -> Any:
-    name = function.__name__
+    operator = function._record.operator
     if not any(map(is_labelled, inputs)):
         return _operate_on_indexes(function, inputs)
-    if name not in BITWISE:
+    if operator != "bitwise":
         inputs = [np.asarray(x) if type(x) in (list, tuple) else x for x in inputs]
     if not all(holds_numbers(x) and library_of(x) in (None, "pandas") for x in inputs):
         raise Unsupported("a dtype or a type with rules of its own")
     if len(inputs) == 2 and all(map(is_labelled, inputs)):
-        inputs = _aligned(name, *inputs)
-    if name in ARITHMETIC:
+        inputs = _aligned(operator, *inputs)
+    if operator in ARITHMETIC:
         # There, a NumPy scalar widens no more than a Python number.
         inputs = [
             x.item() if isinstance(x, np.number | np.ndarray) and not x.ndim else x for x in inputs
         ]
-    divides = name in DIVISIONS and not any(d.kind == "b" for x in inputs for d in dtypes_of(x))
+    divides = operator == "division" and all(d.kind != "b" for x in inputs for d in dtypes_of(x))
     if not all(map(holds_numbers, inputs)) or not (
-        is_numpys(name, inputs) or (divides and np.all(np.asarray(inputs[1])))
+        is_numpys(operator, inputs) or (divides and np.all(np.asarray(inputs[1])))
     ):
         raise Unsupported("a case with another meaning in pandas")
     return on_pandas(function, inputs)
@@ -101,14 +97,14 @@ def _operate_on_indexes(function: Any, inputs: Sequence[Any]) -> Any:
     """They act as series that line up by position, but a comparison gives an ndarray."""
     pandas = sys.modules["pandas"]
     indexes = [x for x in inputs if isinstance(x, pandas.Index)]
-    if {type(x) for x in indexes} != {pandas.Index} or function.__name__ in BITWISE:
+    if {type(x) for x in indexes} != {pandas.Index} or function._record.operator == "bitwise":
         raise Unsupported("an index with rules of its own")
     if any(np.shape(x) not in ((), indexes[0].shape) for x in inputs):
         raise Unsupported("an array of another shape")
     result = _operate(
         function, [pandas.Series(x, copy=False) if type(x) is pandas.Index else x for x in inputs]
     )
-    return np.array(result) if function.__name__ in COMPARISONS else pandas.Index(result)
+    return np.array(result) if function._record.operator == "comparison" else pandas.Index(result)
 
 
 def _line_up(inputs: Sequence[Any]) -> None:
@@ -196,7 +192,7 @@ def _where(function: Any, *inputs: Any, out: Any = None) -> Any:
 
 def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Return the labelled result of a public function, or NotImplemented."""
-    name, theirs = function.__name__, function._record.numpy_func
+    operator, theirs = function._record.operator, function._record.numpy_func
     if theirs is np.clip and len(arguments) == 1 and keywords.keys() <= {"min", "max"}:
         arguments, keywords = (*arguments, keywords.get("min"), keywords.get("max")), {}
     elif theirs is np.clip and keywords.keys() == {"a_min", "a_max"}:
@@ -214,10 +210,10 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
             if theirs is np.where:
                 return _where(function, *arguments, **keywords)
             return _clip(function, *arguments)
-        is_operator = name in OPERATORS and len(arguments) == function.nin
+        is_operator = operator and len(arguments) == function.nin
         if is_operator and not any(library_of(x) == "xarray" for x in arguments):
             return _operate(function, arguments)
     except Unsupported as declined:
-        if name in OPERATORS and (observer := dispatcher.get_observer()) is not None:
-            observer.fallback(name, str(declined))
+        if operator and (observer := dispatcher.get_observer()) is not None:
+            observer.fallback(function.__name__, str(declined))
     return NotImplemented

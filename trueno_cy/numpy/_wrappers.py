@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._array import fp_errors
-from trueno_cy._dispatch import error_log, fallback, interop, registry
+from trueno_cy._dispatch import error_log, fallback, interop, labels, registry
 from trueno_cy._ops.elementwise.outer import Outer
 from trueno_cy._ops.ufunc_methods import method_of
 from trueno_cy._runtime import kernels
@@ -19,10 +19,6 @@ from trueno_cy.numpy._submodules import OURS
 from trueno_cy.numpy._wrapper_base import Fallback, WrapperOperation, call_prepared, has_rare_dtype
 
 _UFUNC_METHODS = frozenset({"reduce", "accumulate", "reduceat", "at", "outer"})
-# pandas turns these into its operators, which ignore floating-point errors.
-_SILENT_IN_PANDAS = frozenset(
-    {np.add, np.subtract, np.multiply, np.divide, np.floor_divide, np.remainder, np.power}
-)
 _TYPED = (np.ndarray, np.generic)
 _PLAIN_TYPES = frozenset(
     {np.ndarray, np.memmap, bool, int, float, complex, str, list, tuple, NoneType}
@@ -139,8 +135,8 @@ class UfuncWrapper(NumpyWrapper):
             if isinstance(argument, _TYPED) and argument.dtype.kind not in "biufc":
                 raise fallback.Unsupported(f"no kernel for {argument.dtype.type.__name__}")
             is_pandas = interop.library_of(argument) == "pandas" or interop.is_index(argument)
-            if is_pandas and self._numpy_func in _SILENT_IN_PANDAS:
-                error_log.note_fallback()
+            if is_pandas and self.nin == 2 and self._record.operator in labels.ARITHMETIC:
+                error_log.note_fallback()  # its operators ignore floating-point errors
         if "where" in keywords and "out" not in keywords and len(arguments) == self.nin:
             raise fallback.Unsupported("where without out, which NumPy warns about")
 

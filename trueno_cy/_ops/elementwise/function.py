@@ -29,6 +29,7 @@ def fields_of(op: Op) -> dict[str, Any]:
         "dask": "elementwise.ufunc",
         "fuses": "elementwise",
         "row": op,
+        "operator": op.operator,
         "numpy_masks": True,
     }
 

@@ -64,6 +64,7 @@ class Op(NamedTuple):
     exact_flags: bool = False  # it is one IEEE operation, so the hardware's flags are its errors
     on_complex: OnComplex | None = None  # if it has kernels for complex numbers
     chooses: bool = False  # it returns one of its two arguments
+    operator: Literal["arithmetic", "division", "comparison", "bitwise"] | None = None  # in pandas
 
     @property
     def dtypes(self) -> tuple[str, ...]:
@@ -126,21 +127,21 @@ _POSITIVE = (0.0, 100.0)
 # fmt: off
 SECTIONS: dict[str, tuple[Op, ...]] = {
     "Arithmetic": (
-        Op("add", "x1 x2", "Add the arguments.", NUMBER + BOOL, exact_flags=True, on_complex=_SUM),
-        Op("subtract", "x1 x2", "Subtract `x2` from `x1`.", NUMBER, exact_flags=True, on_complex=_SUM),
-        Op("multiply", "x1 x2", "Multiply the arguments.", NUMBER + BOOL, exact_flags=True, on_complex=_PRODUCT),
-        Op("divide", "x1 x2", "Divide `x1` by `x2`.", cost=0.15, aliases=("true_divide",), exact_flags=True, on_complex=_selecting(0.25)),
-        Op("floor_divide", "x1 x2", "Divide and round toward minus infinity.", NUMBER, cost=1, integer_errors=DIVIDE | OVER, flops=(10, 10)),
-        Op("remainder", "x1 x2", "The remainder of `floor_divide`, with the sign of `x2`.", NUMBER, cost=1, aliases=("mod",), errors=UNDER | INVALID, integer_errors=DIVIDE, flops=(4, 4)),
-        Op("negative", "x", "Flip the sign.", NUMBER, errors=0, on_complex=OnComplex(by_parts=True)),
-        Op("abs", "x", "The absolute value.", NUMBER + BOOL, aliases=("absolute",), errors=0, result="real", on_complex=OnComplex(2, 0.15, RANGE)),
+        Op("add", "x1 x2", "Add the arguments.", NUMBER + BOOL, exact_flags=True, on_complex=_SUM, operator="arithmetic"),
+        Op("subtract", "x1 x2", "Subtract `x2` from `x1`.", NUMBER, exact_flags=True, on_complex=_SUM, operator="arithmetic"),
+        Op("multiply", "x1 x2", "Multiply the arguments.", NUMBER + BOOL, exact_flags=True, on_complex=_PRODUCT, operator="arithmetic"),
+        Op("divide", "x1 x2", "Divide `x1` by `x2`.", cost=0.15, aliases=("true_divide",), exact_flags=True, on_complex=_selecting(0.25), operator="arithmetic"),
+        Op("floor_divide", "x1 x2", "Divide and round toward minus infinity.", NUMBER, cost=1, integer_errors=DIVIDE | OVER, flops=(10, 10), operator="division"),
+        Op("remainder", "x1 x2", "The remainder of `floor_divide`, with the sign of `x2`.", NUMBER, cost=1, aliases=("mod",), errors=UNDER | INVALID, integer_errors=DIVIDE, flops=(4, 4), operator="division"),
+        Op("negative", "x", "Flip the sign.", NUMBER, errors=0, on_complex=OnComplex(by_parts=True), operator="arithmetic"),
+        Op("abs", "x", "The absolute value.", NUMBER + BOOL, aliases=("absolute",), errors=0, result="real", on_complex=OnComplex(2, 0.15, RANGE), operator="arithmetic"),
         Op("sign", "x", "-1, 0 or 1, by the sign; NaN for NaN.", NUMBER, errors=0),
         Op("copysign", "x1 x2", "The magnitude of `x1` with the sign of `x2`.", errors=0),
         Op("square", "x", "Multiply each element by itself.", NUMBER, exact_flags=True, on_complex=_PRODUCT),
         Op("sqrt", "x", "The square root.", cost=0.2, domain=_POSITIVE, exact_flags=True, on_complex=_selecting(0.4, ulp=3)),
         Op("cbrt", "x", "The cube root.", ulp=1, cost=0.6, errors=UNDER, flops=(36, 42)),
         Op("reciprocal", "x", "One divided by `x`.", cost=0.15, exact_flags=True, on_complex=_selecting(0.25)),
-        Op("power", "x1 x2", "Raise `x1` to the power `x2`.", NUMBER, ulp=2, cost=1.5, domain=(0.0, 12.0), uniform="power_uniform", flops=(103, 121)),
+        Op("power", "x1 x2", "Raise `x1` to the power `x2`.", NUMBER, ulp=2, cost=1.5, domain=(0.0, 12.0), uniform="power_uniform", flops=(103, 121), operator="arithmetic"),
         Op("power_uniform", "x1 x2", "`power` with one exponent for all elements.", REAL, "real", ulp=2, cost=0.2, home="private", flops=(2, 2)),
         Op("minimum", "x1 x2", "The smaller argument; NaN if either is NaN.", NUMBER + BOOL, errors=0, chooses=True),
         Op("maximum", "x1 x2", "The larger argument; NaN if either is NaN.", NUMBER + BOOL, errors=0, chooses=True),
@@ -209,12 +210,12 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("swiglu", "gate up", "``swish(gate) * up``, the gated unit of a feed-forward block.", REAL, "real", ulp=4, cost=0.35, domain=(-40.0, 40.0), home="private", flops=(26, 36)),
     ),
     "Comparisons and logic": (
-        Op("equal", "x1 x2", "Test ``x1 == x2``.", NUMBER + BOOL, result="bool", on_complex=_EXACT),
-        Op("not_equal", "x1 x2", "Test ``x1 != x2``.", NUMBER + BOOL, result="bool", on_complex=_EXACT),
-        Op("less", "x1 x2", "Test ``x1 < x2``.", NUMBER + BOOL, result="bool"),
-        Op("less_equal", "x1 x2", "Test ``x1 <= x2``.", NUMBER + BOOL, result="bool"),
-        Op("greater", "x1 x2", "Test ``x1 > x2``.", NUMBER + BOOL, result="bool"),
-        Op("greater_equal", "x1 x2", "Test ``x1 >= x2``.", NUMBER + BOOL, result="bool"),
+        Op("equal", "x1 x2", "Test ``x1 == x2``.", NUMBER + BOOL, result="bool", on_complex=_EXACT, operator="comparison"),
+        Op("not_equal", "x1 x2", "Test ``x1 != x2``.", NUMBER + BOOL, result="bool", on_complex=_EXACT, operator="comparison"),
+        Op("less", "x1 x2", "Test ``x1 < x2``.", NUMBER + BOOL, result="bool", operator="comparison"),
+        Op("less_equal", "x1 x2", "Test ``x1 <= x2``.", NUMBER + BOOL, result="bool", operator="comparison"),
+        Op("greater", "x1 x2", "Test ``x1 > x2``.", NUMBER + BOOL, result="bool", operator="comparison"),
+        Op("greater_equal", "x1 x2", "Test ``x1 >= x2``.", NUMBER + BOOL, result="bool", operator="comparison"),
         Op("isnan", "x", "Test for NaN.", result="bool", on_complex=_EXACT),
         Op("isinf", "x", "Test for an infinity of either sign.", result="bool", on_complex=_EXACT),
         Op("isfinite", "x", "Test for neither an infinity nor NaN.", result="bool", on_complex=_EXACT),
@@ -223,9 +224,9 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("logical_not", "x", "True where `x` is zero.", BOOL, "logical"),
     ),
     "Bits": (
-        Op("bitwise_and", "x1 x2", "The bits set in both arguments.", INTEGER + BOOL),
-        Op("bitwise_or", "x1 x2", "The bits set in either argument.", INTEGER + BOOL),
-        Op("bitwise_xor", "x1 x2", "The bits set in exactly one argument.", INTEGER + BOOL),
+        Op("bitwise_and", "x1 x2", "The bits set in both arguments.", INTEGER + BOOL, operator="bitwise"),
+        Op("bitwise_or", "x1 x2", "The bits set in either argument.", INTEGER + BOOL, operator="bitwise"),
+        Op("bitwise_xor", "x1 x2", "The bits set in exactly one argument.", INTEGER + BOOL, operator="bitwise"),
         Op("invert", "x", "Flip every bit.", INTEGER + BOOL),
         Op("left_shift", "x1 x2", "Shift left; a count outside the width gives 0.", INTEGER),
         Op("right_shift", "x1 x2", "Shift right; a count outside the width leaves only the sign.", INTEGER),

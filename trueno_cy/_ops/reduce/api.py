@@ -14,6 +14,7 @@ from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fallback import Degenerate, Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import F
+from trueno_cy._dispatch.registry import WarnsAs
 from trueno_cy._dispatch.validation import UNSET, Axes, Out
 from trueno_cy._ops.matmul.call import dot_of_arrays, product_flops, with_matrices
 from trueno_cy._ops.reduce import docstrings
@@ -50,21 +51,13 @@ def _total(name: str, summary: str) -> Total:
         initial: Any = UNSET,
         where: Any = True,
     ) -> Any:
-        return reduce(
-            name,
-            host_array(a, name),
-            axis,
-            out,
-            keepdims,
-            dtype=dtype,
-            initial=initial,
-            where=where,
-        )
+        array = host_array(a, name)
+        return reduce(name, array, axis, out, keepdims, dtype=dtype, initial=initial, where=where)
 
     return _named(function, name, summary)
 
 
-def _average(name: str, summary: str) -> Average:
+def _average(name: str, summary: str, nan_func: Any = None) -> Average:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -76,7 +69,7 @@ def _average(name: str, summary: str) -> Average:
     ) -> Any:
         return reduce(name, host_array(a, name), axis, out, keepdims, dtype=dtype, where=where)
 
-    return _named(function, name, summary)
+    return _named(function, name, summary, warns_as=WarnsAs(np.ndarray.mean, nan_func))
 
 
 def _check_is_own_mean(given: Any, a: Any, name: str, axis: Any, dtype: Any, where: Any) -> None:
@@ -91,7 +84,7 @@ def _check_is_own_mean(given: Any, a: Any, name: str, axis: Any, dtype: Any, whe
     raise Unsupported("the mean keyword")
 
 
-def _spread(name: str, summary: str) -> Spread:
+def _spread(name: str, summary: str, **warns_as: Any) -> Spread:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -113,10 +106,10 @@ def _spread(name: str, summary: str) -> Spread:
             name, host_array(a, name), axis, out, keepdims, dtype=dtype, ddof=ddof, where=where
         )
 
-    return _named(function, name, summary)
+    return _named(function, name, summary, warns_as=WarnsAs(np.ndarray.var, **warns_as))
 
 
-def _extreme(name: str, summary: str, *aliases: str) -> Extreme:
+def _extreme(name: str, summary: str, *aliases: str, nan_func: Any = None) -> Extreme:
     def function(
         a: ArrayLike,
         axis: Axes = None,
@@ -125,17 +118,10 @@ def _extreme(name: str, summary: str, *aliases: str) -> Extreme:
         initial: Any = UNSET,
         where: Any = True,
     ) -> Any:
-        return reduce(
-            name,
-            host_array(a, name.removeprefix("nan")),
-            axis,
-            out,
-            keepdims,
-            initial=initial,
-            where=where,
-        )
+        array = host_array(a, name.removeprefix("nan"))
+        return reduce(name, array, axis, out, keepdims, initial=initial, where=where)
 
-    return _named(function, name, summary, aliases=aliases)
+    return _named(function, name, summary, aliases=aliases, warns_as=WarnsAs(None, nan_func))
 
 
 def _search(name: str, summary: str) -> Search:
@@ -165,15 +151,15 @@ sum = _total("sum", "The sum, within 32 eps times the sum of magnitudes at any l
 nansum = _total("nansum", "Like `sum`, counting NaN as zero.")
 prod = _total("prod", "The product, with no overflow or underflow on the way if the result fits.")
 mean = _average("mean", "The mean, as accurate as `sum`.")
-nanmean = _average("nanmean", "Like `mean`, skipping NaN.")
+nanmean = _average("nanmean", "Like `mean`, skipping NaN.", np.nanmean)
 var = _spread("var", "The variance, within 32 eps whatever the mean; exactly 0 for a constant.")
 std = _spread("std", "The standard deviation, within 32 eps whatever the mean or the scale.")
-nanvar = _spread("nanvar", "Like `var`, skipping NaN.")
-nanstd = _spread("nanstd", "Like `std`, skipping NaN.")
+nanvar = _spread("nanvar", "Like `var`, skipping NaN.", nan_func=np.nanvar)
+nanstd = _spread("nanstd", "Like `std`, skipping NaN.", nan_func=np.nanvar, is_root=True)
 min = _extreme("min", "The smallest element; NaN if there is one.", "amin")
 max = _extreme("max", "The largest element; NaN if there is one.", "amax")
-nanmin = _extreme("nanmin", "Like `min`, skipping NaN.")
-nanmax = _extreme("nanmax", "Like `max`, skipping NaN.")
+nanmin = _extreme("nanmin", "Like `min`, skipping NaN.", nan_func=np.nanmin)
+nanmax = _extreme("nanmax", "Like `max`, skipping NaN.", nan_func=np.nanmax)
 argmin = _search("argmin", "The index of the first smallest element, or of the first NaN.")
 argmax = _search("argmax", "The index of the first largest element, or of the first NaN.")
 nanargmin = _search("nanargmin", "Like `argmin`, skipping NaN. Nothing but NaN is an error.")

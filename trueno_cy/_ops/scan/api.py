@@ -117,6 +117,7 @@ def _on_cpu(a: NDArray[Any], axis: int | None, total: np.dtype[Any], out: Any, r
 @operation(
     np.cumsum,
     Scan,
+    scans=True,
     dtypes=dtypes_of(REDUCERS["sum"]),
     gpu=_run,
     dask="cumsum.cumsum",
@@ -159,6 +160,7 @@ def cumsum(
 @operation(
     np.cumprod,
     Scan,
+    scans=True,
     dtypes=dtypes_of(REDUCERS["prod"]),
     error_name="accumulate",
     wraps_tensors=True,
