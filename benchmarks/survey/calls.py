@@ -5,13 +5,12 @@ The registry says which functions there are. One that is not listed here is call
 """
 
 import functools
+import importlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import trueno_cy.numpy
-import trueno_cy.numpy.fft
 from trueno_cy._dispatch import registry
 from trueno_cy._ops.ufunc_methods import WITH_KERNELS
 
@@ -95,13 +94,15 @@ def _function(name: str, ours: Any, theirs: Any, default: str) -> Function:
 
 
 def _functions() -> Iterator[Function]:
+    for module in ("trueno_cy.linalg", "trueno_cy.fft", *registry.homes.values()):
+        importlib.import_module(module)
     for record in registry.records():
         if (theirs := record.numpy_func) is not None:
             default = _of_ufunc(theirs.nin) if isinstance(theirs, np.ufunc) else "x"
             yield _function(record.name, registry.wrapper_of(theirs), theirs, default)
     for ufunc, method in WITH_KERNELS:
-        pair = (getattr(x, method) for x in (getattr(trueno_cy.numpy, ufunc.__name__), ufunc))
-        yield _function(f"{ufunc.__name__}.{method}", *pair, "target, indices, y")  # type: ignore[call-arg]
+        ours, theirs = getattr(registry.wrapper_of(ufunc), method), getattr(ufunc, method)
+        yield _function(f"{ufunc.__name__}.{method}", ours, theirs, "target, indices, y")
 
 
 @functools.cache

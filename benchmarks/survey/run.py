@@ -108,10 +108,9 @@ def report(timings: list[Timing], most: int) -> None:
     print("\nslow calls:", ", ".join(f"{name} {count}" for name, count in counts.most_common()))
     for size in sorted({t.case.data.size for t in timings}):
         group = [t for t in timings if t.case.data.size == size]
-        print(
-            f"{size or 'scalars':>8}: {len(group):5} calls, {sum(t.is_slow for t in group):4} slow, "
-            f"{statistics.geometric_mean(t.theirs / t.ours for t in group):.2f} times NumPy's speed"
-        )
+        speed = statistics.geometric_mean(t.theirs / t.ours for t in group)
+        counted = f"{len(group):5} calls, {sum(t.is_slow for t in group):4} slow"
+        print(f"{size or 'scalars':>8}: {counted}, {speed:.2f} times NumPy's speed")
     twice = sum(t.ours > 2 * t.theirs for t in slow)
     print(f"{len(slow)} of {len(timings)} calls are slow, {twice} of them by over 2 times")
 

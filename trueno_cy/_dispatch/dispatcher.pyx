@@ -12,7 +12,7 @@ from .error_log import for_fallback
 cimport cython
 cimport numpy as cnp
 from cpython.long cimport PyLong_Check
-from libc.math cimport isfinite, isinf
+from libc.math cimport isfinite, isinf, isnan
 
 from trueno_cy._array.fp_errors cimport (
     ALL_ERRORS, INVALID, UNDERFLOW, errors_acted_on, errors_not_ignored, report, take_flags,
@@ -122,29 +122,36 @@ cdef bint is_doubtful(Operation operation, const ErrorLog* log, PyObject** argum
     cdef int suspected = log.wanted & operation.possible_errors & (log.flags if operation.warns else ALL_ERRORS)
     if suspected and not suspected & log.flags & UNDERFLOW and isinstance(result, floating) and isfinite(result):
         suspected = 0
-    # A NaN in the data often sets this flag, but a real "invalid" takes an infinity.
-    if suspected == INVALID and operation.warns and are_short_without_infinity(arguments, count):
+    # A NaN in the data often sets this flag, but a real "invalid" takes an infinity, and leaves a NaN.
+    if suspected == INVALID and operation.warns and (is_short_without(result, True) or are_short_without_infinity(arguments, count)):
         suspected = 0
     return suspected or operation.warns and log.degenerate
 
 
-cdef bint are_short_without_infinity(PyObject** arguments, Py_ssize_t count) noexcept:
-    """Return False also where that is not quick to tell."""
-    cdef Py_ssize_t i, index
-    cdef cnp.ndarray array
-    cdef int kind
+cdef bint is_short_without(object value, bint nan) except -1:
+    """Look for NaN, or else for an infinity. Return False also where that is not quick to tell."""
+    cdef Py_ssize_t i
+    cdef double x
+    if isinstance(value, floating):
+        return not (isnan(<double>value) if nan else isinf(<double>value))
+    if not cnp.PyArray_CheckExact(value) or cnp.PyArray_TYPE(value) not in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+    if not (cnp.PyArray_ISCARRAY_RO(array) or cnp.PyArray_ISFARRAY_RO(array)) or size > SHORT:
+        return False
+    for i in range(size):
+        x = (<float*>array.data)[i] if cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT32 else (<double*>array.data)[i]
+        if isnan(x) if nan else isinf(x):
+            return False
+    return True
+
+
+cdef bint are_short_without_infinity(PyObject** arguments, Py_ssize_t count) except -1:
+    cdef Py_ssize_t i
     for i in range(count):
-        if PyLong_Check(<object>arguments[i]) or <object>arguments[i] is None:
-            continue
-        if not cnp.PyArray_CheckExact(<object>arguments[i]):
+        if not (PyLong_Check(<object>arguments[i]) or <object>arguments[i] is None or is_short_without(<object>arguments[i], False)):
             return False
-        array = <cnp.ndarray>arguments[i]
-        kind = cnp.PyArray_TYPE(array)
-        if kind not in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64) or not cnp.PyArray_ISCARRAY_RO(array) or cnp.PyArray_SIZE(array) > SHORT:
-            return False
-        for index in range(cnp.PyArray_SIZE(array)):
-            if isinf((<float*>array.data)[index] if kind == cnp.NPY_FLOAT32 else (<double*>array.data)[index]):
-                return False
     return True
 
 

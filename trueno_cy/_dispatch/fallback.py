@@ -11,7 +11,7 @@ from trueno_cy._dispatch import dispatcher, error_log
 from trueno_cy._dispatch.diagnosis import Diagnosis, FinishedCall, diagnose
 from trueno_cy._dispatch.interop import through_interop
 from trueno_cy._dispatch.masked import masked_call
-from trueno_cy._dispatch.numpy_crashes import safe_arguments
+from trueno_cy._dispatch.numpy_crashes import guard_of
 from trueno_cy._dispatch.registry import Record
 from trueno_cy._runtime import kernels
 from trueno_cy.errors import DeviceArgumentError
@@ -49,7 +49,8 @@ def prepare_fallback(
     """Return the call of NumPy's own function, ready to be made."""
     if any(isinstance(value, DeviceArrayBase) for value in (*arguments, *keywords.values())):
         raise _no_gpu_kernel(name, reason, "bring the arrays to the host with .get()")
-    arguments = safe_arguments(name, function, arguments, keywords)
+    if guard := guard_of(function):
+        arguments = guard(name, arguments, keywords)
     if (observer := dispatcher.get_observer()) is not None:
         observer.fallback(name, reason)
     return functools.partial(function, *arguments, **keywords)
@@ -64,6 +65,10 @@ def fall_back(
 
 class Unsupported(Exception):
     """Only NumPy can run this call. Nothing has been written."""
+
+
+class NoKernel(Unsupported):
+    """It holds for any arrays of these dtypes and shapes, so the drop-in need not ask again."""
 
 
 class Degenerate(Unsupported):

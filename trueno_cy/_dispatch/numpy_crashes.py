@@ -9,6 +9,8 @@ import numpy as np
 from trueno_cy._dispatch import registry
 from trueno_cy.errors import ShapeError
 
+Arguments = tuple[Any, ...]
+
 
 def _within_reach(number: Any, other: Any) -> Any:
     """Return an infinity for a Python integer beyond the other's dtype: it compares alike."""
@@ -21,17 +23,24 @@ def _within_reach(number: Any, other: Any) -> Any:
     return math.inf if number > limits.max else -math.inf if number < limits.min else number
 
 
-def safe_arguments(
-    name: str, function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
-) -> tuple[Any, ...]:
-    """Return arguments that mean the same, or raise the error that NumPy should."""
+def _of_comparison(name: str, arguments: Arguments, keywords: dict[str, Any]) -> Arguments:
+    if "where" not in keywords or len(arguments) < 2:
+        return arguments
+    a, b, *rest = arguments
+    return _within_reach(a, b), _within_reach(b, a), *rest
+
+
+def _of_scan(name: str, arguments: Arguments, keywords: dict[str, Any]) -> Arguments:
+    out = arguments[3] if len(arguments) > 3 else keywords.get("out")
+    out = out[0] if type(out) is tuple and out else out
+    if isinstance(out, np.ndarray) and out.ndim == 0:
+        raise ShapeError(f"{name}: out has shape (), but the result has at least one axis")
+    return arguments
+
+
+def guard_of(function: Any) -> Callable[[str, Arguments, dict[str, Any]], Arguments] | None:
+    """It returns arguments that mean the same, or raises the error that NumPy should."""
     record, ufunc = registry.find(function) or registry.Record(""), getattr(function, "__self__", 0)
     if record.scans or (isinstance(ufunc, np.ufunc) and function == ufunc.accumulate):
-        out = arguments[3] if len(arguments) > 3 else keywords.get("out")
-        out = out[0] if type(out) is tuple and out else out
-        if isinstance(out, np.ndarray) and out.ndim == 0:
-            raise ShapeError(f"{name}: out has shape (), but the result has at least one axis")
-    if record.operator == "comparison" and "where" in keywords and len(arguments) >= 2:
-        a, b, *rest = arguments
-        return _within_reach(a, b), _within_reach(b, a), *rest
-    return arguments
+        return _of_scan
+    return _of_comparison if record.operator == "comparison" else None

@@ -38,6 +38,7 @@ class Record(NamedTuple):
     error_name: str | None = None  # in NumPy's floating-point warnings, if not `name`
     warns_as: WarnsAs = WarnsAs()
     operator: str | None = None  # the kind of operator that pandas turns NumPy's function into
+    exact: bool = False  # its results have NumPy's bits, so the drop-in may choose either
     scans: bool = False  # as a ufunc's `accumulate` does
     numpy_masks: bool = False  # NumPy's function leaves masked elements out; else `np.ma` must
     wraps_tensors: bool = False  # NumPy's function gives a tensor for a tensor

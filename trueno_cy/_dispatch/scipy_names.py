@@ -3,9 +3,10 @@
 from typing import Any, ClassVar
 
 from trueno_cy._dispatch.operation import PythonOperation
+from trueno_cy._dispatch.planned import PlannedOperation
 
 
-class WithSciPyNames(PythonOperation):
+class WithSciPyNames(PlannedOperation, PythonOperation):
     _our_names: ClassVar[dict[str, str]]
 
     def _run_slow(self, /, *arguments: Any, **keywords: Any) -> Any:

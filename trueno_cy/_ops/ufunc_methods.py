@@ -102,5 +102,6 @@ def method_of(ufunc: np.ufunc, method: str) -> Any:
     ours = make(name, REDUCERS[ROWS[ufunc]], theirs) if make else Scatter(theirs)
     ours.__name__ = ours.__qualname__ = name
     ours.__doc__, ours.__module__ = f"As ``numpy.{name}``.", "trueno_cy"
-    ours._record = Record(name, ours, theirs, error_name=method, numpy_masks=True)
+    exact = ufunc in (np.maximum, np.minimum)
+    ours._record = Record(name, ours, theirs, error_name=method, numpy_masks=True, exact=exact)
     return ours

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import operator
 import sys
 from collections.abc import Callable
 from types import MethodType, ModuleType, NoneType
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from trueno_cy._array import fp_errors
-from trueno_cy._dispatch import error_log, fallback, interop, labels, registry
+from trueno_cy._dispatch import error_log, fallback, interop, labels, numpy_crashes, registry
 from trueno_cy._ops.elementwise.outer import Outer
 from trueno_cy._ops.ufunc_methods import method_of
 from trueno_cy._runtime import kernels
@@ -33,7 +34,9 @@ class NumpyWrapper(WrapperOperation):
 
     def __init__(self, ours: Any, theirs: Any, module: str) -> None:
         # NumPy deprecates an `out` by position for these two, which is easily taken for an input.
-        super().__init__(ours, 2 if theirs in (np.maximum, np.minimum) else sys.maxsize)
+        most_positional = 2 if theirs in (np.maximum, np.minimum) else sys.maxsize
+        self._guard: Any = numpy_crashes.guard_of(theirs)
+        super().__init__(ours, theirs, most_positional, self._guard is not None)
         self._attempt: Callable[..., Any] = getattr(ours, "_attempt", None) or _plain_only(ours)
         self._ours, self._numpy_func, self.__wrapped__ = ours, theirs, theirs
         self._record = ours._record
@@ -54,6 +57,9 @@ class NumpyWrapper(WrapperOperation):
             if interop.is_index(value) and not isinstance(value.dtype, np.dtype):
                 raise fallback.Unsupported(f"an index of dtype {value.dtype}")
 
+    def _is_safe(self, /, *arguments: Any, **keywords: Any) -> bool:
+        return all(map(operator.is_, self._guard(self.__name__, arguments, keywords), arguments))
+
     def _try(self, /, *arguments: Any, **keywords: Any) -> Any:
         token = interop.in_drop_in.set(True)
         try:
@@ -64,6 +70,8 @@ class NumpyWrapper(WrapperOperation):
             return degenerate.noted()
         except (fallback.Unsupported, TypeError, ValueError, OverflowError) as declined:
             reason = str(declined)
+            if isinstance(declined, fallback.NoKernel):
+                self._leave_to_numpy(*arguments, **keywords)
         finally:
             interop.in_drop_in.reset(token)
         error_log.note_fallback()
@@ -133,7 +141,7 @@ class UfuncWrapper(NumpyWrapper):
         # The attempt would decline these too, but at many times the cost of a small call.
         for argument in arguments:
             if isinstance(argument, _TYPED) and argument.dtype.kind not in "biufc":
-                raise fallback.Unsupported(f"no kernel for {argument.dtype.type.__name__}")
+                raise fallback.NoKernel(f"no kernel for {argument.dtype.type.__name__}")
             is_pandas = interop.library_of(argument) == "pandas" or interop.is_index(argument)
             if is_pandas and self.nin == 2 and self._record.operator in labels.ARITHMETIC:
                 error_log.note_fallback()  # its operators ignore floating-point errors

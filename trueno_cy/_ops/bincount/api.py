@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.bincount import cpu
@@ -61,7 +61,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     if (minlength := operator.index(minlength)) < 0:
         raise InvalidInputError(f"bincount: minlength must not be negative, got {minlength}")
     if terms is not None and not validation.is_numeric(terms.dtype):
-        raise Unsupported(f"no kernel for weights of {terms.dtype}")
+        raise NoKernel(f"no kernel for weights of {terms.dtype}")
     if terms is not None and terms.shape != indices.shape:
         raise ShapeError(f"bincount: weights has shape {terms.shape}, but x has {indices.shape}")
     result = cpu.count(indices, terms, minlength)

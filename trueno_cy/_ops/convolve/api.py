@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.convolve import call, vectors
-from trueno_cy._ops.convolve.call import Convolution, slide
+from trueno_cy._ops.convolve.call import Convolution, Correlation, slide
 from trueno_cy._ops.convolve.vector_call import slide_vectors
 
 __all__ = ["convolve", "convolve2d", "correlate", "correlate2d"]
@@ -118,7 +118,7 @@ def convolve2d(
     return slide("convolve2d", image, kernel, mode, boundary, fillvalue, flips=True)
 
 
-@operation(kind=Convolution, gpu=call.correlate, dask="windows.correlate", **_SHARED)
+@operation(kind=Correlation, gpu=call.correlate, dask="windows.correlate", **_SHARED)
 def correlate2d(
     image: ArrayLike,
     kernel: ArrayLike,

@@ -1,5 +1,6 @@
 """Checks the arguments of a two-dimensional convolution, and runs it as a correlation."""
 
+import functools
 import math
 import numbers
 from typing import Any, ClassVar
@@ -23,6 +24,28 @@ _FILL = BOUNDARIES["fill"]
 
 class Convolution(WithSciPyNames):
     _our_names: ClassVar = {"in1": "image", "in2": "kernel"}
+    _flips = True
+
+    def _plan(
+        self,
+        image: Any,
+        kernel: Any,
+        mode: Any = "full",
+        boundary: Any = "fill",
+        fillvalue: Any = 0,
+    ) -> Any:
+        name, flips = self.__name__, self._flips
+        _check_names(name, mode, boundary)
+        plan, fill = _plan_and_fill(name, image, kernel, mode, boundary, fillvalue, flips)
+        is_usual = image.size and kernel.size and is_numeric(fill.dtype) and not plan.swaps
+        if not is_usual or piece_of(*kernel.shape) != kernel.shape:
+            return None
+        options = flips, as_summed(fill), plan.boundary, *plan.margins
+        return functools.partial(cpu.slide, *plan.shape, fill.dtype, *options)
+
+
+class Correlation(Convolution):
+    _flips = False
 
 
 def _matrix(function: str, name: str, value: Any) -> NDArray[Any]:
@@ -95,28 +118,38 @@ def correlate(image: Any, weights: Any, fill: NDArray[Any], plan: Plan, conjugat
     return _correlate_reals(image, weights, fill, plan)
 
 
-def slide(
-    function: str, image: Any, kernel: Any, mode: str, boundary: str, fillvalue: Any, flips: bool
-) -> Any:
-    """Convolve if `flips`, else correlate."""
+def _check_names(function: str, mode: Any, boundary: Any) -> None:
     if not isinstance(mode, str) or mode not in MODES:
         raise InvalidInputError(f"{function}: mode must be 'full', 'valid' or 'same', got {mode!r}")
     if not isinstance(boundary, str) or boundary not in BOUNDARIES:
         raise InvalidInputError(
             f"{function}: boundary must be 'fill', 'wrap' or 'symm', got {boundary!r}"
         )
-    devices.is_on_device(function, {"image": image, "kernel": kernel})
-    a, b = _matrix(function, "image", image), _matrix(function, "kernel", kernel)
+
+
+def _plan_and_fill(
+    function: str, a: Any, b: Any, mode: str, boundary: str, fillvalue: Any, flips: bool
+) -> tuple[Plan, NDArray[Any]]:
     plan = plan_of(function, a.shape, b.shape, mode, boundary, flips)
     dtype = np.promote_types(a.dtype, b.dtype).newbyteorder("=")
-    fill = _fill(function, fillvalue if BOUNDARIES[boundary] == _FILL else 0, dtype)
+    return plan, _fill(function, fillvalue if BOUNDARIES[boundary] == _FILL else 0, dtype)
+
+
+def slide(
+    function: str, image: Any, kernel: Any, mode: str, boundary: str, fillvalue: Any, flips: bool
+) -> Any:
+    """Convolve if `flips`, else correlate."""
+    _check_names(function, mode, boundary)
+    devices.is_on_device(function, {"image": image, "kernel": kernel})
+    a, b = _matrix(function, "image", image), _matrix(function, "kernel", kernel)
+    plan, fill = _plan_and_fill(function, a, b, mode, boundary, fillvalue, flips)
 
     if plan.swaps:
         # A correlation of the swapped pair comes out reversed, unless both are reversed first.
         a, b = (b, a) if flips else (b[::-1, ::-1], a[::-1, ::-1])
     weights = b[::-1, ::-1] if flips else b
     if 0 in plan.shape or weights.size == 0:
-        out = empty_beside(a, plan.shape, dtype)
+        out = empty_beside(a, plan.shape, fill.dtype)
         out[...] = 0
     else:
         out = correlate(a, weights, fill, plan, not flips)

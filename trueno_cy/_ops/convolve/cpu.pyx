@@ -4,7 +4,7 @@ cimport numpy as cnp
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.string cimport memcpy, memset
 
-from trueno_cy._array.arrays cimport Array, from_ndarray, size_of
+from trueno_cy._array.arrays cimport Array, code_of_dtype, from_ndarray, new_array, size_of
 from trueno_cy._array.patches cimport (
     Matrix, copy_matrix, even_share, is_usable_in_place, open_matrix, part_of, round_up, spread_stride,
 )
@@ -30,6 +30,7 @@ cdef enum:
     WIDEST_COPY = 512  # columns of outputs whose window is copied at once
     MOST_PRODUCTS = 1 << 25  # in a task, which keeps Ctrl-C prompt
 
+cdef tuple BACKWARD = (slice(None, None, -1),) * 2
 cdef double PRODUCT_NS = 0.005, OUTPUT_NS = 0.05  # for each byte of an element
 
 
@@ -74,13 +75,24 @@ cpdef (Py_ssize_t, Py_ssize_t) piece_of(Py_ssize_t height, Py_ssize_t width) noe
     return even_share(height, LONGEST_CHAIN // columns), columns
 
 
-def correlate(cnp.ndarray image not None, cnp.ndarray weights not None, cnp.ndarray out not None,
-              cnp.ndarray fill not None, int boundary, Py_ssize_t top, Py_ssize_t left, bint skips_fill):
+def slide(Py_ssize_t rows, Py_ssize_t columns, cnp.dtype dtype not None, bint flips, cnp.ndarray fill, int boundary,
+          Py_ssize_t top, Py_ssize_t left, cnp.ndarray image, cnp.ndarray weights):
+    """Return a new matrix of this shape and dtype, as `correlate` fills it."""
+    cdef Py_ssize_t[2] shape = [rows, columns]
+    out = new_array(code_of_dtype(dtype), 2, shape, NULL)
+    correlate(image, weights[BACKWARD] if flips else weights, out, fill, boundary, top, left, False)
+    return out
+
+
+cpdef void correlate(cnp.ndarray image, cnp.ndarray weights, cnp.ndarray out, cnp.ndarray fill, int boundary,
+                     Py_ssize_t top, Py_ssize_t left, bint skips_fill) except *:
     """Fill `out`, a new matrix. The sums have the dtype of `fill`; `plan.Plan` has the rest.
 
     `skips_fill` promises that every product beyond the image is 0.
     """
     cdef Array source, taps, result, filler
+    if image is None or weights is None or out is None or fill is None:
+        raise TypeError("four arrays are needed")
     if not (from_ndarray(&source, image) and from_ndarray(&taps, weights) and from_ndarray(&result, out)
             and from_ndarray(&filler, fill) and tc_convolve_for(current_target().index, filler.dtype) != NULL):
         raise TypeError("there is no kernel for these dtypes")

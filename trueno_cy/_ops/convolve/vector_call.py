@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import devices
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.validation import is_numeric
 from trueno_cy._ops.convolve import vectors
@@ -53,8 +53,8 @@ def slide_vectors(function: str, a: Any, v: Any, mode: Any, flips: bool) -> Any:
                 f"{function}: {name} must have one axis and not be empty, got shape {vector.shape}"
             )
         if not is_numeric(vector.dtype) and vector.dtype.char not in "FD":
-            raise Unsupported(f"no kernel for {vector.dtype}")
-    if vectors.is_small_and_complex(x, y):
-        raise Unsupported("a few complex numbers")
+            raise NoKernel(f"no kernel for {vector.dtype}")
+    if vectors.is_small_and_complex(x, y, MODES[mode]):
+        raise NoKernel("a few complex numbers")
     is_complex = "c" in (x.dtype.kind, y.dtype.kind)
     return (_slide_complex if is_complex else _slide_reals)(x, y, MODES[mode], flips)

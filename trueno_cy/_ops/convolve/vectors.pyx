@@ -31,6 +31,8 @@ cdef enum:
     # Fewer outputs of more weights would leave most of a tile idle, so each is a dot product.
     FEW_OUTPUTS = 24
     MANY_WEIGHTS = 256
+    LONG_ROW = 4096  # weights, which repay a call for each output
+    COPIED_BYTES = 4 << 20
 
 cdef double PRODUCT_NS = 0.004, OUTPUT_NS = 0.04  # for each byte of an element
 
@@ -71,7 +73,7 @@ cdef class CorrelateOperation(Operation):
         mode = self.default_mode if given[2] == NULL else <object>given[2]
         if not (cnp.PyArray_CheckExact(a) and cnp.PyArray_CheckExact(v) and type(mode) is str and mode in MODES):
             return None
-        if is_small_and_complex(a, v):
+        if is_small_and_complex(a, v, MODES[mode]):
             return run_numpy_func(self, arguments, positional, keywords, numpy_compat)
         return slide(a, v, MODES[mode], self.flips)
 
@@ -81,9 +83,11 @@ cdef class ConvolveOperation(CorrelateOperation):
         self.flips, self.default_mode = True, "full"
 
 
-cpdef bint is_small_and_complex(cnp.ndarray a, cnp.ndarray v) except -1:
+cpdef bint is_small_and_complex(cnp.ndarray a, cnp.ndarray v, int mode) except -1:
     """Whether taking the numbers apart would cost more than NumPy's whole call."""
-    return (cnp.PyArray_ISCOMPLEX(a) or cnp.PyArray_ISCOMPLEX(v)) and max((<object>a).size, (<object>v).size) < 256
+    if not (cnp.PyArray_ISCOMPLEX(a) or cnp.PyArray_ISCOMPLEX(v)):
+        return False
+    return max((<object>a).size, (<object>v).size) < 256 or mode == VALID and abs((<object>a).size - (<object>v).size) < FEW_OUTPUTS
 
 
 cdef int open_row(Matrix* row, const Array* vector, bint reverses, int dtype, Target target) except -1:
@@ -144,10 +148,20 @@ cpdef object slide(cnp.ndarray a, cnp.ndarray v, int mode, bint flips):
 cdef object dot_products(cnp.ndarray signal, cnp.ndarray weights, Py_ssize_t outputs):
     cdef Py_ssize_t[2] shape = [outputs, weights.shape[0]], repeating = [0, weights.strides[0]]
     cdef Py_ssize_t[2] sliding = [signal.strides[0], signal.strides[0]]
+    cdef Py_ssize_t i, taps = weights.shape[0]
     if outputs == 1:
         return cnp.PyArray_FROM_O(dot(signal, weights)[None])
+    if taps >= LONG_ROW or cnp.PyArray_ISBOOL(signal) and cnp.PyArray_ISBOOL(weights):
+        if signal.shape[0] * signal.itemsize + taps * weights.itemsize <= COPIED_BYTES:
+            signal, weights = gathered(signal), gathered(weights)
+        return cnp.PyArray_FROM_O([dot(signal[i:i + taps], weights) for i in range(outputs)])
     windows, rows = strided(signal.descr, 2, shape, sliding, signal.data), strided(weights.descr, 2, shape, repeating, weights.data)
     return kernel_for(REDUCERS["dot"], PyArray_PromoteTypes(signal.descr, weights.descr)).run(windows, rows, 2, False, 0, None)[0]
+
+
+cdef cnp.ndarray gathered(cnp.ndarray vector):
+    """Gather a vector once that each output would have to gather again. Most of a bool one is never read."""
+    return vector if cnp.PyArray_ISBOOL(vector) else cnp.PyArray_FROM_OTF(vector, cnp.PyArray_TYPE(vector), cnp.NPY_ARRAY_IN_ARRAY)
 
 
 cdef bint are_finite(const Matrix* weights) noexcept:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from trueno_cy._array import devices
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.copy import cpu
@@ -26,7 +26,7 @@ def _run(a: Any, dtype: Any) -> Any:
     return cpu.copy_as(a, dtype)
 
 
-@operation(np.ascontiguousarray, _Copy, flops=(0, 0), gpu=_run)
+@operation(np.ascontiguousarray, _Copy, exact=True, flops=(0, 0), gpu=_run)
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any = None) -> Any:
     """Return `a` in C order and with at least one dimension, copying only if it must.
 
@@ -63,5 +63,5 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any
     if a.ndim == 0 or (a.flags.c_contiguous and wanted == a.dtype):
         return np.ascontiguousarray(a, dtype)
     if (copy := _run(a, wanted)) is None:
-        raise Unsupported(f"no kernel that copies {a.dtype} to {wanted}")
+        raise NoKernel(f"no kernel that copies {a.dtype} to {wanted}")
     return copy

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any, ClassVar, Literal
 
@@ -26,6 +27,19 @@ _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 class _Cdist(WithSciPyNames):
     _our_names: ClassVar = {"XA": "a", "XB": "b"}
+
+    def _plan(self, a: Any, b: Any, metric: Any = "euclidean") -> Any:
+        if not all(x.size and validation.is_numeric(x.dtype) for x in (a, b)):
+            return None
+        dtype = plan_of(a.shape, b.shape, a.dtype, b.dtype)[1]
+        return functools.partial(cpu.distances, dtype == _FLOAT32, _code_of(metric))
+
+
+def _code_of(metric: Any) -> int:
+    if not isinstance(metric, str) or metric.lower() not in METRICS:
+        known = "'euclidean', 'sqeuclidean', 'cosine', 'cityblock'"
+        raise InvalidInputError(f"cdist: metric must be one of {known}, got {metric!r}")
+    return METRICS[metric.lower()]
 
 
 @validation.cached_plan
@@ -85,10 +99,7 @@ def cdist(
     >>> tc.cdist([[0.0, 0.0]], [[3.0, 4.0], [0.0, 1.0]])
     array([[5., 1.]])
     """
-    code = METRICS.get(metric.lower()) if isinstance(metric, str) else None
-    if code is None:
-        known = "'euclidean', 'sqeuclidean', 'cosine', 'cityblock'"
-        raise InvalidInputError(f"cdist: metric must be one of {known}, got {metric!r}")
+    code = _code_of(metric)
     devices.is_on_device("cdist", {"a": a, "b": b, "out": out})
     x, y = numeric_array("cdist", "a", a), numeric_array("cdist", "b", b)
     shape, dtype = plan_of(x.shape, y.shape, x.dtype, y.dtype)

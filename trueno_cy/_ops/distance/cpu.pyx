@@ -1,11 +1,10 @@
 """Distances between all pairs of two sets of points, a block of pairs at a time."""
 
 cimport numpy as cnp
-from cython cimport floating
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from trueno_cy._array.arrays cimport Array, from_ndarray, size_of
+from trueno_cy._array.arrays cimport Array, from_ndarray, new_array, size_of
 from trueno_cy._array.patches cimport Matrix, copy_matrix, even_share, open_matrix, part_of, round_up, spread_stride
 from trueno_cy._array.scratch cimport Scratch, reserve, share_of
 from trueno_cy._runtime.interrupts cimport Watch, end_watch, is_stopped, start_watch
@@ -95,15 +94,25 @@ cdef struct Work:
     char* blocks
 
 
-def measure_all(cnp.ndarray a not None, cnp.ndarray b not None, floating[:, ::1] out not None, int metric):
+def distances(bint is_single, int metric, cnp.ndarray a not None, cnp.ndarray b not None):
+    cdef Py_ssize_t[2] shape = [len(a), len(b)]
+    out = new_array(TC_float32 if is_single else TC_float64, 2, shape, NULL)
+    measure_all(a, b, out, metric)
+    return out
+
+
+cpdef void measure_all(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out, int metric) except *:
     """Fill `out`, which is apart from the matrices `a` and `b`. None is empty."""
     cdef Array[2] sets
-    if not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b)):
+    cdef Array result
+    if a is None or b is None or out is None or not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b) and from_ndarray(&result, out)):
         raise TypeError("there is no kernel for these dtypes")
-    if not (sets[A].ndim == sets[B].ndim == 2 and sets[A].shape[0] == out.shape[0] > 0
+    if result.dtype not in (TC_float32, TC_float64) or not cnp.PyArray_ISCARRAY(out):
+        raise TypeError("out must be a contiguous array of float32 or float64")
+    if not (sets[A].ndim == sets[B].ndim == result.ndim == 2 and sets[A].shape[0] == out.shape[0] > 0
             and sets[B].shape[0] == out.shape[1] > 0 and sets[A].shape[1] == sets[B].shape[1] > 0):
         raise ValueError("the shapes do not fit")
-    run(sets, <char*>&out[0, 0], TC_float32 if floating is float else TC_float64, metric)
+    run(sets, result.data, result.dtype, metric)
 
 
 cdef int run(const Array* sets, char* out, int dtype, int metric) except -1:

@@ -1,5 +1,6 @@
 """Checks a symmetric eigenproblem, and runs it on the kernels or leaves it to LAPACK."""
 
+import functools
 import math
 from typing import Any, Literal
 
@@ -10,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import devices
 from trueno_cy._array.layout import memory_order
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import host_array
-from trueno_cy._dispatch.operation import operation
+from trueno_cy._dispatch.operation import PythonOperation, operation
+from trueno_cy._dispatch.planned import PlannedOperation
 from trueno_cy._ops.eigen import cpu
 from trueno_cy.errors import InvalidInputError
 
@@ -30,11 +32,15 @@ def _check_for_lapack(function: str, a: NDArray[Any], upper: bool) -> None:
         raise _not_finite(function)
 
 
-def decompose(function: str, a: Any, uplo: Any, with_vectors: bool) -> tuple[Any, Any]:
-    """Return the eigenvalues, and the eigenvectors or None."""
+def _is_upper(function: str, uplo: Any) -> bool:
     if not isinstance(uplo, str) or uplo.upper() not in ("L", "U"):
         raise InvalidInputError(f"{function}: UPLO must be 'L' or 'U', got {uplo!r}")
-    upper = uplo.upper() == "U"
+    return uplo.upper() == "U"
+
+
+def decompose(function: str, a: Any, uplo: Any, with_vectors: bool) -> tuple[Any, Any]:
+    """Return the eigenvalues, and the eigenvectors or None."""
+    upper = _is_upper(function, uplo)
     array = np.asarray(a) if isinstance(a, np.ndarray) else host_array(a, "__array_function__")
     if array.ndim < 2 or array.shape[-1] != array.shape[-2]:
         raise LinAlgError(
@@ -53,7 +59,7 @@ def decompose(function: str, a: Any, uplo: Any, with_vectors: bool) -> tuple[Any
     if reason:
         if not on_gpu:
             _check_for_lapack(function, array, upper)
-        raise Unsupported(reason)
+        raise NoKernel(reason)
 
     # NumPy's results keep the order that the axes of the stack have in memory.
     is_reordered = array.ndim >= 4 and not array.flags.c_contiguous
@@ -76,7 +82,23 @@ def _run(a: Any, upper: bool, with_vectors: bool) -> Any:
     return cpu.diagonalize(a, upper, with_vectors)
 
 
-@operation(np.linalg.eigh, flops=lambda a, *_: 9 * math.prod(a + a[-1:]), gpu=_run)
+class _Eigvalsh(PlannedOperation, PythonOperation):
+    def _plan(self, a: Any, UPLO: Any = "L") -> Any:
+        upper = _is_upper(self.__name__, UPLO)
+        return None if a.ndim > 3 else functools.partial(self._step, upper)
+
+    @staticmethod
+    def _step(upper: bool, a: Any) -> Any:
+        return (both := cpu.diagonalize(a, upper, False)) and both[0]
+
+
+class _Eigh(_Eigvalsh):
+    @staticmethod
+    def _step(upper: bool, a: Any) -> Any:
+        return (both := cpu.diagonalize(a, upper, True)) and tuple.__new__(EighResult, both)
+
+
+@operation(np.linalg.eigh, _Eigh, flops=lambda a, *_: 9 * math.prod(a + a[-1:]), gpu=_run)
 def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """Ascending eigenvalues and the eigenvectors of symmetric matrices, as ``numpy.linalg.eigh``.
 
@@ -105,7 +127,9 @@ def eigh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     return EighResult(*decompose("eigh", a, UPLO, with_vectors=True))
 
 
-@operation(np.linalg.eigvalsh, flops=lambda a, *_: 4 * math.prod(a + a[-1:]) // 3, gpu=_run)
+@operation(
+    np.linalg.eigvalsh, _Eigvalsh, flops=lambda a, *_: 4 * math.prod(a + a[-1:]) // 3, gpu=_run
+)
 def eigvalsh(a: ArrayLike, UPLO: Literal["L", "U", "l", "u"] = "L") -> Any:
     """The eigenvalues of `eigh`, without the work for the eigenvectors.
 

@@ -10,7 +10,7 @@ from trueno_cy._array import devices
 from trueno_cy._array.array_types import hides_elements
 from trueno_cy._array.layout import may_write_into
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.operands import host_array, without_repeats, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Out, Shape
@@ -51,7 +51,7 @@ def _result_dtype(arrays: list[NDArray[Any]], asked: Any = None) -> np.dtype[Any
         dtype: np.dtype[Any] = np.result_type(*dtypes[-1 if asked is not None else 0 :])
         if dtype.char not in "?e":
             return dtype
-    raise Unsupported(f"no kernel for {', '.join(dtype.name for dtype in dtypes)}")
+    raise NoKernel(f"no kernel for {', '.join(dtype.name for dtype in dtypes)}")
 
 
 def _fill(
@@ -260,10 +260,10 @@ def cross(
     arrays = _arrays(a, b)
     dtype = _result_dtype(arrays)
     if not all(x.ndim for x in arrays) or dtype.kind == "c" or dtype.itemsize < 4:
-        raise Unsupported(f"scalars, or vectors of {dtype}")
+        raise NoKernel(f"scalars, or vectors of {dtype}")
     x, y = _moved(arrays[0], axisa, -1), _moved(arrays[1], axisb, -1)
     if 2 in (x.shape[-1], y.shape[-1]):
-        raise Unsupported("vectors in two dimensions")
+        raise NoKernel("vectors in two dimensions")
     if x.shape[-1] != 3 or y.shape[-1] != 3:
         raise ShapeError(
             f"cross: vectors of a and b need 3 components, got {x.shape[-1]} and {y.shape[-1]}"

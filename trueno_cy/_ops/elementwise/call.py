@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trueno_cy._array import devices
 from trueno_cy._array.layout import may_write_into
 from trueno_cy._dispatch import error_log, validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import without_repeats
 from trueno_cy._ops.elementwise import promotion
@@ -103,7 +103,7 @@ class UfuncCall:
         ):
             self._check_exponents()
         if loop is None:
-            raise Unsupported("no kernel for " + ", ".join(np.dtype(kind).name for kind in kinds))
+            raise NoKernel("no kernel for " + ", ".join(np.dtype(kind).name for kind in kinds))
         return loop
 
     def _result_dtype(self, loop: Loop | None) -> np.dtype[Any]:

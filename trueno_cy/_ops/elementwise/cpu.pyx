@@ -154,7 +154,7 @@ cdef class ElementwiseOperation(Operation):
 
 
 cdef class WrappingOperation(Operation):
-    """A function that is `inner` when it gets just the inputs, and the first is an array."""
+    """A function that is `inner` when it gets just the inputs, and the first of several is an array."""
 
     cdef ElementwiseOperation inner
     cdef Operation of_one  # what it is when it gets one argument, or None
@@ -163,15 +163,20 @@ cdef class WrappingOperation(Operation):
         self.inner, self.of_one, self.is_elementwise = inner, of_one, True
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        cdef PyObject* given
         if positional == 1 and keywords is None and self.of_one is not None:
             return self.of_one.run_fast(arguments, 1, None, numpy_compat)
         if self.inner is None or positional != self.inner.arity or keywords is not None:
             return None
         first = <object>arguments[0]
+        if positional == 1:
+            first = cnp.PyArray_FROM_O(first) if type(first) in (int, float, complex) else as_array(first)
+            given = <PyObject*>first
+            return self.inner.run_fast(&given, 1, None, numpy_compat)
         if not cnp.PyArray_CheckExact(first) or cnp.PyArray_NDIM(<cnp.ndarray>first) == 0:
             return None
         # `clip` drops a Python int beyond an integer dtype, which shows if the other limit is wider.
-        if (positional > 1 and cnp.PyArray_ISINTEGER(<cnp.ndarray>first)
+        if (cnp.PyArray_ISINTEGER(<cnp.ndarray>first)
                 and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1])):
             return None
         return self.inner.run_fast(arguments, positional, None, numpy_compat)

@@ -156,7 +156,7 @@ def gelu(
     return (_gelu if approximate == "none" else _gelu_tanh)(x, out, **kwargs)
 
 
-@_composite(_clip, np.clip, dask="elementwise.clip")
+@_composite(_clip, np.clip, exact=True, dask="elementwise.clip")
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = UNSET,
@@ -216,7 +216,9 @@ def clip(
     return _clip(a, a_min, a_max, out=out, **kwargs)
 
 
-@_composite(_where, np.where, nonzero, dask="elementwise.where", unconverted=("condition",))
+@_composite(
+    _where, np.where, nonzero, exact=True, dask="elementwise.where", unconverted=("condition",)
+)
 def where(
     condition: ArrayLike, x: ArrayLike = UNSET, y: ArrayLike = UNSET, /, out: Out = None
 ) -> Any:

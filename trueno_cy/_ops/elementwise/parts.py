@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueno_cy._array import array_types, devices
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.elementwise import cpu
 from trueno_cy._ops.elementwise.api import multiply
@@ -35,7 +35,7 @@ class _Angle(cpu.WrappingOperation, PythonOperation):
         cpu.WrappingOperation.__init__(self, _angle)
 
 
-@operation(np.real, _Part, **_OF_VIEWS)
+@operation(np.real, _Part, exact=True, **_OF_VIEWS)
 def real(val: ArrayLike) -> Any:
     """Return the real parts, like ``numpy.real``.
 
@@ -57,7 +57,7 @@ def real(val: ArrayLike) -> Any:
     return val.real if hasattr(val, "real") else np.asanyarray(val).real
 
 
-@operation(np.imag, _Part, **_OF_VIEWS)
+@operation(np.imag, _Part, exact=True, **_OF_VIEWS)
 def imag(val: ArrayLike) -> Any:
     """Return the imaginary parts, like ``numpy.imag``.
 
@@ -108,5 +108,5 @@ def angle(z: ArrayLike, deg: bool = False) -> Any:
             raise Unsupported(f"an argument of type {type(z).__name__}")
         z = np.asanyarray(z)
         if type(z) is not np.ndarray or not _angle._resolve((z.dtype,)):
-            raise Unsupported(f"no kernel for {type(z).__name__} of {z.dtype}")
+            raise NoKernel(f"no kernel for {type(z).__name__} of {z.dtype}")
     return multiply(_angle(z), 180 / np.pi) if deg else _angle(z)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.operands import host_array, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.elementwise import cpu
@@ -31,6 +31,7 @@ class Round(cpu.RoundOperation, PythonOperation):
 @operation(
     np.round,
     Round,
+    exact=True,
     aliases=("around",),
     flops=OPS["round_scaled"].flops,
     gpu=run_loop,
@@ -67,7 +68,7 @@ def round(a: ArrayLike, decimals: int = 0, out: validation.Out = None) -> Any:
         raise TypeError(f"round: decimals must be an integer, got {decimals!r}")
     decimals, is_integer = operator.index(decimals), x.dtype.kind in "iu"
     if not (is_integer or x.dtype.name in REAL):
-        raise Unsupported(f"no kernel for {x.dtype.name}")
+        raise NoKernel(f"no kernel for {x.dtype.name}")
     scale = cpu.scale_of(decimals, x.dtype.name == "float32")
     if scale is None:
         raise Unsupported("a power of ten beyond the dtype's range")

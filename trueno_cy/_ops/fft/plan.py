@@ -6,7 +6,7 @@ import numpy as np
 from numpy.fft import _pocketfft_umath as loops  # type: ignore[attr-defined]
 
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.validation import Shape
 from trueno_cy._ops.fft.cpu import Transform
 from trueno_cy.errors import InvalidInputError
@@ -87,7 +87,7 @@ def plan(kind: Kind, shape: Shape, dtype: DType, lengths: Any, axes: Any, norm: 
             f"{kind.name}: Invalid norm value {norm!r}: it must be 'backward', 'ortho' or 'forward'"
         )
     if not validation.is_numeric_or_complex(dtype) or dtype.char == "e":
-        raise Unsupported(f"no kernel for {dtype.name}")
+        raise NoKernel(f"no kernel for {dtype.name}")
     if 0 in shape:
         raise Unsupported("an empty array")
     if kind.takes_reals and dtype.kind == "c":

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._ops.bincount.cpu import count_all
@@ -34,7 +34,7 @@ def _numbers(function: str, name: str, a: Any, kinds: str = "iuf") -> Array:
         raise Unsupported("counting")
     dtype = array.real.dtype if array.dtype.kind == "c" else array.dtype
     if array.dtype.kind not in kinds or not validation.is_numeric(dtype):
-        raise Unsupported(f"no kernel for {name} of {array.dtype}")
+        raise NoKernel(f"no kernel for {name} of {array.dtype}")
     return np.asarray(array)
 
 

@@ -26,7 +26,9 @@ _SLAB = 1 << 22  # elements whose truth is held at once
 
 def _selecting(numpy_func: Any, fast_path: type, **fields: Any) -> Callable[[F], F]:
     kind = type(fast_path.__name__, (fast_path, PythonOperation), {})
-    return operation(numpy_func, kind, dtypes=tuple(x.name for x in DTYPES), flops=(0, 0), **fields)
+    return operation(
+        numpy_func, kind, dtypes=tuple(x.name for x in DTYPES), flops=(0, 0), exact=True, **fields
+    )
 
 
 def _on_host(a: Any, method: str) -> NDArray[Any]:

@@ -11,7 +11,8 @@ from trueno_cy._array import devices
 from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
-from trueno_cy._dispatch.operation import operation
+from trueno_cy._dispatch.operation import PythonOperation, operation
+from trueno_cy._dispatch.planned import PlannedOperation
 from trueno_cy._dispatch.validation import Out
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise.call import run_loop
@@ -73,8 +74,16 @@ def _factor(x: Any) -> Any:
     return host_array(x, "__array_ufunc__" if hasattr(x, "__array_ufunc__") else "__array_wrap__")
 
 
+class _Outer(PlannedOperation, PythonOperation):
+    def _plan(self, a: Any, b: Any) -> Any:
+        if a.ndim == b.ndim == 1 and all(map(validation.is_numeric_or_complex, (a.dtype, b.dtype))):
+            return lambda a, b: elementwise.multiply(a[:, None], b)
+        return None
+
+
 @operation(
     np.outer,
+    _Outer,
     dtypes=OPS["multiply"].dtypes,
     inputs=2,
     flops=lambda a, b, size: size,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import fallback, registry, validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import empty_beside, write_out
 from trueno_cy._dispatch.operation import F, PythonOperation
@@ -59,10 +59,10 @@ def matmul_shape(x1: Shape, x2: Shape) -> Shape:
 
 def _result_dtype(a: NDArray[Any], b: NDArray[Any]) -> np.dtype[Any]:
     if not all(is_numeric_or_complex(x.dtype) for x in (a, b)) or a.dtype == b.dtype == bool:
-        raise Unsupported(f"no kernel for {a.dtype.name}, {b.dtype.name}")
+        raise NoKernel(f"no kernel for {a.dtype.name}, {b.dtype.name}")
     dtype = np.result_type(a.dtype, b.dtype)
     if dtype.kind == "c" and devices.runs_on_gpu(a, b):
-        raise Unsupported(f"a product of {dtype}")
+        raise NoKernel(f"a product of {dtype}")
     return dtype
 
 
@@ -80,7 +80,7 @@ def multiply(a: NDArray[Any], b: NDArray[Any], dtype: np.dtype[Any], out: Any) -
     if out is not None and cpu.multiply(a, b, np.asarray(out)) is not None:
         return out
     if (result := cpu.multiply(a, b)) is None:
-        raise Unsupported(f"no kernel for {a.dtype.name}, {b.dtype.name}")
+        raise NoKernel(f"no kernel for {a.dtype.name}, {b.dtype.name}")
     return write_out(result, out)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trueno_cy._array import devices
-from trueno_cy._dispatch.fallback import Degenerate, Unsupported
+from trueno_cy._dispatch.fallback import Degenerate, NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
+from trueno_cy._dispatch.interop import in_drop_in
 from trueno_cy._dispatch.operands import empty_beside, host_array
 from trueno_cy._dispatch.validation import Shape, is_numeric
 from trueno_cy._ops.elementwise import api as each
@@ -20,6 +21,7 @@ from trueno_cy._ops.reduce import api as reductions
 from trueno_cy.errors import ShapeError
 
 _Array = NDArray[Any]
+_WORTH_CENTRING = 1 << 15  # elements; with fewer, NumPy is done before our steps are set up
 _SAMPLE = 512  # observations
 _BLOCK = 1 << 16  # elements of the result that are rescaled at a time
 
@@ -42,7 +44,7 @@ def variables_of(function: str, rowvar: Any, dtype: Any, **given: Any) -> tuple[
         if array.ndim > 2:
             raise ShapeError(f"{function}: {name} of shape {array.shape} has more than 2 axes")
         if not is_numeric(array.dtype):
-            raise Unsupported(f"no kernel for {array.dtype.name}")
+            raise NoKernel(f"no kernel for {array.dtype.name}")
         rows = array[(None,) * (2 - array.ndim)]
         # NumPy takes a y of one row as one variable in any case.
         in_rows = rowvar or (len(rows) == 1 if groups else array.ndim == 1)
@@ -54,7 +56,10 @@ def variables_of(function: str, rowvar: Any, dtype: Any, **given: Any) -> tuple[
         raise ShapeError(f"{function}: {listed} have different numbers of observations")
     dtype = np.dtype(np.float64 if dtype is None else dtype)
     if dtype not in (np.float32, np.float64):
-        raise Unsupported(f"dtype={dtype}")
+        raise NoKernel(f"dtype={dtype}")
+    is_small = sum(group.size for group in groups) < _WORTH_CENTRING
+    if is_small and in_drop_in.get() and all(type(group) is np.ndarray for group in groups):
+        raise NoKernel("a few observations")
     return groups, dtype
 
 

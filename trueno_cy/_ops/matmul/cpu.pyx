@@ -1,5 +1,7 @@
 """`matmul` on exact ndarrays, and the fast paths of `matmul` and `dot`."""
 
+from trueno_cy._ops.elementwise.api import multiply as scale
+
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from cython cimport floating
@@ -349,6 +351,12 @@ cdef class DotOperation(Operation):
         self.of_vectors = of_vectors
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
+        cdef PyObject* pair[2]
+        if positional == 2 and keywords is None:
+            a, b = array_if_listed(<object>arguments[0]), array_if_listed(<object>arguments[1])
+            if type(b) is float and cnp.PyArray_CheckExact(a) and cnp.PyArray_TYPE(a) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64):
+                return scale(a, cnp.PyArray_FROM_O(b))
+            pair[0], pair[1], arguments = <PyObject*>a, <PyObject*>b, pair
         if positional >= 2 and not (is_vector(<object>arguments[0]) and is_vector(<object>arguments[1])):
             result = run_arguments(self, arguments, positional, keywords, numpy_compat, True)
             if result is not None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from trueno_cy._array import devices
 from trueno_cy._array.array_types import is_masked
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.interop import in_drop_in
 from trueno_cy._dispatch.operands import host_array
 
@@ -20,7 +20,7 @@ def numbers(a: Any, method: str = "") -> NDArray[Any]:
     if devices.runs_on_gpu(array):
         raise Unsupported("sorting and searching")
     if not validation.is_numeric(array.dtype):
-        raise Unsupported(f"no kernel for {array.dtype}")
+        raise NoKernel(f"no kernel for {array.dtype}")
     return array
 
 

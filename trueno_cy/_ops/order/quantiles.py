@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.interop import in_drop_in
 from trueno_cy._dispatch.operands import write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
@@ -189,7 +189,7 @@ def _quantile(
     if (is_whole and shares.itemsize < 8) or (is_single and array.size >= 1 << 24):
         raise Unsupported(f"ranks that a q of {shares.dtype} may not hold")
     if numpy_compat and not array.dtype.isnative:
-        raise Unsupported("a byte order that NumPy may keep")
+        raise NoKernel("a byte order that NumPy may keep")
     _check_out(name, out, shares.shape + kept, dtype)
     if array.size == 0:
         return write_out(_of_nothing(shares.shape + kept, dtype), out)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array.array_types import hides_elements, is_masked
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.interop import in_drop_in, library_of
 from trueno_cy._dispatch.operands import numeric_array
 from trueno_cy._dispatch.operation import PythonOperation, operation
@@ -457,7 +457,7 @@ def unique(
         and validation.axes_of("unique", axis, array.ndim, many=False)
         and array.ndim > 1
     ):
-        raise Unsupported("distinct slices")
+        raise NoKernel("distinct slices")
     if not sorted and in_drop_in.get():
         raise Unsupported("an order of NumPy's own")
     if not equal_nan and array.dtype.kind == "f":

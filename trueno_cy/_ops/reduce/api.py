@@ -130,7 +130,8 @@ def _search(name: str, summary: str) -> Search:
     ) -> Any:
         return reduce(name, host_array(a, name), axis, out, keepdims)
 
-    return _named(function, name, summary, wraps_tensors=not REDUCERS[name].fails_without_numbers)
+    wraps_tensors = not REDUCERS[name].fails_without_numbers
+    return _named(function, name, summary, exact=True, wraps_tensors=wraps_tensors)
 
 
 def _truth(name: str, summary: str) -> Truth:
@@ -144,7 +145,7 @@ def _truth(name: str, summary: str) -> Truth:
     ) -> Any:
         return reduce(name, host_array(a, name), axis, out, keepdims, where=where)
 
-    return _named(function, name, summary)
+    return _named(function, name, summary, exact=True)
 
 
 sum = _total("sum", "The sum, within 32 eps times the sum of magnitudes at any length.")

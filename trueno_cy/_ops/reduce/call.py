@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import fallback, registry, validation
-from trueno_cy._dispatch.fallback import Degenerate, Unsupported
+from trueno_cy._dispatch.fallback import Degenerate, NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import empty_beside, write_out
 from trueno_cy._dispatch.operation import F
@@ -84,7 +84,7 @@ def _computing_dtype(reducer: Reducer, given: np.dtype[Any], dtype: Any, out: An
         reducer.dtypes == "total" and given.kind in "biu" and asked in (np.int64, np.uint64)
     )
     if not is_numeric(given) or not (asked in _REAL or sums_integers):
-        raise Unsupported(f"dtype={asked} for {given}")
+        raise NoKernel(f"dtype={asked} for {given}")
     return asked
 
 
@@ -99,7 +99,7 @@ def _plan(
     """Return the kernel, the shape of the result, and how many elements go into each of its own."""
     reducer, length = REDUCERS[row], math.prod(shape[i] for i in axes)
     if (reduction_kernel := kernel_for(reducer, dtype, length >= 2**31)) is None:
-        raise Unsupported(f"no kernel for {dtype.name}")
+        raise NoKernel(f"no kernel for {dtype.name}")
     if reducer.form != Form.MAPPED:
         shape = validation.reduced_shape(shape, axes, keepdims)
     return reduction_kernel, shape, length
@@ -120,7 +120,7 @@ def check_reduction_out(
     native = out.dtype.newbyteorder("=")
     rounds = native in _REAL and result in _REAL and reducer.form != Form.INNER
     if reducer.has_numpy_func and native != result and not rounds:
-        raise Unsupported(f"a {result} result for an out of {out.dtype}")
+        raise NoKernel(f"a {result} result for an out of {out.dtype}")
     validation.check_cast_to_out(function, result, out.dtype, "same_kind")
 
 
@@ -141,7 +141,7 @@ def reduce(
     """Run the row named `row`, or else `function`, whose name the errors carry."""
     reducer = REDUCERS[row or function]
     if a.ndim == 0 and axis is not None and reducer.has_numpy_func:
-        raise Unsupported("an axis of a scalar")
+        raise NoKernel("an axis of a scalar")
     on_device = devices.is_on_device(function, {"a": a, "b": b, "out": out})
     axes = validation.axes_of(function, axis, a.ndim, many=reducer.form != Form.INDEX)
     keepdims = validation.flag(function, "keepdims", keepdims)
@@ -196,7 +196,7 @@ def _of_complex(
             result = complex_numbers.reduce_parts(reducer, a, _bits(axes), keepdims)
     if result is None:
         common = a.dtype if b is None else np.result_type(a.dtype, b.dtype)
-        raise Unsupported(f"no kernel for {common.name}")
+        raise NoKernel(f"no kernel for {common.name}")
     check_reduction_out(function, reducer, out, result.shape, result.dtype)
     return write_out(result, out)
 

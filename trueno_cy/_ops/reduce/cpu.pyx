@@ -24,11 +24,11 @@ cnp.import_array()
 cdef Axes ALL_AXES = ~(<Axes>0)
 
 cdef enum:
-    A, AXIS, OUT, KEEPDIMS, DDOF, B, DTYPE, WHERE, INITIAL, OTHER
+    A, AXIS, OUT, KEEPDIMS, DDOF, B, DTYPE, WHERE, INITIAL, ORDER, OTHER
 
 cdef dict _ROLES = {
     "a": A, "x": A, "array": A, "axis": AXIS, "out": OUT, "keepdims": KEEPDIMS, "ddof": DDOF, "b": B, "dtype": DTYPE,
-    "where": WHERE, "initial": INITIAL,
+    "where": WHERE, "initial": INITIAL, "ord": ORDER,
 }
 
 
@@ -45,6 +45,7 @@ cdef class ReductionOperation(Operation):
     cdef list reduction_kernels, selections
     cdef bint minds_degenerate
     cdef int most_axes
+    cdef public dict _by_order  # for a norm: the operation for each order and number of axes
 
     def __init__(self, positional, named, default_axis, int most_axes, bint minds_degenerate):
         self.roles = bytes([_ROLES.get(name, OTHER) for name in positional])
@@ -67,7 +68,16 @@ cdef class ReductionOperation(Operation):
             given[role] = arguments[i]
         if given[OTHER] != NULL or given[A] == NULL:
             return None
+        cdef ReductionOperation operation = self if value_of(given[ORDER], None) is None else self.of_order(given)
+        return None if operation is None else operation.run_given(given, arguments, positional, keywords, numpy_compat)
 
+    cdef ReductionOperation of_order(self, PyObject** given):
+        order, axis = <object>given[ORDER], value_of(given[AXIS], None)
+        if self._by_order is None or type(order) not in (int, float, str) or not cnp.PyArray_CheckExact(<object>given[A]):
+            return None
+        return self._by_order.get((order, cnp.PyArray_NDIM(<cnp.ndarray>given[A]) if axis is None else len(axis) if type(axis) is tuple else 1))
+
+    cdef object run_given(self, PyObject** given, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         x, y = array_if_listed(<object>given[A]), array_if_listed(value_of(given[B], None))
         out = value_of(given[OUT], None)
         keepdims, ddof = value_of(given[KEEPDIMS], False), value_of(given[DDOF], 0)

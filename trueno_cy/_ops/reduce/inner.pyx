@@ -5,6 +5,7 @@ import numpy as np
 from trueno_cy._ops.elementwise.api import divide
 from trueno_cy._ops.matmul.api import matmul
 
+from .selection import any_pair
 from .table import REDUCERS, kernel_for
 
 cimport numpy as cnp
@@ -64,6 +65,8 @@ cpdef object flat_product(x, y):
         return inner_product(x, y, True)
     if not cnp.PyArray_SAMESHAPE(x, y):
         x, y = x.reshape(-1), y.reshape(-1)
+    if cnp.PyArray_NDIM(x) == 1 and cnp.PyArray_SIZE(x) and cnp.PyArray_ISBOOL(x) and cnp.PyArray_ISBOOL(y):
+        return any_pair(x, y)
     return reduced(kernel_for(DOT, PyArray_PromoteTypes(x.dtype, y.dtype)), x, y, ALL_AXES, False)
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel
 from trueno_cy._dispatch.operands import host_array
 from trueno_cy._dispatch.validation import Axes
-from trueno_cy._ops.reduce.call import reduce, reduction
+from trueno_cy._ops.reduce.call import Reduction, reduce, reduction
+from trueno_cy._ops.reduce.table import REDUCERS
 
-_VECTOR_ORDERS = {None: "norm_2", 1: "norm_1", 2: "norm_2", np.inf: "norm_inf"}
-_MATRIX_ORDERS = {None: "norm_2", "fro": "norm_2", "f": "norm_2"}
+# By the order and the number of axes.
+_ROWS: dict[tuple[Any, int], str] = {(1, 1): "norm_1", (np.inf, 1): "norm_inf"}
+_ROWS |= dict.fromkeys([(None, 1), (2, 1), (None, 2), ("fro", 2), ("f", 2)], "norm_2")
 
 
 @reduction(np.linalg.norm, fast="norm_2", most_axes=2, dask="reductions.norm", fuses="reduction")
@@ -50,7 +52,13 @@ def norm(
     if axis is None and ord is None:
         return reduce("norm", array, None, None, keepdims, row="norm_2")
     dimensions = len(validation.axes_of("norm", axis, array.ndim)) if array.ndim else 0
-    orders: dict[Any, str] = {1: _VECTOR_ORDERS, 2: _MATRIX_ORDERS}.get(dimensions, {})  # type: ignore[assignment]
-    if not isinstance(ord, Hashable) or ord not in orders:
-        raise Unsupported(f"order {ord!r} in {dimensions} dimensions")
-    return reduce("norm", array, axis, None, keepdims, row=orders[ord])
+    if not isinstance(ord, Hashable) or (ord, dimensions) not in _ROWS:
+        raise NoKernel(f"order {ord!r} in {dimensions} dimensions")
+    return reduce("norm", array, axis, None, keepdims, row=_ROWS[ord, dimensions])
+
+
+_public: Any = norm
+_of_row = {
+    x: Reduction(_public._attempt, REDUCERS[x], np.linalg.norm, 2) for x in {*_ROWS.values()}
+}
+_public._by_order = {key: _of_row[row] for key, row in _ROWS.items()}

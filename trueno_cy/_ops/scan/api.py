@@ -12,7 +12,7 @@ from trueno_cy._array import devices
 from trueno_cy._array.layout import may_write_into, memory_order
 from trueno_cy._cuda.view import compact_strides
 from trueno_cy._dispatch import validation
-from trueno_cy._dispatch.fallback import Unsupported
+from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
 from trueno_cy._dispatch.operands import host_array, write_out
 from trueno_cy._dispatch.operation import PythonOperation, operation
@@ -231,7 +231,7 @@ def diff(
     array = host_array(a, "__array_function__")
     ends = [x if x is UNSET else host_array(x, "__array_function__") for x in (prepend, append)]
     if devices.runs_on_gpu(array, *ends) or array.dtype.kind not in "biufc":
-        raise Unsupported(f"differences of {array.dtype}")
+        raise NoKernel(f"differences of {array.dtype}")
     if axis is None:
         raise TypeError("diff: axis must be an integer, got None")
     if array.ndim == 0:

@@ -6,14 +6,19 @@ cimport numpy as cnp
 from libc.stddef cimport ptrdiff_t
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
+from cpython.pyport cimport PY_SSIZE_T_MAX
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy
 
-from trueno_cy._array.arrays cimport array_if_listed, code_of, code_of_dtype, index_of_axis, new_array, size_of
+from trueno_cy._array.arrays cimport (
+    Array, array_if_listed, code_of, code_of_dtype, code_of_real_type, from_ndarray, index_of_axis, new_array, size_of,
+)
+from trueno_cy._array.layout cimport overlap
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.error_log cimport note_flags
-from trueno_cy._dispatch.fast_arguments cimport bind, is_absent
+from trueno_cy._dispatch.fast_arguments cimport bind, is_absent, takes_result
 from trueno_cy._ops.reduce.complex_numbers cimport has_complex_kernel
-from trueno_cy._runtime.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64, current_target
+from trueno_cy._runtime.kernels cimport TC_bool, TC_float16, TC_float32, TC_float64, TC_int64, TC_uint64, current_target, tc_copy_kernels
 from trueno_cy._runtime.threads cimport ceil_div, run_tasks, workers_for
 
 cdef extern from "scan/scan.h" nogil:
@@ -46,9 +51,12 @@ cdef enum:
     MINIMUM, MAXIMUM, SUM, PRODUCT
 
 cdef dict KINDS = {"min": MINIMUM, "max": MAXIMUM, "sum": SUM, "prod": PRODUCT}
+cdef tuple OF_FUNCTION = ("a", "axis", "dtype", "out"), OF_METHOD = ("array", "axis", "dtype", "out")
 
 cdef enum:  # elements
     TASK = 16384
+    CONVERTED = 1 << 17  # by one thread
+    COPIED = 1 << 20  # into the result, if they are strided, with no pause for Ctrl-C
     SLAB = 1 << 21  # stays in the cache between two passes, and keeps Ctrl-C prompt
 
 cdef double ELEMENT_NS = 0.5
@@ -69,7 +77,7 @@ cdef struct Job:
 
 
 cdef class ScanOperation(Operation):
-    """The fast path: a C-ordered array or a list, and an axis."""
+    """The fast path: a C-ordered or short array or a list, an axis, a real dtype and an `out`."""
 
     cdef int kind
     cdef bint is_method
@@ -81,36 +89,80 @@ cdef class ScanOperation(Operation):
             self.possible_errors = 0
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        cdef PyObject* given[2]
-        if not bind(given, ("array", "axis") if self.is_method else ("a", "axis"), 2, arguments, positional, keywords):
+        cdef PyObject* given[4]
+        if not bind(given, OF_METHOD if self.is_method else OF_FUNCTION, 4, arguments, positional, keywords):
             return None
         a = None if given[0] == NULL else array_if_listed(<object>given[0])
-        if not (cnp.PyArray_CheckExact(a) and cnp.PyArray_ISCARRAY_RO(a)):
+        cdef int asked = -1 if is_absent(given[2]) else code_of_real_type(<object>given[2])
+        if not cnp.PyArray_CheckExact(a) or not (is_absent(given[2]) or asked in (TC_float32, TC_float64)):
             return None
         cdef cnp.ndarray x = <cnp.ndarray>a
-        cdef bint is_complex = self.kind == SUM and has_complex_kernel(x), flattens = is_absent(given[1]) and not self.is_method
-        cdef int i, ndim = cnp.PyArray_NDIM(x), stored = code_of_parts(x) if is_complex else code_of(cnp.PyArray_TYPE(x), x.itemsize)
-        cdef int axis = 0 if flattens else index_of_axis(0 if given[1] == NULL else <object>given[1], ndim)
-        if axis < 0 or stored < 0 or stored == TC_float16:
+        cdef bint flattens = is_absent(given[1]) and not self.is_method
+        cdef int axis = 0 if flattens else index_of_axis(0 if given[1] == NULL else <object>given[1], x.ndim)
+        if axis < 0 or not (cnp.PyArray_ISCARRAY_RO(x) or cnp.PyArray_SIZE(x) <= COPIED):
+            return None
+        if flattens or has_descending_strides(x):
+            return self.compute(x, axis, flattens, asked, None if is_absent(given[3]) else <object>given[3])
+        if cnp.PyArray_IS_F_CONTIGUOUS(x) and is_absent(given[3]):
+            result = self.compute(x.T, x.ndim - 1 - axis, False, asked, None)
+            return None if result is None else result.T
+        return None
+
+    cdef object compute(self, cnp.ndarray x, int axis, bint flattens, int asked, out):
+        """The result is in C order, and has the dtype `asked` unless that is -1."""
+        cdef bint is_complex = self.kind == SUM and has_complex_kernel(x)
+        cdef int i, ndim = x.ndim, stored = code_of_parts(x) if is_complex else code_of(cnp.PyArray_TYPE(x), x.itemsize)
+        cdef Array source, place
+        cdef bint converts = asked >= 0 and asked != stored or stored == TC_float16
+        if stored < 0 or is_complex and asked >= 0 or converts and not (cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_SIZE(x) <= CONVERTED):
             return None
         cdef bint widens = self.kind > MAXIMUM and stored not in (TC_float32, TC_float64)
         cdef int total = stored if not widens else TC_uint64 if cnp.PyArray_ISUNSIGNED(x) else TC_int64
+        cdef bint rounds = stored == TC_float16 and asked < 0
+        total = asked if asked >= 0 else TC_float32 if rounds else total
+        cdef const tc_copy_kernels* copiers = current_target().kernels.copiers
+        if rounds and out is not None or converts and copiers.convert[stored][total] == NULL:
+            return None
         cdef Job job
         job.groups, job.length, job.width = 1, cnp.PyArray_SIZE(x) if flattens else x.shape[axis], 1 + is_complex
         for i in range(0 if flattens else ndim):
             job.groups *= x.shape[i] if i < axis else 1
             job.width *= x.shape[i] if i > axis else 1
         cdef const Py_ssize_t* shape = &job.length if flattens else <Py_ssize_t*>x.shape
-        if is_complex:
+        if out is not None:
+            if is_complex or not (takes_result(&place, <PyObject*>out, total, 1 if flattens else ndim, shape) and cnp.PyArray_ISCARRAY(out)):
+                return None
+            if not from_ndarray(&source, x) or overlap(&source, &place):
+                return None
+        elif is_complex:
             out = cnp.PyArray_EMPTY(1 if flattens else ndim, <cnp.npy_intp*>shape, cnp.PyArray_TYPE(x), False)
         else:
             out = new_array(total, 1 if flattens else ndim, shape, NULL)
         job.x, job.out = cnp.PyArray_BYTES(x), cnp.PyArray_BYTES(out)
-        if stored != total:
+        if converts:
+            copiers.convert[stored][total](job.out, job.x, cnp.PyArray_SIZE(x))
+            job.x = job.out
+        elif stored != total or not cnp.PyArray_ISCARRAY_RO(x):
             cnp.PyArray_CopyAnyInto(out, x)
             job.x = job.out
         scan(job, self.kind, total)
+        if rounds:
+            _wide, out = out, new_array(stored, 1 if flattens else ndim, shape, NULL)
+            copiers.convert[total][stored](cnp.PyArray_BYTES(out), job.out, cnp.PyArray_SIZE(x))
         return out
+
+
+cdef bint has_descending_strides(cnp.ndarray x) noexcept:
+    """Whether NumPy's result is in C order. A broadcast axis has no say in that."""
+    cdef Py_ssize_t stride, last = PY_SSIZE_T_MAX
+    cdef int axis
+    for axis in range(x.ndim):
+        stride = llabs(x.strides[axis])
+        if stride and x.shape[axis] > 1:
+            if stride > last:
+                return False
+            last = stride
+    return True
 
 
 cdef inline int code_of_parts(cnp.ndarray array) noexcept:

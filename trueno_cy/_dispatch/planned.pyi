@@ -1,0 +1,3 @@
+from trueno_cy._dispatch.dispatcher import Operation
+
+class PlannedOperation(Operation): ...
