@@ -25,6 +25,7 @@ _FAMILIES = {
     "_ops.matmul.api": "corrcoef cov matmul outer",
     "_ops.order.api": "argpartition argsort digitize interp median nanmedian nanpercentile "
     "nanquantile partition percentile quantile searchsorted sort top_k unique",
+    "_ops.reduce.dot": "dot",
     "_ops.reduce.weighted": "average vdot",
     "_ops.scan.api": "cumprod cumsum diff",
     "_ops.windows.api": "move_max move_mean move_min move_std move_sum move_var",
@@ -102,6 +103,7 @@ if _TYPE_CHECKING:
     from trueno_cy._ops.indexing.api import *
     from trueno_cy._ops.matmul.api import *
     from trueno_cy._ops.order.api import *
+    from trueno_cy._ops.reduce.dot import *
     from trueno_cy._ops.reduce.weighted import *
     from trueno_cy._ops.scan.api import *
     from trueno_cy._ops.windows.api import *

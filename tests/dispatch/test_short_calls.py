@@ -1,4 +1,4 @@
-"""Short calls that a fast path or a cached plan takes: NumPy's or SciPy's result, and no slow path."""
+"""Short calls that a fast path or a cached plan takes, with no slow path."""
 
 import numpy as np
 import pytest

@@ -21,7 +21,7 @@ MODULES |= {getattr(numpy, name): getattr(trueno_cy.numpy, name) for name in ("l
 WRAPPERS = {
     id(value._numpy_func): value
     for module in MODULES.values()
-    for value in vars(module).values()
+    for value in (getattr(module, name) for name in module.__all__)
     if isinstance(value, NumpyWrapper)
 }
 

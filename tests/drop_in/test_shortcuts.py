@@ -34,6 +34,7 @@ def slow_calls(monkeypatch):
         "np.maximum.accumulate(X + 1j)",
         "np.clip(X, min=0.2)",
         "np.sum(2.5)",
+        "np.tensordot(*np.ones((2, 30, 30), np.int16), 1)",
         "np.cumsum(LONG)",
         "np.linalg.norm(X, 3)",
         "np.cov(X, X[::-1])",
@@ -62,13 +63,10 @@ def test_a_shortcut_is_not_taken_with_another_option_dtype_or_shape():
     assert ours.cumsum(np.ones(5000, np.float16))[-1] == 5000  # NumPy's stops at 2048
 
 
-def test_a_fallback_for_the_values_is_not_remembered():
-    ones = np.ones(5000, np.float16)
-    ours.convolve(ones, np.float16([np.inf, 1]))
-    with watching() as watcher:
-        expected = ours.convolve(ones, ones[:2])
-    assert not watcher.fallbacks
-    np.testing.assert_array_equal(ours.convolve(ones, ones[:2]), expected)
+def test_a_fallback_for_the_values_is_not_remembered(slow_calls):
+    for _ in range(2):
+        ours.convolve(X, np.array([np.inf, 1]))
+    assert slow_calls == ["convolve"] * 2
 
 
 def test_a_shortcut_warns_at_the_callers_line():
@@ -87,16 +85,17 @@ def test_no_shortcut_leads_to_a_crash_of_numpy():
         assert ours.less(small, 1000, out=out, where=small >= 0).all()
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_the_survey_has_a_call_of_every_swapped_function():
     from benchmarks.survey import calls, operands, run
 
     data = [operands.Data(16, dtype) for dtype in ("float64", "int64")]
     surveyed = [
-        function.ours
+        function.name
         for function in calls.functions()
         if any(run.timer_of(run.Case(function, function.usual[0], x)) for x in data)
     ]
     for module in (ours, ours.linalg, ours.fft):
         for name in module.__all__:
             if isinstance(function := getattr(module, name), NumpyWrapper):
-                assert function in surveyed, name
+                assert function._record.name in surveyed

@@ -11,10 +11,12 @@ from tests.drop_in.watcher import watching
 from trueno_cy._ops.reduce.table import Reducer
 from trueno_cy.numpy._wrappers import NumpyWrapper
 
+pytestmark = pytest.mark.usefixtures("small_covariances")
+
 SWAPPED = {
     value.__name__: value
     for module in (np, np.linalg)
-    for value in vars(module).values()
+    for value in (getattr(module, name) for name in module.__all__)
     if isinstance(value, NumpyWrapper)
 }
 UFUNCS = sorted(n for n, f in SWAPPED.items() if isinstance(f, numpy.ufunc) and n != "matmul")

@@ -33,7 +33,7 @@ from trueno_cy._ops.elementwise import parametrised, parts, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
 from trueno_cy._ops.matmul.api import matmul
-from trueno_cy._ops.reduce.api import dot
+from trueno_cy._ops.reduce.dot import dot
 from trueno_cy._ops.reduce.table import kernel_for
 
 # The parameters with which each of these neither warns nor changes anything.

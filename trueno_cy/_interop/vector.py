@@ -15,6 +15,7 @@ from trueno_cy._ops.elementwise import integer, parametrised
 from trueno_cy._ops.matmul import api as products
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy._ops.reduce import normalization
+from trueno_cy._ops.reduce.dot import dot as _dot
 from trueno_cy._ops.reduce.norm import norm as _norm
 from trueno_cy._ops.scan.api import cumsum as _cumsum
 from trueno_cy.backends import Backend, get_backend, use_backend
@@ -185,7 +186,7 @@ class Vector:
         def __getattr__(self, name: str) -> _Method: ...
 
 
-_FUNCTIONS: dict[str, _Method] = {"cumsum": _cumsum, "norm": _norm} | {
+_FUNCTIONS: dict[str, _Method] = {"cumsum": _cumsum, "dot": _dot, "norm": _norm} | {
     name: getattr(module, name)
     for module in (elementwise, parametrised, integer, reductions, normalization, products)
     for name in module.__all__

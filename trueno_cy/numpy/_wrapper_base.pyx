@@ -1,9 +1,12 @@
 """The compiled part of `trueno_cy.numpy`, which puts no Python frame between NumPy and its caller."""
 
+import numpy as np
+
 from trueno_cy._dispatch import dispatcher
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
+from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from trueno_cy._array.arrays cimport code_of
@@ -24,12 +27,12 @@ cdef extern from "numpy/arrayobject.h":
 cnp.import_array()
 
 cdef enum:
-    SHORT = 4096  # elements, on which NumPy spends less than the slow path does on the arguments
+    SHORT = 2048  # elements, on which NumPy spends less than the slow path does on the arguments
     SHORTCUTS = 64
 
 ctypedef object (*Vectorcall)(Operation operation, PyObject** arguments, size_t count, PyObject* keywords)
 
-cdef object NO_RESULT = dispatcher.NO_RESULT
+cdef object NO_RESULT = dispatcher.NO_RESULT, BOOL = np.bool_
 
 
 cpdef bint has_rare_dtype(object value) except -1:
@@ -74,7 +77,8 @@ cdef class WrapperOperation(Operation):
     cdef readonly Py_ssize_t _most_positional
     cdef object theirs
     cdef Vectorcall dispatch
-    cdef bint is_exact, takes_complex, may_crash, has_shortcuts
+    cdef bint is_exact, may_crash, has_shortcuts
+    cdef bint lists[2]  # whether its record has kernels for complex numbers, and for float16
     cdef Py_ssize_t inputs
     cdef uint64_t shortcuts[SHORTCUTS]  # threads that race for a place only make each other miss
 
@@ -82,7 +86,7 @@ cdef class WrapperOperation(Operation):
         self.ours, self.warns, self._most_positional = ours, True, most_positional
         self.is_elementwise, self.possible_errors = ours.is_elementwise, ours.possible_errors
         self.theirs, self.may_crash, self.inputs = theirs, may_crash, ours._record.inputs
-        self.is_exact, self.takes_complex = ours._record.exact, "complex128" in ours._record.dtypes
+        self.is_exact, self.lists = ours._record.exact, [name in ours._record.dtypes for name in ("complex128", "float16")]
         if self.dispatch == NULL:
             self.dispatch, self.vectorcall = <Vectorcall>self.vectorcall, <void*>enter
 
@@ -101,9 +105,9 @@ cdef class WrapperOperation(Operation):
             return result
 
         # The fast path declined or fell back. A short call is then NumPy's, unless that would change its bits.
-        cdef bint has_numpys_bits = self.is_exact or call.elements == 1 and not self.is_elementwise
-        for i in range(min(positional, self.inputs)):
-            if cnp.PyArray_CheckExact(<object>arguments[i]):
+        cdef bint has_numpys_bits = self.is_exact or not self.is_elementwise and (call.elements == 1 or is_few_integers(result))
+        for i in range(positional):
+            if cnp.PyArray_CheckExact(<object>arguments[i]) and (i < self.inputs or result is not None):
                 has_numpys_bits |= self.has_no_kernel(<cnp.ndarray>arguments[i], result is not None)
         if result is not None and self.is_elementwise:
             self.remember(&call, arguments, positional, keywords)
@@ -114,8 +118,8 @@ cdef class WrapperOperation(Operation):
         return result
 
     cdef bint has_no_kernel(self, cnp.ndarray array, bint fell_back) noexcept:
-        if cnp.PyArray_TYPE(array) in (cnp.NPY_CFLOAT, cnp.NPY_CDOUBLE):
-            return fell_back and not self.takes_complex
+        if cnp.PyArray_TYPE(array) in (cnp.NPY_FLOAT16, cnp.NPY_CFLOAT, cnp.NPY_CDOUBLE):
+            return fell_back and not self.lists[cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT16]
         return code_of(cnp.PyArray_TYPE(array), cnp.PyArray_ITEMSIZE(array)) < 0
 
     cdef bint remember(self, const Fingerprint* call, PyObject** arguments, Py_ssize_t positional, tuple keywords) except -1:
@@ -129,13 +133,27 @@ cdef class WrapperOperation(Operation):
 
     def _leave_to_numpy(self, /, *arguments, **keywords):
         """Note that our kernels can run no call with these dtypes, shapes and options."""
+        self.leave_to_numpy(arguments, keywords, INFINITY)
+
+    cdef int leave_to_numpy(self, tuple arguments, dict keywords, double most_elements) except -1:
         cdef Fingerprint call
         cdef tuple values = (*arguments, *keywords.values()), names = tuple(keywords) if keywords else None
-        if not gpu_is_chosen() and take_fingerprint(&call, PySequence_Fast_ITEMS(values), len(arguments), names):
-            self.remember(&call, PySequence_Fast_ITEMS(values), len(arguments), names)
+        if gpu_is_chosen() or is_watched() or not take_fingerprint(&call, PySequence_Fast_ITEMS(values), len(arguments), names):
+            return 0
+        return call.elements <= most_elements and self.remember(&call, PySequence_Fast_ITEMS(values), len(arguments), names)
 
     def _run_slow(self, /, *arguments, **keywords):
-        return finish(self._try(*arguments, **keywords))
+        result = finish(self._try(*arguments, **keywords))
+        if not self.is_elementwise and is_few_integers(result):
+            self.leave_to_numpy(arguments, keywords, SHORT)
+        return result
+
+
+cdef bint is_few_integers(object result) noexcept:
+    """Whether it is short, and has the same bits whoever computes it."""
+    if cnp.PyArray_CheckExact(result):
+        return (cnp.PyArray_ISINTEGER(result) or cnp.PyArray_ISBOOL(result)) and cnp.PyArray_SIZE(result) <= SHORT
+    return isinstance(result, cnp.integer) or type(result) is BOOL
 
 
 cdef object enter(WrapperOperation wrapper, PyObject** arguments, size_t count, PyObject* keywords):

@@ -37,8 +37,9 @@ def test_lengths_in_either_order(dtype, cpu_backend):
 
 @pytest.mark.parametrize("pair", ["??", "bb", "Bh", "ii", "LL", "ee", "be", "if", "FF", "Dd", "fD"])
 def test_dtypes(pair):
+    outputs = 41 if {*pair} & {*"FD"} else 3  # a few complex ones are NumPy's
     with watching() as watcher:
-        for n, k in ((300, 7), (6, 301), (602, 600)):
+        for n, k in ((3000, 7), (6, 3001), (599 + outputs, 600)):
             check(whole(n, pair[0]), whole(k, pair[1]))
     assert watcher.fallbacks == []
 

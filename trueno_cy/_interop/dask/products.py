@@ -64,7 +64,7 @@ def _sum_of_products(function: Any, a: Any, b: Any) -> Any:
     # Unknown chunks cannot be cut to match, but those of one selection match already.
     if len(inner[0]) != len(inner[1]) or any(map(are_known, inner)):
         known(inner[0] + inner[1])
-    if function is reductions.dot and a.ndim == b.ndim == 1 and dtype.kind == "f":
+    if function._record.numpy_func is np.dot and a.ndim == b.ndim == 1 and dtype.kind == "f":
         return _inner_product(a, b, dtype)
     of_a, of_b = (*_stack(a.ndim), *"ik"[-a.ndim :]), (*_stack(b.ndim), *"kj"[: b.ndim])
     index = (*_stack(max(a.ndim, b.ndim)), *"i" * (a.ndim > 1), *"j" * (b.ndim > 1), "k")

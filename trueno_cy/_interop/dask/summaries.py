@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from trueno_cy._ops.elementwise.api import equal, exp, expm1, isnan, multiply, subtract
 from trueno_cy._ops.reduce import api as reductions
 from trueno_cy._ops.reduce import normalization
+from trueno_cy._ops.reduce.dot import dot
 from trueno_cy._ops.reduce.norm import norm as _norm
 
 Array = NDArray[Any]
@@ -117,7 +118,7 @@ def totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:
 
 
 def inner_products(chunk: Array, axes: Along, other: Array) -> Summary:
-    return _with_headroom(lambda x: np.reshape(reductions.dot(x, other), 1), chunk)
+    return _with_headroom(lambda x: np.reshape(dot(x, other), 1), chunk)
 
 
 def counted_totals(chunk: Array, axes: Along, skips_nan: bool, dtype: Any) -> Summary:

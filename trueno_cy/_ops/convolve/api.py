@@ -17,7 +17,7 @@ __all__ = ["convolve", "convolve2d", "correlate", "correlate2d"]
 
 
 _SHARED: dict[str, Any] = {
-    "dtypes": ("float32", "float64", "int64"),
+    "dtypes": ("float32", "float64", "int64", "complex64", "complex128"),
     "inputs": 2,
     "flops": lambda a, b, size: 2 * size * min(math.prod(a), math.prod(b)),
 }

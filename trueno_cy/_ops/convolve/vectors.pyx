@@ -1,6 +1,6 @@
 """Convolution and correlation of vectors, as the correlation of the longer one, between zeros, with the shorter."""
 
-from trueno_cy._ops.reduce.api import dot
+from trueno_cy._ops.reduce.dot import dot
 from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
 from .cpu import MODES
@@ -31,6 +31,7 @@ cdef enum:
     # Fewer outputs of more weights would leave most of a tile idle, so each is a dot product.
     FEW_OUTPUTS = 24
     MANY_WEIGHTS = 256
+    FEW_COMPLEX_PRODUCTS = 75_000
     LONG_ROW = 4096  # weights, which repay a call for each output
     COPIED_BYTES = 4 << 20
 
@@ -87,7 +88,9 @@ cpdef bint is_small_and_complex(cnp.ndarray a, cnp.ndarray v, int mode) except -
     """Whether taking the numbers apart would cost more than NumPy's whole call."""
     if not (cnp.PyArray_ISCOMPLEX(a) or cnp.PyArray_ISCOMPLEX(v)):
         return False
-    return max((<object>a).size, (<object>v).size) < 256 or mode == VALID and abs((<object>a).size - (<object>v).size) < FEW_OUTPUTS
+    cdef Py_ssize_t taps = min(cnp.PyArray_SIZE(a), cnp.PyArray_SIZE(v)), length = max(cnp.PyArray_SIZE(a), cnp.PyArray_SIZE(v))
+    # NumPy spends as long on each output as on 32 products.
+    return <double>length * (taps + 32) < FEW_COMPLEX_PRODUCTS or mode == VALID and length - taps < FEW_OUTPUTS
 
 
 cdef int open_row(Matrix* row, const Array* vector, bint reverses, int dtype, Target target) except -1:

@@ -157,15 +157,15 @@ cdef class WrappingOperation(Operation):
     """A function that is `inner` when it gets just the inputs, and the first of several is an array."""
 
     cdef ElementwiseOperation inner
-    cdef Operation of_one  # what it is when it gets one argument, or None
+    cdef object of_one  # returns the operation that it is when it gets one argument; or None
 
-    def __init__(self, ElementwiseOperation inner not None, Operation of_one=None):
+    def __init__(self, ElementwiseOperation inner not None, of_one=None):
         self.inner, self.of_one, self.is_elementwise = inner, of_one, True
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         cdef PyObject* given
         if positional == 1 and keywords is None and self.of_one is not None:
-            return self.of_one.run_fast(arguments, 1, None, numpy_compat)
+            return (<Operation?>self.of_one()).run_fast(arguments, 1, None, numpy_compat)
         if self.inner is None or positional != self.inner.arity or keywords is not None:
             return None
         first = <object>arguments[0]

@@ -17,7 +17,6 @@ from trueno_cy._ops.elementwise.api import maximum, minimum
 from trueno_cy._ops.elementwise.cpu import WrappingOperation
 from trueno_cy._ops.elementwise.function import Function, fields_of
 from trueno_cy._ops.elementwise.table import OPS
-from trueno_cy._ops.indexing.api import nonzero
 from trueno_cy.errors import InvalidInputError
 
 __all__ = ["clip", "elu", "gelu", "leaky_relu", "where"]
@@ -27,6 +26,12 @@ _clip, _where, _leaky_relu, _elu, _gelu, _gelu_tanh = (
     for name in ("clip", "where", "leaky_relu", "elu", "gelu", "gelu_tanh")
 )
 _PLAIN_TYPES = (np.ndarray, float, int)
+
+
+@functools.cache
+def _nonzero() -> Any:
+    """Its family is imported when it is first needed."""
+    return cast(Any, registry.find(np.nonzero)).function
 
 
 class _Composite(fallback.WithFallback, WrappingOperation):
@@ -217,7 +222,7 @@ def clip(
 
 
 @_composite(
-    _where, np.where, nonzero, exact=True, dask="elementwise.where", unconverted=("condition",)
+    _where, np.where, _nonzero, exact=True, dask="elementwise.where", unconverted=("condition",)
 )
 def where(
     condition: ArrayLike, x: ArrayLike = UNSET, y: ArrayLike = UNSET, /, out: Out = None
@@ -249,7 +254,7 @@ def where(
             raise InvalidInputError("where: either both or neither of x and y should be given")
         if devices.runs_on_gpu(condition) or array_types.function_overriders((condition,)):
             return fallback.fall_back("where", "a single argument", np.where, condition)
-        return nonzero(np.asarray(condition))
+        return _nonzero()(np.asarray(condition))
     inputs: Any = (condition, x, y)
     if any(isinstance(argument, devices.DeviceArrayBase) for argument in (*inputs, out)):
         return _where(*inputs, out)

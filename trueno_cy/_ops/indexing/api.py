@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trueno_cy._array import devices
-from trueno_cy._array.dtypes import DTYPES
+from trueno_cy._array.dtypes import ALL_DTYPES
 from trueno_cy._dispatch import interop, registry, validation
 from trueno_cy._dispatch.fallback import Unsupported
 from trueno_cy._dispatch.operands import host_array
@@ -27,7 +27,12 @@ _SLAB = 1 << 22  # elements whose truth is held at once
 def _selecting(numpy_func: Any, fast_path: type, **fields: Any) -> Callable[[F], F]:
     kind = type(fast_path.__name__, (fast_path, PythonOperation), {})
     return operation(
-        numpy_func, kind, dtypes=tuple(x.name for x in DTYPES), flops=(0, 0), exact=True, **fields
+        numpy_func,
+        kind,
+        dtypes=tuple(x.name for x in ALL_DTYPES),
+        flops=(0, 0),
+        exact=True,
+        **fields,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from trueno_cy._array.dtypes import DTYPES
+from trueno_cy._array.dtypes import COMPLEX_DTYPES, DTYPES
 from trueno_cy._dispatch.validation import is_numeric
 from trueno_cy._ops.reduce.driver import Form, ReductionKernel
 
@@ -119,7 +119,9 @@ def _kernel_and_result(reducer: Reducer, dtype: DType) -> tuple[DType, DType]:
 
 def dtypes_of(reducer: Reducer) -> tuple[str, ...]:
     """Return the dtypes that its kernel reads with no conversion."""
-    return tuple(x.name for x in DTYPES if _kernel_and_result(reducer, x)[0] == x)
+    reals = tuple(x.name for x in DTYPES if _kernel_and_result(reducer, x)[0] == x)
+    reads_complex = reducer.on_complex or reducer.form == Form.INNER
+    return reals + tuple(x.name for x in COMPLEX_DTYPES if reads_complex)
 
 
 @functools.lru_cache(maxsize=1024)

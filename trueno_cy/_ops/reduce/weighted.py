@@ -17,6 +17,7 @@ from trueno_cy._dispatch.validation import Axes, Shape
 from trueno_cy._ops.reduce import inner
 from trueno_cy._ops.reduce.api import mean
 from trueno_cy._ops.reduce.call import reduce
+from trueno_cy._ops.reduce.table import REDUCERS, dtypes_of
 from trueno_cy.errors import ShapeError
 
 __all__ = ["average", "vdot"]
@@ -104,7 +105,7 @@ def average(
     )
 
 
-@operation(np.vdot, Vdot, inputs=2, flops=(2, 2))
+@operation(np.vdot, Vdot, dtypes=dtypes_of(REDUCERS["dot"]), inputs=2, flops=(2, 2))
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Any:
     """The sum of ``conj(a) * b`` over the flattened arrays, as accurate as `dot`.
 
