@@ -72,7 +72,8 @@ def timer(f, count, {defaults}):
 
 def timer_of(case: Case) -> Callable[[Any, int], float] | None:
     """Return None for a call that NumPy refuses."""
-    names = operands(case.data) | {"np": np, "clock": time.perf_counter, "f": case.function.theirs}
+    names: dict[str, Any] = {"np": np, "clock": time.perf_counter, "f": case.function.theirs}
+    names |= operands(case.data)
     try:
         if "target" in case.call:
             names["target"] = np.array(names["x"])

@@ -25,7 +25,8 @@ cdef inline bint add_argument(Fingerprint* call, object value, bint is_nested) e
     cdef int axis
     mix(call, <size_t>(<PyObject*>value).ob_type)
     if cnp.PyArray_CheckExact(value):
-        mix(call, cnp.PyArray_ITEMSIZE(value) << 24 | cnp.PyArray_TYPE(value) << 8 | cnp.PyArray_NDIM(value) << 1 | cnp.PyArray_ISBYTESWAPPED(value))
+        mix(call, cnp.PyArray_ITEMSIZE(value) << 16 | cnp.PyArray_TYPE(value))
+        mix(call, cnp.PyArray_NDIM(value) << 1 | cnp.PyArray_ISBYTESWAPPED(value))
         for axis in range(cnp.PyArray_NDIM(value)):
             mix(call, cnp.PyArray_DIM(value, axis))
         if call.last == NULL or not cnp.PyArray_SAMESHAPE(value, <cnp.ndarray>call.last):

@@ -186,7 +186,8 @@ class Vector:
         def __getattr__(self, name: str) -> _Method: ...
 
 
-_FUNCTIONS: dict[str, _Method] = {"cumsum": _cumsum, "dot": _dot, "norm": _norm} | {
+_FUNCTIONS: dict[str, _Method] = {"cumsum": _cumsum, "dot": _dot, "norm": _norm}
+_FUNCTIONS |= {
     name: getattr(module, name)
     for module in (elementwise, parametrised, integer, reductions, normalization, products)
     for name in module.__all__

@@ -158,7 +158,8 @@ cdef bint is_few_integers(object result) noexcept:
 
 cdef object enter(WrapperOperation wrapper, PyObject** arguments, size_t count, PyObject* keywords):
     cdef Fingerprint call
-    if (wrapper.has_shortcuts and take_fingerprint(&call, arguments, PyVectorcall_NARGS(count), None if keywords == NULL else <tuple>keywords)
+    cdef tuple names = None if keywords == NULL else <tuple>keywords
+    if (wrapper.has_shortcuts and take_fingerprint(&call, arguments, PyVectorcall_NARGS(count), names)
             and wrapper.shortcuts[call.digest % SHORTCUTS] == call.digest and not is_watched() and not gpu_is_chosen()):
         return PyObject_Vectorcall(wrapper.theirs, arguments, count, keywords)
     return wrapper.dispatch(wrapper, arguments, count, keywords)

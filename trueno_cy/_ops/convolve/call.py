@@ -40,7 +40,7 @@ class Convolution(WithSciPyNames):
         is_usual = image.size and kernel.size and is_numeric(fill.dtype) and not plan.swaps
         if not is_usual or piece_of(*kernel.shape) != kernel.shape:
             return None
-        options = flips, as_summed(fill), plan.boundary, *plan.margins
+        options: Any = flips, as_summed(fill), plan.boundary, *plan.margins
         return functools.partial(cpu.slide, *plan.shape, fill.dtype, *options)
 
 

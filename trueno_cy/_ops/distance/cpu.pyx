@@ -105,7 +105,9 @@ cpdef void measure_all(cnp.ndarray a, cnp.ndarray b, cnp.ndarray out, int metric
     """Fill `out`, which is apart from the matrices `a` and `b`. None is empty."""
     cdef Array[2] sets
     cdef Array result
-    if a is None or b is None or out is None or not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b) and from_ndarray(&result, out)):
+    if a is None or b is None or out is None:
+        raise TypeError("three arrays are needed")
+    if not (from_ndarray(&sets[A], a) and from_ndarray(&sets[B], b) and from_ndarray(&result, out)):
         raise TypeError("there is no kernel for these dtypes")
     if result.dtype not in (TC_float32, TC_float64) or not cnp.PyArray_ISCARRAY(out):
         raise TypeError("out must be a contiguous array of float32 or float64")

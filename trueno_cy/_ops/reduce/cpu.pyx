@@ -75,7 +75,8 @@ cdef class ReductionOperation(Operation):
         order, axis = <object>given[ORDER], value_of(given[AXIS], None)
         if self._by_order is None or type(order) not in (int, float, str) or not cnp.PyArray_CheckExact(<object>given[A]):
             return None
-        return self._by_order.get((order, cnp.PyArray_NDIM(<cnp.ndarray>given[A]) if axis is None else len(axis) if type(axis) is tuple else 1))
+        axes = cnp.PyArray_NDIM(<cnp.ndarray>given[A]) if axis is None else len(axis) if type(axis) is tuple else 1
+        return self._by_order.get((order, axes))
 
     cdef object run_given(self, PyObject** given, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
         x, y = array_if_listed(<object>given[A]), array_if_listed(value_of(given[B], None))

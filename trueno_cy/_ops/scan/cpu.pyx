@@ -114,7 +114,9 @@ cdef class ScanOperation(Operation):
         cdef int i, ndim = x.ndim, stored = code_of_parts(x) if is_complex else code_of(cnp.PyArray_TYPE(x), x.itemsize)
         cdef Array source, place
         cdef bint converts = asked >= 0 and asked != stored or stored == TC_float16
-        if stored < 0 or is_complex and asked >= 0 or converts and not (cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_SIZE(x) <= CONVERTED):
+        if stored < 0 or is_complex and asked >= 0:
+            return None
+        if converts and not (cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_SIZE(x) <= CONVERTED):
             return None
         cdef bint widens = self.kind > MAXIMUM and stored not in (TC_float32, TC_float64)
         cdef int total = stored if not widens else TC_uint64 if cnp.PyArray_ISUNSIGNED(x) else TC_int64
@@ -130,9 +132,9 @@ cdef class ScanOperation(Operation):
             job.width *= x.shape[i] if i > axis else 1
         cdef const Py_ssize_t* shape = &job.length if flattens else <Py_ssize_t*>x.shape
         if out is not None:
-            if is_complex or not (takes_result(&place, <PyObject*>out, total, 1 if flattens else ndim, shape) and cnp.PyArray_ISCARRAY(out)):
+            if is_complex or not takes_result(&place, <PyObject*>out, total, 1 if flattens else ndim, shape):
                 return None
-            if not from_ndarray(&source, x) or overlap(&source, &place):
+            if not (cnp.PyArray_ISCARRAY(out) and from_ndarray(&source, x)) or overlap(&source, &place):
                 return None
         elif is_complex:
             out = cnp.PyArray_EMPTY(1 if flattens else ndim, <cnp.npy_intp*>shape, cnp.PyArray_TYPE(x), False)
