@@ -10,7 +10,7 @@ from benchmarks.language_model import GENERATED, PROMPT
 # The method of a run, its name, how many tokens it has read at the end, and the goal.
 JOBS = [
     ("prompt", f"prompt of {PROMPT} tokens", PROMPT, 2.0),
-    ("generate", f"generation of {GENERATED} tokens", PROMPT + GENERATED, 1.3),
+    ("generate", f"generation of {GENERATED} tokens", PROMPT + GENERATED, 1.5),
 ]
 # Of the largest logit. The reference does not round its activations.
 TOLERANCE = 0.05
@@ -36,4 +36,4 @@ def _cases() -> Iterator[Case]:
             )
 
 
-GROUP = Group("llama", ("llama.cpp",), tuple(_cases()), goal=1.61, floor=1.3, bandwidth_limit=False)
+GROUP = Group("llama", ("llama.cpp",), tuple(_cases()), goal=1.73, floor=1.5, bandwidth_limit=False)

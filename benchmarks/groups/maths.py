@@ -66,6 +66,6 @@ GROUP = Group(
         for size in (64 * K, 4 * M)
         for function in ULP_BOUNDS
     ),
-    goal=2.0,
-    floor=0.8,
+    goal=2.5,
+    floor=1.0,
 )

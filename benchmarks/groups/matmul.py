@@ -84,4 +84,4 @@ def _cases() -> Iterator[Case]:
 
 
 PEERS = ("numpy", "torch", "onnxruntime")
-GROUP = Group("matmul", PEERS, tuple(_cases()), goal=1.4, floor=0.9)
+GROUP = Group("matmul", PEERS, tuple(_cases()), goal=2.0, floor=1.0)

@@ -117,4 +117,4 @@ CASES = (
         for heads in ((8, 8), (9, 3))
     ),
 )
-GROUP = Group("nn", ("torch", "onnxruntime"), CASES, goal=1.5, floor=1.0)
+GROUP = Group("nn", ("torch", "onnxruntime"), CASES, goal=2.2, floor=1.5)

@@ -77,4 +77,4 @@ def _cases() -> Iterator[Case]:
 
 
 PEERS = ("numpy", "torch", "bottleneck", "onnxruntime")
-GROUP = Group("reduce", PEERS, tuple(_cases()), goal=3.0, floor=0.9)
+GROUP = Group("reduce", PEERS, tuple(_cases()), goal=5.0, floor=0.95)

@@ -93,4 +93,4 @@ def _transpositions() -> Iterator[Case]:
 
 CASES = (*_convolutions(), *_distances(), *_eigenproblems(), *_transpositions())
 PEERS = ("numpy", "opencv", "torch", "numkong")
-GROUP = Group("signal", PEERS, CASES, goal=2.5, floor=0.9, bandwidth_limit=False)
+GROUP = Group("signal", PEERS, CASES, goal=3.5, floor=1.0, bandwidth_limit=False)

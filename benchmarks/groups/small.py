@@ -33,5 +33,5 @@ def _cases() -> Iterator[Case]:
 
 
 GROUP = Group(
-    "small", ("numpy", "torch"), tuple(_cases()), goal=2.0, floor=1.0, bandwidth_limit=False
+    "small", ("numpy", "torch"), tuple(_cases()), goal=4.0, floor=2.0, bandwidth_limit=False
 )

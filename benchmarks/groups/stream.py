@@ -27,4 +27,4 @@ def _cases() -> Iterator[Case]:
         )
 
 
-GROUP = Group("stream", ("numpy", "torch", "numkong"), tuple(_cases()), goal=1.3, floor=0.9)
+GROUP = Group("stream", ("numpy", "torch", "numkong"), tuple(_cases()), goal=1.4, floor=0.95)
