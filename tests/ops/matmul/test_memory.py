@@ -30,6 +30,7 @@ def test_arrays_that_touch_unreadable_pages(dtype, cpu_backend, pages):
     shapes += [((5, k), (k,)) for k in range(15, 100, 7)] + [((300, 1), (1, 1)), ((257,), (257, 1))]
     shapes += [((1, 1, k), (2, k, n)) for k in (1, 3) for n in (17, 35, 67)]
     shapes += [((9, s, s), (9, s, s)) for s in (2, 3, 5, 7)] + [((1, 1), (1, 299))]
+    shapes += [((m, k), (k, n)) for m in (96, 101, 127) for k in (1, 2, 3, 4) for n in (1, 2, 3, 4)]
     for (first, second), side in itertools.product(shapes, ["start", "end"]):
         a, b = small_integers(first, dtype, 1), small_integers(second, dtype, 2)
         x, y = (

@@ -27,6 +27,19 @@ def test_the_documented_order(plan, dtype, threads):
                 assert_same_bits(tc.matmul(a, b), expected, note=f"{order} on {count} threads")
 
 
+@pytest.mark.parametrize("dtype", REALS)
+def test_tall_products_with_short_rows(dtype):
+    """Several rows share a register, with the gaps between them, whose NaN must reach no sum."""
+    for terms, columns, gap in itertools.product(range(1, 10), range(1, 10), (0, 1)):
+        a = np.full((203, terms + gap), np.nan, dtype)[:, :terms]
+        b = random((terms, columns), dtype)
+        a[...] = random(a.shape, dtype)
+        expected = in_documented_order(a, b)
+        for backend in EXACT_BACKENDS:
+            with tc.use_backend(backend):
+                assert_same_bits(tc.matmul(a, b), expected, note=f"{a.shape} {b.shape} {backend}")
+
+
 @pytest.mark.parametrize(
     "sizes",
     [(700, 600, 520), (1100, 4200, 530), (70, 300_000, 60)],

@@ -43,6 +43,7 @@ cdef extern from "matmul/matmul.h" nogil:
         int most_rows[TC_TILE_VECTORS]
         tc_tiles_kernel tiles[TC_TILE_VECTORS][TC_TILE_ROWS]
         tc_tiles_kernel lone_row, two_rows, runs_abreast
+        ptrdiff_t (*short_rows)(const tc_tiles* tiles) noexcept nogil
         void (*dots)(const tc_dots* dots) noexcept nogil
         void (*pack)(char* to, ptrdiff_t panel_step, const char* source, ptrdiff_t term_stride, ptrdiff_t terms,
                      ptrdiff_t columns) noexcept nogil

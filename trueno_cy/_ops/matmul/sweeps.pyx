@@ -2,13 +2,14 @@
 
 from libc.string cimport memcpy
 
-from .matrices cimport View, tc_matmul, tc_tiles, tc_tiles_kernel
+from .matrices cimport TC_STORE, View, tc_matmul, tc_tiles, tc_tiles_kernel
 from .parts cimport Bench, Panels, Plan
 
 cdef enum:
     FEW_PANELS = 3
     WORTH_FETCHING = 128  # terms
     WORTH_COPYING = 8  # panels
+    WORTH_PERMUTING = 96  # rows
 
 
 cdef inline void run_tiles(tc_tiles_kernel kernel, tc_tiles* t) noexcept nogil:
@@ -40,14 +41,30 @@ cdef void sweep(const Plan* plan, Bench* bench, View a, Panels panels, View c, i
         sweep_across(plan, &t, a, panels, c, diagonal, bench.strip)
 
 
+cdef inline bint has_short_rows(const Plan* plan, const tc_tiles* t, View c) noexcept nogil:
+    cdef const tc_matmul* kernels = plan.tools.kernels
+    cdef int size = plan.tools.size
+    if c.rows < WORTH_PERMUTING or kernels.short_rows == NULL or t.ending != TC_STORE or c.row_stride != c.columns * size:
+        return False
+    if t.a_row <= 0 or t.a_row & (size - 1) or t.a_term != size and t.terms > 1:
+        return False
+    cdef bint two_fit = 2 * c.columns <= kernels.lanes and t.a_row + t.terms * size <= kernels.lanes * size
+    # A lone row gains only by its whole store, which counts beside few terms.
+    return two_fit or c.columns < 4 and t.terms <= 4
+
+
 cdef void sweep_down(const Plan* plan, tc_tiles* t, View a, Panels panels, View c, Py_ssize_t diagonal) noexcept nogil:
     cdef const tc_matmul* kernels = plan.tools.kernels
-    cdef Py_ssize_t width = kernels.vectors * kernels.lanes, column = 0, rows, height
+    cdef Py_ssize_t width = kernels.vectors * kernels.lanes, column = 0, rows, height, done
     cdef int index
     t.b, t.b_step = panels.data, 0
     while column < c.columns:
         index = narrow_to(plan, t, c.columns - column)
         t.a, t.c, rows = a.data, c.data + column * plan.tools.size, min(c.rows, column + width - diagonal)
+        if has_short_rows(plan, t, c):
+            t.count = rows
+            done = kernels.short_rows(t)
+            t.a, t.c, rows = t.a + done * a.row_stride, t.c + done * c.row_stride, rows - done
         while rows > 0:
             height = next_height(rows, kernels.most_rows[index])
             t.count = 1 if rows < 3 * height else rows // height - 1

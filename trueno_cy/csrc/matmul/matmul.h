@@ -58,6 +58,9 @@ struct tc_matmul {
     void (*two_rows)(const tc_tiles *tiles);  // likewise
     // Stores the sum of TC_RUNS_ABREAST runs of `terms` each, for one row of at most one vector.
     void (*runs_abreast)(const tc_tiles *tiles);
+    // Or NULL. Stores most of `count` adjacent rows of c, and returns how many. The terms of a row of a are
+    // adjacent and fit a register, as its sums do, and `a_row` is a positive number of elements.
+    ptrdiff_t (*short_rows)(const tc_tiles *tiles);
     void (*dots)(const tc_dots *dots);
     // Copies rows of b into panels as wide as the widest tile, and pads the last vector with zeros.
     void (*pack)(char *to, ptrdiff_t panel_step, const char *from, ptrdiff_t term_stride, ptrdiff_t terms,
