@@ -102,6 +102,17 @@ def test_rows_of_several_runs(runs, dtype):
 
 
 @each_dtype()
+@pytest.mark.parametrize("runs", [3, 4, 5, 8, 33, 34, 63, 64, 65, 100])
+def test_columns_of_several_subtrees(runs, dtype, threads):
+    step = STEP_BYTES // dtype.itemsize
+    with threads(1):
+        for width in (1, 4, step):
+            x = data.ordinary((runs * RUN * step // width - 1, width), dtype)
+            assert_sums_as_modelled(x, 0)
+            assert_same_bits(tc.max(x, 0), x.max(0))
+
+
+@each_dtype()
 @pytest.mark.parametrize("layout", ["compact", "fortran", "permuted", "reversed"])
 def test_sum_follows_the_order_in_memory(layout, dtype):
     for shape, axis in data.SHAPES:

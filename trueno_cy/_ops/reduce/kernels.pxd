@@ -2,7 +2,7 @@ from libc.stddef cimport ptrdiff_t
 
 cdef extern from "reduce/reduce.h" nogil:
     enum:
-        TC_RUN, TC_STEP_BYTES, TC_LONGEST_ROW, TC_FIELDS, TC_PARAMETERS, TC_DONE, TC_READS_SECOND, TC_WRITES_SECOND
+        TC_RUN, TC_STEP_BYTES, TC_ROW_LEVELS, TC_LONGEST_ROW, TC_FIELDS, TC_PARAMETERS, TC_DONE, TC_READS_SECOND, TC_WRITES_SECOND
 
     ctypedef struct tc_stage_operands:
         const char* x
@@ -17,6 +17,7 @@ cdef extern from "reduce/reduce.h" nogil:
 
     ctypedef struct tc_stage:
         void (*down)(const tc_stage_operands* operands) noexcept nogil
+        void (*subtree)(const tc_stage_operands* operands) noexcept nogil
         void (*along)(const tc_stage_operands* operands) noexcept nogil
         void (*merge)(char* state, const char* later, ptrdiff_t spacing, ptrdiff_t count,
                       ptrdiff_t offset) noexcept nogil

@@ -7,12 +7,13 @@ from libc.string cimport memcpy, memset
 
 from trueno_cy._array cimport blocks
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.threads cimport items_per_task, ceil_div, run_tasks, workers_for
+from trueno_cy._runtime.threads cimport WORTH_THREADS, items_per_task, ceil_div, run_tasks, workers_for
 
 from . cimport iterator
 from .iterator cimport ROWS, THIN, WIDE, Piece, Reader, aligned
 from .kernels cimport (
-    TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_RUN, TC_WRITES_SECOND, tc_stage_operands, tc_stage, tc_strip,
+    TC_DONE, TC_FIELDS, TC_PARAMETERS, TC_READS_SECOND, TC_ROW_LEVELS, TC_RUN, TC_STEP_BYTES, TC_WRITES_SECOND,
+    tc_stage_operands, tc_stage, tc_strip,
 )
 
 cdef extern from * nogil:
@@ -168,26 +169,35 @@ cdef Py_ssize_t direct_runs(const Run* run, Worker* worker, const tc_stage* step
     if count < 2 or run.job.x.producer != NULL or run.job.masking != NULL:
         return 0
     locate_both(run, worker, step, strip, first, begin * run_length, count * run_length, &x, &second, operands)
-    operands.rows = TC_RUN
     return 0 if x.buffered or second.buffered else count
+
+
+cdef inline bint takes_subtrees(const Run* run, const tc_stage* step, const tc_stage_operands* operands) noexcept nogil:
+    return (step.subtree != NULL and operands.count * run.job.plan.size == TC_STEP_BYTES
+            and operands.x_stride == TC_STEP_BYTES and (not step.second or operands.second_stride == TC_STEP_BYTES))
 
 
 cdef void run_runs(const Run* run, Worker* worker, const tc_stage* step, const tc_strip* strip,
                    Py_ssize_t first, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
     """Leave the tree of some runs in `worker.states`."""
-    cdef Py_ssize_t index, run_length = run.job.plan.run_length
+    cdef Py_ssize_t index = begin, run_length = run.job.plan.run_length
     cdef char* top = worker.states
     cdef tc_stage_operands operands
     cdef Py_ssize_t direct_end = begin + direct_runs(run, worker, step, strip, first, begin, end, &operands)
-    for index in range(begin, end):
+    # The subtrees only shrink, so each starts at a multiple of its size.
+    cdef int height = TC_ROW_LEVELS if direct_end > begin and takes_subtrees(run, step, &operands) else 0
+    while index < end:
+        while height and index + (1 << height) > direct_end:
+            height -= 1
         if index < direct_end:
-            operands.state, operands.first_index = top, index * run_length
-            step.down(&operands)
-            operands.x += TC_RUN * operands.x_stride
-            operands.second += TC_RUN * operands.second_stride
+            operands.state, operands.first_index, operands.rows = top, index * run_length, TC_RUN << height
+            (step.subtree if height else step.down)(&operands)
+            operands.x += operands.rows * operands.x_stride
+            operands.second += operands.rows * operands.second_stride
         else:
             run_piece(run, worker, step, strip, first, index * run_length, top)
-        top = join(run, step, strip, worker.states, top, index + 1 - begin, index + 1 == end)
+        index += 1 << height
+        top = join(run, step, strip, worker.states, top, (index - begin) >> height, index == end)
 
 
 cdef void run_segment(void* context, Py_ssize_t index, int thread) noexcept nogil:
@@ -336,7 +346,9 @@ cdef int run_job(Job* job) except -1:
     cdef double strip_ns = job.element_ns * plan.strip_width * plan.length + STRIP_OVERHEAD_NS, cost_ns = strip_ns * plan.strips
     cdef int workers = workers_for(plan.strips * plan.runs, cost_ns)
     cdef bint uneven = plan.strips < TASKS_PER_WORKER * workers and plan.strips % workers != 0
-    cdef bint in_turn = plan.runs > 1 and (strip_ns > LONGEST_TASK_NS or uneven and workers_for(plan.runs, strip_ns) > 1)
+    # Sharing a strip also costs a join for each stage.
+    cdef bint worth_sharing = strip_ns >= 2 * WORTH_THREADS and workers_for(plan.runs, strip_ns) > 1
+    cdef bint in_turn = plan.runs > 1 and (strip_ns > LONGEST_TASK_NS or uneven and worth_sharing)
     cdef Py_ssize_t tasks
     run.scratch = <char*>malloc((workers + in_turn) * run.worker_bytes)
     if run.scratch == NULL:

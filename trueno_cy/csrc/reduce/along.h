@@ -1,12 +1,12 @@
 // The loop that spreads a row over the lanes, and folds them into one.
 #pragma once
 #include "down.h"
+#include "tails.h"
 
 #define REGISTER_ELEMENTS (NATIVE_BYTES / ELEMENT_SIZE)
 #define SQUARE_VECTORS ((NATIVE_LANES + UNROLL - 1) / UNROLL)
 #define SQUARE_BYTES (SQUARE_VECTORS * VECTOR_BYTES)
 #define STATE_BYTES (TC_FIELDS * TC_STEP_BYTES)
-#define PREFETCH_DISTANCE 2048
 
 // Brings element i + distance to element i, for each i below the distance.
 TC_INLINE vf from_further(vf x, int distance) {
@@ -83,7 +83,8 @@ TC_INLINE void take_steps(stage p, state lanes[VECTORS_PER_STEP], item *it, plac
         it->index = KI(from.index);
         FOR_EACH_VECTOR(v, VECTORS_PER_STEP) {
             const char *x = from.x + v * VECTOR_BYTES;
-            if (fetches && !p.second) prefetch_vector(x + PREFETCH_DISTANCE);
+            if (fetches) prefetch_vector(x + PREFETCH_DISTANCE);
+            if (fetches && p.second) prefetch_vector(from.second + v * VECTOR_BYTES + PREFETCH_DISTANCE);
             it->ahead = x + from.ahead;
             lanes[v] = step_vector(p, lanes[v], it, x, from.second + v * VECTOR_BYTES, ELEMENTS);
         }
@@ -96,8 +97,7 @@ TC_INLINE void take_tail(stage p, state lanes[VECTORS_PER_STEP], item *it, place
         const ptrdiff_t at = v * VECTOR_BYTES, left = count - v * ELEMENTS;
         if (left <= 0) continue;
         it->ahead = from.x + at + from.ahead;
-        const state stepped = step_vector(p, lanes[v], it, from.x + at, from.second + at, left);
-        lanes[v] = left >= ELEMENTS ? stepped : splice_state(left, stepped, lanes[v]);
+        lanes[v] = step_tail(p, lanes[v], it, from.x + at, from.second + at, left);
     }
 }
 
@@ -113,13 +113,23 @@ TC_INLINE char *join_earlier(stage p, state lanes[VECTORS_PER_STEP], char *top, 
 }
 
 // Leaves the tree of some whole runs on a stack, with a state for each bit that is set in their count.
-TC_INLINE void stack_runs(stage p, char *top, item *it, place from, ptrdiff_t runs) {
+TC_INLINE void stack_runs(stage p, char *top, item *it, place from, ptrdiff_t runs, int fetches) {
     for (int done = 1; done <= runs; done++, from = steps_on(from, TC_RUN), top += STATE_BYTES) {
         state lanes[VECTORS_PER_STEP];
-        take_steps(p, lanes, it, from, TC_RUN, !is_light(p));
+        take_steps(p, lanes, it, from, TC_RUN, fetches);
         top = join_earlier(p, lanes, top, __builtin_ctz((unsigned)done));
         FOR_EACH_VECTOR(v, VECTORS_PER_STEP) store_state(p, top + v * VECTOR_BYTES, TC_STEP_BYTES, lanes[v]);
     }
+}
+
+// A call for each run would leave the loads idle for up to a third of the time.
+TC_INLINE void fold_subtree(stage p, const tc_stage_operands *operands) {
+    _Alignas(64) char stack[TC_ROW_LEVELS * STATE_BYTES];
+    item it = {.ahead = operands->x};
+    const place from = {operands->x, p.second ? operands->second : (char *)operands->x, 0, 0};
+    // Loads of whole cache lines come a tenth faster from the last-level cache if fetched. Narrower ones do not.
+    stack_runs(p, stack, &it, from, operands->rows / TC_RUN, NATIVE_BYTES == 64);
+    memcpy(operands->state, stack, TC_STEP_BYTES);
 }
 
 TC_INLINE void fold_along(stage p, const tc_stage_operands *given) {
@@ -137,11 +147,11 @@ TC_INLINE void fold_along(stage p, const tc_stage_operands *given) {
         TC_UNROLL
         for (int i = 0; i < p.parameters; i++)
             it.parameter[i] = v_splat(((const real *)(operands.parameters + i * operands.spacing))[row]);
-        if (RARELY(runs)) stack_runs(p, stack, &it, from, runs);
+        if (RARELY(runs)) stack_runs(p, stack, &it, from, runs, !p.second && !is_light(p));
 
         state lanes[VECTORS_PER_STEP];
         from = steps_on(from, runs * TC_RUN);
-        take_steps(p, lanes, &it, from, steps, 1);  // keeps memory busy while the lanes are folded
+        take_steps(p, lanes, &it, from, steps, !p.second);  // keeps memory busy while the lanes are folded
         if (tail) {
             from = steps_on(from, steps);
             if (operands.x_tail) from.x = operands.x_tail, from.second = operands.second_tail;

@@ -10,11 +10,14 @@
 #define DEFINE_LOOPS(name, ...)                                                                    \
     static void name##_down(const tc_stage_operands *operands) { fold_down(STAGE(name, __VA_ARGS__), operands); }   \
     static void name##_along(const tc_stage_operands *operands) { fold_along(STAGE(name, __VA_ARGS__), operands); } \
+    static void name##_subtree(const tc_stage_operands *operands) { fold_subtree(STAGE(name, __VA_ARGS__), operands); } \
     static void name##_join(char *into, const char *later, ptrdiff_t spacing, ptrdiff_t count,     \
                             ptrdiff_t offset) {                                                    \
         merge_states(STAGE(name, __VA_ARGS__), into, later, spacing, count, offset);                \
     }
-#define LIST_STAGE(name, ...) [TC_STAGE_##name] = {name##_down, name##_along, name##_join, __VA_ARGS__},
+#define LIST_STAGE(name, fields, parameters, second) \
+    [TC_STAGE_##name] = {name##_down, IS_LIGHT(fields, parameters) ? name##_subtree : NULL, name##_along, name##_join, \
+                         fields, parameters, second},
 #define LIST_KERNEL(name) {#name, name##_kernel},
 
 EACH_STAGE(DEFINE_LOOPS)

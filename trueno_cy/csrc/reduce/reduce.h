@@ -46,6 +46,8 @@ typedef struct {
 typedef struct {
     // Folds each column into its own lane of the state.
     void (*down)(const tc_stage_operands *operands);
+    // Or NULL. Like `down`, for the tree of a power of two runs of adjacent steps, up to TC_LONGEST_ROW.
+    void (*subtree)(const tc_stage_operands *operands);
     // Folds each whole row, of at most TC_LONGEST_ROW, into its own lane of the state.
     void (*along)(const tc_stage_operands *operands);
     // Joins `later` into `state`; its indices are `offset` further on than they say.

@@ -24,8 +24,9 @@ typedef struct {
     int fields, parameters, second;
 } stage;
 
-// Such a stage keeps every lane in registers, and the hardware fetches its input best unaided.
-TC_INLINE int is_light(stage p) { return p.fields == 1 && !p.parameters; }
+// Such a stage keeps every lane in registers, and mostly waits for its loads.
+#define IS_LIGHT(fields, parameters) ((fields) == 1 && !(parameters))
+TC_INLINE int is_light(stage p) { return IS_LIGHT(p.fields, p.parameters); }
 
 TC_INLINE state load_state(stage p, const char *at, ptrdiff_t spacing) {
     return state_of(p.fields > 0 ? v_load(at) : K(0), p.fields > 1 ? v_load(at + spacing) : K(0),
