@@ -102,6 +102,23 @@ print(together(work) == [[], ["y = y / x"] * 300] * (THREADS // 2))
     assert accelerated(tmp_path, program) == "True"
 
 
+def test_a_warning_that_a_thread_makes_an_error_comes_before_the_write(tmp_path):
+    program = """
+import warnings
+
+def work(number):
+    x, y = np.full(50_000, np.inf), np.ones(50_000)
+    try:
+        y[:] = (x - x) * 2
+    except RuntimeWarning:
+        return y[0]
+
+with warnings.catch_warnings(action="error"):
+    print(together(work) == [1] * THREADS)
+"""
+    assert accelerated(tmp_path, program) == "True"
+
+
 def test_every_driver_from_its_first_call_on():
     program = """
 from tests.fuzz.drivers import calls

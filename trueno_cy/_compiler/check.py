@@ -8,7 +8,6 @@ import contextlib
 import importlib
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
@@ -18,6 +17,7 @@ from trueno_cy._compiler import observing
 from trueno_cy._compiler.agreement import Call, difference, difference_of_call
 from trueno_cy._compiler.observing import Pass, Place, Step, Value
 from trueno_cy._compiler.source import users_frame
+from trueno_cy._compiler.warning_filters import current_filters
 from trueno_cy._dispatch import dispatcher
 from trueno_cy._ops.elementwise.table import ROWS
 from trueno_cy._text import counted, one_line, print_text, source_at
@@ -36,7 +36,7 @@ _NOT_UNIQUE = ("eigh", "svd", "qr")  # signs
 def _quietly() -> Iterator[None]:
     """`warnings.catch_warnings` would make the program repeat the warnings that it has given."""
     rule: Any = ("ignore", None, Warning, None, 0)
-    filters: Any = warnings.filters
+    filters = current_filters()
     filters.insert(0, rule)
     try:
         with np.errstate(all="ignore"):

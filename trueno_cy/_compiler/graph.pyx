@@ -1,7 +1,7 @@
 """The operations that wait to be computed, and the passes that compute them."""
 
 import functools
-import warnings
+from trueno_cy._compiler.warning_filters import current_filters
 
 import numpy as np
 
@@ -38,7 +38,7 @@ cdef enum:
 cdef int fatal_errors() except -1:
     """Return the floating-point errors that may do more than print a warning."""
     cdef int errors = fp_errors.errors_not_ignored()
-    for rule in <list?>warnings.filters if errors else ():
+    for rule in <list?>current_filters() if errors else ():
         if len(rule[0]) == len("error") and rule[0] == "error" and issubclass(RuntimeWarning, rule[2]):
             return errors
     return fp_errors.errors_acted_on()

@@ -1,25 +1,23 @@
 """The import hook, which compiles the chosen modules with sites."""
 
 import sys
-import warnings
 from collections.abc import Callable
 from importlib import machinery
 from types import CodeType, ModuleType
-from typing import Any
 
 from trueno_cy._compiler import cache
 from trueno_cy._compiler.bytecode import bind, with_markers
 from trueno_cy._compiler.first_import import find_after
 from trueno_cy._compiler.regions import Table
 from trueno_cy._compiler.source import is_installed
+from trueno_cy._compiler.warning_filters import current_filters
 
 
 def in_place_of(plain: CodeType, mark: Callable[[], tuple[CodeType, Table]]) -> CodeType:
     """Compile again with sites, quietly: Python's compilation gave the errors and the warnings."""
     # `catch_warnings` would affect other threads, and make the program repeat its own warnings.
     ignored = ("ignore", None, Warning, plain.co_filename.removesuffix(".py"), 0)
-    # From Python 3.14, a thread within `catch_warnings` may have filters of its own.
-    filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    filters = current_filters()
     filters.insert(0, ignored)
     try:
         return bind(*mark())
