@@ -194,9 +194,16 @@ DEVICE void reduce_rows(const Rows &job, ReductionKernel reduction_kernel) {
 
 }  // namespace tc
 
+// Older cards need a few more registers, and would spill under the same limit.
+#if __CUDA_ARCH__ >= 900
+#define BLOCKS(count) count
+#else
+#define BLOCKS(count) 1
+#endif
+
 // `threads` and `blocks` limit the registers. The stages are as for a REDUCTION.
 #define ROWS(name, form, width, steps, threads, blocks, is_search, ...)                                              \
-    extern "C" __global__ void __launch_bounds__(threads, blocks) name##_of_##form##_rows(const __grid_constant__ tc::Rows job) { \
+    extern "C" __global__ void __launch_bounds__(threads, BLOCKS(blocks)) name##_of_##form##_rows(const __grid_constant__ tc::Rows job) { \
         using namespace tc;                                                                                          \
         reduce_rows<width, steps, is_search, __VA_ARGS__>(job, [](tc_strip *row) { return name##_kernel(row); });    \
     }

@@ -57,7 +57,7 @@ def test_long_axes(f, dtype):
 @each(named("sum std argmax softmax log_softmax"))
 @each_dtype()
 def test_contiguous_rows_stay_in_registers(f, dtype, multiprocessors, launched):
-    lengths = [33, 64, 65, 511, 512, 513, 1024, 2049, 6000, 16_384]
+    lengths = [33, 64, 65, 511, 512, 513, 1024, 2049, 6000, 65_536 // np.dtype(dtype).itemsize]
     is_split = multiprocessors > 2 and not f.keeps_shape
     for length in [150_001] if is_split else lengths:
         for view in (lambda a: a[:, 1:].copy(), lambda a: a[::-1, 1:]):

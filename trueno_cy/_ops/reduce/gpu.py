@@ -106,10 +106,10 @@ class _Form(NamedTuple):
 def _row_forms(name: str, dtype: np.dtype[Any]) -> dict[str, _Form]:
     pack, is_single = 16 // dtype.itemsize, dtype.itemsize == 4
     if name not in _OF_ROWS[-1]:
-        return {"any": _Form(pack, 0, THREADS, 3 + is_single)}
+        return {"any": _Form(pack, 0, THREADS, 2 + 2 * is_single)}
     return {
         "short": _Form(pack, RUN // pack, THREADS, 1 + 2 * is_single),
-        "long": _Form(1, RUN, 2 * THREADS, 1 + is_single),
+        "long": _Form(1, RUN, THREADS << is_single, 1 + is_single),
     }
 
 
