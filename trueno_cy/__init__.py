@@ -32,7 +32,8 @@ _FAMILIES = {
 }
 _FAMILIES_IN_SUBMODULES = {
     "_ops.eigen.api": "eigh eigvalsh",
-    "_ops.fft.api": "fft fft2 fftn hfft ifft ifft2 ifftn ihfft irfft irfft2 irfftn rfft rfft2 rfftn",
+    "_ops.fft.api": "fft fft2 fftn hfft ifft ifft2 ifftn ihfft irfft irfft2 irfftn "
+    "rfft rfft2 rfftn",
     "_ops.solve.api": "cholesky det inv slogdet solve",
 }
 _OTHERS = {

@@ -44,7 +44,8 @@ def test_a_program_cannot_tell(body):
         (900, 5, "c16"),
     ):
         setup = (
-            f"a, b, m = (data(i, ({rows}, {columns}), x, 'plain') for i, x in enumerate(2 * [{dtype!r}] + ['?']))\n"
+            f"a, b = (data(seed, ({rows}, {columns}), {dtype!r}, 'plain') for seed in (0, 1))\n"
+            f"m = data(2, a.shape, '?', 'plain')\n"
             f"v, ix = a[:, 0].copy(), np.random.default_rng(0).integers(-{rows}, {rows}, {rows})"
         )
         returned = ("t",) * ("t =" in body)

@@ -38,7 +38,7 @@ def assert_same(got, expected):
         *(f"np.{name}(x, x.T)" for name in ("matmul", "dot")),
         "np.outer(x[:9], x.T[:2])",
         "np.matmul(x.tolist(), x[0], out=(x[:, 0],))",
-        "np.cov(x.repeat(3, 1), x[0].repeat(3), ddof=0)",
+        "np.cov(x, x[0], ddof=0)",
         "np.corrcoef(x.repeat(2), x.T.repeat(2))",
         "np.clip(x, 1, 2)",
         "np.where(x > 1, x, 0)",

@@ -15,8 +15,6 @@ from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
 from trueno_cy._dispatch import diagnosis
 
-pytestmark = pytest.mark.usefixtures("small_covariances")
-
 X = numpy.random.default_rng(0).uniform(0.1, 4, (300, 40))
 OCEAN = numpy.where(numpy.arange(40) % 7, X, numpy.nan)  # some columns are land
 

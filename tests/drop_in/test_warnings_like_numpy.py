@@ -11,8 +11,6 @@ from tests.drop_in.watcher import watching
 from trueno_cy._ops.reduce.table import Reducer
 from trueno_cy.numpy._wrappers import NumpyWrapper
 
-pytestmark = pytest.mark.usefixtures("small_covariances")
-
 SWAPPED = {
     value.__name__: value
     for module in (np, np.linalg)

@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from trueno_cy._array.arrays cimport size_of
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float64, TC_int64

@@ -245,12 +245,12 @@ def _enter_by_name(name: str) -> None:
         function = calls.Pure(_swapped(theirs), parameters)
     _enter_numpys(name, function, is_method=bool(record) and hasattr(np.ndarray, name))
     if record and record.method is not None:
-        _methods[name] = calls.Function()
-        _methods[name].substitute = record.method
+        method = _methods[name] = calls.Function()
+        method.substitute = record.method
 
 
 def _identify(callee: Any) -> calls.Function:
-    """Return how the machine does a ufunc, or a function of NumPy's or ours, that it has not met."""
+    """Return how the machine does a ufunc, or a function of NumPy's or ours, that is new to it."""
     op: Any = OPS.get(getattr(callee, "__name__", ""))
     if type(callee) is np.ufunc and foreign.is_scipys(callee, op):
         _enter(calls.Map(_elementwise(op, True)), callee)
@@ -269,7 +269,7 @@ def _identify_method(name: str) -> calls.Function:
 
 
 def _enter_substitutes() -> None:
-    """The families that are not yet imported wait until the program calls one of their functions."""
+    """A family that is not yet imported waits until the program calls one of its functions."""
     for name in _PURE.keys() | _MODELS.keys():
         if name.rpartition(".")[2] not in registry.homes:
             _enter_by_name(name)

@@ -48,7 +48,7 @@ from .sequences cimport advance, begin_loop, unpack
 from .site cimport Outcome, Site, body_of, end_promise, promise, set_runner
 from .values cimport (
     DEAD, EMPTY, GROUP, LIST_GROUP, METHOD_NAME, NODE, OBJECT, SCALAR, TUPLE_GROUP, Node, Number, Origin, Value, blank,
-    can_add, clear, convert, copy, is_array, is_ndarray, is_number, is_plain, length_of, move, new_group, node_of,
+    can_add, clear, convert, copy, is_array, is_ndarray, is_number, is_plain, length_of, move, new_group,
     object_of, set_bool, set_group, set_object,
 )
 

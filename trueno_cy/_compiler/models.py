@@ -223,10 +223,11 @@ def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
         raise NotImplementedError
     largest = _LARGEST_SINGLE if x.dtype == np.float32 else _LARGEST_DOUBLE
     above, below = largest if posinf is None else posinf, -largest if neginf is None else neginf
-    if not (np.isscalar(nan) and np.isscalar(above) and np.isscalar(below)):
-        raise NotImplementedError
-    ends = np.where(x == np.inf, float(above * 1.0), np.where(x == -np.inf, float(below * 1.0), x))
-    return np.where(np.isnan(x), float(nan * 1.0), ends)
+    for number in (nan, above, below):
+        if not isinstance(number, (int, float)):
+            raise NotImplementedError
+    ends = np.where(x == np.inf, float(above), np.where(x == -np.inf, float(below), x))
+    return np.where(np.isnan(x), float(nan), ends)
 
 
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:

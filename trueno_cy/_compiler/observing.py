@@ -20,7 +20,7 @@ class Value(NamedTuple):
     """Something that a pass reads or computes."""
 
     name: str | None  # NumPy's for the operation, or "cast" or "copy"; None for an input
-    detail: Any  # the input's array or scalar; a loop; the array and the shifts or index of a roll or take
+    detail: Any  # an input's array or scalar; a loop; an array and its shifts or index
     sources: tuple[int, ...]  # places in the list of values
     dtype: np.dtype[Any]
     filename: str

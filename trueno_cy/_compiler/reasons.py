@@ -110,7 +110,7 @@ def of_callee(callee: Any) -> Reason | None:
     owner = getattr(callee, "__self__", None) if _attribute(callee, "__name__") else None
     if type(owner).__module__.startswith("numpy.random"):
         return RANDOM
-    function = callee.__func__ if type(callee) is MethodType else callee
+    function: Any = callee.__func__ if type(callee) is MethodType else callee
     if type(function) is FunctionType and not is_installed(function.__code__.co_filename):
         return None
     name = _attribute(function, "__name__") or type(function).__name__
@@ -122,7 +122,7 @@ def of_callee(callee: Any) -> Reason | None:
     is_numpys = module.startswith("numpy") and not module.startswith(("numpy.ma", "numpy.random"))
     home = next((x for x in (np.linalg, np.fft) if module.startswith(x.__name__)), np)
     is_ours = issubclass(type(function), Operation)
-    record = registry.find(vars(home).get(name)) if is_numpys else is_ours and function._record
+    record = registry.find(vars(home).get(name)) if is_numpys else is_ours and callee._record
     if record:
         text = f"{name} is a call of its own, which is not fused in this form"
         return Reason(text, True, takes_complex="complex128" in record.dtypes)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from trueno_cy._array import devices
 from trueno_cy._dispatch.fallback import Degenerate, NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
-from trueno_cy._dispatch.interop import in_drop_in
 from trueno_cy._dispatch.operands import empty_beside, host_array
 from trueno_cy._dispatch.validation import Shape, is_numeric
 from trueno_cy._ops.elementwise import api as each
@@ -21,7 +20,6 @@ from trueno_cy._ops.reduce import api as reductions
 from trueno_cy.errors import ShapeError
 
 _Array = NDArray[Any]
-_WORTH_CENTRING = 1 << 15  # elements; with fewer, NumPy is done before our steps are set up
 _SAMPLE = 512  # observations
 _BLOCK = 1 << 16  # elements of the result that are rescaled at a time
 
@@ -57,9 +55,6 @@ def variables_of(function: str, rowvar: Any, dtype: Any, **given: Any) -> tuple[
     dtype = np.dtype(np.float64 if dtype is None else dtype)
     if dtype not in (np.float32, np.float64):
         raise NoKernel(f"dtype={dtype}")
-    is_small = sum(group.size for group in groups) < _WORTH_CENTRING
-    if is_small and in_drop_in.get() and all(type(group) is np.ndarray for group in groups):
-        raise NoKernel("a few observations")
     return groups, dtype
 
 
