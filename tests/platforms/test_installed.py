@@ -86,7 +86,8 @@ def test_threadpoolctl_reaches_our_threads():
 
 def test_ctrl_c_stops_a_long_call_with_no_posix_timer():
     code = """
-        import _thread, threading, numpy as np, trueno_cy as tc
+        import _thread, signal, threading, numpy as np, trueno_cy as tc
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         endless = np.broadcast_to(np.float32(1), (2**20, 2**28))
         try:
             threading.Timer(0.05, _thread.interrupt_main).start()
