@@ -150,6 +150,19 @@ def test_each_c_integer_keeps_its_type_in_the_drop_in(code):
     assert drop_in.sum(x).dtype.char == np.sum(x).dtype.char
 
 
+def test_longdouble_leaves_float64_its_kernels():
+    """The two dtypes are equal on Windows and on Apple's CPUs."""
+    code = """
+        import numpy as np, trueno_cy as tc
+        x = np.ones(9)
+        tc.sum(tc.exp(x.astype(np.longdouble)))
+        with tc.profile() as profiler:
+            tc.sum(tc.exp(x))
+        print("no kernel" in profiler.summary())
+    """
+    assert python(code) == "False"
+
+
 def test_python_integers_beyond_32_bits():
     x = np.arange(4)
     assert tc.add(x, 2**40).tolist() == [2**40 + i for i in range(4)]

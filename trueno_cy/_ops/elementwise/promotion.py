@@ -139,9 +139,14 @@ def _loop_for(op: Op, kinds: Kinds, choice: Choice | None) -> Loop | None:
 
 
 @functools.lru_cache(maxsize=4096)
+def _remembered(op: Op, kinds: Kinds, chars: tuple[str, ...]) -> Loop | None:
+    return _loop_for(op, kinds, _RULES[op.promotion](op, kinds))
+
+
 def resolve(op: Op, kinds: Kinds) -> Loop | None:
     """Return the loop for these dtypes, or None if NumPy must do the work."""
-    return _loop_for(op, kinds, _RULES[op.promotion](op, kinds))
+    # Where longdouble has 64 bits it equals float64, but has no kernel.
+    return _remembered(op, kinds, tuple([getattr(kind, "char", "") for kind in kinds]))
 
 
 def resolve_as_asked(op: Op, kinds: Kinds, dtype: Any, signature: Any, casting: Any) -> Loop | None:

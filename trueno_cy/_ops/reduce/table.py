@@ -124,7 +124,7 @@ def dtypes_of(reducer: Reducer) -> tuple[str, ...]:
     return reals + tuple(x.name for x in COMPLEX_DTYPES if reads_complex)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=1024, typed=True)  # longdouble may equal float64
 def kernel_for(
     reducer: Reducer, dtype: DType, wide_indices: bool = False
 ) -> ReductionKernel | None:
