@@ -286,7 +286,7 @@ class Writer:
 
     def program(self):
         if np.prod(self.shape) > 300:  # these would square the size
-            squaring = ("outer", "None]", "eye", "tril")
+            squaring = ("outer", "None]", "eye", "tril", "triu")
             self.templates = tuple(x for x in self.templates if not any(y in x for y in squaring))
         setup = self.setup(self.pick([0, 0, 0.1, 0.3]))
         exec(PRELUDE + HELPERS + setup, self.names)

@@ -50,10 +50,7 @@ def writes(y):
     ("function", "reason"),
     [
         (lambda x: x * 2 if x[:1] > 0 else x, "a branch on data"),
-        (
-            lambda x: x.__setitem__(0, 1) or (x * 1j) ** 1.5,
-            "this has no kernel for complex numbers",
-        ),
+        (lambda x: x.__setitem__(0, 1) or (x * 1j) ** 1.5, "this has no kernel for complex"),
         (lambda x: np.ma.array(x) * 2, "MaskedArray is a subclass of ndarray"),
         (lambda x: x.astype(object) * 2, "dtype object has no kernels"),
         (lambda x: x.astype(">f8") * 2, "byte-swapped"),

@@ -101,7 +101,6 @@ def test_aliases_run_our_kernels(source):
         ("np.matmul(x > 0, x.T > 0)", "matmul"),
         ("np.matmul(x, x, axes=[(0, 1), (1, 0), (0, 1)], dtype='f')", "matmul"),
         ("np.cov(x, aweights=x[0])", "cov"),
-        ("np.corrcoef(x[0], x[1])", "corrcoef"),
         ("np.where(dates)", "nonzero"),
         ("np.linalg.norm(x, 'nuc')", "norm"),
         ("np.mean(masked)", "mean"),

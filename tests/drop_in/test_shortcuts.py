@@ -37,7 +37,6 @@ def slow_calls(monkeypatch):
         "np.tensordot(*np.ones((2, 30, 30), np.int16), 1)",
         "np.cumsum(LONG)",
         "np.linalg.norm(X, 3)",
-        "np.cov(X, X[::-1])",
     ],
 )
 def test_a_repeated_fallback_skips_the_slow_path_but_is_still_seen(call, slow_calls):

@@ -50,6 +50,7 @@ CHOICES = {
     "nan_policy": ["propagate", "omit", "raise"],
     "casting": ["same_kind", "unsafe", "no"],
     "order": ["K", "C", "F"],
+    "kth": [0, 1, -1, [0, 2], 300],
     "minlength": [0, 1, 300],
     "range": [None, None, (0, 5), [(0, 5), (-1, 1)]],
     "positions": [0, 7, 2**32 - 1, np.arange(2), np.arange(3)],
@@ -60,8 +61,17 @@ CHOICES = {
         ("eps", "theta", "scale", "alpha", "negative_slope", "fillvalue"), (0, 1e-5, 2.0)
     ),
 }
-SQUARING = (tc.outer, tc.cov, tc.corrcoef, tc.dot, tc.convolve2d, tc.correlate2d)
+SQUARING = (tc.outer, tc.cov, tc.corrcoef, tc.dot, tc.convolve2d, tc.correlate2d, tc.einsum)
 HISTOGRAMS = (tc.histogram, tc.histogram2d, tc.histogramdd)
+# Arguments that these need, and that chance would seldom give them.
+OWN_CHOICES = {
+    (tc.top_k, "k"): [0, 1, 3, 300],
+    **{
+        (function, "q"): [0, 0.5, 1, [0.1, 0.9]]
+        for function in (tc.quantile, tc.nanquantile, tc.percentile, tc.nanpercentile)
+    },
+}
+EQUATIONS = ["...,...", "...i,...i->...", "...ij,...jk", "i...,i...->i", "...i,...j", "ii...,..."]
 RANKS = {"q": 3, "k": 3, "v": 3, "image": 2, "kernel": 2, "w": 2, "m": 2, "bias": 1}
 OFTEN_ABSENT = {"signature", "like", "initial", "mean", "correction", "min", "max", "where"}
 
@@ -88,6 +98,10 @@ class Call:
             self.random.choice(DTYPES),
         )
         self.made = []
+        if self.function in (tc.convolve, tc.correlate) and self.chance(0.7):
+            self.rank = 1
+        if self.function is tc.cross and self.chance(0.7):
+            self.lengths = [3]
 
     def chance(self, share):
         return self.random.random() < share
@@ -114,6 +128,9 @@ class Call:
             return self.random.choice(JUNK)
         if name == "bins" and self.function in HISTOGRAMS:
             return self.random.choice([1, 7, (2, 3), [-1, 0, 9], "sqrt"])
+        if name == "a" and self.function is tc.linalg.cholesky and self.chance(0.7):
+            root = self.numbers.normal(size=(self.lengths[0], *[self.lengths[-1] % 18] * 2))
+            return root @ root.mT
         if name == "sample":  # the grid grows by a factor for each column
             return self.numbers.normal(size=(self.lengths[0], self.random.randrange(4)))
         if name == "indices" and self.chance(0.8):
@@ -121,6 +138,8 @@ class Call:
             return self.numbers.integers(-1, self.random.choice([1, 9]), shape)
         if name == "mode" and self.function is tc.take:
             return self.random.choice(["raise", "wrap", "clip"])
+        if (self.function, name) in OWN_CHOICES:
+            return self.random.choice(OWN_CHOICES[self.function, name])
         if name in CHOICES:
             return self.random.choice(CHOICES[name])
         if self.made and self.chance(0.15):  # the same memory again
@@ -145,6 +164,8 @@ class Call:
             elif self.chance(0.03 if name in OFTEN_ABSENT else 0.1 if name == "out" else 0.4):
                 keywords[name] = self.argument(name)
         function = self.function
+        if function is tc.einsum:
+            positional = [self.random.choice(EQUATIONS), self.argument("a"), self.argument("b")]
         if hasattr(function, "nin") and self.chance(0.15):
             keywords = {"out": self.argument("out"), "where": self.argument("where")}
         if self.chance(0.1):

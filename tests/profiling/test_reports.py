@@ -25,7 +25,7 @@ def busy_profile():
         with time_brick(profiler, BrickId.ACTIVATION, 1):
             tc.gelu(X)
         tc.add(X, X.astype(np.float64))
-        tc.multiply(X, 1j)
+        tc.multiply(X, np.clongdouble(1j))
         tc.sum(X[:8])
         profiler.record_checksum("gelu", 0, 1, X)
     return profiler
@@ -104,7 +104,7 @@ def test_the_text(profiler):
         r"Activation +100\.0% +1 .*",
         r"FFN +100\.0% .*",
         r"micro .*",
-        r"multiply +no kernel for float32, complex128 +1 +\S*test_reports.py:\d+ +tc.multiply.*",
+        r"multiply +no kernel for float32, \w+ +1 +\S*test_reports.py:\d+ +tc.multiply.*",
         r"add +float32 to float64 +1 +391 KiB +\S*test_reports.py:\d+ +tc.add\(X, .*",
     ):
         assert re.search(f"^  {row}$", text, re.MULTILINE), row

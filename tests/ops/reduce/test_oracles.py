@@ -15,7 +15,7 @@ from trueno_cy._ops.reduce.table import REDUCERS, kernel_for
 
 
 def test_every_public_function_is_listed():
-    names = reductions.__all__ + normalization.__all__
+    names = [*reductions.__all__, *normalization.__all__, "cumsum", "dot"]
     assert {f.public for f in FUNCTIONS} == {tc.linalg.norm, *(getattr(tc, n) for n in names)}
 
 

@@ -1,5 +1,6 @@
 """Turns each way of writing a contraction into an `Equation`, and words its errors."""
 
+import itertools
 import operator
 import re
 from collections.abc import Iterable, Sequence
@@ -87,7 +88,7 @@ of_sublists = cached_plan(from_sublists)
 
 
 def _summed_axes(name: str, given: Any, rank: int) -> list[int]:
-    listed = list(given) if np.iterable(given) else [given]
+    listed = itertools.islice(given, rank + 1) if np.iterable(given) else [given]
     axes = [
         np.lib.array_utils.normalize_axis_index(axis, rank, f"tensordot: {name}") for axis in listed
     ]
