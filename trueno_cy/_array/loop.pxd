@@ -60,7 +60,7 @@ cdef struct Kernel:
     int element_flops  # of a single operation, for the profiler
 
 
-cdef enum Writing:  # of an output
+cdef enum Writing:  # of an output. An input that is STAGED is copied to its slot unless it is aligned.
     STAGED  # it may overlap an input, so it is stored after all steps have run
     WHOLE_VECTORS  # its step may write straight into it, if the block ends with a vector
     EXACT  # its step writes no element beyond the block

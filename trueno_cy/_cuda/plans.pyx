@@ -401,17 +401,21 @@ cdef object record_call(object public, function, PyObject** arguments, size_t co
     return work() if key is None else record(key, public.__name__, work)
 
 
+cdef object replay_or_record(object public, function, PyObject** arguments, size_t count, PyObject* keywords):
+    cdef Key key = key_of(public, arguments, count, keywords, False)
+    if key is None:
+        return PyObject_Vectorcall(function, arguments, count, keywords)
+    if (result := replay(key)) is not NotImplemented:
+        return result
+    return record_call(public, function, arguments, count, keywords)
+
+
 @cython.final
 cdef class Planner(CompiledObserver):
     """Takes each call that the dispatcher would give to an operation's slow path."""
 
     cdef object watch(self, Operation operation, PyObject** arguments, size_t count, PyObject* keywords):
-        cdef Key key = key_of(operation, arguments, count, keywords, False)
-        if key is None:
-            return PyObject_Vectorcall(operation._run_slow, arguments, count, keywords)
-        if (result := replay(key)) is not NotImplemented:
-            return result
-        return record_call(operation, operation._run_slow, arguments, count, keywords)
+        return replay_or_record(operation, operation._run_slow, arguments, count, keywords)
 
 
 cdef class planned:
@@ -436,12 +440,7 @@ cdef class planned:
 
 
 cdef object call_planned(planned self, PyObject** arguments, size_t count, PyObject* keywords):
-    cdef Key key = key_of(self, arguments, count, keywords, False)
-    if key is None:
-        return PyObject_Vectorcall(self.function, arguments, count, keywords)
-    if (result := replay(key)) is not NotImplemented:
-        return result
-    return record_call(self, self.function, arguments, count, keywords)
+    return replay_or_record(self, self.function, arguments, count, keywords)
 
 
 dispatcher.set_planner(Planner())
