@@ -25,7 +25,11 @@ pytestmark = [
 
 HERE = Path(__file__).parent
 SECTORS = 20 * 16 * 63
-MISCOMPUTED_BY_BOCHS = {"map:arcsinh:l", "map:power_uniform:l", "map:remainder:l"}
+# Bochs 2.7 gets a rare float64 result wrong, and rounds a tie to float16 away from zero: 2049 gives
+# 2050. The second shows in float16 arithmetic (j) and in casts from 16-bit integers (d and e).
+MISCOMPUTED_BY_BOCHS = re.compile(
+    r"map:(arcsinh|power_uniform|remainder):l|map:\w+:j|move:all:[de]"
+)
 BOCHS_SETTINGS = """\
 megs: 64
 cpu: model={model}, reset_on_triple_fault=0
@@ -148,9 +152,9 @@ def under_bochs(tmp_path, model, *extras):
 def test_avx512(scalar, tmp_path):
     avx2, avx512 = map(digests, under_bochs(tmp_path, "corei7_skylake_x"))
     assert avx512 == avx2
-    # Bochs 2.7 gets a rare float64 result wrong, also with the AVX2 code that real CPUs and qemu
-    # get right. For such a kernel, agreeing with that code has to do.
-    assert {name for name in scalar if avx512[name] != scalar[name]} <= MISCOMPUTED_BY_BOCHS
+    # Where Bochs errs, agreeing with the AVX2 code has to do. Real CPUs and qemu get that right.
+    differing = [name for name in scalar if avx512[name] != scalar[name]]
+    assert [name for name in differing if not MISCOMPUTED_BY_BOCHS.fullmatch(name)] == []
 
 
 @pytest.mark.parametrize("target", ["avx2", "avx512"])

@@ -106,8 +106,8 @@ def _without_ccache(compiler: Sequence[str]) -> list[str]:
 
 def with_ccache(compiler: Sequence[str]) -> list[str]:
     """Put ccache, if it is installed, before a compiler that runs in the checkout's top folder."""
-    # Relative paths let one checkout use what another compiled.
-    os.environ.setdefault("CCACHE_BASEDIR", str(CSRC.parents[1]))
+    # Relative paths let one checkout use what another compiled, so this must name our own.
+    os.environ["CCACHE_BASEDIR"] = str(CSRC.parents[1])
     os.environ.setdefault("CCACHE_NOHASHDIR", "1")
     return ["ccache", *_without_ccache(compiler)] if shutil.which("ccache") else list(compiler)
 
