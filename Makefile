@@ -22,9 +22,9 @@ test: build $(VENV)/has-test
 test-slow: build $(VENV)/has-test
 	$(BIN)/python $(PYTEST) -m slow $(ARGS)
 
-# On the GPU if there is one, and else on an emulated driver.
+# On the GPU if there is one, and else on an emulated driver. One file has half of the work.
 test-gpu: build $(VENV)/has-test
-	$(BIN)/python -m tests.gpu.run $(PYTEST) -m "not slow" -k "gpu or cuda" $(ARGS)
+	$(BIN)/python -m tests.gpu.run $(PYTEST) --dist=worksteal -m "not slow" -k "gpu or cuda" $(ARGS)
 
 test-model: build $(VENV)/has-test $(VENV)/has-model
 	$(BIN)/python -m pytest tests/model $(ARGS)

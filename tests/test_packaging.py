@@ -54,8 +54,9 @@ def test_sdist_and_the_wheel_made_from_it(repository, tmp_path):
     run("git", "clone", repository.as_uri(), tmp_path / "clone")
     run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, tmp_path / "clone")
     (sdist,) = tmp_path.glob("*.tar.gz")
-    # This is the first half of `pip install SDIST`, with the wheel kept.
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, sdist)
+    # The first half of `pip install SDIST`, with the wheel kept. Plain drivers compile sooner.
+    pip_wheel = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path]
+    run(*pip_wheel, sdist, TRUENO_DEBUG="plain")
     (wheel,) = tmp_path.glob("*.whl")
     if sys.platform == "linux":
         tools = {"PATH": f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"}
