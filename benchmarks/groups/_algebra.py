@@ -73,7 +73,13 @@ def _contractions() -> Iterator[Case]:
 def _transforms() -> Iterator[Case]:
     for side in (384, 1024):
         z = Operand((side, 2 * side), "float64", layout=_as_complex)
-        yield Case(f"fft2 {side}x{side} complex128", {"z": z}, _everywhere("fft.fft2(z)"))
+        yield Case(
+            f"fft2 {side}x{side} complex128",
+            {"z": z},
+            _everywhere("fft.fft2(z)"),
+            tolerance=8,
+            magnitude="np.abs(np.fft.fft2(z)).max()",  # a transform's error is spread over all its outputs
+        )
 
 
 CASES = (*_solves(), *_contractions(), *_transforms())
