@@ -61,6 +61,8 @@ CASES = {
         "w = a - b\nt = -abs(2 - w * 3) / (b * b + 1) - a * b + np.sqrt(w**2)"
         " - 0.5 * a + 3 / (w - 9) * w"
     ),
+    "Horner's rule": "w = a * 3\nt = ((w + 2) * a + b) * 0.5 + 1\nt = b + (4 + t * b) * 7 + w",
+    "a product that is added to itself": "t = (a - 1) * b\nt = t + t",
     "chains of two dtypes": "t = (c * 2 - c / 3) * a + (c * c - 1) + c[::-1] * c",
 }
 

@@ -8,7 +8,8 @@ from trueno_cy._runtime.kernels cimport TC_float32, TC_float64
 cdef extern from "chain/chain.h":
     enum:
         TC_LOAD, TC_ADD, TC_SUBTRACT, TC_MULTIPLY, TC_DIVIDE_BY, TC_SUBTRACT_FROM, TC_DIVIDE_INTO, TC_ADD_PRODUCT
-        TC_SUBTRACT_PRODUCT, TC_UNIFORM, TC_STORE, TC_NEGATE, TC_ABSOLUTE, TC_SQUARE, TC_ROOT, TC_END
+        TC_SUBTRACT_PRODUCT, TC_MULTIPLY_ADD, TC_MULTIPLY_ADD_NUMBER, TC_UNIFORM, TC_STORE
+        TC_NEGATE, TC_ABSOLUTE, TC_SQUARE, TC_ROOT, TC_END
     const tc_chain* tc_chain_for(int target, int dtype)
 
 cdef int CODES[256]  # by row of the operation table; TC_LOAD for one that no chain can do
@@ -70,6 +71,10 @@ cdef tc_link* link_chain(const Step* step, const Step* end, tc_link* link) noexc
                 code = TC_SUBTRACT_FROM if code == TC_SUBTRACT else TC_DIVIDE_INTO
             if code > TC_STORE:
                 link.code, link = code, link + 1
+            elif code == TC_ADD and link[-1].code in (TC_MULTIPLY, TC_MULTIPLY + TC_UNIFORM):
+                # A step of Horner's rule. As one link, it keeps the adders and the multipliers busy together.
+                link[-1].code += (TC_MULTIPLY_ADD_NUMBER if step.uniform >> 1 - place & 1 else TC_MULTIPLY_ADD) - TC_MULTIPLY
+                link[-1].y = step.call.sources[1 - place]
             else:
                 link = put(link, code, step, 1 - place)
         held, step = step, step + 1

@@ -13,12 +13,17 @@ enum { MOST_VECTORS = 2 };
 #define AT(place) v_load(place + offset + v * VECTOR_BYTES)
 #define NEXT link++; goto *labels[link->code];
 
+TC_INLINE vf number_at(const char *place) {
+    real number;
+    memcpy(&number, place, sizeof number);
+    return v_splat(number);
+}
+
 #define WITH_X(name, expression)                                                                            \
     on_##name: { const char *xs = slots[link->x], *ys = slots[link->y]; (void)ys;                           \
                  EACH(vf x = AT(xs); value[v] = (expression)) } NEXT                                        \
-    uniform_##name: { real number; memcpy(&number, slots[link->x], sizeof number);                          \
-                      const char *ys = slots[link->y]; (void)ys;                                            \
-                      vf x = v_splat(number); EACH(value[v] = (expression)) } NEXT
+    uniform_##name: { const char *ys = slots[link->y]; (void)ys;                                            \
+                      vf x = number_at(slots[link->x]); EACH(value[v] = (expression)) } NEXT
 #define ALONE(name, op) on_##name: EACH(value[v] = op(value[v])) NEXT
 #define LABEL(name) [TC_##name] = &&on_##name
 #define LABELS(name) LABEL(name), [TC_##name + TC_UNIFORM] = &&uniform_##name
@@ -30,6 +35,7 @@ enum { MOST_VECTORS = 2 };
         static const void *const labels[] = {                                                               \
             LABELS(LOAD), LABELS(ADD), LABELS(SUBTRACT), LABELS(MULTIPLY), LABELS(DIVIDE_BY),               \
             LABELS(SUBTRACT_FROM), LABELS(DIVIDE_INTO), LABELS(ADD_PRODUCT), LABELS(SUBTRACT_PRODUCT),      \
+            LABELS(MULTIPLY_ADD), LABELS(MULTIPLY_ADD_NUMBER),                                              \
             LABEL(STORE), LABEL(NEGATE), LABEL(ABSOLUTE), LABEL(SQUARE), LABEL(ROOT), LABEL(END)};          \
         vf value[4] = {K(0), K(0), K(0), K(0)};                                                             \
         const tc_link *link;                                                                                \
@@ -48,6 +54,8 @@ enum { MOST_VECTORS = 2 };
         WITH_X(DIVIDE_INTO, op_divide(x, value[v]))                                                         \
         WITH_X(ADD_PRODUCT, op_add(value[v], op_multiply(x, AT(ys))))                                       \
         WITH_X(SUBTRACT_PRODUCT, op_subtract(value[v], op_multiply(x, AT(ys))))                             \
+        WITH_X(MULTIPLY_ADD, op_add(op_multiply(value[v], x), AT(ys)))                                      \
+        WITH_X(MULTIPLY_ADD_NUMBER, op_add(op_multiply(value[v], x), number_at(ys)))                        \
         ALONE(NEGATE, op_negative)                                                                          \
         ALONE(ABSOLUTE, op_abs)                                                                             \
         ALONE(SQUARE, op_square)                                                                            \
