@@ -205,15 +205,22 @@ cdef bint take_item(Graph graph, Value* sequence, Py_ssize_t index, Value* resul
     return True
 
 
+cdef inline object next_part(Value** parts):
+    parts[0] += 1
+    return object_of(parts[0] - 1)
+
+
+cdef object next_entry(int bits, Value** parts):
+    if bits == ITEM:
+        return next_part(parts)
+    start = next_part(parts) if bits & 1 else None
+    stop = next_part(parts) if bits & 2 else None
+    return slice(start, stop, next_part(parts) if bits & 4 else None)
+
+
 cdef object key_of(const Instruction* instruction, Value* parts):
     """Return the index as Python passes it to `__getitem__`. Any node must be stored."""
-    cdef int bits, i
-    cdef list items = []
-    for bits in <bytes>instruction.constant:
-        ends = [None, None, None]
-        for i in range(3):
-            if bits >> i & 1 or bits == ITEM and i == 0:
-                ends[i] = object_of(parts)
-                parts += 1
-        items.append(ends[0] if bits == ITEM else slice(ends[0], ends[1], ends[2]))
-    return tuple(items) if instruction.is_tuple else items[0]
+    cdef int bits
+    if not instruction.is_tuple:
+        return next_entry((<bytes>instruction.constant)[0], &parts)
+    return tuple([next_entry(bits, &parts) for bits in <bytes>instruction.constant])
