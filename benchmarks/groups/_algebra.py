@@ -78,7 +78,7 @@ def _transforms() -> Iterator[Case]:
             {"z": z},
             _everywhere("fft.fft2(z)"),
             tolerance=8,
-            magnitude="np.abs(np.fft.fft2(z)).max()",  # a transform's error is spread over all its outputs
+            magnitude="np.abs(np.fft.fft2(z)).max()",  # errors spread over all outputs
         )
 
 
