@@ -1,6 +1,7 @@
 """Every swapped function against NumPy, on special values: the same warnings, and no others."""
 
 import itertools
+import sys
 
 import numpy
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
+from tests.support.programs import run
 from trueno_cy._ops.reduce.table import Reducer
 from trueno_cy.numpy._wrappers import NumpyWrapper
 
@@ -83,6 +85,14 @@ def test_each_combination_of_special_values(name, cpu_backend):
                 if name == "power":
                     wrong += mismatch(name, arrays[0], values[1])
     assert wrong == []
+
+
+@pytest.mark.slow
+def test_special_values_where_numpy_calls_the_c_library():
+    """NumPy's loops for AVX-512 report fewer underflows than those of other CPUs."""
+    found = numpy.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+    test = f"{__file__}::test_each_combination_of_special_values"
+    run(sys.executable, "-m", "pytest", "-q", test, NPY_DISABLE_CPU_FEATURES=" ".join(found))
 
 
 def ordinary(rng, name, dtype, size):

@@ -17,9 +17,15 @@ TC_INLINE vf flag_logarithm(vf x) {
     return x;
 }
 
-TC_INLINE vf flagged_log1p(vf x) { return flag_logarithm(v_add(K(1), x)), op_log1p(x); }
+// For bodies that pass a subnormal argument through exactly. The C library calls that an underflow.
+TC_INLINE vf flag_subnormal(vf x) {
+    flag_where(i_lt_signed(i_add(v_bits(v_abs(x)), KI(SIGN_BIT - 1)), KI(SIGN_BIT + FRACTION_MASK)), TC_UNDERFLOW);
+    return x;
+}
+
+TC_INLINE vf flagged_log1p(vf x) { return flag_logarithm(v_add(K(1), x)), op_log1p(flag_subnormal(x)); }
 TC_INLINE vf flagged_arccosh(vf x) { return flag_where(v_lt(x, K(1)), TC_INVALID), op_arccosh(x); }
-TC_INLINE vf flagged_arctanh(vf x) { return flag_where(v_gt(v_abs(x), K(1)), TC_INVALID), op_arctanh(x); }
+TC_INLINE vf flagged_arctanh(vf x) { return flag_where(v_gt(v_abs(x), K(1)), TC_INVALID), op_arctanh(flag_subnormal(x)); }
 
 // NumPy calls a NaN argument invalid here.
 TC_INLINE vf flagged_logaddexp(vf a, vf b) {
@@ -51,6 +57,7 @@ TC_INLINE vf flagged_power_uniform(vf x, vf y) {
 #define op_log(...) op_log(flag_logarithm(__VA_ARGS__))
 #define op_log2(...) op_log2(flag_logarithm(__VA_ARGS__))
 #define op_log10(...) op_log10(flag_logarithm(__VA_ARGS__))
+#define op_sinh(...) op_sinh(flag_subnormal(__VA_ARGS__))
 #define op_log1p flagged_log1p
 #define op_arccosh flagged_arccosh
 #define op_arctanh flagged_arctanh
