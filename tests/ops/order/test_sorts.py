@@ -157,6 +157,7 @@ def test_unique(dtype, threads):
             narrow.T,
             ~narrow,
             np.tile(awkward(9000, dtype), 4),
+            np.tile(spread(3, dtype), 40_000),  # a run covers whole chunks
         ):
             for options in ((0, 0, 0), (0, 0, 1), (1, 0, 0), (1, 1, 1)):
                 check(tc, "unique", x, *map(bool, options))

@@ -39,6 +39,8 @@ cdef struct Runs:
     int64_t* runs_before  # each chunk; first, those that start in the one before it
     char* values  # NULL while the runs are counted
     int64_t* starts
+    int64_t* lengths  # within the chunk where each run starts
+    int64_t* carried  # into each chunk, by a run that starts before it
     const int64_t* order
     int64_t* inverse
 
@@ -52,6 +54,8 @@ cdef inline void scan(const Runs* job, const Element* x, Py_ssize_t chunk) noexc
     cdef Py_ssize_t i, first = chunk * CHUNK, end = min(first + CHUNK, job.count), run = 0
     cdef Element* values = <Element*>job.values
     cdef int64_t* starts = job.starts
+    cdef int64_t* lengths = job.lengths
+    cdef Py_ssize_t length = 0, is_first
     if values == NULL:
         for i in range(first, end):
             run += starts_run(x, i)
@@ -60,11 +64,15 @@ cdef inline void scan(const Runs* job, const Element* x, Py_ssize_t chunk) noexc
     # Going backwards, each element overwrites the entry of its run, with no branch. The first of the run has the last word.
     run, i = job.runs_before[chunk + 1] - 1, end
     while run >= job.runs_before[chunk]:
-        i -= 1
+        i, length = i - 1, length + 1
+        is_first = starts_run(x, i)
         values[run] = x[i]
         if starts:
             starts[run] = i
-        run -= starts_run(x, i)
+        if lengths:
+            lengths[run] = length
+        run, length = run - is_first, length & (is_first - 1)
+    job.carried[chunk] = i - first
     for i in range(first, end if job.inverse else first):
         run += starts_run(x, i)
         job.inverse[job.order[i]] = run
@@ -109,17 +117,17 @@ cdef list from_runs(cnp.ndarray a, bint with_index, inverse, bint with_counts, b
     cdef cnp.ndarray in_order = sort(a, -1, None, False, as_numpy) if order is None else a.take(order)
     if as_numpy and inverse is not None and not with_index and cnp.PyArray_ISFLOAT(a) and has_both_zeros(in_order):
         return None  # which of them NumPy's unstable argsort puts first depends on the CPU
-    before = new_vector(chunks + 1)
+    before = new_vector(2 * chunks + 1)
     job = Runs(in_order.data, cnp.PyArray_SIZE(a), cnp.PyArray_ITEMSIZE(a), cnp.PyArray_ISFLOAT(a), integers_of(before), NULL, NULL,
-               integers_of(order), integers_of(inverse))
+               NULL, integers_of(before) + chunks + 1, integers_of(order), integers_of(inverse))
     run_chunks(scan_chunk, &job, job.count, 0.4)
     job.runs_before[0] = 0
     for i in range(chunks):
         job.runs_before[i + 1] += job.runs_before[i]
     count = job.runs_before[chunks]
     cdef cnp.ndarray values = in_order if in_order.ndim == 1 and count == job.count else np.empty(count, a.descr)
-    starts = new_vector(count) if with_index or with_counts else None
-    job.values, job.starts = values.data, integers_of(starts)
+    starts, lengths = new_vector(count) if with_index else None, new_vector(count) if with_counts else None
+    job.values, job.starts, job.lengths = values.data, integers_of(starts), integers_of(lengths)
     run_chunks(scan_chunk, &job, job.count, 1)
 
     results = [values]
@@ -127,9 +135,9 @@ cdef list from_runs(cnp.ndarray a, bint with_index, inverse, bint with_counts, b
         results.append(order.take(starts))
     if inverse is not None:
         results.append(inverse)
-    for i in range(count if with_counts else 0):
-        job.starts[i] = (job.starts[i + 1] if i + 1 < count else job.count) - job.starts[i]
-    return results + [starts] if with_counts else results
+    for i in range(1, chunks if with_counts else 0):
+        job.lengths[job.runs_before[i] - 1] += job.carried[i]
+    return results + [lengths] if with_counts else results
 
 
 cpdef object unique(cnp.ndarray a, bint with_index, bint with_inverse, bint with_counts, bint numpy_compat):
