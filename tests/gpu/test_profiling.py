@@ -114,10 +114,16 @@ def test_the_report_has_transfers_and_the_gpus_own_limits(tmp_path):
     assert list(report["limits"]) == ["gpu"]
     assert min(limits["gflops"]["float32"], *limits["gb_per_s"].values()) > 0
     assert all(text in profiler.summary() for text in ("exp (GPU)", "to_host", "GPU limits"))
-    assert "exp (GPU)" in [text.get_text() for text in profiler.plot_roofline().axes[0].texts]
     profiler.write_chrome_trace(tmp_path / "timeline")
     (event,) = json.loads((tmp_path / "timeline").read_text())["traceEvents"]
     assert (event["args"]["device"], event["dur"]) == ("gpu", profiler.total_ns() / 1000)
+
+
+def test_the_roofline_names_the_gpus_kernels():
+    pytest.importorskip("matplotlib")  # too large for the wheels of a machine with no network
+    with tc.profile() as profiler:
+        tc.exp(tc.gpu.asarray(X))
+    assert "exp (GPU)" in [text.get_text() for text in profiler.plot_roofline().axes[0].texts]
 
 
 def traced(x):
