@@ -89,8 +89,10 @@ TC_INLINE factored factor_positive(vf x) {
     return parts;
 }
 
-// One comparison: the sum wraps every other bit pattern above the normal ones.
-TC_INLINE vm is_positive_normal(vf x) {
-    word smallest = FRACTION_MASK + 1;
-    return i_lt_signed(i_add(v_bits(x), KI(SIGN_BIT - smallest)), KI(SIGN_BIT + INFINITY_BITS - smallest));
+// One comparison: the sum wraps every other bit pattern above those from `first` to before `end`.
+TC_INLINE vm has_bits_in(vf x, word first, word end) {
+    return i_lt_signed(i_add(v_bits(x), KI(SIGN_BIT - first)), KI(SIGN_BIT + end - first));
 }
+
+TC_INLINE vm is_positive_normal(vf x) { return has_bits_in(x, FRACTION_MASK + 1, INFINITY_BITS); }
+TC_INLINE vm is_subnormal(vf x) { return has_bits_in(v_abs(x), 1, FRACTION_MASK + 1); }

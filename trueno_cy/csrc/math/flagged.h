@@ -18,10 +18,7 @@ TC_INLINE vf flag_logarithm(vf x) {
 }
 
 // For bodies that pass a subnormal argument through exactly. The C library calls that an underflow.
-TC_INLINE vf flag_subnormal(vf x) {
-    flag_where(i_lt_signed(i_add(v_bits(v_abs(x)), KI(SIGN_BIT - 1)), KI(SIGN_BIT + FRACTION_MASK)), TC_UNDERFLOW);
-    return x;
-}
+TC_INLINE vf flag_subnormal(vf x) { return flag_where(is_subnormal(x), TC_UNDERFLOW), x; }
 
 TC_INLINE vf flagged_log1p(vf x) { return flag_logarithm(v_add(K(1), x)), op_log1p(flag_subnormal(x)); }
 TC_INLINE vf flagged_arccosh(vf x) { return flag_where(v_lt(x, K(1)), TC_INVALID), op_arccosh(x); }
