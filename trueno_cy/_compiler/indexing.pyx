@@ -61,6 +61,14 @@ cdef bint read_index(const Value* value, Index* index) except -1:
     return held is None or held is Ellipsis
 
 
+cdef inline const Value* find_ends(int bits, const Value* parts, const Value** ends) noexcept:
+    """Point at a slice's start, stop and step, with NULL for one left out. Return the part after them."""
+    ends[0], parts = parts if bits & 1 else NULL, parts + (bits & 1)
+    ends[1], parts = parts if bits & 2 else NULL, parts + (bits >> 1 & 1)
+    ends[2], parts = parts if bits & 4 else NULL, parts + (bits >> 2)
+    return parts
+
+
 cdef int read_indices(const Instruction* instruction, const Value* parts, Index* indices) except -2:
     """Return their number, or -1 if they are not all basic."""
     cdef bytes pattern = <bytes>instruction.constant
@@ -86,9 +94,7 @@ cdef int read_indices(const Instruction* instruction, const Value* parts, Index*
     for i in range(count):
         bits = pattern[i]
         if bits != ITEM:
-            ends[0], parts = parts if bits & 1 else NULL, parts + (bits & 1)
-            ends[1], parts = parts if bits & 2 else NULL, parts + (bits >> 1 & 1)
-            ends[2], parts = parts if bits & 4 else NULL, parts + (bits >> 2)
+            parts = find_ends(bits, parts, ends)
             if not read_slice(ends[0], ends[1], ends[2], &indices[i]):
                 return -1
             continue
@@ -205,17 +211,17 @@ cdef bint take_item(Graph graph, Value* sequence, Py_ssize_t index, Value* resul
     return True
 
 
-cdef inline object next_part(Value** parts):
-    parts[0] += 1
-    return object_of(parts[0] - 1)
+cdef inline object end_of(const Value* end):
+    return None if end == NULL else object_of(<Value*>end)
 
 
 cdef object next_entry(int bits, Value** parts):
+    cdef const Value* ends[3]
     if bits == ITEM:
-        return next_part(parts)
-    start = next_part(parts) if bits & 1 else None
-    stop = next_part(parts) if bits & 2 else None
-    return slice(start, stop, next_part(parts) if bits & 4 else None)
+        parts[0] += 1
+        return object_of(parts[0] - 1)
+    parts[0] = <Value*>find_ends(bits, parts[0], ends)
+    return slice(end_of(ends[0]), end_of(ends[1]), end_of(ends[2]))
 
 
 cdef object key_of(const Instruction* instruction, Value* parts):
