@@ -3,12 +3,13 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 import trueno_cy as tc
-from tests.support.programs import python
+from tests.support.programs import missing, python
 from trueno_cy._cuda import compiler, driver, timing
 from trueno_cy._cuda import launch as _kernel
 from trueno_cy.profiling import (
@@ -120,7 +121,8 @@ def test_the_report_has_transfers_and_the_gpus_own_limits(tmp_path):
 
 
 def test_the_roofline_names_the_gpus_kernels():
-    pytest.importorskip("matplotlib")  # too large for the wheels of a machine with no network
+    if not find_spec("matplotlib"):  # too large for the wheels of a machine with no network
+        missing("matplotlib")
     with tc.profile() as profiler:
         tc.exp(tc.gpu.asarray(X))
     assert "exp (GPU)" in [text.get_text() for text in profiler.plot_roofline().axes[0].texts]
