@@ -8,7 +8,7 @@ from importlib.metadata import version
 PYTHON, FREE_THREADED = "python=3.14.*=*cp314", "python=3.14.*=*cp314t"
 FOR_QUICK_TESTS = ["pip", "numpy", "scipy", "pandas", "pytest", "hypothesis", "mpmath", "gguf"]
 FOR_QUICK_TESTS += ["threadpoolctl", "cloudpickle"]
-# The rest of the test extra, but for Numba and the packaging tools.
+# The rest of the test extra, but for the packaging tools, and Numba, which holds NumPy back.
 FOR_ALL_TESTS = ["scikit-learn", "xarray", "dask", "distributed", "joblib", "psutil", "matplotlib"]
 FOR_ALL_TESTS += ["ipython", "ipykernel", "coverage", "airportsdata", "pytest-xdist"]
 
@@ -67,7 +67,7 @@ class Linux:
 
     def prepare(self):
         """Set `builder`, the Python that builds, and `python`, the command that runs."""
-        self.builder = self.native()
+        self.builder = self.native(packages=[*FOR_QUICK_TESTS, *FOR_ALL_TESTS, "numba"])
         self.python = [self.builder]
 
     def build_variables(self):
