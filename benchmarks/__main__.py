@@ -99,9 +99,11 @@ def main() -> int:
             describe_machine(), variables, benchmark.avx2, benchmark.descriptions, benchmark.missing
         )
         report.print_setting(result)
-        result.groups = [run_group(benchmark, group, groups[group.name]) for group in chosen]
+        for group in chosen:
+            result.groups.append(run_group(benchmark, group, groups[group.name]))
+            path = result.save()  # a whole run is long, and may be interrupted
 
-    print(f"\nsaved {result.save()}")
+    print(f"\nsaved {path}")
     if options.chart:
         chart.draw(result, options.chart)
         print(f"drew {options.chart}")

@@ -79,10 +79,10 @@ class BenchmarkResult:
     libraries: dict[str, dict[str, str]]
     missing: dict[str, str]
     groups: list[GroupResult] = field(default_factory=list)
+    date: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def save(self) -> Path:
-        now = datetime.now(UTC)
-        record: dict[str, Any] = {"date": now.isoformat(timespec="seconds"), **asdict(self)}
+        record: dict[str, Any] = {**asdict(self), "date": self.date.isoformat(timespec="seconds")}
         for group, group_record in zip(self.groups, record["groups"], strict=True):
             group_record["mean"] = group.mean
             group_record["worst"] = min(group.ratios().values(), default=None)
@@ -91,6 +91,6 @@ class BenchmarkResult:
                 case_record["ratio"] = case.ratio
                 case_record["share_of_limit"] = case.ratio_to(LIMIT)
         RESULTS_FOLDER.mkdir(exist_ok=True)
-        path = RESULTS_FOLDER / f"{now:%Y%m%d-%H%M%S}{'-avx2' if self.avx2 else ''}.json"
+        path = RESULTS_FOLDER / f"{self.date:%Y%m%d-%H%M%S}{'-avx2' if self.avx2 else ''}.json"
         path.write_text(json.dumps(record, indent=1) + "\n")
         return path
