@@ -98,9 +98,7 @@ class UfuncCall:
             if not self.op.numpy_func:
                 raise
             loop = None  # NumPy words its own refusals
-        if self.op.name == "power" and promotion.needs_exponent_check(
-            self.op, self._result_dtype(loop)
-        ):
+        if self.op.has_exponent and self._result_dtype(loop).kind == "i":
             self._check_exponents()
         if loop is None:
             raise NoKernel("no kernel for " + ", ".join(np.dtype(kind).name for kind in kinds))

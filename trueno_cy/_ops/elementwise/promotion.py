@@ -128,7 +128,7 @@ def loop_of(op: Op, kernel: str, result: DType | None = None) -> Loop:
 
 
 def needs_exponent_check(op: Op, dtype: DType) -> bool:
-    return op.name == "power" and dtype.kind == "i"
+    return op.has_exponent and dtype.kind == "i"
 
 
 def _loop_for(op: Op, kinds: Kinds, choice: Choice | None) -> Loop | None:

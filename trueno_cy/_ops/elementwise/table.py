@@ -64,6 +64,7 @@ class Op(NamedTuple):
     exact_flags: bool = False  # it is one IEEE operation, so the hardware's flags are its errors
     on_complex: OnComplex | None = None  # if it has kernels for complex numbers
     chooses: bool = False  # it returns one of its two arguments
+    has_exponent: bool = False  # its last argument is one, and may not be a negative integer
     operator: Literal["arithmetic", "division", "comparison", "bitwise"] | None = None  # in pandas
 
     @property
@@ -141,7 +142,7 @@ SECTIONS: dict[str, tuple[Op, ...]] = {
         Op("sqrt", "x", "The square root.", cost=0.2, domain=_POSITIVE, exact_flags=True, on_complex=_selecting(0.4, ulp=3)),
         Op("cbrt", "x", "The cube root.", ulp=1, cost=0.6, errors=UNDER, flops=(36, 42)),
         Op("reciprocal", "x", "One divided by `x`.", cost=0.15, exact_flags=True, on_complex=_selecting(0.25)),
-        Op("power", "x1 x2", "Raise `x1` to the power `x2`.", NUMBER, ulp=2, cost=1.5, domain=(0.0, 12.0), uniform="power_uniform", flops=(103, 121), operator="arithmetic"),
+        Op("power", "x1 x2", "Raise `x1` to the power `x2`.", NUMBER, ulp=2, cost=1.5, domain=(0.0, 12.0), uniform="power_uniform", flops=(103, 121), has_exponent=True, operator="arithmetic"),
         Op("power_uniform", "x1 x2", "`power` with one exponent for all elements.", REAL, "real", ulp=2, cost=0.2, home="private", flops=(2, 2)),
         Op("minimum", "x1 x2", "The smaller argument; NaN if either is NaN.", NUMBER + BOOL, errors=0, chooses=True),
         Op("maximum", "x1 x2", "The larger argument; NaN if either is NaN.", NUMBER + BOOL, errors=0, chooses=True),
