@@ -1,6 +1,7 @@
 """Medians, quantiles and percentiles."""
 
 import functools
+import inspect
 import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -22,7 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_FOR_NANMEDIAN = 600  # from which NumPy's goes line by line, and gives C order
 _MOST_AXES = 64
-_NUMPY = tuple(map(int, np.__version__.split(".")[:2]))
+_NUMPY = np.lib.NumpyVersion(np.__version__)
 _ODD = "an infinity or an overflow, which NumPy warns about"
 
 _PARAMETERS = """Parameters
@@ -60,7 +61,8 @@ def _of_quantiles(top: int) -> str:
 
 def _documented(parameters: str) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        function.__doc__ = (function.__doc__ or "").replace("{parameters}", parameters)
+        text = inspect.cleandoc(function.__doc__ or "")
+        function.__doc__ = text.replace("{parameters}", inspect.cleandoc(parameters))
         return function
 
     return decorate
@@ -164,7 +166,7 @@ def _quantile(
         )
         return _of_visible(of_numbers, a, axis, keepdims, skips_nan)
     array, numpy_compat = numbers(a), in_drop_in.get()
-    if numpy_compat and _NUMPY < (2, 4) and type(q) in (int, float) and array.dtype.kind == "f":
+    if numpy_compat and _NUMPY < "2.4.0" and type(q) in (int, float) and array.dtype.kind == "f":
         q = array.dtype.type(q)  # as those versions round it
     shares, is_weak = _shares_of(name, q, top), type(q) in (int, float)
     axes = _axes_of(name, axis, array.ndim)
@@ -202,7 +204,7 @@ def _quantile(
         raise Unsupported(_ODD)
     if skips_nan:
         # NumPy goes line by line, so a line's quantiles lie together.
-        if first_is_empty and _NUMPY < (2, 6):
+        if first_is_empty and _NUMPY < "2.5.5":
             dtype = np.dtype(array.dtype.type)  # those versions take the first line's
         by_line = np.asarray(result.transpose((*range(1, result.ndim), 0)), dtype, order="C")
         result = by_line.transpose((-1, *range(result.ndim - 1)))

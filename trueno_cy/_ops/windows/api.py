@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -56,10 +57,9 @@ class Moving(moving.MovingOperation, PythonOperation):
 
 def _public(function: F) -> F:
     """Put the sections that all share between the summary and the example of the docstring."""
-    summary, _, example = (function.__doc__ or "").partition("\n\n")
+    summary, _, example = inspect.cleandoc(function.__doc__ or "").partition("\n\n")
     sections = _SECTIONS.format(more=_DDOF * ("ddof" in function.__code__.co_varnames))
-    indent = example[: example.find(">")]  # none from Python 3.13 on
-    function.__doc__ = summary + sections.replace("\n", "\n" + indent) + example.lstrip()
+    function.__doc__ = summary + sections + example
     return operation(None, Moving, flops=(3, 3), dask="moving.move")(function)
 
 
