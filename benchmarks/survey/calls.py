@@ -66,6 +66,7 @@ _CALLS = {
     "x, 0.3, method='nearest'",
     "sort argsort": f"{_AXES} | x, kind='stable'",
     "partition argpartition": "x, middle; square, 2 | x, 5; x, [2, 9]",
+    "top_k": "x, 5; square, 2 | square, 2, axis=0; x, 5, mode='smallest'",
     "unique": "x | x, return_counts=True; x, return_inverse=True; points, axis=0",
     "fft ifft rfft irfft hfft ihfft": "x; square | square, axis=0; x, 64; x, norm='ortho'",
     "fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn": "square",

@@ -15,6 +15,7 @@ from trueno_cy._array.dtypes import dtype_macros
 from trueno_cy._cuda import cache
 from trueno_cy._cuda import driver as _driver
 from trueno_cy._cuda.nvcc import find_nvcc, harmless_environment, run_nvcc
+from trueno_cy._runtime.kernels import RECIPROCAL_IS_INFINITE
 from trueno_cy.errors import GpuError, InvalidInputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -36,6 +37,7 @@ def source_of(
 
     With `dtype`, the macros include those that `one_dtype.cuh` needs.
     """
+    macros["tc_reciprocal_is_infinite"] = int(RECIPROCAL_IS_INFINITE)
     defined = macros if dtype is None else dtype_macros(dtype.name) | macros
     definitions = (f"#define {name} {value}" for name, value in defined.items())
     return "\n".join([*definitions, f'#include "{file}"', *lines, ""])

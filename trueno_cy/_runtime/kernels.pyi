@@ -7,6 +7,7 @@ class Target:
     @property
     def is_gpu(self) -> bool: ...
 
+RECIPROCAL_IS_INFINITE: bool
 TARGETS: dict[str, Target]
 chosen: ContextVar[Target]
 

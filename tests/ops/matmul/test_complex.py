@@ -57,6 +57,7 @@ def test_each_order_of_the_factors(shapes, dtype, cpu_backend):
 
 
 @EACH_SHAPE
+@pytest.mark.filterwarnings("ignore:numpy.dot received")  # NumPy 2.6 deprecates some ranks
 def test_each_layout_dtype_and_out(shapes):
     a, b = factors(shapes, "complex128")
     assert_like_numpy(a, b, "dot")

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import trueno_cy as tc
+import trueno_cy.numpy as drop_in
+from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
 from tests.ops.matmul.oracles import PLANS, assert_product, random, small_integers
 from tests.support.bits import assert_same_bits
@@ -37,6 +39,11 @@ def test_dot_of_any_ranks(layout):
         out = np.empty_like(got)
         assert tc.dot(a, b, out) is out
         assert_same_bits(out, got)
+
+
+def test_the_drop_in_deprecates_the_ranks_that_numpy_does():
+    a, b = np.ones((3, 4)), np.ones((2, 4, 5))
+    assert outcome_of(drop_in.dot, a, b)[1] == outcome_of(np.dot, a, b)[1]
 
 
 def test_dot_with_a_scalar_multiplies():

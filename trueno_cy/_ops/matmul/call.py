@@ -10,12 +10,15 @@ from trueno_cy._array import array_types, devices
 from trueno_cy._dispatch import fallback, registry, validation
 from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.fork import fork
+from trueno_cy._dispatch.interop import in_drop_in
 from trueno_cy._dispatch.operands import empty_beside, write_out
 from trueno_cy._dispatch.operation import F, PythonOperation
 from trueno_cy._dispatch.validation import Shape, is_numeric_or_complex
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.matmul import cpu
 from trueno_cy.errors import InvalidInputError, ShapeError
+
+_DEPRECATES_STACKS = np.lib.NumpyVersion(np.__version__) >= "2.6.0"
 
 
 class Matmul(cpu.MatmulOperation, PythonOperation):
@@ -97,6 +100,8 @@ def matmul_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
 
 def dot_of_arrays(a: NDArray[Any], b: NDArray[Any], out: Any) -> Any:
     """`dot` of aligned arrays that are not both vectors."""
+    if a.ndim > 1 and b.ndim > 2 and _DEPRECATES_STACKS and in_drop_in.get():
+        raise Unsupported("ranks that NumPy deprecates, with a warning")
     dtype, scales = _result_dtype(a, b), a.ndim == 0 or b.ndim == 0
     of_b = b.shape[:-2] + (b.shape[-1:] if b.ndim > 1 else ())
     shape = (a.shape or b.shape) if scales else a.shape[:-1] + of_b

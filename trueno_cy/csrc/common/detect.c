@@ -6,6 +6,8 @@
 extern const tc_kernels tc_kernels_scalar, tc_kernels_sse2, tc_kernels_avx2, tc_kernels_avx512,
     tc_kernels_neon;
 
+int tc_reciprocal_is_infinite;
+
 #ifdef __x86_64__
 #include <cpuid.h>
 

@@ -45,6 +45,9 @@ typedef struct {
 // Whether the CPU and the system support the target, and if so its kernels; else NULL.
 const tc_kernels *tc_kernels_for(const char *target);
 
+// At a complex zero, as from NumPy 2.6. It is set on import, and is a macro in CUDA.
+extern int tc_reciprocal_is_infinite;
+
 // Each source is compiled once per target, and most once per dtype too; this names its export.
 #define TC_JOIN(a, b) a##_##b
 #define TC_NAME(a, b) TC_JOIN(a, b)

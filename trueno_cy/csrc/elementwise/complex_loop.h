@@ -2,6 +2,7 @@
 #pragma once
 #define TC_HALF_UNROLL  // two parts take twice the registers
 #include "common/fp_flags.h"
+#include "common/kernels.h"
 #include "math/complex.h"
 #include "operands.h"
 #include "simd/pairs.h"

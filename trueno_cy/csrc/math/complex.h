@@ -76,9 +76,10 @@ TC_INLINE vc complex_divide(vc a, vc b) {
 TC_INLINE vc complex_reciprocal(vc z) {
     divisor d = divisor_of(z);
     vc inverse = {v_div(v_select(d.steep, d.ratio, K(1)), d.norm), v_div(v_neg(v_select(d.steep, K(1), d.ratio)), d.norm)};
-    vm overflowed = m_and(v_isinf(d.norm), complex_isfinite(z));
-    if (!RARELY(m_any(overflowed))) return inverse;
-    return complex_where(overflowed, mended_quotient(complex_of(K(1), K(0)), z, inverse, d.norm), inverse);
+    vm is_off = m_and(v_isinf(d.norm), complex_isfinite(z));
+    if (tc_reciprocal_is_infinite) is_off = m_or(is_off, complex_equal(z, complex_of(K(0), K(0))));
+    if (!RARELY(m_any(is_off))) return inverse;
+    return complex_where(is_off, mended_quotient(complex_of(K(1), K(0)), z, inverse, d.norm), inverse);
 }
 
 // The cosine and the sine of an angle within an eighth of a turn of zero.
