@@ -16,11 +16,12 @@ from libc.string cimport memcpy
 
 from trueno_cy._array cimport layout
 from trueno_cy._array.arrays cimport (
-    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, PyArray_Scalar, array_if_listed,
+    Array, PyArray_CheckAnyScalarExact, PyArray_FromScalar, array_if_listed,
     from_any_ndarray, new_array, part_dtype, scalar_if_0d, size_of,
 )
 from trueno_cy._array.fp_errors cimport OVERFLOW, possible_errors
 from trueno_cy._array.layout cimport Space
+from trueno_cy._array.scalars cimport new_scalar, tc_scalar_value
 from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport ErrorLog, current_log
 from trueno_cy._dispatch.fast_arguments cimport bind, from_exact_ndarray, is_absent, takes_result
@@ -37,15 +38,6 @@ from .selected cimport execute_selected
 
 cdef extern from "numpy/arrayobject.h":
     bint PyArray_CanCastTypeTo(cnp.dtype source, cnp.dtype to, cnp.NPY_CASTING casting)
-
-cdef extern from "numpy/arrayscalars.h":
-    """
-    // The value of each of our dtypes lies where a double's does.
-    #define tc_scalar_value(scalar) ((char *)&PyArrayScalar_VAL(scalar, Double))
-    #define tc_new_scalar(dtype) ((dtype)->typeobj->tp_alloc((dtype)->typeobj, 0))
-    """
-    char* tc_scalar_value(object scalar)
-    object tc_new_scalar(cnp.dtype dtype)
 
 cnp.import_array()
 
@@ -359,11 +351,7 @@ cdef object execute_on_scalars(Loop loop, const Array* arrays):
     cdef uint64_t mode = tc_enter_default_mode()
     log.errors |= call_kernel(target.kernels, loop.row, loop.kernel_dtype, inputs, (1u << loop.arity) - 1, <char*>result, 1, wanted)
     tc_restore_mode(mode)
-    if loop.produced == TC_bool:  # there are only two
-        return PyArray_Scalar(result, <cnp.dtype>DTYPES[loop.produced], NULL)
-    scalar = tc_new_scalar(<cnp.dtype>DTYPES[loop.produced])
-    memcpy(tc_scalar_value(scalar), result, size_of(loop.produced))
-    return scalar
+    return new_scalar(result, <cnp.dtype>DTYPES[loop.produced])
 
 
 cdef bint are_natural_numbers(const Array* exponents, int dtype) noexcept:

@@ -6,10 +6,11 @@ from libc.string cimport memcpy, strcmp
 
 from trueno_cy._array cimport blocks, layout
 from trueno_cy._array.arrays cimport (
-    NPY_MAXDIMS, Array, PyArray_Scalar, code_of_dtype, from_ndarray, new_array, scalar_if_0d, size_of, type_number_of,
+    NPY_MAXDIMS, Array, code_of_dtype, from_ndarray, new_array, scalar_if_0d, size_of, type_number_of,
 )
 from trueno_cy._array.blocks cimport PACKING_PS
 from trueno_cy._array.layout cimport Space
+from trueno_cy._array.scalars cimport new_scalar
 from trueno_cy._dispatch.error_log cimport note_flags
 from trueno_cy._runtime cimport tiles
 from trueno_cy._runtime.kernels cimport TC_bool, TC_int64, TC_uint32, Target, current_target, tc_convert, tc_copy_kernels, tc_patch
@@ -246,7 +247,7 @@ cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, obj
     if reduction_kernel.form == INDEX and from_ndarray(&array, x) and searches_rows(reduction_kernel, &array, length):
         arg_reduce.search_rows(target, &array, 1, length, reduction_kernel.seeks_greatest, &index)
         degenerate[0] = False
-        return PyArray_Scalar(&index, reduction_kernel.result, NULL)
+        return new_scalar(&index, reduction_kernel.result)
     cdef double cost_ns = reduction_kernel.cost_ns * length * target.slowness
     cdef one_row.Row row
     if cost_ns >= 2 * WORTH_THREADS:  # sharing a row also costs a plan, and a join for each stage
@@ -263,9 +264,9 @@ cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, obj
         return y
     if reduction_kernel.form == INDEX:
         memcpy(&index, &row.state[TC_STEP_BYTES], row.size)  # the low half, on every target
-        return PyArray_Scalar(&index, reduction_kernel.result, NULL)
-    value = PyArray_Scalar(row.state, reduction_kernel.result, NULL)
-    return (value, PyArray_Scalar(&row.state[TC_STEP_BYTES], reduction_kernel.result, NULL)) if reduction_kernel.form == PAIR else value
+        return new_scalar(&index, reduction_kernel.result)
+    value = new_scalar(row.state, reduction_kernel.result)
+    return (value, new_scalar(&row.state[TC_STEP_BYTES], reduction_kernel.result)) if reduction_kernel.form == PAIR else value
 
 
 cdef int reduce_at_once(Target target, ReductionKernel reduction_kernel, const char* elements, Py_ssize_t length, char* out) except -1:

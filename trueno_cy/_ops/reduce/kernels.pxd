@@ -33,7 +33,7 @@ cdef extern from "reduce/reduce.h" nogil:
         bint degenerate
 
     ctypedef enum tc_stage_name:
-        pass
+        TC_STAGE_sum, TC_STAGE_stored_exponentials
     ctypedef tc_stage_name (*tc_reduction_kernel)(tc_strip* strip) noexcept nogil
 
     ctypedef struct tc_named_kernel:

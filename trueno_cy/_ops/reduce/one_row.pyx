@@ -4,12 +4,21 @@ from libc.string cimport memcpy, memset
 
 from trueno_cy._runtime.threads cimport run_tasks
 
-from .kernels cimport TC_DONE, TC_RUN, TC_STEP_BYTES, tc_stage_operands, tc_strip
+from .kernels cimport (
+    TC_DONE, TC_RUN, TC_STEP_BYTES, TC_WRITES_SECOND, TC_STAGE_stored_exponentials, TC_STAGE_sum, tc_stage_operands, tc_strip,
+)
 
 
 cdef inline void copy_in(char* to, const char* source, Py_ssize_t count) noexcept nogil:
     memset(to + count, 0, TC_STEP_BYTES)
     memcpy(to, source, count)
+
+
+cdef inline void fold_in_order(const Row* row, int name, tc_stage_operands operands) noexcept nogil:
+    """A single run takes a step for each element, so exponentials are first stored side by side."""
+    if name == TC_STAGE_stored_exponentials:
+        name, operands.x = TC_STAGE_sum, operands.second
+    row.reducers.stages[name].down(&operands)
 
 
 cdef inline void run_stages(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -25,13 +34,13 @@ cdef inline void run_stages(void* context, Py_ssize_t task, int worker) noexcept
 
     cdef int name = row.reduction_kernel(strip)
     while name != TC_DONE:
-        if strip.length > TC_RUN:
+        if strip.length > TC_RUN or row.reducers.stages[name].second & TC_WRITES_SECOND:
             operands.rows, operands.count = 1, strip.prefix
             operands.x_tail = &row.x_tail[0] if strip.prefix * row.size >= row.body else NULL
             row.reducers.stages[name].along(&operands)
-        else:
+        if strip.length <= TC_RUN and row.reducers.stages[name].fields:
             operands.rows, operands.count = strip.prefix, 1
-            row.reducers.stages[name].down(&operands)
+            fold_in_order(row, name, operands)
         strip.stage += 1
         name = row.reduction_kernel(strip)
 
