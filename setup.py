@@ -69,6 +69,7 @@ class BuildWithKernels(build_ext):  # type: ignore[misc]
             needed = KERNEL_BUILD["families_in"](Path(module.sources[0]))
             module.extra_objects = [str(path) for path, unit in built if unit.family in needed]
             module.depends = module.depends + module.extra_objects
+            module.extra_compile_args += toolchain.driver_flags
             if module.name == WITH_OPENMP and openmp:
                 module.extra_compile_args += openmp.compile_flags
                 module.extra_link_args += openmp.link_flags

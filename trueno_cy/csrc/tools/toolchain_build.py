@@ -36,6 +36,10 @@ class Toolchain:
         self._is_mac_clang = {"__APPLE__", "__clang__"} <= macros
         self.compile_flags: list[str] = []
         self.link_flags: list[str] = []
+        self.driver_flags = ["-fno-plt"] * ("__ELF__" in macros)
+        if self.machine == "x86_64" and "__clang__" not in macros:
+            # gcc clears and copies small structs with `rep`, which is slow to start on AMD's CPUs.
+            self.driver_flags.append("-mstringop-strategy=libcall")
         if self._is_windows:
             # gcc aligns the stack to only 16 bytes there, and yet spills wider vectors as aligned.
             self.compile_flags = ["-DMS_WIN64=", "-Wa,-muse-unaligned-vector-move"]
