@@ -6,10 +6,10 @@ from libc.string cimport memcmp, memset
 
 from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
-from trueno_cy._array.loop cimport EXACT, STAGED, WHOLE_VECTORS, Step
+from trueno_cy._array.loop cimport EXACT, STAGED, TC_MAX_VECTOR_BYTES, WHOLE_VECTORS, Step
 from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
 from trueno_cy._ops.indexing.rows cimport Rows
-from trueno_cy._runtime.kernels cimport TC_bool
+from trueno_cy._runtime.kernels cimport TC_bool, TC_float64
 from trueno_cy._runtime.sharing cimport increment
 
 cimport numpy as cnp
@@ -23,7 +23,7 @@ cnp.import_array()
 
 cdef enum:
     CAPACITY = 4500  # entries; more than four for each operation that may wait
-    WORTH_ALIGNING = 4  # reads of an input; a load across two cache lines takes twice as long
+    WORTH_ALIGNING = 4  # reads of an input, if each of its loads would cross two cache lines
     WORTH_SEARCHING = 8192  # elements, for a common subexpression
 
 cdef int64_t stamps = 0
@@ -45,6 +45,11 @@ cdef bint is_same_input(Node one, Node other) noexcept:
         return memcmp(one.inside, other.inside, size_of(one.dtype)) == 0
     return (one.data == other.data and one.kind != ROLL and has_shape(one, other.ndim, other.shape)
             and memcmp(one.strides, other.strides, one.ndim * sizeof(Py_ssize_t)) == 0)
+
+
+cdef inline bint loads_whole_lines(Target target) noexcept:
+    """Narrower loads lose less to misalignment than to a copy, which no arithmetic overlaps."""
+    return target.kernels.elementwise[<int>TC_float64][0].width * sizeof(double) == TC_MAX_VECTOR_BYTES
 
 
 cdef void gather(const void* node, char* out, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
@@ -169,7 +174,7 @@ cdef class Pass:
                 operand = &self.loop.operands[self.loop.input_count]
                 self.loop.input_count += 1
                 operand.slot = entry.slot = self.take_slot()
-                operand.writing = STAGED if entry.uses >= WORTH_ALIGNING else EXACT
+                operand.writing = STAGED if entry.uses >= WORTH_ALIGNING and loads_whole_lines(self.target) else EXACT
                 operand.array = describe_node(<Node>node.operands[0] if node.kind == ROLL else node)
                 operand.shifts = <Py_ssize_t*>node.inside if node.kind == ROLL else NULL
         for number in range(self.entry_count):

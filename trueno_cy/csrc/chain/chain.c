@@ -4,6 +4,8 @@
 
 #if defined(TC_TARGET_avx512) || defined(TC_TARGET_neon)
 enum { MOST_VECTORS = 4 };  // half of the 32 registers
+#elif defined(TC_TARGET_avx2)
+enum { MOST_VECTORS = 3 };  // 12 of the 16
 #else
 enum { MOST_VECTORS = 2 };
 #endif
@@ -65,11 +67,13 @@ TC_INLINE vf number_at(const char *place) {
     }
 DEFINE_RUN(1)
 DEFINE_RUN(2)
+DEFINE_RUN(3)
 DEFINE_RUN(4)
 
 static void run(const tc_link *links, char *const slots[], ptrdiff_t count) {
     ptrdiff_t offset = 0, end = count * (ptrdiff_t)sizeof(real);
     if (MOST_VECTORS == 4) offset = run_4(links, slots, offset, end);
+    if (MOST_VECTORS == 3) offset = run_3(links, slots, offset, end);
     if (offset < end) offset = run_2(links, slots, offset, end);
     if (offset < end) run_1(links, slots, offset, end);
 }
