@@ -2,7 +2,6 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.stdint cimport uint32_t, uint64_t
 
 from trueno_cy._array cimport fp_errors
 from trueno_cy._array.arrays cimport Array, index_of_axis, is_complex, size_of
@@ -19,6 +18,9 @@ from .values cimport (
     node_of, object_of, set_c_strides, set_node,
 )
 
+cdef extern from "common/non_finite.h":
+    bint tc_are_finite(const char* reals, Py_ssize_t bytes, int size)
+
 cnp.import_array()
 
 cdef enum:
@@ -29,16 +31,9 @@ cdef bint is_finite(Value* value) except -1:
     """`value` is a scalar or a contiguous array."""
     cdef Node node = node_of(value)
     cdef const char* data = &value.number.bytes[0] if node is None else node.data
-    cdef Py_ssize_t i, count = 1 if node is None else node.size
+    cdef Py_ssize_t count = 1 if node is None else node.size
     cdef int dtype = value.dtype if node is None else node.dtype
-    cdef uint64_t wide = 0
-    cdef uint32_t narrow = 0
-    # Adding to an exponent of all ones carries into the sign.
-    for i in range(count if dtype == TC_float64 else 0):
-        wide |= ((<uint64_t*>data)[i] & 0x7FF0000000000000ULL) + 0x0010000000000000ULL
-    for i in range(count if dtype == TC_float32 else 0):
-        narrow |= ((<uint32_t*>data)[i] & 0x7F800000U) + 0x00800000U
-    return not (wide >> 63 or narrow >> 31)
+    return dtype not in (TC_float32, TC_float64) or tc_are_finite(data, count * size_of(dtype), size_of(dtype))
 
 
 cdef bint is_beyond_suspicion(Graph graph, Value* result) except -1:

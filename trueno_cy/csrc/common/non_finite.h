@@ -1,11 +1,25 @@
-// Finds where an operation gave an infinity or a NaN, although none of its inputs was NaN.
+// Searches for infinities and NaN, on the baseline instruction set.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-// Returns the first such index from `i` on, or `count`. `a` and `b` may be the same array.
-// With a `mask`, only the elements that it selects count.
+// Of float32 or float64. Adding to an exponent of all ones carries into the sign, and sets no flag.
+static inline int tc_are_finite(const char *reals, ptrdiff_t bytes, int size) {
+    typedef uint64_t words __attribute__((vector_size(16)));
+    const uint64_t exponents = size == 8 ? 0x7FF0000000000000 : 0x7F8000007F800000, ones = exponents & ~(exponents << 1);
+    words x, signs = {0};
+    ptrdiff_t at = 0;
+    _Pragma("GCC unroll 4") for (; at + 16 <= bytes; at += 16) memcpy(&x, reals + at, 16), signs |= (x & exponents) + ones;
+    for (uint64_t last = 0; at < bytes; at += size) {
+        size == 8 ? memcpy(&last, reals + at, 8) : memcpy(&last, reals + at, 4);
+        signs[0] |= (last & exponents) + ones;
+    }
+    return !((signs[0] | signs[1]) & (exponents + ones));
+}
+
+// Returns the first index from `i` on, or `count`, where an operation gave one although none of its inputs was NaN.
+// `a` and `b` may be the same array. With a `mask`, only the elements that it selects count.
 #define TC_FIND_NON_FINITE(real)                                                                             \
     static inline ptrdiff_t tc_find_non_finite_##real(const char *a, const char *b, const char *out,         \
                                                       const char *mask, ptrdiff_t i, ptrdiff_t count) {      \
