@@ -57,11 +57,14 @@ cdef struct Kernel:
     int grain, widest  # the most elements in a step's vector, and the most bytes in an element
     double element_ns
     bint is_single  # one call, between byte swaps and casts. Each value has a slot of its own.
+    # The last step runs apart, once the others' errors have been found from the inputs. Its own are just its flags.
+    bint ends_in_place
     int element_flops  # of a single operation, for the profiler
 
 
 cdef enum Writing:  # of an output. An input that is STAGED is copied to its slot unless it is aligned.
     STAGED  # it may overlap an input, so it is stored after all steps have run
+    IN_PLACE  # it is an input, element for element, and the last step writes it: see `Kernel.ends_in_place`
     WHOLE_VECTORS  # its step may write straight into it, if the block ends with a vector
     EXACT  # its step writes no element beyond the block
 

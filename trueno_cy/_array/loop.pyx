@@ -401,7 +401,7 @@ cdef inline void load(Worker* worker) noexcept nogil:
         operand = &loop.operands[i]
         if operand.writing != STAGED:
             place = NULL
-            if (loop.is_exact or operand.writing == EXACT
+            if (loop.is_exact or operand.writing in (EXACT, IN_PLACE)
                     or worker.padded == worker.count and not worker.count * operand.size % TC_MAX_VECTOR_BYTES):
                 place = place_of(worker, operand)
             worker.slots[operand.slot] = worker.registers[operand.slot] if place == NULL else place
@@ -424,17 +424,17 @@ cdef inline void store(Worker* worker) noexcept nogil:
             memcpy(place, worker.slots[output.slot], worker.count * output.size)
 
 
-cdef inline void run_call(const Call* call, const Worker* worker, char* out) noexcept nogil:
+cdef inline void run_call(const Call* call, const Worker* worker, char* out, Py_ssize_t count) noexcept nogil:
     cdef const char* inputs[TC_MAX_INPUTS]
     inputs[0], inputs[1], inputs[2] = worker.slots[call.sources[0]], worker.slots[call.sources[1]], worker.slots[call.sources[2]]
-    tc_elementwise_whole(call.kernel, inputs, call.advances, out, worker.padded + call.kernel.width - 1)
+    tc_elementwise_whole(call.kernel, inputs, call.advances, out, count + call.kernel.width - 1)
 
 
 cdef inline void run_step(const Step* step, const Worker* worker, char* out) noexcept nogil:
     cdef const char* source = worker.slots[step.call.sources[0]]
     cdef Py_ssize_t count = worker.count if step.is_final else worker.padded
     if step.call.kernel != NULL:
-        run_call(&step.call, worker, out)
+        run_call(&step.call, worker, out, worker.padded)
     elif step.gather != NULL:
         step.gather(step.context, out, worker.first, worker.count)
         pad(out, worker.count, count, step.size)
@@ -464,10 +464,10 @@ cdef inline void fetch_ahead(const Worker* worker, Py_ssize_t begin, Py_ssize_t 
 
 cdef inline void run_steps(const Worker* worker) noexcept nogil:
     cdef const Step* step = worker.loop.kernel.steps
-    cdef const Step* end = step + worker.loop.kernel.step_count
+    cdef const Step* end = step + worker.loop.kernel.step_count - worker.loop.kernel.ends_in_place
     # Each step asks for its share of the next block, so that memory works while the steps do.
     cdef Py_ssize_t ahead = worker.first + worker.count, horizon = ahead, share = 0
-    if worker.loop.prefetches:
+    if worker.loop.prefetches and step < end:
         horizon, share = ahead + worker.count, aligned(worker.count // (end - step) + 1, 16)
     while step < end:
         if ahead < horizon:
@@ -478,6 +478,23 @@ cdef inline void run_steps(const Worker* worker) noexcept nogil:
         else:
             run_step(step, worker, worker.slots[step.target])
         step += step.span
+
+
+cdef inline void run_last_step(const Worker* worker) noexcept nogil:
+    """It writes no element beyond the block."""
+    cdef const Loop* loop = worker.loop
+    cdef int source, errors, last = loop.kernel.step_count - 1
+    cdef const Step* step = &loop.kernel.steps[last]
+    cdef const char* inputs[TC_MAX_INPUTS]
+    if worker.count & step.call.kernel.width - 1:
+        for source in range(TC_MAX_INPUTS):
+            inputs[source] = worker.slots[step.call.sources[source]]
+        tc_elementwise(step.call.kernel, inputs, step.uniform, worker.slots[step.target], worker.count)
+    else:
+        run_call(&step.call, worker, worker.slots[step.target], worker.count)
+    errors = fp_errors.take_flags() & loop.wanted_errors if loop.wanted_errors else 0
+    if errors:
+        fp_errors.atomic_or(&loop.errors[last], errors & fp_errors.possible_errors(step.row, step.dtype))
 
 
 cdef inline void run_exact_steps(Worker* worker) noexcept nogil:
@@ -541,7 +558,7 @@ cdef void find_errors(Worker* worker) noexcept nogil:
     cdef const Step* step
     cdef const char* inputs[TC_MAX_INPUTS]
     cdef int i, source, suspected, found
-    for i in range(loop.kernel.step_count):
+    for i in range(loop.kernel.step_count - loop.kernel.ends_in_place):
         step = &loop.kernel.steps[i]
         run_step(step, worker, worker.spare)
         suspected = fp_errors.take_flags() & loop.wanted_errors & ~fp_errors.atomic_read(&loop.errors[i])
@@ -572,6 +589,8 @@ cdef void compute(const Loop* loop, char* scratch, Py_ssize_t first, Py_ssize_t 
             run_steps(&worker)
             if loop.wanted_errors and fp_errors.take_flags() & loop.wanted_errors:
                 find_errors(&worker)
+            if loop.kernel.ends_in_place:
+                run_last_step(&worker)
         if not loop.is_zero_copy:
             store(&worker)
         worker.first += worker.count

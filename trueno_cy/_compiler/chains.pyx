@@ -83,7 +83,7 @@ cdef tc_link* link_chain(const Step* step, const Step* end, tc_link* link) noexc
 cdef void link_chains(Kernel* kernel, tc_link* links, Target target) noexcept:
     """`links` has room for four for each step."""
     cdef Step* first = kernel.steps
-    cdef Step* last = first + kernel.step_count
+    cdef Step* last = first + kernel.step_count - kernel.ends_in_place
     cdef Step* end
     while first < last:
         end = first + 1

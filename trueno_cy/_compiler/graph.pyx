@@ -13,7 +13,7 @@ from libc.stdlib cimport llabs
 from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, size_of, type_number_of
 from trueno_cy._array.layout cimport Space
-from trueno_cy._array.loop cimport ONE_BLOCK, STAGED, produce
+from trueno_cy._array.loop cimport IN_PLACE, ONE_BLOCK, STAGED, Operand, produce
 from trueno_cy._ops.reduce.driver cimport execute as execute_reduction
 from trueno_cy._ops.reduce.iterator cimport Producer
 from trueno_cy._runtime.sharing cimport references
@@ -82,6 +82,12 @@ cdef inline Py_ssize_t bytes_pinned_by(Node operand) noexcept:
     if operand.owner is None or operand.users > 1 or operand.handles > 1 or references(<PyObject*>operand.owner) > 3:
         return 0
     return operand.size * size_of(operand.dtype) if operand.size >= LARGE_BYTES // 8 else 0
+
+
+cdef inline void mark_as_updated(Pass current, int output, bint is_shifted) noexcept:
+    """An output of the compiled pass overlaps an input."""
+    cdef Operand* operand = &current.loop.operands[current.loop.input_count + output]
+    operand.writing, current.loop.updates = STAGED if is_shifted or operand.writing == STAGED else IN_PLACE, True
 
 
 @cython.final
@@ -246,7 +252,7 @@ cdef class Graph:
         if clobbers and (target.size > ONE_BLOCK or source.kind == ROLL):
             return self.write_a_copy(target, source)
         if overlaps:
-            current.loop.operands[current.loop.input_count].writing, current.loop.updates = STAGED, True
+            mark_as_updated(current, 0, clobbers)
 
         if target.epoch != self.epoch and (self.flagged or current.may_fail) and fatal_errors():
             if current.may_fail:
@@ -309,8 +315,7 @@ cdef class Graph:
                 continue
             if spent.is_c_ordered and is_alike(spent, node):
                 node.owner, node.array, node.data = spent.owner, spent.owner, spent.data
-                self.current.loop.operands[self.current.loop.input_count + output].writing = STAGED
-                self.current.loop.updates = True
+                mark_as_updated(self.current, output, False)
                 return True
         return False
 

@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memset
 
 from trueno_cy._array cimport fp_errors, layout
 from trueno_cy._array.arrays cimport Array, PyArray_Scalar, size_of, type_number_of
-from trueno_cy._array.loop cimport EXACT, STAGED, TC_MAX_VECTOR_BYTES, WHOLE_VECTORS, Step
+from trueno_cy._array.loop cimport EXACT, IN_PLACE, STAGED, TC_MAX_VECTOR_BYTES, WHOLE_VECTORS, Step
 from trueno_cy._ops.elementwise.executor cimport Loop as MapLoop
 from trueno_cy._ops.indexing.rows cimport Rows
 from trueno_cy._runtime.kernels cimport TC_bool, TC_float64
@@ -50,6 +50,23 @@ cdef bint is_same_input(Node one, Node other) noexcept:
 cdef inline bint loads_whole_lines(Target target) noexcept:
     """Narrower loads lose less to misalignment than to a copy, which no arithmetic overlaps."""
     return target.kernels.elementwise[<int>TC_float64][0].width * sizeof(double) == TC_MAX_VECTOR_BYTES
+
+
+cdef bint can_end_in_place(Loop* loop) noexcept:
+    """Make STAGED each output that is marked IN_PLACE, unless the last step can write it."""
+    cdef const Step* last = &loop.kernel.steps[max(loop.kernel.step_count - 1, 0)]
+    cdef Operand* output
+    cdef int overlapping = 0
+    for output in loop.operands[loop.input_count:loop.input_count + loop.output_count]:
+        overlapping += output.writing in (STAGED, IN_PLACE)
+    cdef bint can = overlapping == 1 and loop.kernel.step_count and last.call.kernel != NULL and (
+        fp_errors.has_exact_flags(last.row, last.dtype) or not fp_errors.possible_errors(last.row, last.dtype))
+    for output in loop.operands[loop.input_count:loop.input_count + loop.output_count]:
+        if output.writing == IN_PLACE:
+            if can and output.slot == last.target:
+                return True
+            output.writing = STAGED
+    return False
 
 
 cdef void gather(const void* node, char* out, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
@@ -180,7 +197,6 @@ cdef class Pass:
         for number in range(self.entry_count):
             if self.entries[number].arity or (<Node>self.entries[number].node).kind == GATHER:
                 self.emit(number)
-        link_chains(&self.kernel, self.links, self.target)
         for number in range(self.loop.output_count):
             operand = &self.loop.operands[self.loop.input_count + number]
             operand.slot, operand.writing = self.entries[self.outputs[number].number].slot, self.outputs[number].writing
@@ -204,7 +220,7 @@ cdef class Pass:
         cdef bint keeps_size = node.kind == MAP
         entry.step = self.kernel.step_count
         self.kernel.step_count += 1
-        step.call.kernel, step.gather, step.readers = NULL, NULL, entry.uses + entry.is_kept
+        step.call.kernel, step.gather, step.span, step.readers = NULL, NULL, 1, entry.uses + entry.is_kept
         step.uniform, step.size, step.result_dtype, step.is_final = 0, size_of(node.dtype), node.dtype, entry.uses == 0
         if node.kind == MAP:
             step.row, step.dtype = (<MapLoop>node.loop).row, (<MapLoop>node.loop).kernel_dtype
@@ -256,6 +272,8 @@ cdef class Pass:
             else:
                 array[0] = describe_node(<Node>self.visited[self.visited_count - 1])
                 array.data = NULL
+        self.kernel.ends_in_place = can_end_in_place(&self.loop)
+        link_chains(&self.kernel, self.links, self.target)
         memset(self.loop.errors, 0, self.kernel.step_count * sizeof(int))
         self.loop.wanted_errors = fp_errors.errors_not_ignored() if self.may_fail else 0
         return self.workspace.bind(&self.loop, self.target.kernels.copiers)

@@ -193,7 +193,7 @@ cdef int compile_kernel(Kernel* kernel, Loop loop, const Array* arrays, Target t
     cdef int[TC_MAX_INPUTS] sources = [0, 0, 0]
     cdef int i
     kernel.step_count, kernel.slots, kernel.grain, kernel.is_single = 0, loop.arity + 1, 1, True
-    kernel.widest = size_of(loop.kernel_dtype)
+    kernel.widest, kernel.ends_in_place = size_of(loop.kernel_dtype), False
     kernel.element_ns, kernel.element_flops = loop.cost_ns * target.slowness, 0
     if tiles.wanted and loop.row < len(flops_of_rows):
         kernel.element_flops = flops_of_rows[loop.row][size_of(part_dtype(loop.kernel_dtype)) // 8]
