@@ -64,3 +64,12 @@ def test_one_entry_far_below_the_other(f, dtype):
     low, high = np.stack([exact.limits(f, row) for row in x], axis=1)
     wrong = exact.outside(f(x, 1).reshape(low.shape), low, high).any(axis=1)
     assert not x[wrong].tolist()
+
+
+@pytest.mark.parametrize("size", [1, 70, 300_001])
+def test_a_sum_of_bools_counts_each_true_byte_once(size):
+    data = np.random.default_rng(size).integers(0, 3, (2, size), np.uint8)
+    for index in (np.s_[:], np.s_[0], np.s_[::-1, ::3]):
+        total = tc.sum(data.view(bool)[index])
+        assert type(total) is np.int64
+        assert total == sum(x != 0 for x in data[index].ravel().tolist())

@@ -7,13 +7,16 @@ from .selection import any_pair
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyObject
+from libc.stdint cimport int64_t
 
 from trueno_cy._array.arrays cimport (
-    PyArray_PromoteTypes, array_if_listed, code_of, code_of_dtype, code_of_real_type, index_of_axis, scalar_if_0d,
+    Array, PyArray_PromoteTypes, array_if_listed, code_of, code_of_dtype, code_of_real_type, index_of_axis, scalar_if_0d,
     type_number_of,
 )
+from trueno_cy._array.scalars cimport new_scalar
 from trueno_cy._dispatch.dispatcher cimport Operation, run_numpy_func
 from trueno_cy._dispatch.error_log cimport current_log
+from trueno_cy._ops.indexing cimport masks
 from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_bool
 
 from .complex_numbers cimport has_complex_kernel, inner_product, reduce_parts
@@ -118,6 +121,8 @@ cdef class ReductionOperation(Operation):
         cdef Axes axes = axes_of(value_of(given[AXIS], self.default_axis), ndim, 0 if reduction_kernel.form == INDEX else self.most_axes)
         cdef long correction = PyLong_AsLongAndOverflow(ddof, &overflow)
         cdef bint degenerate = False
+        cdef Array mask
+        cdef int64_t count
         if axes == 0 or overflow or self.minds_degenerate and out is not None:
             return None
         if y is not None and code == TC_bool and out is None and cnp.PyArray_SAMESHAPE(array, y) and array.shape[0]:
@@ -130,6 +135,9 @@ cdef class ReductionOperation(Operation):
                 current_log().degenerate = True
             return None if ran is None else ran[0]
         if out is None and keepdims is False and (ndim == 1 or axes == ALL_AXES):
+            if code == TC_bool and self._reducer.name == "sum" and masks.describe_mask(&mask, array):
+                count = masks.count_true(&mask)
+                return new_scalar(&count, reduction_kernel.result)
             result = execute_one_row(reduction_kernel, array, y, correction, &degenerate)
             if result is not None:
                 return None if degenerate and self.declines_degenerate() else result
