@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
+from tests.compiler.fusing import peak_bytes
 from tests.compiler.test_real_source import sites_in
 from trueno_cy._compiler.bytecode import compile_with_sites
 
@@ -52,6 +53,30 @@ print(site.is_on)
 def test_work_on_arrays_brings_a_site_back():
     """When depends on all the work that the process has done, so this needs a new one."""
     assert subprocess.check_output([sys.executable, "-c", REVIVAL]).split() == [b"False", b"True"]
+
+
+def accelerated(source):
+    names = {"np": np, "ignore": [].count}
+    exec(compile_with_sites(source, "f"), names)
+    return names["f"]
+
+
+def test_a_resting_site_soon_notices_larger_arrays():
+    f = accelerated("def f(a):\n    return (a * 2 - a * 3, ignore(1), ignore(2), ignore(3))")
+    for _ in range(500):
+        f(np.ones(2100))
+    large = np.ones(1 << 16)
+    is_fused = [peak_bytes(f, large) < 1.5 * large.nbytes for _ in range(10)]
+    assert not all(is_fused)
+    assert is_fused[-2:] == [True, True]
+
+
+def test_a_site_with_bits_of_its_own_never_rests():
+    f = accelerated("def f(a):\n    return (ignore(1), ignore(2), ignore(3), np.sin(a))[3]")
+    a = np.random.default_rng(0).random(300, np.float32)
+    assert not np.array_equal(tc.sin(a), np.sin(a))
+    for _ in range(500):
+        np.testing.assert_array_equal(f(a), tc.sin(a))
 
 
 def damped(x, rate=0.5):

@@ -40,6 +40,7 @@ cdef enum:
     SHORT_GAIN_NS = 140
     INEXACT_GAIN_NS = 300  # keeps the site on, since NumPy's function has other last bits
 
+cdef double DEAR_NS = 0.5  # for an element
 cdef int64_t EXACT_IN_DOUBLE = 1LL << 53
 cdef tuple COMPLEX_SCALARS = (np.complex64, np.complex128)
 
@@ -205,7 +206,8 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
         return False
     if loop.uniform is not None and arguments[last].node == NULL:
         loop = loop.uniform
-    graph.gain_ns += 0 if operation.is_exact and not is_complex(loop.kernel_dtype) else INEXACT_GAIN_NS
+    if not operation.is_exact or is_complex(loop.kernel_dtype):
+        graph.gain_ns, graph.is_inexact = graph.gain_ns + INEXACT_GAIN_NS, True
     if not has_arrays:
         return operation.takes_scalars and apply_to_scalars(graph, operation, loop, arguments, result)
 
@@ -231,6 +233,8 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
         else:
             use(node, operand_for(graph, <Node>arguments[i].node, loop.wanted[i], node))
     graph.add(node, operation.name)
+    if operation.arity == 3 or loop.cost_ns > DEAR_NS:  # NumPy's selections and dear operations are several times slower
+        graph.gain_ns += node.size
     set_node(result, node)
     return True
 

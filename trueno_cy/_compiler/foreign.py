@@ -86,17 +86,11 @@ def _is_library_array(kind: type) -> bool:
     )
 
 
-def takes(kind: type, is_fused: bool) -> bool:
-    """Whether an operation with an operand of this type should be offered to `defer`."""
-    if kind is MethodType:  # it may be bound to such an array
-        return is_fused
-    return _is_foreign(kind, is_fused)
-
-
-def _is_foreign(kind: type, is_fused: bool = True) -> bool:
-    if type(kind) is type and issubclass(kind, DeviceArrayBase | Pending):
+def is_foreign(kind: type) -> bool:
+    """Whether a fused function offers an operation on this type to `defer`."""
+    if type(kind) is type and issubclass(kind, (DeviceArrayBase, Pending)):
         return True
-    return is_fused and _is_library_array(kind)
+    return _is_library_array(kind)
 
 
 def _is_handle(value: Any) -> bool:
@@ -126,7 +120,7 @@ def _is_operand(value: Any) -> bool:
     return (
         kind in (bool, int, float, complex, np.ndarray)
         or issubclass(kind, np.generic)
-        or _is_foreign(kind)
+        or is_foreign(kind)
     )
 
 
@@ -219,7 +213,7 @@ def _look(function: Any, array: Any, rest: tuple[Any, ...]) -> Any:
         return array.step.shape[0]
     if function is operator.getitem and _is_bare_and_lazy(array):  # Dask's slices are no views
         array = _computed(array)
-    if isinstance(array, Pending) or not _is_foreign(type(array)) or not _is_plain(rest):
+    if isinstance(array, Pending) or not is_foreign(type(array)) or not _is_plain(rest):
         return None
     if function is len or (function is getattr and rest[0] in ("shape", "ndim", "size")):
         return function(array, *rest)

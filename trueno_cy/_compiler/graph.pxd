@@ -30,6 +30,8 @@ cdef class Graph:
     cdef Py_ssize_t immediate_bytes  # up to here an operation does not wait, since a pass would not pay
     cdef double allowance  # the elements that may still be worked on, where the work may be in vain
     cdef double gain_ns
+    cdef double overhead_ns  # which only makes a site rest: see `site.settle`
+    cdef bint is_inexact  # NumPy would have given other last bits
     cdef bint was_wasted  # an operation was computed, and then declined
     cdef object observer  # hears of each pass, or is None
     cdef str name

@@ -31,6 +31,8 @@ cnp.import_array()
 
 cdef enum:
     PASS_NS = 400  # to compile and bind one
+    PASS_OVERHEAD_NS = 500
+    WORTH_A_PASS = 16384  # elements, from which threads make even one cheap operation gain
     MOST_WAITING_WRITES = 16
     KEPT_BELOW_BYTES = 8 << 20  # a larger array that is reduced and used again is computed again
 
@@ -352,6 +354,7 @@ cdef class Graph:
             (<Node>self.current.visited[i]).handles -= (<Node>self.current.visited[i]).destination != NULL
         note_work(self.current.loop.space.size)
         self.gain_ns -= PASS_NS
+        self.overhead_ns += PASS_OVERHEAD_NS + min(self.current.loop.space.size, <Py_ssize_t>WORTH_A_PASS) / 4.0
         self.allowance -= self.current.loop.space.size
         self.prune()
         return result

@@ -18,8 +18,10 @@ import numpy as np
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.function cimport PyFunction_GetCode
-from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
+from cpython.method cimport PyMethod_Check
+from cpython.object cimport Py_TPFLAGS_HEAPTYPE, PyObject, PyObject_TypeCheck, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.type cimport PyType_HasFeature
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
@@ -58,6 +60,7 @@ cdef enum:
     MOST_INLINED = 100_000  # instructions for one call
     INSTRUCTION_NS = 3  # more than Python takes
     COMMIT_NS = 30
+    BREAK_NS = 500  # more than Python takes for an instruction that only it can do
     MODEL_GAIN_NS = 1000  # NumPy's function is written in Python
     MOST_IN_VAIN = 1 << 23  # elements, in a helper or a nest of loops that may yet have to be left to Python
     IMMEDIATE_BYTES = 128 << 10  # for one or two operations
@@ -111,7 +114,8 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     make_room(machine, site.body)
     scope.variables, machine.names.frame, machine.site, machine.regions = machine.values, frame, site, 0
     machine.is_fused, machine.is_eager = site.body.follow is not None, False
-    machine.graph.gain_ns, machine.graph.name = 0, site.body.name
+    machine.graph.gain_ns = machine.graph.overhead_ns = 0
+    machine.graph.is_inexact, machine.graph.name = False, site.body.name
     machine.graph.observer = observer if is_listening or is_watched() else None
     machine.graph.origin = Origin(scope.body, scope.globals, site.start, False)
     if not site.immediate_bytes:
@@ -123,6 +127,8 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
         run_regions(machine, &scope, outcome, &promised)
         tc_set_position(frame, position)
         outcome.regions, outcome.gain_ns = machine.regions, machine.graph.gain_ns
+        outcome.overhead_ns = machine.graph.overhead_ns
+        outcome.must_run = machine.graph.is_inexact or machine.is_fused or machine.graph.observer is not None
     finally:
         for region in range(1, promised + 1):
             site = site.next
@@ -349,6 +355,7 @@ cdef Status interpret(Machine machine, Scope* scope, int pc, int end) except? FA
             return FATAL
         graph.gain_ns -= COMMIT_NS
         if status == DECLINED:
+            graph.overhead_ns += BREAK_NS
             perform(machine, scope, instruction, pc - 1)
             pc -= instruction.op == NOT or instruction.op == JUMP_IF_FALSE or instruction.op == JUMP_IF_TRUE
         set_checkpoint(machine, pc)
@@ -539,7 +546,7 @@ cdef Status defer_on_device(Machine machine, const Scope* scope, const Instructi
         function, arguments, keywords = eager.as_call(machine, instruction)
     origin = <object>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name
     found = machine.device_work.defer(function, arguments, keywords, origin, may_commit(machine, scope))
-    machine.graph.gain_ns += 1000
+    machine.graph.gain_ns, machine.graph.is_inexact = machine.graph.gain_ns + 1000, True
     if found is NotImplemented:
         return DECLINED
     if instruction.op == STORE_INDEX:
@@ -548,6 +555,13 @@ cdef Status defer_on_device(Machine machine, const Scope* scope, const Instructi
         set_object(blank(&result), <PyObject*>found)
         replace(machine, machine.top - first, &result)
     return DONE
+
+
+cdef inline bint may_be_foreign(held, bint is_fused) except -1:
+    """This is asked at every break, so Python is spared the types that are written in C."""
+    if isinstance(held, Deferred) or not is_fused:
+        return isinstance(held, Deferred)
+    return PyMethod_Check(held) or PyType_HasFeature(type(held), Py_TPFLAGS_HEAPTYPE) and foreign.is_foreign(type(held))
 
 
 cdef Status defer(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
@@ -564,7 +578,7 @@ cdef Status defer(Machine machine, const Scope* scope, const Instruction* instru
         if machine.on_gpu and machine.is_fused and is_array(operand):
             is_foreign = True
         elif operand.kind == OBJECT and not is_foreign:
-            is_foreign = foreign.takes(type(<object>operand.object), machine.is_fused)
+            is_foreign = may_be_foreign(<object>operand.object, machine.is_fused)
     if not is_foreign:
         return DECLINED
     machine.graph.gain_ns += 1000

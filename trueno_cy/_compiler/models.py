@@ -33,6 +33,10 @@ def _along(a: Any, axis: Any, index: Any) -> Any:
 
 
 def _part(a: Any, axis: Any, start: Any, stop: Any) -> Any:
+    if axis == 0:
+        return a[start:stop]
+    if axis == -1 or axis == a.ndim - 1:
+        return a[..., start:stop]
     return a[_along(a, axis, slice(start, stop))]
 
 

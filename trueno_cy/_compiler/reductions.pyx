@@ -7,7 +7,7 @@ from trueno_cy._array cimport fp_errors
 from trueno_cy._array.arrays cimport Array, index_of_axis, is_complex, size_of
 from trueno_cy._ops.matmul.cpu cimport multiply_at_once
 from trueno_cy._ops.reduce.driver cimport INDEX, ReductionKernel, reduce_at_once
-from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_float16, TC_float32, TC_float64
+from trueno_cy._runtime.kernels cimport TC_DTYPES, TC_bool, TC_float16, TC_float32, TC_float64, TC_int64
 
 from .body cimport Body
 from .calls cimport MOST_PARAMETERS, Arguments, Function, are_plain, call_purely, set_result
@@ -24,7 +24,8 @@ cdef extern from "common/non_finite.h":
 cnp.import_array()
 
 cdef enum:
-    WORTH_FUSING = 1024  # elements
+    WORTH_FUSING = 32768  # elements
+    WORTH_COUNTING = 4 << 20  # below it, a mask is stored and counted, in place of being widened and summed
 
 
 cdef bint is_finite(Value* value) except -1:
@@ -46,7 +47,7 @@ cdef bint is_beyond_suspicion(Graph graph, Value* result) except -1:
 
 
 cdef inline int note_kernel(Graph graph, double gain_ns) except -1:
-    graph.gain_ns += gain_ns
+    graph.gain_ns, graph.is_inexact = graph.gain_ns + gain_ns, True
     if graph.observer is not None:
         graph.observer.note_kernel(<Body>graph.origin.body, graph.origin.pc)
     return 0
@@ -127,15 +128,18 @@ cdef class Reduction(Function):
                 return False
         return not self.may_warn or is_beyond_suspicion(graph, result)
 
+    cdef ReductionKernel usual_kernel(self, int dtype):
+        if self.programs[dtype] is None:
+            self.programs[dtype] = self.kernel_for(dtype_object(dtype), False)
+        return self.programs[dtype]
+
     cdef bint reduce_short(self, Graph graph, Node source, Value* result) except -1:
         cdef char[SHORT_BYTES] elements
         if self.kernel_for is None or graph.observer is not None or not source.is_c_ordered:
             return False
         if source.dtype < TC_float32 or source.size * size_of(source.dtype) > SHORT_BYTES:
             return False
-        if self.programs[source.dtype] is None:
-            self.programs[source.dtype] = self.kernel_for(dtype_object(source.dtype), False)
-        cdef ReductionKernel reduction_kernel = self.programs[source.dtype]
+        cdef ReductionKernel reduction_kernel = self.usual_kernel(source.dtype)
         if reduction_kernel.form == INDEX or reduction_kernel.result_dtype != source.dtype:
             return False
         load_short(source, source, source.dtype, elements)
@@ -158,8 +162,11 @@ cdef class Reduction(Function):
             outline[(i >= first) + (i >= end)] *= source.shape[i]
             if keepdims or not first <= i < end:
                 shape.append(1 if first <= i < end else source.shape[i])
-        cdef ReductionKernel reduction_kernel = self.kernel_for(dtype_object(source.dtype), outline[1] >= 1LL << 31)
+        cdef ReductionKernel reduction_kernel = (self.usual_kernel(source.dtype) if outline[1] < 1LL << 31
+                                                 else self.kernel_for(dtype_object(source.dtype), True))
         if reduction_kernel is None or outline[1] == 1 or reduction_kernel.form == INDEX and type(axis) is tuple:
+            return False
+        if source.dtype == TC_bool and reduction_kernel.result_dtype == TC_int64 and not shape and source.size < WORTH_COUNTING:
             return False
         ddof = 0 if given[3] == NULL else given[3].number.integer
         reduced = graph.reduce(source, reduction_kernel, (outline[0], outline[1], outline[2]), ddof)

@@ -14,7 +14,9 @@ cdef class Site:
     cdef Py_ssize_t immediate_bytes  # see `Graph`; 0 until its region is surveyed
     # Runs of earlier sites that have done this one's work, or are doing it. The guard must stay on for them.
     cdef int promised
-    cdef double credit_ns
+    cdef double credit_ns, profit_ns  # the latter is less the overhead
+    cdef int resting  # entries that it will leave to Python
+    cdef bint must_run  # it never rests, since its bits would change
     cdef object code
     cdef list guards
 
@@ -37,7 +39,8 @@ cdef inline void end_promise(Site site) noexcept:
 cdef struct Outcome:
     int regions  # that it completed
     PyObject* value  # of an expression or a return statement; the caller owns it
-    double gain_ns
+    double gain_ns, overhead_ns
+    bint must_run
 
 
 ctypedef int (*Runner)(Site site, tc_frame* frame, Outcome* outcome) except -1

@@ -48,6 +48,7 @@ cdef enum:
     SECOND_CREDIT_NS = 500
     MOST_CREDIT_NS = 200_000
     ENTRY_NS = 60
+    REST = 8  # entries
     DEEPEST = 16  # the machine calls Python from C, so recursion through it uses the C stack
 
 cdef Runner runner = NULL
@@ -135,7 +136,7 @@ cdef class Site:
         self.code = weakref.ref(code)
 
     def switch_on(self):
-        self.credit_ns = FIRST_CREDIT_NS
+        self.credit_ns = self.profit_ns = FIRST_CREDIT_NS
         self.switch(True)
 
     cdef int switch(self, bint on) except -1:
@@ -169,6 +170,18 @@ cdef class Site:
         PyBuffer_FillInfo(view, self, b"", 0, True, flags)  # for `marshal`
 
 
+cdef inline int settle(Site site, const Outcome* outcome) except -1:
+    """A site that gains nothing goes off. One that only larger arrays would repay rests, and so notices them soon."""
+    site.credit_ns = min(site.credit_ns + outcome.gain_ns - ENTRY_NS, <double>MOST_CREDIT_NS)
+    if site.credit_ns < 0 and not site.promised:
+        site.switch(False)
+    site.must_run |= outcome.must_run
+    site.profit_ns = min(site.profit_ns + outcome.gain_ns - outcome.overhead_ns, <double>MOST_CREDIT_NS)
+    if site.profit_ns < 0:
+        site.profit_ns, site.resting = 0, REST * (outcome.overhead_ns > 0 and not site.must_run)
+    return 0
+
+
 cdef int enter(Site site) except -1:
     """Run the region and return 1, or leave it to Python and return 0."""
     cdef tc_frame* frame = tc_current_frame()
@@ -179,8 +192,11 @@ cdef int enter(Site site) except -1:
         return 1
     if tc_lines_are_traced(frame):
         return 0
+    if site.resting > 0:
+        site.resting -= 1
+        return 0
 
-    cdef Outcome outcome = Outcome(0, NULL, 0)
+    cdef Outcome outcome = Outcome(0, NULL, 0, 0, False)
     if handover.depth < DEEPEST and tc_has_plain_namespaces(frame) and (runner != NULL or load_machine()):
         if site.body.instructions == NULL:
             site.body.link(<object>tc_frame_code(frame))
@@ -190,9 +206,7 @@ cdef int enter(Site site) except -1:
                 runner(site, frame, &outcome)
         finally:
             handover.depth -= 1
-    site.credit_ns = min(site.credit_ns + outcome.gain_ns - ENTRY_NS, <double>MOST_CREDIT_NS)
-    if site.credit_ns < 0 and not site.promised:
-        site.switch(False)
+    settle(site, &outcome)
     if outcome.regions > 1:
         handover.site, handover.frame, handover.regions = <void*>site.next, frame, outcome.regions - 1
     if outcome.value != NULL:
