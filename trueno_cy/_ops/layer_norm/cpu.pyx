@@ -25,7 +25,7 @@ cdef extern from "layer_norm/layer_norm.h" nogil:
         const char* weight
         const char* bias
         double eps
-        bint centres
+        bint centres, fetches
 
     ctypedef struct tc_norm_plan:
         double scale, centre, offset, inverse
@@ -50,6 +50,7 @@ cnp.import_array()
 cdef enum:
     LONG_ROW = 1 << 17  # elements; from here on, threads share each row
     PART = 1 << 14
+    FETCHED_FROM = 8 << 20  # bytes; prefetching costs a smaller array up to a tenth
 
 cdef double BYTE_NS = 0.025, ROW_NS = 10
 cdef tuple RMS_PARAMETERS = ("x", "weight", "eps", "out"), LAYER_PARAMETERS = ("x", "weight", "bias", "eps", "out")
@@ -85,7 +86,7 @@ cdef class NormOperation(Operation):
             terms[i] = vectors[i].data
         cdef cnp.ndarray result = new_array(x.dtype, x.ndim, x.shape, NULL) if allocates else <object>given[count + 2]
         run(&x, cnp.PyArray_BYTES(result), cnp.PyArray_SIZE(result), x.dtype,
-            tc_norm_rule(x.shape[x.ndim - 1], terms[0], terms[1], eps, self._centres))
+            tc_norm_rule(x.shape[x.ndim - 1], terms[0], terms[1], eps, self._centres, False))
         return result
 
 
@@ -100,7 +101,7 @@ def normalise(floating[::1] out not None, cnp.ndarray x not None, const floating
     cdef Array source
     if not (from_ndarray(&source, x) and source.ndim and out.shape[0] == cnp.PyArray_SIZE(x)):
         raise ValueError("x and out do not fit together")
-    cdef tc_norm_rule rule = tc_norm_rule(source.shape[source.ndim - 1], NULL, NULL, eps, centres)
+    cdef tc_norm_rule rule = tc_norm_rule(source.shape[source.ndim - 1], NULL, NULL, eps, centres, False)
     if weight is not None and weight.shape[0] != rule.width or bias is not None and bias.shape[0] != rule.width:
         raise ValueError("weight and bias must be as long as a row of x")
     if out.shape[0]:
@@ -130,6 +131,7 @@ cdef int run(const Array* x, char* out, Py_ssize_t count, int dtype, tc_norm_rul
     cdef Job job
     job.kernels, job.rule = tc_layer_norm_for(target.index, dtype), rule
     job.out, job.rows, job.size = out, count // rule.width, size_of(dtype)
+    job.rule.fetches = count * job.size >= FETCHED_FROM
     open_in_c_order(&job.x, x, dtype, target.kernels.copiers)
     cdef double cost_ns = target.slowness * (BYTE_NS * count * job.size + ROW_NS * job.rows)
     if rule.width >= LONG_ROW:

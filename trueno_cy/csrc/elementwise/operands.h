@@ -19,6 +19,14 @@
 #define ARGUMENTS_2(first, kind) LOAD_##first(a), LOAD_##kind(b)
 #define ARGUMENTS_3(first, kind) LOAD_##first(a), LOAD_##kind(b), LOAD_##kind(c)
 
+// A dear body fills the CPU's window, so its loads and stores would reach memory too late. Measured on AVX2 alone.
+#ifdef TC_TARGET_avx2
+#define FETCH_AHEAD \
+    if (IS_DEAR) for (int at = 0; at < VECTOR_BYTES; at += 64) __builtin_prefetch(a + 16 * next_a + at), __builtin_prefetch(out + 2048 + at, 1);
+#else
+#define FETCH_AHEAD
+#endif
+
 // A statement for each step, in which a, b, c and `out` are the places of its elements.
 #define EACH_STEP(out_bytes, ...)                                                     \
     const char *a = inputs[0], *b = inputs[1], *c = inputs[2];                        \
@@ -26,4 +34,4 @@
     for (; steps; steps--, a += next_a, b += next_b, c += next_c, out += (out_bytes)) { __VA_ARGS__; }
 
 #define LOOP_OF_VECTORS(body, arity, first, kind, result) \
-    EACH_STEP(WIDTH(kind) * SIZE_##result, STORE_##result(out, body(ARGUMENTS_##arity(first, kind))))
+    EACH_STEP(WIDTH(kind) * SIZE_##result, FETCH_AHEAD STORE_##result(out, body(ARGUMENTS_##arity(first, kind))))

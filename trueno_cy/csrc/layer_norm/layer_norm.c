@@ -6,7 +6,7 @@
 #include "common/registers.h"
 #include "norm_plan.h"
 
-enum { PARTS = STEP_LANES / NATIVE_LANES, LEAD = 2 };
+enum { PARTS = STEP_LANES / NATIVE_LANES, LEAD = 2, BYTES_AHEAD = 1024 };
 
 // The last elements of a row, and zeros after them.
 TC_INLINE nf load_last(const loose *x, ptrdiff_t count) {
@@ -45,6 +45,7 @@ TC_INLINE tc_norm_moments pass(const tc_norm_rule *rule, const tc_norm_plan *pla
     const nf offset = n_splat((real)plan->offset), inverse = n_splat((real)plan->inverse);
     const loose *weight = rule->weight ? (const loose *)rule->weight + first : ONES;
     const loose *bias = rule->bias ? (const loose *)rule->bias + first : ZEROS;
+    const int fetches = rule->fetches;
     nf sums[PARTS], squares[PARTS];
     EACH(part, PARTS) sums[part] = squares[part] = zero;
 #define DEVIATION(elements) (work & MOVED ? (elements) * scale - centre : (elements))
@@ -63,6 +64,10 @@ TC_INLINE tc_norm_moments pass(const tc_norm_rule *rule, const tc_norm_plan *pla
     const nf ending = work & WRITES && left && has_register ? RESULT(load) : zero;
     at = 0;
     for (size_t steps = (size_t)count / STEP_LANES; steps; steps--) {
+        if (work & MEASURES && work & WRITES && fetches) EACH(line, TC_NORM_STEP_BYTES / LINE) {
+            __builtin_prefetch((const char *)(later + at) + BYTES_AHEAD + line * LINE);
+            __builtin_prefetch((const char *)(out + at) + BYTES_AHEAD + line * LINE, 1);
+        }
         EACH(part, PARTS) WHOLE_REGISTER
     }
     if (at < count) {

@@ -11,6 +11,7 @@ typedef struct {
     const char *weight, *bias;  // or NULL
     double eps;
     int centres;  // as `layer_norm` does
+    int fetches;  // the rows come from beyond the caches
 } tc_norm_rule;
 
 // An element's deviation is x * scale - centre, and its result (deviation - offset) * inverse.
