@@ -29,6 +29,7 @@ def parse_options(groups: dict[str, Group]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     option = parser.add_argument
     judged = [name for name, group in groups.items() if group.goal is not None]
+    judged.sort(key=lambda name: name != "programs")  # they matter most
     listing = f"any of {', '.join(groups)} (default: {', '.join(judged)})"
     option("groups", nargs="*", metavar="GROUP", default=judged, help=listing)
     option("--only", default="", metavar="SUBSTRING", help="run the cases with this in their name")
