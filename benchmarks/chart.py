@@ -67,7 +67,9 @@ def draw(benchmark: BenchmarkResult, path: Path) -> None:
     doublings = range(math.floor(min([-1, *powers])), math.ceil(max([1, *powers])) + 1)
     machine, backend = benchmark.machine, benchmark.libraries[OURS]["backend"]
     # The fixed salt and the missing date keep an SVG's diff down to the figures that changed.
-    with rc_context({"font.size": 8.5, "text.color": INK, "svg.hashsalt": OURS}):
+    with rc_context(
+        {"font.size": 8.5, "text.color": INK, "svg.hashsalt": OURS, "svg.fonttype": "none"}
+    ):
         size = (1 + 5.2 * len(columns), 1.1 + ROW_INCHES * rows)
         figure = Figure(figsize=size, layout="constrained")
         figure.suptitle("trueno_cy against the fastest peer of each case", size=13, weight="bold")

@@ -1,7 +1,5 @@
 """The benchmark's chart shows wins, losses and failures as they were measured."""
 
-import matplotlib
-
 from benchmarks import chart
 from benchmarks.cases import OURS
 from benchmarks.results import BenchmarkResult, CaseResult, GroupResult
@@ -15,10 +13,7 @@ def test_each_case_gets_its_ratio_to_the_fastest_peer(tmp_path):
     ]
     groups = [GroupResult("some", 2, 1, False, cases=cases), GroupResult("none", 2, 1, True)]
     machine, libraries = {"cpu": "a CPU", "cores": "2"}, {OURS: {"backend": "avx2"}}
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        chart.draw(
-            BenchmarkResult(machine, {}, False, libraries, {}, groups), tmp_path / "chart.svg"
-        )
+    chart.draw(BenchmarkResult(machine, {}, False, libraries, {}, groups), tmp_path / "chart.svg")
     drawn = (tmp_path / "chart.svg").read_text()
     for text in ("8.00x  PyTorch", "0.50x  NumPy", "failed", "mean 2.00x", "none (in part)"):
         assert text in drawn
