@@ -82,7 +82,7 @@ def test_an_error_points_at_the_cells_line(cell):
 
 def test_the_report_of_one_cell(cell):
     shown = cell(
-        "%%trueno_report\nfor _ in range(300):\n    c = np.sqrt(a * a + a)\nint(c[1] ** 8)+100"
+        "%%trueno_report\nfor _ in range(3000):\n    c = np.sqrt(a * a + a)\nint(c[1] ** 8)+100"
     )
     assert "c = np.sqrt(a * a + a)" in shown and shown.endswith("116")
     assert "ZeroDivisionError" in cell("%%trueno_report\n1 / 0")

@@ -19,9 +19,8 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.function cimport PyFunction_GetCode
 from cpython.method cimport PyMethod_Check
-from cpython.object cimport Py_TPFLAGS_HEAPTYPE, PyObject, PyObject_TypeCheck, PyTypeObject
+from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE, PyObject, PyObject_TypeCheck, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from cpython.type cimport PyType_HasFeature
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
@@ -561,7 +560,7 @@ cdef inline bint may_be_foreign(held, bint is_fused) except -1:
     """This is asked at every break, so Python is spared the types that are written in C."""
     if isinstance(held, Deferred) or not is_fused:
         return isinstance(held, Deferred)
-    return PyMethod_Check(held) or PyType_HasFeature(type(held), Py_TPFLAGS_HEAPTYPE) and foreign.is_foreign(type(held))
+    return PyMethod_Check(held) or Py_TYPE(held).tp_flags & Py_TPFLAGS_HEAPTYPE and foreign.is_foreign(type(held))
 
 
 cdef Status defer(Machine machine, const Scope* scope, const Instruction* instruction) except? FATAL:
