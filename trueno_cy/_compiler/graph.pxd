@@ -19,6 +19,7 @@ cdef enum:
 cdef class Graph:
     cdef PyObject* pending[MOST_PENDING + 100]  # owned
     cdef int pending_count
+    # These are emptied and never replaced. With no GIL, a dropped list may wait for the thread that made it.
     cdef list flagged
     cdef list helpers  # keeps the origins of the nodes alive
     cdef Target target

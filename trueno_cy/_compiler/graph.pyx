@@ -391,7 +391,7 @@ cdef class Graph:
             node.is_checked |= node.serial > since
             node.handles -= node.destination != NULL and node.serial > since
         if self.flagged:
-            self.flagged = [node for node in self.flagged if node.serial <= since]
+            self.flagged[:] = [node for node in self.flagged if node.serial <= since]
         return self.prune()
 
 

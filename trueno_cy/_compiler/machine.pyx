@@ -118,8 +118,8 @@ cdef int compute_on_device(Machine machine) except -1:
 
 cdef int give_warnings(Machine machine) except -1:
     cdef Node node
-    cdef list flagged = machine.graph.flagged
-    machine.graph.flagged = []
+    cdef list flagged = machine.graph.flagged[:]
+    del machine.graph.flagged[:]
     cdef dict by_serial = {}
     for node in flagged:
         (<Node>by_serial.setdefault(node.serial, node)).errors |= node.errors
@@ -159,7 +159,7 @@ cdef bint commit(Machine machine) except -1:
     if machine.graph.flagged:
         give_warnings(machine)
     if machine.graph.helpers:
-        machine.graph.helpers = []
+        del machine.graph.helpers[:]
     return True
 
 
@@ -191,7 +191,7 @@ cdef int abandon(Machine machine) except -1:
     machine.has_deferred, machine.device_work = False, None
     machine.graph.forget(machine.saved_serial)
     if machine.graph.helpers:
-        machine.graph.helpers = []
+        del machine.graph.helpers[:]
     return 0
 
 
