@@ -2,9 +2,14 @@
 
 import sys
 import sysconfig
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
+import trueno_cy as tc
 from tests.compiler.launching import RUN, Folder
 from tests.support.programs import python
 
@@ -184,21 +189,14 @@ print([array[0] for array in caller()] == [3, 1])
     assert accelerated(tmp_path, program) == "True"
 
 
-def test_an_idle_thread_keeps_no_array_of_another_alive(tmp_path):
-    program = """
-import time, warnings, weakref
-
+@tc.fuse
 def inverse(a):
     return 1 / a + a
 
-warnings.simplefilter("ignore")
-a = np.zeros(50_000)
-with ThreadPoolExecutor(1) as pool:
-    pool.submit(inverse, a).result()
-    time.sleep(0.05)
-    result = inverse(a)
-    reference = weakref.ref(result)
-    del result
-    print(reference() is None)
-"""
-    assert accelerated(tmp_path, program) == "True"
+
+def test_an_idle_thread_keeps_no_array_of_another_alive():
+    a = np.zeros(50_000)
+    with ThreadPoolExecutor(1) as pool, pytest.warns(RuntimeWarning):
+        pool.submit(inverse, a).result()
+        time.sleep(0.05)
+        assert weakref.ref(inverse(a))() is None
