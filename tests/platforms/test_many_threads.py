@@ -199,4 +199,5 @@ def test_an_idle_thread_keeps_no_array_of_another_alive():
     with ThreadPoolExecutor(1) as pool, pytest.warns(RuntimeWarning):
         pool.submit(inverse, a).result()
         time.sleep(0.05)
-        assert weakref.ref(inverse(a))() is None
+        reference = weakref.ref(inverse(a))
+        assert reference() is None
