@@ -3,6 +3,7 @@
 import sys
 import sysconfig
 import time
+import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -191,12 +192,14 @@ print([array[0] for array in caller()] == [3, 1])
 
 @tc.fuse
 def inverse(a):
-    return 1 / a + a
+    return 1 / (a + a)
 
 
 def test_an_idle_thread_keeps_no_array_of_another_alive():
     a = np.zeros(50_000)
     with ThreadPoolExecutor(1) as pool, pytest.warns(RuntimeWarning):
+        warnings.resetwarnings()  # with any "error" filter left, NumPy would do the work
+        warnings.simplefilter("always")
         pool.submit(inverse, a).result()
         time.sleep(0.05)
         reference = weakref.ref(inverse(a))
