@@ -37,7 +37,7 @@ def source_of(
 
     With `dtype`, the macros include those that `one_dtype.cuh` needs.
     """
-    macros["tc_reciprocal_is_infinite"] = int(RECIPROCAL_IS_INFINITE)
+    macros["TC_RECIPROCAL_IS_INFINITE"] = int(RECIPROCAL_IS_INFINITE)
     defined = macros if dtype is None else dtype_macros(dtype.name) | macros
     definitions = (f"#define {name} {value}" for name, value in defined.items())
     return "\n".join([*definitions, f'#include "{file}"', *lines, ""])

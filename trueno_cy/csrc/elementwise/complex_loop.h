@@ -3,6 +3,7 @@
 #define TC_HALF_UNROLL  // two parts take twice the registers
 #include "common/fp_flags.h"
 #include "common/kernels.h"
+#define TC_RECIPROCAL_IS_INFINITE tc_reciprocal_is_infinite
 #include "math/complex.h"
 #include "operands.h"
 #include "simd/pairs.h"

@@ -77,7 +77,7 @@ TC_INLINE vc complex_reciprocal(vc z) {
     divisor d = divisor_of(z);
     vc inverse = {v_div(v_select(d.steep, d.ratio, K(1)), d.norm), v_div(v_neg(v_select(d.steep, K(1), d.ratio)), d.norm)};
     vm is_off = m_and(v_isinf(d.norm), complex_isfinite(z));
-    if (tc_reciprocal_is_infinite) is_off = m_or(is_off, complex_equal(z, complex_of(K(0), K(0))));
+    if (TC_RECIPROCAL_IS_INFINITE) is_off = m_or(is_off, complex_equal(z, complex_of(K(0), K(0))));
     if (!RARELY(m_any(is_off))) return inverse;
     return complex_where(is_off, mended_quotient(complex_of(K(1), K(0)), z, inverse, d.norm), inverse);
 }
