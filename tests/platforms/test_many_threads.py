@@ -190,6 +190,23 @@ print([array[0] for array in caller()] == [3, 1])
     assert accelerated(tmp_path, program) == "True"
 
 
+def test_threads_that_meet_a_function_at_once_leave_no_dangling_entry(tmp_path):
+    """The second thread's entry replaces the first's, which an instruction may have borrowed."""
+    program = """
+from trueno_cy._compiler import functions
+
+def count(x):
+    return len(np.unique(x * x + x))
+
+x = np.arange(50_000.0)
+count(x), count(x)
+first = functions._by_id[id(np.unique)]
+functions._enter_by_name("unique")
+print(any(held is first for held in functions._known), count(x))
+"""
+    assert accelerated(tmp_path, program) == "True 50000"
+
+
 @tc.fuse
 def inverse(a):
     return 1 / (a + a)

@@ -70,7 +70,8 @@ _known: list[object] = []  # keeps their ids theirs
 
 
 def _enter(function: calls.Function, *callees: object) -> None:
-    _known.extend(callees)
+    # Instructions borrow the function, and another thread may be entering the same callee.
+    _known.extend((function, *callees))
     _by_id.update({id(callee): function for callee in callees})
 
 
