@@ -98,7 +98,9 @@ class UfuncCall:
             if not self.op.numpy_func:
                 raise
             loop = None  # NumPy words its own refusals
-        if self.op.has_exponent and self._result_dtype(loop).kind == "i":
+        if self.op.has_exponent and promotion.needs_exponent_check(
+            self.op, self._result_dtype(loop)
+        ):
             self._check_exponents()
         if loop is None:
             raise NoKernel("no kernel for " + ", ".join(np.dtype(kind).name for kind in kinds))
