@@ -13,7 +13,7 @@ cdef enum:
 cdef class Elementwise:
     cdef readonly str name
     cdef readonly int arity
-    cdef bint is_silent, is_exact, is_power, takes_scalars
+    cdef bint is_silent, is_exact, has_exponent
     cdef object resolve
     cdef list loops
 

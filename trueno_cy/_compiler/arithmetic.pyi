@@ -1,16 +1,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from trueno_cy._ops.elementwise.table import Op
+
 class Elementwise:
     def __init__(
-        self,
-        name: str,
-        arity: int,
-        resolve: Callable[[Any], Any],
-        *,
-        is_silent: bool = False,
-        is_exact: bool = False,
-        takes_scalars: bool = True,
+        self, name: str, op: Op, resolve: Callable[[Any], Any], is_silent: bool = False
     ) -> None: ...
     @property
     def name(self) -> str: ...

@@ -47,11 +47,11 @@ cdef tuple COMPLEX_SCALARS = (np.complex64, np.complex128)
 
 @cython.final
 cdef class Elementwise:
-    """`resolve` gives the loop for a tuple of dtypes, or None. `name` is NumPy's, for warnings."""
+    """A row of the table. `resolve` gives the loop for a tuple of dtypes, or None. `name` is NumPy's, for warnings."""
 
-    def __init__(self, str name not None, int arity, resolve, *, bint is_silent=False, bint is_exact=False, bint takes_scalars=True):
-        self.name, self.arity, self.resolve, self.is_exact = name, arity, resolve, is_exact
-        self.is_silent, self.takes_scalars, self.is_power = is_silent, takes_scalars, name == "power"
+    def __init__(self, str name not None, op, resolve, bint is_silent=False):
+        self.name, self.arity, self.resolve, self.is_exact = name, op.arity, resolve, not op.ulp
+        self.is_silent, self.has_exponent = is_silent, op.has_exponent
 
 
 cdef MapLoop loop_for(Elementwise operation, int key):
@@ -202,14 +202,14 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
         elif (<Node>arguments[i].node).dtype != loop.wanted[i]:
             if graph.target.kernels.copiers.convert[(<Node>arguments[i].node).dtype][loop.wanted[i]] == NULL:
                 return False
-    if operation.is_power and loop.kernel_dtype < TC_float16 and not (values[1].kind == INT and values[1].number.integer >= 0):
+    if operation.has_exponent and loop.kernel_dtype < TC_float16 and not (values[1].kind == INT and values[1].number.integer >= 0):
         return False
     if loop.uniform is not None and arguments[last].node == NULL:
         loop = loop.uniform
     if not operation.is_exact or is_complex(loop.kernel_dtype):
         graph.gain_ns, graph.is_inexact = graph.gain_ns + INEXACT_GAIN_NS, True
     if not has_arrays:
-        return operation.takes_scalars and apply_to_scalars(graph, operation, loop, arguments, result)
+        return operation.arity < 3 and apply_to_scalars(graph, operation, loop, arguments, result)
 
     node = new_node(MAP, loop.produced)
     if not lay_out(node, arguments, operation.arity):
@@ -247,7 +247,7 @@ cdef bint apply_to_scalars(Graph graph, Elementwise operation, MapLoop loop, con
     if not map_short(graph.target, loop, arguments, None, out, operation.is_silent):
         return False
     memcpy(result.number.bytes, out, 8)
-    if operation.is_power and (result.number.real if loop.produced == TC_float64 else result.number.single) == 0:
+    if operation.has_exponent and (result.number.real if loop.produced == TC_float64 else result.number.single) == 0:
         return False
     result.kind, result.dtype = SCALAR, loop.produced
     graph.gain_ns += 2 * SCALAR_GAIN_NS

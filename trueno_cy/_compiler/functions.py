@@ -28,7 +28,6 @@ from trueno_cy._compiler.fused import Follower
 from trueno_cy._compiler.source import with_sites
 from trueno_cy._dispatch import registry
 from trueno_cy._ops import ufunc_methods
-from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.elementwise import parametrised, parts, promotion
 from trueno_cy._ops.elementwise.function import Function
 from trueno_cy._ops.elementwise.table import OPS, ROWS, Op
@@ -102,16 +101,10 @@ def _resolve(op: Op, kinds: promotion.Kinds) -> Any:
 
 
 @functools.cache
-def _elementwise(op: Op, is_silent: bool = False) -> Elementwise:
+def _elementwise(op: Op, is_silent: bool = False, alias: str = "") -> Elementwise:
     numpy_func = promotion.numpy_func_of(op)
-    return Elementwise(
-        numpy_func.__name__ if numpy_func else op.name,
-        op.arity,
-        functools.partial(_resolve, op),
-        is_silent=is_silent,
-        is_exact=not op.ulp,
-        takes_scalars=op.name not in ("where", "clip"),
-    )
+    name = alias or (numpy_func.__name__ if numpy_func else op.name)
+    return Elementwise(name, op, functools.partial(_resolve, op), is_silent)
 
 
 def _model(function: Any, callee: Any = None, parameters: str = "") -> calls.Model:
@@ -137,13 +130,13 @@ def _enter_elementwise() -> None:
     for op in OPS.values():
         if op.numpy_func and op.home == "tc":
             _enter_numpys(op.name, calls.Map(_elementwise(op)))
+            for alias in op.aliases:
+                if getattr(np, alias) is not getattr(np, op.name):
+                    _enter_numpys(alias, calls.Map(_elementwise(op, alias=alias)))
     _enter_numpys("where", calls.Map(_elementwise(OPS["where"])))
     clip = calls.Clip(*(_elementwise(OPS[name]) for name in ("clip", "maximum", "minimum")))
     _enter(clip, parametrised.clip)
     _enter_numpys("clip", clip, is_method=True)
-    for name in ("deg2rad", "rad2deg"):  # other objects than `radians` and `degrees`
-        resolve = functools.partial(_resolve, getattr(elementwise, name)._op)
-        _enter_numpys(name, calls.Map(Elementwise(name, 1, resolve)))
     _enter(calls.Map(_elementwise(OPS["abs"]), abs), abs)
     for name in ("leaky_relu", "elu", "gelu"):
         _enter(_model(getattr(models, name)), getattr(parametrised, name))

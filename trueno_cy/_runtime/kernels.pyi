@@ -1,5 +1,7 @@
 from contextvars import ContextVar, Token
 
+from numpy.lib import NumpyVersion
+
 class Target:
     def __init__(self, name: str) -> None: ...
     @property
@@ -7,6 +9,7 @@ class Target:
     @property
     def is_gpu(self) -> bool: ...
 
+NUMPY_VERSION: NumpyVersion
 RECIPROCAL_IS_INFINITE: bool
 TARGETS: dict[str, Target]
 chosen: ContextVar[Target]

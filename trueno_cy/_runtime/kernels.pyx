@@ -11,7 +11,8 @@ cdef extern from "common/kernels.h":
     const tc_kernels* tc_kernels_for(const char* target)
     bint tc_reciprocal_is_infinite
 
-RECIPROCAL_IS_INFINITE = tc_reciprocal_is_infinite = np.lib.NumpyVersion(np.__version__) >= "2.6.0"
+NUMPY_VERSION = np.lib.NumpyVersion(np.__version__)
+RECIPROCAL_IS_INFINITE = tc_reciprocal_is_infinite = NUMPY_VERSION >= "2.6.0"
 
 # Time relative to AVX2, in which costs are given; the best comes last.
 _SLOWNESS = {"scalar": 20.0, "sse2": 3.0, "neon": 1.5, "avx2": 1.0, "avx512": 0.6}

@@ -3,7 +3,7 @@ from trueno_cy._dispatch.dispatcher cimport Operation
 
 cdef class ElementwiseOperation(Operation):
     cdef int arity
-    cdef bint is_power  # of integers, it refuses a negative exponent
+    cdef bint has_exponent  # of integers, it refuses a negative exponent
     cdef list loops
     cdef bytearray choices
 

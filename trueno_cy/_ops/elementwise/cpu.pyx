@@ -74,10 +74,10 @@ cdef struct Keywords:
 cdef class ElementwiseOperation(Operation):
     """Remembers the loop for each combination of dtypes that Python's `_resolve` has seen."""
 
-    def __init__(self, int arity, bint is_power):
+    def __init__(self, int arity, bint has_exponent):
         if not 0 < arity <= TC_MAX_INPUTS:
             raise ValueError(f"arity must be from 1 to {TC_MAX_INPUTS}, got {arity}")
-        self.arity, self.is_power, self.loops = arity, is_power, [None] * FIRST_LOOP
+        self.arity, self.has_exponent, self.loops = arity, has_exponent, [None] * FIRST_LOOP
         self.choices = bytearray((<object>CODES) ** arity)
         self.is_elementwise = True
 
@@ -109,7 +109,7 @@ cdef class ElementwiseOperation(Operation):
             self.resolve(key)
         if self.choices[key] == UNSUPPORTED:
             # NumPy would write part of `out` before it met a negative exponent.
-            if given.dtype != NATURAL or given.where != NULL or self.is_power and given.out != NULL:
+            if given.dtype != NATURAL or given.where != NULL or self.has_exponent and given.out != NULL:
                 return None
             return run_numpy_func(self, arguments, positional, keywords, numpy_compat)
         cdef Loop loop = <Loop>self.loops[self.choices[key]]
@@ -118,7 +118,7 @@ cdef class ElementwiseOperation(Operation):
         for i in range(self.arity):
             if arrays[i].dtype >= TC_DTYPES and not adopt(&arrays[i], <object>arguments[i], loop.wanted[i], numbers[i]):
                 return None
-        if self.is_power and is_signed(loop.kernel_dtype) and not are_natural_numbers(&arrays[1], loop.kernel_dtype):
+        if self.has_exponent and is_signed(loop.kernel_dtype) and not are_natural_numbers(&arrays[1], loop.kernel_dtype):
             return None
 
         if given.out != NULL:

@@ -41,7 +41,7 @@ class Function(fallback.WithFallback, ElementwiseOperation):
     signature = None
 
     def __init__(self, op: Op, module: str) -> None:
-        super().__init__(op.arity, is_power=op.has_exponent)
+        super().__init__(op.arity, op.has_exponent)
         self._op, self._numpy_func = op, promotion.numpy_func_of(op)
         self.nin, self.nargs = op.arity, op.arity + 1
         self.identity = self._numpy_func and self._numpy_func.identity

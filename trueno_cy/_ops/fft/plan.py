@@ -9,6 +9,7 @@ from trueno_cy._dispatch import validation
 from trueno_cy._dispatch.fallback import NoKernel, Unsupported
 from trueno_cy._dispatch.validation import Shape
 from trueno_cy._ops.fft.cpu import Transform
+from trueno_cy._runtime.kernels import NUMPY_VERSION
 from trueno_cy.errors import InvalidInputError
 
 DType = np.dtype[Any]
@@ -95,7 +96,7 @@ def plan(kind: Kind, shape: Shape, dtype: DType, lengths: Any, axes: Any, norm: 
     passes, result = [], list(shape)
     # The halved axis comes first if its reals are the input, and last if they are the result.
     places = list(range(len(steps))[:: 1 if kind.gives_reals else -1])
-    if kind.takes_reals and np.lib.NumpyVersion(np.__version__) < "2.2.0":
+    if kind.takes_reals and NUMPY_VERSION < "2.2.0":
         places[1:] = places[:0:-1]  # those releases take the other axes in their own order
     for place in places:
         n, axis = steps[place]

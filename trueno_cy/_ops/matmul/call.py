@@ -16,9 +16,10 @@ from trueno_cy._dispatch.operation import F, PythonOperation
 from trueno_cy._dispatch.validation import Shape, is_numeric_or_complex
 from trueno_cy._ops.elementwise import api as elementwise
 from trueno_cy._ops.matmul import cpu
+from trueno_cy._runtime.kernels import NUMPY_VERSION
 from trueno_cy.errors import InvalidInputError, ShapeError
 
-_DEPRECATES_STACKS = np.lib.NumpyVersion(np.__version__) >= "2.6.0"
+_DEPRECATES_STACKS = NUMPY_VERSION >= "2.6.0"
 
 
 class Matmul(cpu.MatmulOperation, PythonOperation):

@@ -17,13 +17,13 @@ from trueno_cy._dispatch.operation import PythonOperation, operation
 from trueno_cy._dispatch.validation import Axes, Out, Shape
 from trueno_cy._ops.order import selection
 from trueno_cy._ops.order.operands import DTYPES, keeps_mask, numbers
+from trueno_cy._runtime.kernels import NUMPY_VERSION
 from trueno_cy.errors import InvalidInputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_FOR_NANMEDIAN = 600  # from which NumPy's goes line by line, and gives C order
 _MOST_AXES = 64
-_NUMPY = np.lib.NumpyVersion(np.__version__)
 _ODD = "an infinity or an overflow, which NumPy warns about"
 
 _PARAMETERS = """Parameters
@@ -166,7 +166,12 @@ def _quantile(
         )
         return _of_visible(of_numbers, a, axis, keepdims, skips_nan)
     array, numpy_compat = numbers(a), in_drop_in.get()
-    if numpy_compat and _NUMPY < "2.4.0" and type(q) in (int, float) and array.dtype.kind == "f":
+    if (
+        numpy_compat
+        and NUMPY_VERSION < "2.4.0"
+        and type(q) in (int, float)
+        and array.dtype.kind == "f"
+    ):
         q = array.dtype.type(q)  # as those versions round it
     shares, is_weak = _shares_of(name, q, top), type(q) in (int, float)
     axes = _axes_of(name, axis, array.ndim)
@@ -204,7 +209,7 @@ def _quantile(
         raise Unsupported(_ODD)
     if skips_nan:
         # NumPy goes line by line, so a line's quantiles lie together.
-        if first_is_empty and _NUMPY < "2.5.5":
+        if first_is_empty and NUMPY_VERSION < "2.5.5":
             dtype = np.dtype(array.dtype.type)  # those versions take the first line's
         by_line = np.asarray(result.transpose((*range(1, result.ndim), 0)), dtype, order="C")
         result = by_line.transpose((-1, *range(result.ndim - 1)))

@@ -12,15 +12,15 @@
 #include "packed_loop.h"
 #endif
 
-#define MAP(row, name, is_dear, ...)                                                                         \
+#define MAP(row, name, prefetches, ...)                                                                      \
     static void map_##name(const char *const inputs[], const ptrdiff_t advances[], char *out, size_t steps) { \
-        enum { IS_DEAR = is_dear };                                                                          \
+        enum { PREFETCHES = prefetches };                                                                    \
         LOOP(row, name, __VA_ARGS__)                                                                         \
     }
 #include TC_MAP_LIST
 #undef MAP
 
-#define MAP(row, name, is_dear, arity, first, kind, result) \
+#define MAP(row, name, prefetches, arity, first, kind, result) \
     [row] = {map_##name, WIDTH(kind), arity, {SIZE_##first, SIZE_##kind, SIZE_##kind}, SIZE_##result},
 const tc_elementwise_kernel TC_FOR_DTYPE(tc_elementwise)[] = {
 #include TC_MAP_LIST

@@ -19,10 +19,10 @@
 #define ARGUMENTS_2(first, kind) LOAD_##first(a), LOAD_##kind(b)
 #define ARGUMENTS_3(first, kind) LOAD_##first(a), LOAD_##kind(b), LOAD_##kind(c)
 
-// A dear body fills the CPU's window, so its loads and stores would reach memory too late. Measured on AVX2 alone.
+// A long body fills the CPU's window, so its loads and stores would reach memory too late. Measured on AVX2 alone.
 #ifdef TC_TARGET_avx2
 #define FETCH_AHEAD \
-    if (IS_DEAR) for (int at = 0; at < VECTOR_BYTES; at += 64) __builtin_prefetch(a + 16 * next_a + at), __builtin_prefetch(out + 2048 + at, 1);
+    if (PREFETCHES) for (int at = 0; at < VECTOR_BYTES; at += 64) __builtin_prefetch(a + 16 * next_a + at), __builtin_prefetch(out + 2048 + at, 1);
 #else
 #define FETCH_AHEAD
 #endif

@@ -136,8 +136,8 @@ def _map_list(dtype: str) -> Iterator[str]:
     for row, op in enumerate(operations()):
         if dtype in op.dtypes:
             *inputs, result = _kinds(op, dtype)
-            kinds, is_dear = f"{inputs[0]}, {inputs[-1]}, {result}", int(op.cost >= 0.25)
-            yield f"MAP({row}, {op.name}, {is_dear}, {op.arity}, {kinds})"
+            kinds, prefetches = f"{inputs[0]}, {inputs[-1]}, {result}", int(op.cost >= 0.25)
+            yield f"MAP({row}, {op.name}, {prefetches}, {op.arity}, {kinds})"
 
 
 def _conversion(source: str, target: str) -> tuple[str, ...] | None:
