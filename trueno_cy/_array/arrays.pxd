@@ -62,9 +62,12 @@ cdef inline int code_of_dtype(cnp.dtype dtype) except -1:
 
 cdef inline int code_of_real_type(object kind) noexcept:
     """Return the code for the commonest values of a `dtype` argument, else -1."""
-    if kind is float or <void*>kind == &PyDoubleArrType_Type:
+    cdef void* scalar_type = <void*>kind
+    if cnp.PyArray_DescrCheck(kind) and (<cnp.dtype>kind).byteorder == c"=":
+        scalar_type = (<cnp.dtype>kind).typeobj
+    if kind is float or scalar_type == &PyDoubleArrType_Type:
         return TC_float64
-    return TC_float32 if <void*>kind == &PyFloatArrType_Type else -1
+    return TC_float32 if scalar_type == &PyFloatArrType_Type else -1
 
 
 cdef inline bint from_ndarray(Array* array, cnp.ndarray source) noexcept:

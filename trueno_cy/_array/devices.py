@@ -31,7 +31,10 @@ def is_on_device(function: str, arguments: Mapping[str, Any]) -> bool:
 
 def runs_on_gpu(*arrays: Any) -> bool:
     """Whether one of the arrays is on the device, or the CUDA backend was chosen."""
-    return kernels.current().is_gpu or any(isinstance(array, DeviceArrayBase) for array in arrays)
+    for array in arrays:
+        if isinstance(array, DeviceArrayBase):
+            return True
+    return kernels.current().is_gpu
 
 
 def as_array(value: Any) -> Any:

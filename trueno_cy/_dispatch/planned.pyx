@@ -12,6 +12,7 @@ cnp.import_array()
 
 cdef enum:
     MOST_PLANS = 256
+    MOST_WORDS = 32  # of the dtypes and shapes in a key
 
 
 cdef class PlannedOperation(Operation):
@@ -27,21 +28,23 @@ cdef class PlannedOperation(Operation):
         self.steps = {}
 
     cdef object run_fast(self, PyObject** arguments, Py_ssize_t positional, tuple keywords, bint numpy_compat):
-        cdef list parts = [keywords]
-        cdef Py_ssize_t i, arrays = 0
-        cdef int axis
-        for i in range(positional + (0 if keywords is None else len(keywords))):
-            value = <object>arguments[i]
-            if i == arrays < positional and cnp.PyArray_CheckExact(value):
-                arrays += 1
-                parts.append((<cnp.ndarray>value).descr)
-                for axis in range(cnp.PyArray_NDIM(value)):
-                    parts.append(cnp.PyArray_DIM(value, axis))
-            elif arrays and (value is None or type(value) in (str, int)):
-                parts.append((value,))
-            else:
+        cdef Py_ssize_t[MOST_WORDS] words
+        cdef Py_ssize_t i, arrays = 0, count = 0
+        cdef cnp.ndarray array
+        while arrays < positional and cnp.PyArray_CheckExact(<object>arguments[arrays]):
+            array, arrays = <cnp.ndarray>arguments[arrays], arrays + 1
+            if not cnp.PyArray_ISNUMBER(array) or count + array.ndim >= MOST_WORDS:
                 return None
-        key = tuple(parts)
+            words[count] = cnp.PyArray_TYPE(array) << 16 | cnp.PyArray_ISBYTESWAPPED(array) << 8 | array.ndim
+            for i in range(array.ndim):
+                words[count + 1 + i] = array.shape[i]
+            count += 1 + array.ndim
+        key = (<char*>words)[:count * sizeof(Py_ssize_t)]
+        for i in range(arrays, positional + (0 if keywords is None else len(keywords))):
+            value = <object>arguments[i]
+            if not arrays or not (value is None or type(value) in (str, int)):
+                return None
+            key = key, value, keywords
         step = self.steps.get(key, False)
         if step is False:
             try:

@@ -28,4 +28,5 @@ def correlate(
     top: int,
     left: int,
     skips_fill: bool,
+    flips: bool = False,
 ) -> None: ...

@@ -30,7 +30,6 @@ cdef enum:
     WIDEST_COPY = 512  # columns of outputs whose window is copied at once
     MOST_PRODUCTS = 1 << 25  # in a task, which keeps Ctrl-C prompt
 
-cdef tuple BACKWARD = (slice(None, None, -1),) * 2
 cdef double PRODUCT_NS = 0.005, OUTPUT_NS = 0.05  # for each byte of an element
 
 
@@ -80,12 +79,12 @@ def slide(Py_ssize_t rows, Py_ssize_t columns, cnp.dtype dtype not None, bint fl
     """Return a new matrix of this shape and dtype, as `correlate` fills it."""
     cdef Py_ssize_t[2] shape = [rows, columns]
     out = new_array(code_of_dtype(dtype), 2, shape, NULL)
-    correlate(image, weights[BACKWARD] if flips else weights, out, fill, boundary, top, left, False)
+    correlate(image, weights, out, fill, boundary, top, left, False, flips)
     return out
 
 
 cpdef void correlate(cnp.ndarray image, cnp.ndarray weights, cnp.ndarray out, cnp.ndarray fill, int boundary,
-                     Py_ssize_t top, Py_ssize_t left, bint skips_fill) except *:
+                     Py_ssize_t top, Py_ssize_t left, bint skips_fill, bint flips=False) except *:
     """Fill `out`, a new matrix. The sums have the dtype of `fill`; `plan.Plan` has the rest.
 
     `skips_fill` promises that every product beyond the image is 0.
@@ -105,6 +104,9 @@ cpdef void correlate(cnp.ndarray image, cnp.ndarray weights, cnp.ndarray out, cn
     job.kernels = tc_convolve_for(target.index, filler.dtype)
     open_matrix(&job.image, &source, 0, 1, filler.dtype, target.kernels.copiers)
     open_matrix(&job.weights, &taps, 0, 1, filler.dtype, target.kernels.copiers)
+    if flips:
+        job.weights.data += (taps.shape[0] - 1) * taps.strides[0] + (taps.shape[1] - 1) * taps.strides[1]
+        job.weights.row_stride, job.weights.stride = -taps.strides[0], -taps.strides[1]
     job.top, job.left, job.skips_fill = top, left, skips_fill
     job.piece_height, job.piece_width = piece_of(job.weights.rows, job.weights.columns)
     job.boundary = boundary if job.image.rows and job.image.columns else FILL

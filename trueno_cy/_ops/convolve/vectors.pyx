@@ -155,7 +155,7 @@ cdef object dot_products(cnp.ndarray signal, cnp.ndarray weights, Py_ssize_t out
     if outputs == 1:
         return cnp.PyArray_FROM_O(dot(signal, weights)[None])
     if taps >= LONG_ROW or cnp.PyArray_ISBOOL(signal) and cnp.PyArray_ISBOOL(weights):
-        if signal.shape[0] * signal.itemsize + taps * weights.itemsize <= COPIED_BYTES:
+        if signal.shape[0] * cnp.PyArray_ITEMSIZE(signal) + taps * cnp.PyArray_ITEMSIZE(weights) <= COPIED_BYTES:
             signal, weights = gathered(signal), gathered(weights)
         return cnp.PyArray_FROM_O([dot(signal[i:i + taps], weights) for i in range(outputs)])
     windows, rows = strided(signal.descr, 2, shape, sliding, signal.data), strided(weights.descr, 2, shape, repeating, weights.data)

@@ -240,7 +240,7 @@ cdef bint read_keywords(Keywords* given, PyObject** arguments, Py_ssize_t positi
     for slot in range(OTHER + 1):
         values[slot] = NULL
     for i in range(positional + (0 if keywords is None else len(keywords))):
-        slot = OUT if i < positional else SLOTS.get(keywords[i - positional], OTHER)
+        slot = OUT if i < positional or keywords[i - positional] is "out" else SLOTS.get(keywords[i - positional], OTHER)
         if slot == OTHER or values[slot] != NULL:
             return False
         values[slot] = arguments[i]

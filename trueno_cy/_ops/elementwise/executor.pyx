@@ -7,12 +7,12 @@ from libc.string cimport memcpy
 
 from trueno_cy._array cimport layout, loop as engine
 from trueno_cy._array.arrays cimport code_of_dtype, from_any_ndarray, new_array, from_ndarray, part_dtype, size_of, type_number_of
-from trueno_cy._array.fp_errors cimport has_exact_flags, possible_errors
+from trueno_cy._array.fp_errors cimport has_exact_flags, narrows, possible_errors
 from trueno_cy._array.layout cimport Space
 from trueno_cy._array.loop cimport EXACT, STAGED, Kernel, Operand, Step, Workspace
 from trueno_cy._dispatch.error_log cimport ErrorLog, current_log
 from trueno_cy._runtime cimport tiles
-from trueno_cy._runtime.kernels cimport Target, current_target, tc_copy_kernels, tc_patch
+from trueno_cy._runtime.kernels cimport Target, current_target, tc_convert, tc_copy_kernels, tc_patch
 from trueno_cy._runtime.sharing cimport leave_spare, take_spare
 from trueno_cy._runtime.threads cimport tc_enter_default_mode, tc_restore_mode
 
@@ -22,7 +22,7 @@ cnp.import_array()
 
 cdef enum:
     SHORT = 1024  # elements, for which binding a loop would take longer than running it
-    SHORT_STRIDED = 128
+    SHORT_PACKED = 128
     BRIEF = 1000  # nanoseconds; a longer array that takes less needs neither threads nor the GIL's release
     OPERANDS = TC_MAX_INPUTS + 1
     MOST_STEPS = 2 * OPERANDS + 1
@@ -74,27 +74,32 @@ cdef class Loop:
         return execute(self, arrays, out, mask)
 
 
-cdef inline bint are_short_vectors(Loop loop, const Array* arrays) noexcept:
-    """The commonest small call, which needs no broadcasting, packing or casts."""
+cdef inline object execute_on_short_vectors(Loop loop, const Array* arrays):
+    """The commonest small call, which needs no broadcasting, packing or casts. Return None for any other."""
+    cdef const char* inputs[TC_MAX_INPUTS]
+    cdef Py_ssize_t length = 0
+    cdef unsigned uniform = 0
     cdef int i
     for i in range(loop.arity):
-        if arrays[i].ndim != 1 or arrays[i].shape[0] != arrays[0].shape[0] or arrays[i].swapped:
-            return False
-        if arrays[i].dtype != loop.wanted[i] or arrays[i].strides[0] != size_of(arrays[i].dtype):
-            return False
-    return 0 < arrays[0].shape[0] <= SHORT and loop.produced == loop.result_dtype and not tiles.wanted
-
-
-cdef inline object execute_on_short_vectors(Loop loop, const Array* arrays):
-    cdef Target target = current_target()
-    cdef cnp.ndarray out = <cnp.ndarray>new_array(loop.produced, 1, arrays[0].shape, NULL)
-    cdef ErrorLog* log = current_log()
-    cdef int i, wanted = log.wanted & possible_errors(loop.row, loop.kernel_dtype) if log.is_elementwise and log.wanted else 0
-    cdef const char* inputs[TC_MAX_INPUTS]
-    for i in range(loop.arity):
         inputs[i] = arrays[i].data
+        if arrays[i].dtype != loop.wanted[i] or arrays[i].swapped or arrays[i].ndim > 1:
+            return None
+        if arrays[i].ndim == 0:
+            uniform |= 1 << i
+        elif arrays[i].strides[0] != size_of(arrays[i].dtype) or not 0 < arrays[i].shape[0] <= SHORT or 0 < length != arrays[i].shape[0]:
+            return None
+        else:
+            length = arrays[i].shape[0]
+    if length == 0 or loop.produced != loop.result_dtype or tiles.wanted:
+        return None
+    if uniform >> (loop.arity - 1) and loop.uniform is not None:
+        loop = loop.uniform
+    cdef Target target = current_target()
+    cdef cnp.ndarray out = <cnp.ndarray>new_array(loop.produced, 1, &length, NULL)
+    cdef ErrorLog* log = current_log()
+    cdef int wanted = log.wanted & possible_errors(loop.row, loop.kernel_dtype) if log.is_elementwise and log.wanted else 0
     cdef uint64_t mode = tc_enter_default_mode()
-    log.errors |= call_kernel(target.kernels, loop.row, loop.kernel_dtype, inputs, 0, cnp.PyArray_BYTES(out), arrays[0].shape[0], wanted)
+    log.errors |= call_kernel(target.kernels, loop.row, loop.kernel_dtype, inputs, uniform, cnp.PyArray_BYTES(out), length, wanted)
     tc_restore_mode(mode)
     return out
 
@@ -105,8 +110,8 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
     `arrays` holds the inputs, and has room for the output. Every element is computed, but only those
     that a `mask` selects can have floating-point errors. It has the result's shape, unless either is 0-d.
     """
-    if out is None and mask is None and are_short_vectors(loop, arrays):
-        return execute_on_short_vectors(loop, arrays)
+    if out is None and mask is None and (out := execute_on_short_vectors(loop, arrays)) is not None:
+        return out
     cdef int i, arity = loop.arity
     cdef Array* result = &arrays[arity]
     cdef engine.Loop bound
@@ -141,28 +146,35 @@ cdef object execute(Loop loop, Array* arrays, object out, object mask=None):
 
 cdef bint run_short(Loop loop, const Array* arrays, const Space* space, Target target, int wanted, bint is_staged,
                     ErrorLog* log) noexcept:
-    """Run on scalars and contiguous arrays of the kernel's dtypes. A very short input may be a strided vector."""
-    cdef double[TC_MAX_INPUTS][2 * SHORT_STRIDED] packed
-    cdef tc_patch patch
+    """Run on scalars and contiguous arrays of the kernel's dtypes. A very short input may be packed and widened first."""
+    cdef double[TC_MAX_INPUTS][2 * SHORT_PACKED] packed, widened
     cdef const char* inputs[OPERANDS]
+    cdef tc_convert widen[OPERANDS]
+    cdef const Array* array
+    cdef tc_patch patch
     cdef unsigned uniform = 0
-    cdef int i
+    cdef int i, dtype
     for i in range(loop.arity + 1):
-        if arrays[i].swapped or arrays[i].dtype != (loop.wanted[i] if i < loop.arity else loop.produced):
+        array, dtype = &arrays[i], loop.wanted[i] if i < loop.arity else loop.produced
+        may_pack = i < loop.arity and (space.size <= SHORT_PACKED or array.ndim == 0)
+        inputs[i], widen[i] = array.data, NULL if array.dtype == dtype else target.kernels.copiers.convert[array.dtype][dtype]
+        if array.swapped or array.dtype != dtype and (not may_pack or widen[i] == NULL or narrows(array.dtype, dtype)):
             return False
-        inputs[i] = arrays[i].data
-        if arrays[i].ndim == 0:
+        if array.ndim == 0:
             uniform |= 1 << i
-        elif space.ndim == 1:
-            if arrays[i].shape[0] == space.size and arrays[i].strides[0] == size_of(arrays[i].dtype):
-                continue
-            if i == loop.arity or space.size > SHORT_STRIDED:
+        elif not (array.shape[0] == space.size and array.strides[0] == size_of(array.dtype) or engine.is_flat(space, array)):
+            if not may_pack or space.ndim > 2:
                 return False
-            patch, inputs[i] = tc_patch(arrays[i].data, 1, 0, space.size, layout.stride_in(space, &arrays[i], 0), NULL), <char*>packed[i]
-            target.kernels.copiers.gather(<char*>packed[i], &patch, size_of(arrays[i].dtype))
-        elif not engine.is_flat(space, &arrays[i]):
-            return False
+            patch = tc_patch(array.data, 1, 0, space.shape[space.order[0]], layout.stride_in(space, array, space.order[0]), NULL)
+            if space.ndim == 2:
+                patch.rows, patch.row_stride = space.shape[space.order[1]], layout.stride_in(space, array, space.order[1])
+            inputs[i] = <char*>packed[i]
+            target.kernels.copiers.gather(<char*>packed[i], &patch, size_of(array.dtype))
     cdef uint64_t mode = tc_enter_default_mode()
+    for i in range(loop.arity):
+        if widen[i] != NULL:
+            widen[i](<char*>widened[i], inputs[i], 1 if uniform >> i & 1 else space.size)
+            inputs[i] = <char*>widened[i]
     cdef double[2 * SHORT] spare
     cdef char* out = <char*>spare if is_staged else arrays[loop.arity].data
     log.errors |= call_kernel(target.kernels, loop.row, loop.kernel_dtype, inputs, uniform, out, space.size, wanted)

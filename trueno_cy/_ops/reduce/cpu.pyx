@@ -47,11 +47,12 @@ cdef class ReductionOperation(Operation):
     cdef object default_axis
     cdef list reduction_kernels, selections
     cdef bint minds_degenerate
-    cdef int most_axes
+    cdef int most_axes, inputs
     cdef public dict _by_order  # for a norm: the operation for each order and number of axes
 
     def __init__(self, positional, named, default_axis, int most_axes, bint minds_degenerate):
         self.roles = bytes([_ROLES.get(name, OTHER) for name in positional])
+        self.inputs = 2 if positional[1:2] == ("b",) else 1
         self.named = {name: _ROLES[name] for name in named if name in _ROLES}
         self.default_axis, self.most_axes, self.minds_degenerate = default_axis, most_axes, minds_degenerate
         self.reduction_kernels, self.selections = [False] * TC_DTYPES, [None] * TC_DTYPES
@@ -62,6 +63,8 @@ cdef class ReductionOperation(Operation):
         cdef int role
         if self.reduction_kernels is None or positional > len(self.roles):
             return None
+        if keywords is None and positional == self.inputs and (result := self.reduce_vector(arguments)) is not None:
+            return result
         for i in range(OTHER + 1):
             given[i] = NULL
         for i in range(positional + (0 if keywords is None else len(keywords))):
@@ -73,6 +76,20 @@ cdef class ReductionOperation(Operation):
             return None
         cdef ReductionOperation operation = self if value_of(given[ORDER], None) is None else self.of_order(given)
         return None if operation is None else operation.run_given(given, arguments, positional, keywords, numpy_compat)
+
+    cdef inline object reduce_vector(self, PyObject** vectors):
+        """The commonest small call, which has no option to read."""
+        cdef bint degenerate = False
+        cdef int i
+        for i in range(self.inputs):
+            if not cnp.PyArray_CheckExact(<object>vectors[i]) or cnp.PyArray_NDIM(<cnp.ndarray>vectors[i]) != 1:
+                return None
+        cdef int code = code_of(cnp.PyArray_TYPE(<cnp.ndarray>vectors[0]), cnp.PyArray_ITEMSIZE(<cnp.ndarray>vectors[0]))
+        cdef ReductionKernel reduction_kernel = None if code <= TC_bool else self.kernel_for(code)
+        if reduction_kernel is None or (reduction_kernel.form == INNER) != (self.inputs > 1):
+            return None
+        result = execute_one_row(reduction_kernel, <cnp.ndarray>vectors[0], <object>vectors[1] if self.inputs > 1 else None, 0, &degenerate)
+        return None if degenerate else result
 
     cdef ReductionOperation of_order(self, PyObject** given):
         order, axis = <object>given[ORDER], value_of(given[AXIS], None)
@@ -160,10 +177,10 @@ cdef class ReductionOperation(Operation):
         current_log().degenerate = True
         return self.minds_degenerate
 
-    cdef ReductionKernel kernel_for(self, int code):
+    cdef inline ReductionKernel kernel_for(self, int code):
         if self.reduction_kernels[code] is False:
             self.reduction_kernels[code] = self._resolve(cnp.PyArray_DescrFromType(type_number_of(code)))
-        return self.reduction_kernels[code]
+        return <ReductionKernel>self.reduction_kernels[code]
 
 
 cdef inline object value_of(PyObject* given, object default):

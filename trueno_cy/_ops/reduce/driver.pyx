@@ -217,7 +217,7 @@ cdef inline bint is_packed(cnp.ndarray array, int dtype) noexcept:
 
 cdef inline bint is_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, object y) noexcept:
     cdef int kernel = reduction_kernel.kernel_dtype
-    if not is_packed(x, kernel) or not 0 < cnp.PyArray_NBYTES(x) <= TC_LONGEST_ROW:
+    if not is_packed(x, kernel):
         return False
     if reduction_kernel.form == INNER and not (is_packed(<cnp.ndarray>y, kernel) and cnp.PyArray_SAMESHAPE(x, <cnp.ndarray>y)):
         return False
@@ -237,12 +237,14 @@ cdef inline cnp.ndarray packed_vector(cnp.ndarray x):
 
 cdef object execute_one_row(ReductionKernel reduction_kernel, cnp.ndarray x, object y, double ddof, bint* degenerate):
     """Reduce all of `x`, or return None unless it is one short, packed row."""
-    if not tiles.wanted and x.ndim == 1 and cnp.PyArray_NBYTES(x) <= SHORT_COPY:
-        x, y = packed_vector(x), None if y is None else packed_vector(y)
-    if tiles.wanted or not is_one_row(reduction_kernel, x, y):
+    cdef Py_ssize_t length = x.shape[0] if x.ndim == 1 else cnp.PyArray_SIZE(x), index = 0
+    if tiles.wanted or not 0 < length * cnp.PyArray_ITEMSIZE(x) <= TC_LONGEST_ROW:
         return None
+    if not is_one_row(reduction_kernel, x, y):
+        x, y = packed_vector(x), None if y is None else packed_vector(y)
+        if not is_one_row(reduction_kernel, x, y):
+            return None
     cdef Target target = current_target()
-    cdef Py_ssize_t length = cnp.PyArray_SIZE(x), index = 0
     cdef Array array
     if reduction_kernel.form == INDEX and from_ndarray(&array, x) and searches_rows(reduction_kernel, &array, length):
         arg_reduce.search_rows(target, &array, 1, length, reduction_kernel.seeks_greatest, &index)

@@ -111,7 +111,7 @@ cdef class ScanOperation(Operation):
     cdef object compute(self, cnp.ndarray x, int axis, bint flattens, int asked, out):
         """The result is in C order, and has the dtype `asked` unless that is -1."""
         cdef bint is_complex = self.kind == SUM and has_complex_kernel(x)
-        cdef int i, ndim = x.ndim, stored = code_of_parts(x) if is_complex else code_of(cnp.PyArray_TYPE(x), x.itemsize)
+        cdef int i, ndim = x.ndim, stored = code_of_parts(x) if is_complex else code_of(cnp.PyArray_TYPE(x), cnp.PyArray_ITEMSIZE(x))
         cdef Array source, place
         cdef bint converts = asked >= 0 and asked != stored or stored == TC_float16
         if stored < 0 or is_complex and asked >= 0:
