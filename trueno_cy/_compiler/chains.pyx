@@ -71,10 +71,10 @@ cdef tc_link* link_chain(const Step* step, const Step* end, tc_link* link) noexc
                 code = TC_SUBTRACT_FROM if code == TC_SUBTRACT else TC_DIVIDE_INTO
             if code > TC_STORE:
                 link.code, link = code, link + 1
-            elif code == TC_ADD and link[-1].code in (TC_MULTIPLY, TC_MULTIPLY + TC_UNIFORM):
+            elif code == TC_ADD and (link - 1).code in (TC_MULTIPLY, TC_MULTIPLY + TC_UNIFORM):
                 # A step of Horner's rule. As one link, it keeps the adders and the multipliers busy together.
-                link[-1].code += (TC_MULTIPLY_ADD_NUMBER if step.uniform >> 1 - place & 1 else TC_MULTIPLY_ADD) - TC_MULTIPLY
-                link[-1].y = step.call.sources[1 - place]
+                (link - 1).code += (TC_MULTIPLY_ADD_NUMBER if step.uniform >> 1 - place & 1 else TC_MULTIPLY_ADD) - TC_MULTIPLY
+                (link - 1).y = step.call.sources[1 - place]
             else:
                 link = put(link, code, step, 1 - place)
         held, step = step, step + 1
