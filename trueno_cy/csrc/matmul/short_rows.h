@@ -43,7 +43,10 @@ static ptrdiff_t short_rows(const tc_tiles *t) {
         nx left[GROUPS_AT_ONCE], sums[GROUPS_AT_ONCE];
         ni pieces = first_term;
         EACH_VECTOR(GROUPS_AT_ONCE) left[v] = x_load(a + v * a_group), sums[v] = x_splat(0);
-        for (int term = 0; term < terms; term++, pieces += pieces_of(1) - pieces_of(0))
+        // A lone row's element is broadcast from memory, which takes no permutation.
+        for (int term = 0; rows == 1 && term < terms; term++)
+            EACH_VECTOR(GROUPS_AT_ONCE) sums[v] = x_muladd(x_splat(number_at(a + v * a_group + term * SIZE)), right[term], sums[v]);
+        for (int term = 0; rows > 1 && term < terms; term++, pieces += pieces_of(1) - pieces_of(0))
             EACH_VECTOR(GROUPS_AT_ONCE) sums[v] = x_muladd(permuted(left[v], pieces), right[term], sums[v]);
         EACH_VECTOR(GROUPS_AT_ONCE) x_store(c + v * c_group, sums[v]);
     }
