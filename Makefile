@@ -8,6 +8,7 @@ DEBUG := $(TRUENO_DEBUG)
 CYTHON := $(shell find trueno_cy -name '*.pyx' -o -name '*.pxd')
 SOURCES := setup.py trueno_cy/_ops/elementwise/table.py trueno_cy/_array/dtypes.py $(wildcard trueno_cy/csrc/tools/*_build.py) \
 	$(CYTHON) $(shell find trueno_cy -name '*.[ch]')
+SITE := import site; print(site.getsitepackages()[0])
 PYTEST := -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .PHONY: build demo test test-slow test-gpu test-model test-exhaustive test-libraries test-platforms wheel bench bench-gpu gpu-wheels gpu-offline gpu-build gpu-test lint docs stubs constants clean always
@@ -71,10 +72,11 @@ gpu-offline: export PIP_FIND_LINKS = $(abspath $(WHEELS))
 gpu-offline: build/gpu/offline/bin/pip
 	$(MAKE) VENV=build/gpu/offline $(STEPS)
 
-# A system's Python may come without pip, which can run from its own wheel.
+# A system's Python may come without pip, which can run from its own wheel. Its CuPy and PyTorch are the peers.
 build/gpu/offline/bin/pip:
 	$(GPU_PYTHON) -m venv --without-pip build/gpu/offline
 	build/gpu/offline/bin/python $(or $(wildcard $(WHEELS)/pip-*.whl),$(error run `make gpu-wheels` first))/pip install --quiet pip
+	$(GPU_PYTHON) -c '$(SITE)' > "$$(build/gpu/offline/bin/python -c '$(SITE)')/peers.pth"
 
 gpu-build: build $(VENV)/has-gpu-test
 
@@ -112,7 +114,7 @@ build/stamp: $(SOURCES) build/switches $(VENV)/has-build
 	@echo "Building; the first time takes a few minutes."
 	TRUENO_TARGETS='$(TARGETS)' TRUENO_DEBUG='$(DEBUG)' $(BIN)/python setup.py --quiet egg_info build_ext --inplace
 	$(BIN)/python -m compileall -q trueno_cy
-	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/trueno_cy.pth"
+	pwd > "$$($(BIN)/python -c '$(SITE)')/trueno_cy.pth"
 	touch $@
 
 # Prints the requirements of one extra of pyproject.toml, or those of the build.

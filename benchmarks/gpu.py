@@ -10,7 +10,7 @@ import importlib
 import math
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from statistics import geometric_mean
 from typing import Any
 
@@ -163,11 +163,20 @@ def _copy_of(nbytes: int) -> Callable[[], None]:
     return lambda: driver.memcpy_dtod(*pointers, both.shape[1])
 
 
+@lru_cache(maxsize=3)
+def _on_both_sides(operand: Operand, seed: int) -> tuple[Any, Any]:
+    """A gigabyte takes seconds to draw, and neighbouring cases share theirs."""
+    host = operand.build(seed)
+    return host, tc.gpu.asarray(host)
+
+
 def run_case(
     case: Case, streams: bool, peers: dict[str, dict[str, Any]], rounds: int, calls: int = 1
 ) -> CaseResult:
-    host = case.build_operands()
-    timed = _calls(case, {key: tc.gpu.asarray(x) for key, x in host.items()}, peers)
+    host, on_device = {}, {}
+    for seed, (key, operand) in enumerate(case.operands.items()):
+        host[key], on_device[key] = _on_both_sides(operand, seed)
+    timed = _calls(case, on_device, peers)
     result = CaseResult(case.name, COPY_GOAL if streams else None)
     result.spellings = {name: case.spellings_of(name)[0] for name in timed} | {LIMIT: "copy"}
 

@@ -207,7 +207,7 @@ cdef bint apply(Graph graph, Elementwise operation, Value* values, Value* result
     if loop.uniform is not None and arguments[last].node == NULL:
         loop = loop.uniform
     if not operation.is_exact or is_complex(loop.kernel_dtype):
-        graph.gain_ns, graph.is_inexact = graph.gain_ns + INEXACT_GAIN_NS, True
+        graph.gain_ns, graph.must_run = graph.gain_ns + INEXACT_GAIN_NS, True
     if not has_arrays:
         return operation.arity < 3 and apply_to_scalars(graph, operation, loop, arguments, result)
 

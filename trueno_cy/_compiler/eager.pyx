@@ -95,7 +95,7 @@ cdef object perform_call(Machine machine, const Instruction* instruction, substi
     cdef Arguments arguments = arguments_of(machine, instruction)
     cdef Value* callee = machine.top - instruction.argument - 2
     if substitute is not None and suits_substitute(&arguments):
-        machine.graph.gain_ns, machine.graph.is_inexact = machine.graph.gain_ns + 100, True
+        machine.graph.gain_ns, machine.graph.must_run = machine.graph.gain_ns + 100, True
         try:
             return call(machine.graph, substitute, &arguments)
         except (TypeError, ValueError, LookupError):

@@ -32,7 +32,7 @@ cdef class Graph:
     cdef double allowance  # the elements that may still be worked on, where the work may be in vain
     cdef double gain_ns
     cdef double overhead_ns  # which only makes a site rest: see `site.settle`
-    cdef bint is_inexact  # NumPy would have given other last bits
+    cdef bint must_run  # Python would have given other last bits, or have launched more kernels
     cdef bint was_wasted  # an operation was computed, and then declined
     cdef object observer  # hears of each pass, or is None
     cdef str name

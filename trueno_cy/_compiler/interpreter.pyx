@@ -114,7 +114,7 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
     scope.variables, machine.names.frame, machine.site, machine.regions = machine.values, frame, site, 0
     machine.is_fused, machine.is_eager = site.body.follow is not None, False
     machine.graph.gain_ns = machine.graph.overhead_ns = 0
-    machine.graph.is_inexact, machine.graph.name = False, site.body.name
+    machine.graph.must_run, machine.graph.name = False, site.body.name
     machine.graph.observer = observer if is_listening or is_watched() else None
     machine.graph.origin = Origin(scope.body, scope.globals, site.start, False)
     if not site.immediate_bytes:
@@ -127,7 +127,7 @@ cdef int run_site(Site site, tc_frame* frame, Outcome* outcome) except -1:
         tc_set_position(frame, position)
         outcome.regions, outcome.gain_ns = machine.regions, machine.graph.gain_ns
         outcome.overhead_ns = machine.graph.overhead_ns
-        outcome.must_run = machine.graph.is_inexact or machine.is_fused or machine.graph.observer is not None
+        outcome.must_run = machine.graph.must_run or machine.is_fused or machine.graph.observer is not None
     finally:
         for region in range(1, promised + 1):
             site = site.next
@@ -545,7 +545,7 @@ cdef Status defer_on_device(Machine machine, const Scope* scope, const Instructi
         function, arguments, keywords = eager.as_call(machine, instruction)
     origin = <object>machine.graph.origin.body, machine.graph.origin.pc, machine.graph.name
     found = machine.device_work.defer(function, arguments, keywords, origin, may_commit(machine, scope))
-    machine.graph.gain_ns, machine.graph.is_inexact = machine.graph.gain_ns + 1000, True
+    machine.graph.gain_ns, machine.graph.must_run = machine.graph.gain_ns + 1000, True
     if found is NotImplemented:
         return DECLINED
     if instruction.op == STORE_INDEX:

@@ -47,7 +47,7 @@ cdef bint is_beyond_suspicion(Graph graph, Value* result) except -1:
 
 
 cdef inline int note_kernel(Graph graph, double gain_ns) except -1:
-    graph.gain_ns, graph.is_inexact = graph.gain_ns + gain_ns, True
+    graph.gain_ns, graph.must_run = graph.gain_ns + gain_ns, True
     if graph.observer is not None:
         graph.observer.note_kernel(<Body>graph.origin.body, graph.origin.pc)
     return 0
