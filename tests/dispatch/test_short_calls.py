@@ -27,6 +27,8 @@ THEIRS = {
         "outer(A[0], A[:, 1].astype(int))",
         "dot(A.astype(np.float32), 2.0)",
         "dot([1.0, 2.0], [3, 4])",
+        "clip(A, 2, A[0], out=np.empty_like(A))",
+        "sum(A.astype(np.float32), 1, np.dtype(float))",
         "angle(1 - 1j)",
         "angle([-1, 1])",
         "linalg.eigvalsh(A[:, :4], 'U')",
@@ -54,6 +56,26 @@ def test_the_result_comes_without_the_slow_path(call, monkeypatch):
         result = eval(f"tc.{call}")
         np.testing.assert_allclose(result, expected, rtol=1e-13, strict=True)
         assert (type(result), result.strides) == (type(expected), expected.strides)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "i8", "f2", "f4", "f8", "c8"])
+@pytest.mark.parametrize("count", [1, 3, 32, 33])  # the last is too long to be packed
+def test_short_inputs_are_packed_and_widened(dtype, count):
+    wide = np.arange(4.0 * count).reshape(count, 4)
+    narrow = (wide % 5).astype(dtype)
+    for x in (narrow, narrow[0], narrow[:, :1], narrow[0, 0], narrow[::-1, ::-1], narrow.copy("F")):
+        for pair in ((x, wide), (wide.copy("F"), x), (x, narrow)):
+            result, expected = tc.multiply(*pair), np.multiply(*pair)
+            np.testing.assert_array_equal(result, expected, strict=True)
+            assert result.strides == expected.strides
+
+
+def test_each_dtype_shape_and_option_has_its_own_plan():
+    for dtype in ("<f8", ">f8", "f4", "i8"):
+        for x in (A.astype(dtype), A.astype(dtype).T):
+            for options in ({}, {"mode": "same"}, {"boundary": "wrap"}, {"fillvalue": 1}):
+                expected = signal.convolve2d(x, x[:2], **options)
+                np.testing.assert_array_equal(tc.convolve2d(x, x[:2], **options), expected)
 
 
 def test_a_plan_does_not_vouch_for_the_values():

@@ -71,7 +71,7 @@ def _floats_among(values: Any) -> list[NDArray[Any]]:
 
 def _ours(numpy_func: Any, x: NDArray[Any]) -> Any:
     record: Any = registry.find(numpy_func)
-    return record.function(x)
+    return record.function(np.atleast_1d(x))  # which the fast path takes
 
 
 def _has_nan(x: NDArray[Any]) -> bool:

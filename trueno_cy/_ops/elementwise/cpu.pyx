@@ -146,7 +146,7 @@ cdef class ElementwiseOperation(Operation):
 
 
 cdef class WrappingOperation(Operation):
-    """A function that is `inner` when it gets just the inputs, and the first of several is an array."""
+    """A function that is `inner` when it gets just the inputs, of which the first of several is an array, or three and `out`."""
 
     cdef ElementwiseOperation inner
     cdef object of_one  # returns the operation that it is when it gets one argument; or None
@@ -158,7 +158,7 @@ cdef class WrappingOperation(Operation):
         cdef PyObject* given
         if positional == 1 and keywords is None and self.of_one is not None:
             return (<Operation?>self.of_one()).run_fast(arguments, 1, None, numpy_compat)
-        if self.inner is None or positional != self.inner.arity or keywords is not None:
+        if self.inner is None or positional != self.inner.arity or keywords is not None and (positional < 3 or keywords != ("out",)):
             return None
         first = <object>arguments[0]
         if positional == 1:
@@ -171,7 +171,7 @@ cdef class WrappingOperation(Operation):
         if (cnp.PyArray_ISINTEGER(<cnp.ndarray>first)
                 and PyLong_CheckExact(<object>arguments[1]) != PyLong_CheckExact(<object>arguments[positional - 1])):
             return None
-        return self.inner.run_fast(arguments, positional, None, numpy_compat)
+        return self.inner.run_fast(arguments, positional, keywords, numpy_compat)
 
 
 cdef class PartOperation(Operation):

@@ -230,7 +230,7 @@ def diff(
         return a
     array = host_array(a, "__array_function__")
     ends = [x if x is UNSET else host_array(x, "__array_function__") for x in (prepend, append)]
-    if devices.runs_on_gpu(array, *ends) or array.dtype.kind not in "biufc":
+    if devices.runs_on_gpu(array, *ends) or not validation.is_numeric_or_complex(array.dtype):
         raise NoKernel(f"differences of {array.dtype}")
     if axis is None:
         raise TypeError("diff: axis must be an integer, got None")

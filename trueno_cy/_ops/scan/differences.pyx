@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.long cimport PyLong_CheckExact
 from cpython.object cimport PyObject
 
-from trueno_cy._array.arrays cimport array_if_listed, index_of_axis
+from trueno_cy._array.arrays cimport array_if_listed, code_of_any, index_of_axis
 from trueno_cy._dispatch.dispatcher cimport Operation
 from trueno_cy._dispatch.fast_arguments cimport bind
 
@@ -26,13 +26,17 @@ cdef class DiffOperation(Operation):
         if not bind(given, ("a", "n", "axis", "prepend", "append"), 5, arguments, positional, keywords) or given[0] == NULL:
             return None
         a, order = array_if_listed(<object>given[0]), 1 if given[1] == NULL else <object>given[1]
-        if not (cnp.PyArray_CheckExact(a) and cnp.PyArray_ISNUMBER(a) and PyLong_CheckExact(order) and order > 0):
+        if not (cnp.PyArray_CheckExact(a) and has_kernel(a) and PyLong_CheckExact(order) and order > 0):
             return None
         cdef int axis = cnp.PyArray_NDIM(a) - 1 if given[2] == NULL else index_of_axis(<object>given[2], cnp.PyArray_NDIM(a))
         ends = [array_if_listed(<object>given[i]) if given[i] != NULL else UNSET for i in (3, 4)]
         if axis < 0 or not all([end is UNSET or type(end) in (int, float) or type(end) is type(a) for end in ends]):
             return None
         return differences(extended(a, axis, ends[0], ends[1]), order, axis)
+
+
+cdef inline bint has_kernel(cnp.ndarray a) noexcept:
+    return code_of_any(cnp.PyArray_TYPE(a), cnp.PyArray_ITEMSIZE(a)) >= 0
 
 
 cpdef object extended(a, int axis, before, after):
