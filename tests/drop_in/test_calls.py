@@ -7,6 +7,7 @@ import trueno_cy as tc
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
+from tests.support.versions import since
 
 X = numpy.random.default_rng(0).uniform(0.1, 4, (300, 40))
 DATES = numpy.array(["2024-02-28", "NaT", "2023-12-31"], "datetime64[D]")
@@ -15,12 +16,6 @@ MASKED = numpy.ma.masked_greater(X[0], 3)
 
 def evaluate(source, module):
     return eval(source, {"np": module, "x": X.copy(), "dates": DATES, "masked": MASKED})
-
-
-def lately(source):
-    """A case whose expected result is that of recent NumPy alone."""
-    is_old = numpy.lib.NumpyVersion(numpy.__version__) < "2.3.0"
-    return pytest.param(source, marks=pytest.mark.skipif(is_old, reason="NumPy was different"))
 
 
 def assert_same(got, expected):
@@ -70,7 +65,7 @@ def test_the_results_are_ones_that_numpy_cannot_give():
     [
         "np.amax(x, 0)",
         "np.amin(x)",
-        lately("np.pow(x, 2)"),
+        since("2.3.0", "np.pow(x, 2)"),
         "np.absolute(-x)",
         "np.true_divide(x, 3)",
     ],
@@ -125,7 +120,7 @@ def test_a_fallback_is_numpys_result_and_is_seen_once(source, name):
         "np.exp(x, out=x.astype(int))",
         "np.power(2, -1)",
         "np.add(np.int32(1), 2**40)",
-        lately("np.add(3, x, casting='equiv')"),
+        since("2.3.0", "np.add(3, x, casting='equiv')"),
         "np.sum(x, axis=2)",
         "np.sum(x, axes=0)",
         "np.max([])",
@@ -225,10 +220,10 @@ def test_a_dtype_that_only_equals_ours_is_kept(source, dtype):
 @pytest.mark.parametrize(
     "source",
     [
-        "np.minimum(x, 1e10, dtype=np.int32, casting='unsafe')",
+        since("2.1.0", "np.minimum(x, 1e10, dtype=np.int32, casting='unsafe')"),
         "np.add(x, 2.5, dtype=np.int64, casting='unsafe')",
-        "np.subtract(np.nan, x, dtype=np.uint32, casting='unsafe')",
-        "np.clip(x, 0.5, 1e10, dtype=np.int32, casting='unsafe')",
+        since("2.1.0", "np.subtract(np.nan, x, dtype=np.uint32, casting='unsafe')"),
+        since("2.1.0", "np.clip(x, 0.5, 1e10, dtype=np.int32, casting='unsafe')"),
         "np.maximum(x, 2, x)",
         "np.minimum(x, 2, x)",
         "np.fmax(x, 2, x)",

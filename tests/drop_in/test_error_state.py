@@ -13,6 +13,7 @@ import trueno_cy as tc
 import trueno_cy.numpy as np
 from tests.drop_in.recording import outcome_of
 from tests.drop_in.watcher import watching
+from tests.support.versions import since
 from trueno_cy._dispatch import diagnosis
 
 X = numpy.random.default_rng(0).uniform(0.1, 4, (300, 40))
@@ -52,7 +53,7 @@ FALLBACKS = [
     "np.exp(x.astype('e') * 9)",
     "np.divide.reduce([1, 0])",
     "np.multiply.outer([0], [np.inf])",
-    "np.log(x, where=x > 1)",
+    since("2.4.0", "np.log(x, where=x > 1)"),
     "np.nanmean(ocean, 0, where=x > 1)",
     "np.clip(x.astype('e'), 0, 1e10)",
     "np.ascontiguousarray([1e300], 'f')",

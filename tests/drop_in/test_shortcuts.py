@@ -8,6 +8,7 @@ import pytest
 import trueno_cy as tc
 import trueno_cy.numpy as ours
 from tests.drop_in.watcher import watching
+from tests.support.versions import since
 from trueno_cy.numpy._wrappers import NumpyWrapper
 
 X = np.random.default_rng(0).random(16)
@@ -32,7 +33,7 @@ def slow_calls(monkeypatch):
         "np.where(X > 0.5, X.astype(object), 0)",
         "np.cumsum(X.astype(np.longdouble), axis=0)",
         "np.maximum.accumulate(X + 1j)",
-        "np.clip(X, min=0.2)",
+        since("2.1.0", "np.clip(X, min=0.2)"),
         "np.sum(2.5)",
         "np.tensordot(*np.ones((2, 30, 30), np.int16), 1)",
         "np.cumsum(LONG)",

@@ -13,6 +13,7 @@ from tests.support.bits import assert_same_bits
 from tests.support.guard import GuardedPage
 from tests.support.layouts import LAYOUTS
 from tests.support.programs import python
+from tests.support.versions import since
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u4", "i8"])
@@ -88,14 +89,14 @@ def test_lists_and_other_array_types():
     ("arguments", "kind", "words"),
     [
         (([1, -2],), ValueError, "x holds -2"),
-        ((np.array([1, 2**63], "u8"),), ValueError, f"x holds {2**63}"),
+        since("2.3.0", (np.array([1, 2**63], "u8"),), ValueError, f"x holds {2**63}"),
         (([[1]],), ValueError, "x must have one axis"),
         ((3,), ValueError, "x must have one axis"),
         ((np.ones(2),), TypeError, "x has dtype float64"),
         (([1, 2], [1]), ValueError, "weights has shape"),
         (([1], np.ones(1, complex)), TypeError, "complex128"),
         (([1], None, -1), ValueError, "minlength must not be negative"),
-        (([1], None, None), TypeError, "minlength must be an integer"),
+        since("2.3.0", ([1], None, None), TypeError, "minlength must be an integer"),
         (([2**62],), ValueError, "too big"),
     ],
 )

@@ -79,7 +79,7 @@ def test_out(dtypes):
     expected = np.round(x, 2, out.copy())
     assert tc.round(x, 2, out) is out
     assert_same_bits(out, expected)
-    expected = np.round(x[:-1], 1)
+    expected = np.round(x[:-1].copy(), 1)
     assert_same_bits(tc.round(x[:-1], 1, out=x[1:]), expected)
 
 
