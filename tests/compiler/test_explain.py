@@ -137,7 +137,7 @@ def test_a_loop_is_grouped_by_line():
 
 
 def test_a_function_without_source_runs_and_says_so():
-    hidden = eval("lambda x: x * 2 + 1")
+    hidden = eval(compile("lambda x: x * 2 + 1", "<nowhere>", "eval"))
     assert tc.fuse(hidden)(np.ones(2)).tolist() == [3, 3]
     assert "not fused, since its source is not available" in tc.fuse(hidden).explain(np.ones(2))
     assert "its source is not available" in tc.fuse(lambda x: hidden(x)).explain(np.ones(2))

@@ -82,7 +82,7 @@ def test_fork_after_another_library_used_openmp():
 
 @linux
 def test_first_import_in_a_child_whose_parent_used_openmp():
-    assert python(OPENMP_REGION + FORK_AND_SUM) == str([(2000000, THREADS_IN_A_CHILD)] * 2)
+    assert python(OPENMP_REGION + FORK_AND_SUM) == str([(2000000, 2)] * 2)  # LLVM's starts afresh
 
 
 @linux

@@ -51,6 +51,7 @@ cdef void start(Cursor* cursor, const Stream* stream) noexcept nogil
 cdef void seek(Cursor* cursor, char* data, Py_ssize_t position) noexcept nogil
 cdef void skip(Cursor* cursor, Py_ssize_t count) noexcept nogil
 cdef const char* read(Cursor* cursor, Py_ssize_t count) noexcept nogil
+cdef void read_into(Cursor* cursor, char* to, Py_ssize_t count, Py_ssize_t size) noexcept nogil
 cdef void write(Cursor* cursor, const char* elements, Py_ssize_t count) noexcept nogil
 
 # Any run of an array's elements in C order, packed and converted.

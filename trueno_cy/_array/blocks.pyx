@@ -139,6 +139,25 @@ cdef const char* read(Cursor* cursor, Py_ssize_t count) noexcept nogil:
     return cursor.block.bytes
 
 
+cdef void read_into(Cursor* cursor, char* to, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
+    """Pack and convert any number of elements. `size` is that of a converted one."""
+    cdef const Stream* stream = cursor.stream
+    cdef tc_patch patch
+    cdef Py_ssize_t taken
+    while count:
+        # Long rows go from where they lie.
+        if stream.packed and not stream.swapped and (stream.shape[0] >= 64 or count <= left_in_row(cursor)):
+            taken = take_patch(cursor, &patch, min(count, left_in_row(cursor)))
+            if stream.convert != NULL:
+                stream.convert(to, patch.data, taken)
+            else:
+                memcpy(to, patch.data, taken * size)
+        else:
+            taken = min(count, BLOCK)
+            memcpy(to, read(cursor, taken), taken * size)
+        to, count = to + taken * size, count - taken
+
+
 cdef void write(Cursor* cursor, const char* elements, Py_ssize_t count) noexcept nogil:
     """Convert and store up to BLOCK elements, which may lie in the cursor's own block."""
     cdef const Stream* stream = cursor.stream
@@ -173,12 +192,6 @@ cdef void open_in_c_order(Stream* stream, const Array* array, int dtype, const t
 cdef void copy_elements(const Stream* stream, Py_ssize_t first, Py_ssize_t count, char* to, Py_ssize_t size) noexcept nogil:
     """`size` is that of a converted element."""
     cdef Cursor cursor
-    cdef Py_ssize_t taken
     start(&cursor, stream)
     seek(&cursor, stream.data, first)
-    while count:
-        # Long rows go from where they lie.
-        taken = min(count, left_in_row(&cursor) if stream.direct and stream.shape[0] >= 64 else BLOCK)
-        memcpy(to, read(&cursor, taken), taken * size)
-        to += taken * size
-        count -= taken
+    read_into(&cursor, to, count, size)

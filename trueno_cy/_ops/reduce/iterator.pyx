@@ -187,14 +187,11 @@ cdef void locate(const Plan* plan, Reader* reader, Piece* piece) noexcept nogil:
 
 
 cdef void copy_sequence(Cursor* cursor, char* packed, Py_ssize_t count, int size, bint inward) noexcept nogil:
-    cdef Py_ssize_t part
-    while count:
-        part = count if inward and blocks.is_direct(cursor, count) else min(count, BLOCK)
-        if inward:
-            memcpy(packed, blocks.read(cursor, part), part * size)
-        else:
-            blocks.write(cursor, packed, part)
-        packed, count = packed + part * size, count - part
+    cdef Py_ssize_t block
+    if inward:
+        blocks.read_into(cursor, packed, count, size)
+    for block in range(0 if inward else ceil_div(count, BLOCK)):
+        blocks.write(cursor, packed + block * BLOCK * size, min(count - block * BLOCK, BLOCK))
 
 
 cdef void transfer(const Plan* plan, Reader* reader, const Piece* piece, bint inward) noexcept nogil:
