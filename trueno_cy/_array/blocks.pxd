@@ -17,7 +17,7 @@ cdef struct Stream:
     int ndim  # after merging axes; the fastest is first, and its elements form a row
     Py_ssize_t shape[NPY_MAXDIMS]
     Py_ssize_t strides[NPY_MAXDIMS]
-    bint tiled  # a row is several short axes, and `offsets` locates its elements
+    bint has_offsets  # a row is several short axes, and `offsets` locates its elements
     ptrdiff_t offsets[LONGEST_TILE]
     int size  # of a stored element
     int swapped  # as `swapped_parts` counts
@@ -70,7 +70,7 @@ cdef inline Py_ssize_t left_in_row(const Cursor* cursor) noexcept nogil:
 
 cdef inline char* place(const Cursor* cursor) noexcept nogil:
     """Return the address of the next element."""
-    if cursor.stream.tiled:
+    if cursor.stream.has_offsets:
         return cursor.row + cursor.stream.offsets[cursor.index[0]]
     return cursor.row + cursor.index[0] * cursor.stream.strides[0]
 

@@ -14,7 +14,7 @@ cdef void open_stream(Stream* stream, const Array* array, const Space* space, co
     cdef int i, ndim = 0
     cdef Py_ssize_t length, stride
     stream.data, stream.size, stream.swapped = array.data, size_of(array.dtype), swapped_parts(array)
-    stream.convert, stream.copiers, stream.tiled = convert, copiers, False
+    stream.convert, stream.copiers, stream.has_offsets = convert, copiers, False
     stream.shape[0], stream.strides[0] = 1, stream.size
     for i in range(count):
         length, stride = space.shape[axes[i]], stride_in(space, array, axes[i])
@@ -28,16 +28,16 @@ cdef void open_stream(Stream* stream, const Array* array, const Space* space, co
     stream.ndim = max(ndim, 1)
     while stream.ndim > 2 and 0 < stream.shape[0] * stream.shape[1] <= LONGEST_TILE:
         absorb_second_axis(stream)
-    stream.packed = not stream.tiled and stream.strides[0] == stream.size
+    stream.packed = not stream.has_offsets and stream.strides[0] == stream.size
     stream.direct = stream.packed and not stream.swapped and convert == NULL
 
 
 cdef void absorb_second_axis(Stream* stream) noexcept nogil:
     cdef Py_ssize_t i, length = stream.shape[0]
-    if not stream.tiled:
+    if not stream.has_offsets:
         for i in range(length):
             stream.offsets[i] = i * stream.strides[0]
-    stream.tiled = True
+    stream.has_offsets = True
     stream.shape[0] *= stream.shape[1]
     for i in range(length, stream.shape[0]):
         stream.offsets[i] = stream.offsets[i - length] + stream.strides[1]
@@ -82,8 +82,8 @@ cdef inline Py_ssize_t take_patch(Cursor* cursor, tc_patch* patch, Py_ssize_t co
     """Describe and pass the longest rectangle of at most `count` elements; return its size."""
     cdef const Stream* stream = cursor.stream
     cdef Py_ssize_t column = cursor.index[0]
-    patch.data = cursor.row if stream.tiled else place(cursor)
-    patch.offsets = <ptrdiff_t*>&stream.offsets[column] if stream.tiled else NULL
+    patch.data = cursor.row if stream.has_offsets else place(cursor)
+    patch.offsets = <ptrdiff_t*>&stream.offsets[column] if stream.has_offsets else NULL
     patch.columns, patch.stride = min(count, left_in_row(cursor)), stream.strides[0]
     patch.rows, patch.row_stride = 1, 0
     if column == 0 and count >= 2 * stream.shape[0]:

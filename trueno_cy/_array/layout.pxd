@@ -18,6 +18,7 @@ cdef bint broadcast(Space* space, const Array* arrays, int count) noexcept
 cdef bint fills(const Space* space, const Array* array) noexcept
 cdef object allocate(const Space* space, int dtype)
 cdef char* end_of(const Array* array) noexcept
+cdef bint is_empty(const Array* array) noexcept
 cdef bint overlap(const Array* first, const Array* second) noexcept
 cdef bint overlaps_itself(const Array* array) noexcept
 cdef bint may_clobber(const Array* out, const Array* source) noexcept

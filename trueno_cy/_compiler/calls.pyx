@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.math cimport sqrt
 
 from trueno_cy._runtime.sharing cimport references
+from trueno_cy._runtime.vectorcall cimport PyObject_Vectorcall
 
 from . cimport arithmetic
 from .arithmetic cimport Elementwise
@@ -13,9 +14,6 @@ from .values cimport (
     GROUP, LIST_GROUP, NODE, Group, blank, clear, is_array, is_ndarray, is_none, is_plain, length_of, node_of, object_of,
     set_bool, set_int, set_object,
 )
-
-cdef extern from "Python.h":
-    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
 
 cnp.import_array()
 

@@ -7,6 +7,8 @@ cimport cython
 from cpython.function cimport PyFunction_Check, PyFunction_GetCode, PyFunction_GetGlobals, PyFunction_New
 from cpython.method cimport PyMethod_Check
 
+from trueno_cy._runtime.vectorcall cimport PyObject_Vectorcall, PyVectorcall_Call, PyVectorcall_NARGS, tc_use_vectorcall
+
 from .site cimport revive
 
 cdef extern from *:
@@ -27,12 +29,6 @@ cdef extern from *:
     bint tc_has_same_defaults(object copy, object function)
     void tc_share_cells_and_defaults(object copy, object function)
     object PyMethod_New(object function, object owner)
-
-cdef extern from "common/vectorcall.h":
-    void tc_use_vectorcall(object instance, void* slot)
-    Py_ssize_t PyVectorcall_NARGS(size_t count)
-    object PyVectorcall_Call(object function, tuple arguments, dict keywords)
-    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
 
 cdef Inliner inliner = NULL
 

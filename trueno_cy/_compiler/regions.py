@@ -78,7 +78,7 @@ class _Rewriter:
     def __init__(self, names: frozenset[str], follows_calls: bool) -> None:
         self.sources: list[Any] = []
         self.regions: list[Region] = []
-        self._names, self._follows_calls = names, follows_calls
+        self._names = names
         self._wanted = ARRAY_WORK | CALLS * follows_calls
 
     def scope(self, node: Any, class_name: str) -> None:

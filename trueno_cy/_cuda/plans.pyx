@@ -27,16 +27,11 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from trueno_cy._dispatch.dispatcher cimport CompiledObserver, Operation, is_watched
+from trueno_cy._runtime.vectorcall cimport PyObject_Vectorcall, PyVectorcall_Call, PyVectorcall_NARGS, tc_use_vectorcall
 
 from .array_base cimport ArrayBase, Layout, new_array
 from .context cimport Context, launch, started
 from .memory cimport Block, SizeClass, size_class, take_block
-
-cdef extern from "common/vectorcall.h":
-    void tc_use_vectorcall(object instance, void* slot)
-    Py_ssize_t PyVectorcall_NARGS(size_t count)
-    object PyVectorcall_Call(object function, tuple arguments, dict keywords)
-    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
 
 cdef extern from "numpy/arrayobject.h":
     int PyArray_Pack(cnp.dtype dtype, void* to, object value) except -1

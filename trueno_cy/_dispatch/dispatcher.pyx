@@ -18,14 +18,11 @@ from trueno_cy._array.fp_errors cimport (
     ALL_ERRORS, INVALID, UNDERFLOW, errors_acted_on, errors_not_ignored, report, take_flags,
 )
 from trueno_cy._runtime.kernels cimport gpu_is_chosen
+from trueno_cy._runtime.vectorcall cimport (
+    PyObject_Vectorcall, PySequence_Fast_ITEMS, PyVectorcall_Call, PyVectorcall_NARGS, tc_use_vectorcall,
+)
 
 from .error_log cimport ErrorLog, current_log, note_fallback
-
-cdef extern from "common/vectorcall.h":
-    void tc_use_vectorcall(object instance, void* slot)
-    Py_ssize_t PyVectorcall_NARGS(size_t count)
-    object PyVectorcall_Call(object function, tuple arguments, dict keywords)
-    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
 
 cnp.import_array()
 
@@ -224,10 +221,6 @@ cdef Call waiting_call(Operation operation, PyObject** arguments, size_t count, 
     names = () if keywords == NULL else <tuple>keywords
     values = tuple([<object>arguments[i] for i in range(positional + len(names))])
     return Call(operation, values, names)
-
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object sequence)
 
 
 cdef class Call:

@@ -19,6 +19,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
 from trueno_cy._array.arrays cimport PyArray_CheckAnyScalarExact
 from trueno_cy._runtime.tiles cimport tc_now_ns
+from trueno_cy._runtime.vectorcall cimport PyVectorcall_NARGS
 
 from .dispatcher cimport Call, CompiledObserver, Operation, run, waiting_call
 
@@ -34,7 +35,6 @@ cdef extern from *:
     PyObject* launches "tc_launches"  # the list of the current call's GPU kernels, once it has one
     int64_t fallbacks "tc_fallbacks"
 
-    Py_ssize_t PyVectorcall_NARGS(size_t count)
     void* PyEval_GetGlobals()
     void Py_XINCREF(PyObject* object)
     void Py_XDECREF(PyObject* object)

@@ -3,10 +3,9 @@
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
-from .dispatcher cimport Operation
+from trueno_cy._runtime.vectorcall cimport PyObject_Vectorcall
 
-cdef extern from "Python.h":
-    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
+from .dispatcher cimport Operation
 
 cnp.import_array()
 

@@ -14,11 +14,7 @@ from trueno_cy._dispatch.dispatcher cimport Operation, is_watched
 from trueno_cy._dispatch.error_log cimport ErrorLog, current_log, note_fallback
 from trueno_cy._dispatch.fingerprint cimport Fingerprint, take_fingerprint
 from trueno_cy._runtime.kernels cimport gpu_is_chosen
-
-cdef extern from "Python.h":
-    Py_ssize_t PyVectorcall_NARGS(size_t count)
-    object PyObject_Vectorcall(object function, PyObject** arguments, size_t count, PyObject* keywords)
-    PyObject** PySequence_Fast_ITEMS(object sequence)
+from trueno_cy._runtime.vectorcall cimport PyObject_Vectorcall, PySequence_Fast_ITEMS, PyVectorcall_NARGS
 
 cdef extern from "numpy/arrayobject.h":
     PyObject* PyDataType_METADATA(cnp.dtype dtype)

@@ -70,14 +70,6 @@ def span_of(Py_ssize_t rows, Py_ssize_t keys):
     return keys_in_span(rows, keys)
 
 
-cdef bint has_elements(const Array* array) noexcept:
-    cdef int axis
-    for axis in range(array.ndim):
-        if array.shape[axis] == 0:
-            return False
-    return True
-
-
 cdef bint find_shape(Job* job) noexcept:
     """Check the inputs against each other, and find the shape of the result."""
     cdef const Array* arrays = job.arrays
@@ -112,7 +104,7 @@ cdef bint can_write(Job* job, PyObject* given, int dtype) noexcept:
     cdef Array* out = &job.arrays[OUT]
     if not takes_result(out, given, dtype, job.space.ndim, job.space.shape):
         return False
-    if not has_elements(out):
+    if layout.is_empty(out):
         return True
     cdef bint has_unit_stride = out.strides[out.ndim - 1] == size_of(dtype) or length_at(out, 1) == 1
     return has_unit_stride and layout.may_write(out, job.arrays, MASK + job.masked, 0)

@@ -106,7 +106,7 @@ cdef bint plan_tiles(Job* job) noexcept:
         if 0 < llabs(source.strides[axis]) < llabs(source.strides[job.down]):
             job.down = axis
     cdef Py_ssize_t rows = source.shape[job.down], columns = source.shape[0]
-    if job.down == 0 or source.tiled or rows * columns < SMALLEST_MATRIX:
+    if job.down == 0 or source.has_offsets or rows * columns < SMALLEST_MATRIX:
         return False
     job.matrix = Matrix(source.data, rows, columns, source.strides[job.down], source.strides[0], source.size,
                         job.size, source.swapped, source.convert, source.copiers)

@@ -104,9 +104,6 @@ class Op(NamedTuple):
             return self.on_complex.cost
         return 2 * (self.cost + 0.1) if dtype == "float16" else self.cost
 
-    def ulp_in(self, dtype: str) -> float:
-        return self.on_complex.ulp if dtype in COMPLEX and self.on_complex else self.ulp
-
     def reverses(self, dtype: str) -> bool:
         """Whether the body gets its arguments in reverse: of equal zeros, float16 keeps the first."""
         return self.chooses and dtype == "float16"

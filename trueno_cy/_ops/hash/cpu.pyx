@@ -104,7 +104,7 @@ cdef void run_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
 cdef void plan_bands(Job* job, int workers) noexcept:
     cdef const Stream* stream = &job.stream
     cdef int last = stream.ndim - 1
-    if last == 0 or stream.strides[last] != stream.size or stream.swapped or stream.tiled or stream.packed:
+    if last == 0 or stream.strides[last] != stream.size or stream.swapped or stream.has_offsets or stream.packed:
         return
     cdef Py_ssize_t length = job.size // stream.shape[last]
     cdef Py_ssize_t chunks = min(ceil_div(BAND_BYTES * length, CHUNK_BYTES), ceil_div(job.size, job.chunk), <Py_ssize_t>BAND_CHUNKS)

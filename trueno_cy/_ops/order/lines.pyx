@@ -143,9 +143,9 @@ cdef inline int move(const Lines* lines, const KeyType* kind, const Tile* tile) 
     blocks.start(&cursor, inner)
     blocks.seek(&cursor, inner.data, column)
     cdef Py_ssize_t offset = blocks.place(&cursor) - inner.data
-    cdef bint is_even = not (inner.tiled or inner.swapped) and columns <= blocks.left_in_row(&cursor), is_one_run
+    cdef bint is_even = not (inner.has_offsets or inner.swapped) and columns <= blocks.left_in_row(&cursor), is_one_run
     while rows:
-        run = 1 if outer.tiled else min(rows, blocks.left_in_row(&down))
+        run = 1 if outer.has_offsets else min(rows, blocks.left_in_row(&down))
         far = blocks.place(&down) + offset
         if is_even and inner.direct and kind:
             flags |= kind.kernels.encode(&kind.coding, near, tile.stride, far, outer.strides[0], run, columns)

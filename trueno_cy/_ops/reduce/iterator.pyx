@@ -146,7 +146,7 @@ cdef void stage(const Plan* plan, Reader* reader, const Piece* piece) noexcept n
 
 cdef inline bint is_regular(const Cursor* cursor, Py_ssize_t count) noexcept nogil:
     """Whether one stride leads through the next `count` elements."""
-    return not cursor.stream.tiled and count <= blocks.left_in_row(cursor)
+    return not cursor.stream.has_offsets and count <= blocks.left_in_row(cursor)
 
 
 cdef inline void seek(const Plan* plan, Reader* reader, const Piece* piece) noexcept nogil:
