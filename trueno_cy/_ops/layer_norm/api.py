@@ -22,10 +22,14 @@ from trueno_cy._ops.reduce.normalization import _with_mask
 from trueno_cy.errors import InvalidInputError, ShapeError
 
 
-class _Norm(NormOperation, PythonOperation):
+class _RmsNorm(NormOperation, PythonOperation):
+    pass
+
+
+class _LayerNorm(_RmsNorm):
     def __init__(self, function: Callable[..., Any], numpy_func: None) -> None:
         super().__init__(function, numpy_func)
-        self._centres = function.__name__ == "layer_norm"
+        self._centres = True
 
 
 @fork("norm")
@@ -38,7 +42,7 @@ def _run(
     return nn_calls.cast_to_out(result, dtype, out)
 
 
-@operation(kind=_Norm, inputs=2, flops=(4, 4), gpu=_run, dask="rows.norm")
+@operation(kind=_RmsNorm, inputs=2, flops=(4, 4), gpu=_run, dask="rows.norm")
 def rms_norm(
     x: ArrayLike, weight: ArrayLike | None = None, eps: float = 1e-5, *, out: Out = None
 ) -> Any:
@@ -71,7 +75,7 @@ def rms_norm(
     return _norm("rms_norm", x, weight, None, eps, out, centres=False)
 
 
-@operation(kind=_Norm, inputs=3, flops=(8, 8), gpu=_run, dask="rows.norm")
+@operation(kind=_LayerNorm, inputs=3, flops=(8, 8), gpu=_run, dask="rows.norm")
 def layer_norm(
     x: ArrayLike,
     weight: ArrayLike | None = None,

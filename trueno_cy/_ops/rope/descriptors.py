@@ -17,8 +17,6 @@ _FLOAT32 = np.dtype(np.float32)
 
 class _Descriptor:
     name: ClassVar[str]
-    _position: ClassVar[Literal["by value", "one", "one a row", "either"]]
-    _dtypes: ClassVar[tuple[str, ...]] = ("float32",)
     layout: str = "interleaved"
 
     def __init__(self, num_heads: int, head_dim: int, theta: float = 10000.0) -> None:
@@ -65,12 +63,13 @@ class _Descriptor:
         )
 
     def _checked_position(self, position: Any, rows: tuple[int, ...]) -> Any:
-        if self._position == "by value" and isinstance(position, DeviceArray):
+        passed = gpu.VARIANTS[self.name].position
+        if passed == "by value" and isinstance(position, DeviceArray):
             raise DeviceArgumentError(
                 f"{self.name}: position goes by value, but is on the device: use an indirect kernel"
             )
         checked = angles.checked_positions(self.name, "position", position, rows)
-        if self._position in ("by value", "one") and np.size(checked) != 1:
+        if passed in ("by value", "one") and np.size(checked) != 1:
             raise ShapeError(
                 f"{self.name}: position must be one integer, got shape {checked.shape}"
             )
@@ -95,8 +94,8 @@ class _Descriptor:
                 f"{self.name}: x must be on the device, got {type(x).__name__}"
             )
         devices.is_on_device(self.name, {"x": x, "out": out})
-        if x.dtype.name not in self._dtypes:
-            raise TypeError(f"{self.name}: x must be {' or '.join(self._dtypes)}, got {x.dtype}")
+        if x.dtype.name not in (dtypes := gpu.VARIANTS[self.name].dtypes):
+            raise TypeError(f"{self.name}: x must be {' or '.join(dtypes)}, got {x.dtype}")
         shape = self._shape_of(x)
         if out is not None:
             validation.check_out(self.name, out, x.shape)
@@ -129,7 +128,7 @@ class RopeKernel(_Descriptor):
     array([[[0.54 , 0.841]]], dtype=float32)
     """
 
-    name, _position = "rope", "by value"
+    name = "rope"
 
 
 class RopeIndirectKernel(_Descriptor):
@@ -150,7 +149,7 @@ class RopeIndirectKernel(_Descriptor):
     array([[[0.54 , 0.841]]], dtype=float32)
     """
 
-    name, _position = "rope_indirect", "one"
+    name = "rope_indirect"
 
 
 class RopeNeoxKernel(_Descriptor):
@@ -171,7 +170,7 @@ class RopeNeoxKernel(_Descriptor):
     array([[[0.54 , 0.841]]], dtype=float32)
     """
 
-    name, _position, layout = "rope_neox", "by value", "half"
+    name, layout = "rope_neox", "half"
 
 
 class RopeNeoxIndirectKernel(_Descriptor):
@@ -192,7 +191,7 @@ class RopeNeoxIndirectKernel(_Descriptor):
     array([[[0.54 , 0.841]]], dtype=float32)
     """
 
-    name, _position, layout = "rope_neox_indirect", "one", "half"
+    name, layout = "rope_neox_indirect", "half"
 
 
 class BatchedRopeKernel(_Descriptor):
@@ -215,7 +214,7 @@ class BatchedRopeKernel(_Descriptor):
     array([[[0.54 , 0.841]]], dtype=float32)
     """
 
-    name, _position = "batched_rope", "one a row"
+    name = "batched_rope"
 
     def __init__(
         self, num_heads: int, head_dim: int, batch_size: int, theta: float = 10000.0
@@ -233,8 +232,6 @@ class BatchedRopeKernel(_Descriptor):
 
 
 class _PreciseDescriptor(_Descriptor):
-    _dtypes = ("float32", "float64")
-
     def __init__(
         self,
         num_heads: int,
@@ -267,7 +264,7 @@ class PreciseRopeKernel(_PreciseDescriptor):
     array([[[0.54 , 0.841]]], dtype=float32)
     """
 
-    name, _position = "rope_precise", "by value"
+    name = "rope_precise"
 
 
 class PreciseRopeIndirectKernel(_PreciseDescriptor):
@@ -290,4 +287,4 @@ class PreciseRopeIndirectKernel(_PreciseDescriptor):
     array([[[0.54 , 0.841]]], dtype=float32)
     """
 
-    name, _position = "rope_precise_indirect", "either"
+    name = "rope_precise_indirect"

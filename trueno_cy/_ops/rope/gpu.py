@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,16 +18,35 @@ _FLOAT32, _UINT32 = np.dtype(np.float32), np.dtype(np.uint32)
 _ELEMENTS_PER_THREAD = 8  # at the least
 
 
+class Variant(NamedTuple):
+    position: Literal["by value", "one", "one a row", "either"]
+    layout: Literal["interleaved", "half", "either"]  # the precise kernels take it as a parameter
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        return ("float32", "float64") if self.layout == "either" else ("float32",)
+
+
+VARIANTS = {
+    "rope": Variant("by value", "interleaved"),
+    "rope_indirect": Variant("one", "interleaved"),
+    "rope_neox": Variant("by value", "half"),
+    "rope_neox_indirect": Variant("one", "half"),
+    "batched_rope": Variant("one a row", "interleaved"),
+    "rope_precise": Variant("by value", "either"),
+    "rope_precise_indirect": Variant("either", "either"),
+}
+_NAMES = {variant: name for name, variant in VARIANTS.items()}
+
+
 @functools.cache
 def kernel_of(name: str, dtype: np.dtype[Any]) -> Kernel:
     return Kernel(source_of("rope.cu", (), dtype, **{f"WANT_{name}": 1}), name)
 
 
 def all_kernels() -> Iterator[Kernel]:
-    for name in ("rope", "rope_indirect", "rope_neox", "rope_neox_indirect", "batched_rope"):
-        yield kernel_of(name, _FLOAT32)
-    for name in ("rope_precise", "rope_precise_indirect"):
-        yield from (kernel_of(name, np.dtype(dtype)) for dtype in ("float32", "float64"))
+    for name, variant in VARIANTS.items():
+        yield from (kernel_of(name, np.dtype(dtype)) for dtype in variant.dtypes)
 
 
 @functools.lru_cache(maxsize=64)
@@ -51,18 +70,18 @@ def launch(
     if x.size == 0:
         return result
 
-    heads, head_dim = x.shape[-2:]
+    variant, (heads, head_dim) = VARIANTS[name], x.shape[-2:]
     note_constant(steps := _steps_of(head_dim, theta))
     values: list[Any] = [array._view.pointer for array in (x, result, steps)]
     values += x.size // (heads * head_dim), heads, head_dim
-    if name in ("rope", "rope_neox", "rope_precise"):
+    if variant.position == "by value":
         values.append(Number(np.uint32(positions), "rope", 1))
     else:
-        per_row = name == "batched_rope" or np.size(positions) > 1
+        per_row = variant.position == "one a row" or np.size(positions) > 1
         positions = _positions_on_device(positions, x.shape[:-2], per_row)
         values.append(positions._view.pointer)
-        values += [np.uint32(per_row)] * (name == "rope_precise_indirect")
-    values += [np.uint32(halves)] * name.startswith("rope_precise")
+        values += [np.uint32(per_row)] * (variant.position == "either")
+    values += [np.uint32(halves)] * (variant.layout == "either")
     blocks = striding_blocks(ceil_div(x.size, _ELEMENTS_PER_THREAD))
     kernel_of(name, x.dtype).launch(blocks, THREADS, *values)
     return result
@@ -70,12 +89,13 @@ def launch(
 
 def _choose(positions: Any, halves: bool, precise: bool) -> str:
     by_value = type(positions) is int
-    per_row = not by_value and positions.size > 1
-    if precise or (per_row and halves):
-        return "rope_precise" if by_value else "rope_precise_indirect"
-    if per_row:
-        return "batched_rope"
-    return "rope" + "_neox" * halves + "_indirect" * (not by_value)
+    wanted = Variant(
+        "by value" if by_value else "one a row" if positions.size > 1 else "one",
+        "half" if halves else "interleaved",
+    )
+    if precise or wanted not in _NAMES:
+        wanted = Variant("by value" if by_value else "either", "either")
+    return _NAMES[wanted]
 
 
 def rope(
