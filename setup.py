@@ -5,6 +5,7 @@ TRUENO_DEBUG leaves the drivers unoptimised: "plain" does no more, "bounds" chec
 and "sanitize" adds ASan and UBSan as well.
 """
 
+import gc
 import os
 import runpy
 import shutil
@@ -13,6 +14,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
+import Cython
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -38,6 +40,9 @@ SANITIZERS = KERNEL_BUILD["SANITIZERS"] if DEBUG == "sanitize" else []
 BUILDING_COMMANDS = {"build", "build_ext", "bdist_wheel", "editable_wheel", "install"}
 NO_OPENMP = """OpenMP was not found, so trueno_cy will run on one thread. On macOS, install it with
 `brew install libomp` or `conda install llvm-openmp`, and build again."""
+
+# By default Cython and its workers spend a third of their time looking for garbage.
+gc.set_threshold(200_000)
 
 
 class BuildWithKernels(build_ext):  # type: ignore[misc]
@@ -89,15 +94,21 @@ class BuildWithCudaSources(build_py):  # type: ignore[misc]
         self.copy_tree("cuda_src", str(Path(self.build_lib, PACKAGE, "cuda_src")))
 
 
+def generated_c(source: Path) -> Path:
+    return GENERATED / source.with_suffix(".c")
+
+
 def extension(source: Path) -> Extension:
     # Unoptimised code compiles several times sooner, above all with the sanitizers.
     level = (
         ["-O0", "-g1", "-UNDEBUG", *SANITIZERS] if CHECKS else ["-O0" if DEBUG else "-O2", "-g0"]
     )
-    read = CYTHON_BUILD["dependencies"](source, PACKAGE) if source in MODULES else ()
+    is_module = source in MODULES
+    read = CYTHON_BUILD["dependencies"](source, PACKAGE) if is_module else ()
     return Extension(
         ".".join(source.with_suffix("").parts),
-        [str(source)],
+        # Cython takes seconds to find that the modules are up to date, so it is not asked.
+        [str(generated_c(source) if is_module and generated_c(source).exists() else source)],
         include_dirs=[numpy.get_include(), str(PACKAGE / "csrc")],
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
@@ -113,16 +124,16 @@ def extension(source: Path) -> Extension:
 
 def remove_stale_c() -> None:
     """Remove the generated C that predates a .pxd it read, or is of another kind of build."""
-    marker = GENERATED / "debug"
-    switched = (marker.read_text() if marker.exists() else "") != CHECKS
+    marker, kind = GENERATED / "kind", f"{Cython.__version__} {numpy.__version__} {CHECKS}"
+    switched = not marker.exists() or marker.read_text() != kind
     for source in MODULES:
-        output = GENERATED / source.with_suffix(".c")
+        output = generated_c(source)
         read = [p for p in CYTHON_BUILD["dependencies"](source, PACKAGE) if p.suffix != ".h"]
         newest = max(path.stat().st_mtime for path in [source, *read])
         if output.exists() and (switched or output.stat().st_mtime < newest):
             output.unlink()
     GENERATED.mkdir(parents=True, exist_ok=True)
-    marker.write_text(CHECKS)
+    marker.write_text(kind)
 
 
 def compiled_modules() -> Any:

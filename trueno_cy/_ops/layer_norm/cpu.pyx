@@ -105,8 +105,10 @@ def normalise(floating[::1] out not None, cnp.ndarray x not None, const floating
     if weight is not None and weight.shape[0] != rule.width or bias is not None and bias.shape[0] != rule.width:
         raise ValueError("weight and bias must be as long as a row of x")
     if out.shape[0]:
-        rule.weight = NULL if weight is None else <const char*>&weight[0]
-        rule.bias = NULL if bias is None else <const char*>&bias[0]
+        if weight is not None:
+            rule.weight = <const char*>&weight[0]
+        if bias is not None:
+            rule.bias = <const char*>&bias[0]
         run(&source, <char*>&out[0], out.shape[0], TC_float32 if floating is float else TC_float64, rule)
 
 

@@ -223,7 +223,8 @@ def units(targets: Sequence[str]) -> Iterator[Unit]:
 def families_in(module: Path) -> set[str]:
     """Return the families whose kernels the generated C of a Cython module needs."""
     code = re.sub(r"/\*.*?\*/", "", module.read_text("utf-8"), flags=re.DOTALL)
-    names = set(re.findall(r"\btc_(\w+)_for\(", code))
+    # A pattern that begins with a literal is found ten times sooner.
+    names = set(re.findall(r"tc_(?<!\wtc_)(\w+)_for\(", code))
     return names.union(*(FAMILIES[name].calls for name in names & FAMILIES.keys()))
 
 
