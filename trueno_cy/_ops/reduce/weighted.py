@@ -45,7 +45,7 @@ def _aligned(weights: NDArray[Any], shape: Shape, axes: Shape | None) -> NDArray
     if weights.shape != tuple(shape[axis] for axis in axes):
         raise ShapeError(f"{shapes}, and the axes are {axes}")
     in_order = weights.transpose(np.argsort(axes))
-    return np.expand_dims(in_order, [axis for axis in range(len(shape)) if axis not in axes])
+    return np.expand_dims(in_order, tuple(axis for axis in range(len(shape)) if axis not in axes))
 
 
 @operation(np.average, Average, inputs=3, flops=(2, 2))
