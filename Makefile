@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 # TARGETS=avx2 builds that instruction set and scalar alone. DEBUG is `plain`, `bounds` or `sanitize`.
 TARGETS := $(TRUENO_TARGETS)
 DEBUG := $(TRUENO_DEBUG)
+# The tests read it too, to know which backends to expect.
+export TRUENO_TARGETS = $(TARGETS)
 CYTHON := $(shell find trueno_cy -name '*.pyx' -o -name '*.pxd')
 SOURCES := setup.py trueno_cy/_ops/elementwise/table.py trueno_cy/_array/dtypes.py $(wildcard trueno_cy/csrc/tools/*_build.py) \
 	$(CYTHON) $(shell find trueno_cy -name '*.[ch]')
@@ -112,7 +114,7 @@ build/switches: always
 # The modules are built in place. A path file makes the checkout importable, and so its entry points.
 build/stamp: $(SOURCES) build/switches $(VENV)/has-build
 	@echo "Building; the first time takes a few minutes."
-	TRUENO_TARGETS='$(TARGETS)' TRUENO_DEBUG='$(DEBUG)' $(BIN)/python setup.py --quiet egg_info build_ext --inplace
+	TRUENO_DEBUG='$(DEBUG)' $(BIN)/python setup.py --quiet egg_info build_ext --inplace
 	$(BIN)/python -m compileall -q trueno_cy
 	pwd > "$$($(BIN)/python -c '$(SITE)')/trueno_cy.pth"
 	touch $@

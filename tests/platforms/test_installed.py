@@ -12,7 +12,7 @@ import pytest
 
 import trueno_cy as tc
 from tests.compiler.launching import FUSED, RUN, WORK, Folder
-from tests.support.backends import CPU_BACKENDS
+from tests.support.backends import CPU_BACKENDS, to_be_built
 from tests.support.programs import attempt, python
 from trueno_cy._runtime import tiles
 
@@ -55,8 +55,8 @@ def test_every_instruction_set_of_this_cpu_is_built():
         "avx512": ["AVX512_SKX"],
         "neon": ["ASIMD"],
     }
-    expected = ["scalar", *(name for name in needs if all(map(has.get, needs[name])))]
-    assert expected == CPU_BACKENDS or os.environ.get("TRUENO_TARGETS")
+    expected = to_be_built(name for name in needs if all(map(has.get, needs[name])))
+    assert expected == CPU_BACKENDS
 
 
 def test_several_threads_share_a_large_call(threads):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import trueno_cy as tc
+from tests.support.backends import to_be_built
 from tests.support.programs import attempt, python
 
 MISSING = [backend for backend in tc.Backend if backend not in tc.available_backends()]
@@ -23,7 +24,7 @@ def test_backends_are_strings():
 def test_detection_agrees_with_the_operating_system():
     flags = set(Path("/proc/cpuinfo").read_text().split())
     needs = {"avx2": {"avx2", "fma"}, "avx512": {"avx512f", "avx512dq", "avx512bw", "avx512vl"}}
-    expected = ["scalar", "sse2", *(name for name in needs if needs[name] <= flags)]
+    expected = to_be_built(["sse2", *(name for name in needs if needs[name] <= flags)])
     assert tc.available_backends() == expected + ["cuda"] * tc.gpu.is_available()
     assert python("import trueno_cy as tc; print(tc.get_backend())") == expected[-1]
 
