@@ -73,7 +73,6 @@ class BuildWithKernels(build_ext):  # type: ignore[misc]
         for module in self.extensions:
             needed = KERNEL_BUILD["families_in"](Path(module.sources[0]))
             module.extra_objects = [str(path) for path, unit in built if unit.family in needed]
-            module.depends = module.depends + module.extra_objects
             module.extra_compile_args += toolchain.driver_flags
             if module.name == WITH_OPENMP and openmp:
                 module.extra_compile_args += openmp.compile_flags
@@ -81,6 +80,11 @@ class BuildWithKernels(build_ext):  # type: ignore[misc]
                 self.libraries_to_copy = openmp.libraries
             else:
                 module.extra_link_args += toolchain.link_flags
+            # setuptools compares dates alone, so other flags must show as a newer file.
+            command = Path(self.build_temp, f"{module.name}.command")
+            words = [*compiler, *module.extra_compile_args, *module.extra_link_args]
+            KERNEL_BUILD["write_if_changed"](command, ascii(words + module.extra_objects))
+            module.depends = [*module.depends, *module.extra_objects, str(command)]
         self.compiler.compiler_so = KERNEL_BUILD["with_ccache"](compiler)
         self.parallel = os.cpu_count()
         super().build_extensions()

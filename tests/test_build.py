@@ -1,10 +1,12 @@
 """The build knows what each module reads, and which instruction sets it was asked for."""
 
 import runpy
+import sys
 
 import pytest
 
 from tests.support.kernels import BUILD
+from tests.support.programs import ROOT, run
 
 dependencies = runpy.run_path(str(BUILD["CSRC"] / "tools" / "cython_build.py"))["dependencies"]
 
@@ -42,3 +44,41 @@ def test_the_choice_of_targets():
     assert choose("aarch64", "scalar") == ["scalar"]
     with pytest.raises(SystemExit, match="some of scalar, neon, got 'avx2'"):
         choose("aarch64", "avx2")
+
+
+PROBE = """
+#ifdef __OPTIMIZE__
+const char *level = "built optimised";
+#else
+const char *level = "built plain";
+#endif
+"""
+# Builds one small module as setup.py builds the drivers, without the kernels.
+BUILD_PROBE = """
+import pathlib, runpy, setuptools, sys
+ours, folder = runpy.run_path("setup.py"), sys.argv[1]
+ours["KERNEL_BUILD"].update(compile_kernels=lambda *_, **__: [], units=lambda _: [])
+probe = ours["extension"](pathlib.Path(folder, "probe.c"))
+probe.name = "probe"
+command = ours["BuildWithKernels"](setuptools.Distribution({"ext_modules": [probe]}))
+command.build_lib = command.build_temp = folder
+command.ensure_finalized()
+command.run()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks for a .so file")
+def test_a_module_is_rebuilt_when_its_flags_change_and_only_then(tmp_path):
+    pytest.importorskip("Cython")
+
+    def build(debug):
+        run(sys.executable, "-c", BUILD_PROBE, tmp_path, cwd=ROOT, TRUENO_DEBUG=debug)
+        (module,) = tmp_path.glob("probe.*.so")
+        return module.read_bytes(), module.stat().st_mtime_ns
+
+    (tmp_path / "probe.c").write_text(PROBE)
+    assert b"built plain" in build("plain")[0]
+    optimised = build("")
+    assert b"built optimised" in optimised[0]
+    assert build("") == optimised
+    assert b"built plain" in build("plain")[0]

@@ -172,15 +172,19 @@ def _family_list() -> Iterator[str]:
         yield from (f"FAMILY({name}, {dtype})" for dtype in family.dtypes)
 
 
+def write_if_changed(path: Path, text: str) -> None:
+    """Leave an unchanged file with its old date, so that what depends on it is not rebuilt."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
 def write_lists(folder: Path) -> None:
-    """Write the instantiation lists, leaving unchanged ones with their old dates."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """Write the instantiation lists."""
     lists = {f"map_{dtype}.inc": _map_list(dtype) for dtype in _C_TYPES}
     lists |= {"conversions.inc": _conversion_list(), "families.inc": _family_list()}
     for name, lines in lists.items():
-        path, text = folder / name, "\n".join(lines) + "\n"
-        if not path.exists() or path.read_text() != text:
-            path.write_text(text)
+        write_if_changed(folder / name, "\n".join(lines) + "\n")
 
 
 def dtype_flags(dtype: str) -> list[str]:
