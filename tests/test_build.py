@@ -1,12 +1,14 @@
-"""The build knows what each module reads, and which instruction sets it was asked for."""
+"""The build knows what each module reads and which switches it had, and keeps what we wrote."""
 
+import platform
 import runpy
 import sys
 
 import pytest
 
 from tests.support.kernels import BUILD
-from tests.support.programs import ROOT, run
+from tests.support.programs import ROOT, require, run
+from trueno_cy._array import loop
 
 dependencies = runpy.run_path(str(BUILD["CSRC"] / "tools" / "cython_build.py"))["dependencies"]
 
@@ -82,3 +84,9 @@ def test_a_module_is_rebuilt_when_its_flags_change_and_only_then(tmp_path):
     assert b"built optimised" in optimised[0]
     assert build("") == optimised
     assert b"built plain" in build("plain")[0]
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="x86 Linux")
+def test_the_compiler_keeps_the_prefetches_of_the_loop_engine():
+    require("objdump")
+    assert "\tprefetcht0" in run("objdump", "--disassemble", loop.__file__)

@@ -17,13 +17,17 @@ from .arrays cimport is_complex, size_of
 from .blocks cimport BLOCK, PACKING_PS, Cursor
 
 cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* place)
+    """
+    // gcc deletes a function that does nothing but prefetch, unless it has a side effect.
+    #define tc_prefetch(place) do { __builtin_prefetch(place); __asm__ volatile(""); } while (0)
+    """
+    void prefetch "tc_prefetch"(const void* place)
 
 cdef enum:
     CACHE_BYTES = 28 * 1024  # for the blocks of a loop, in the first-level cache
     LONG_ROW = 48  # elements; shorter rows are packed side by side, and longer ones read where they lie
     LONG_EXACT_ROW = 256  # the same for an exact loop, which has fewer steps to share a block's cost
-    PREFETCHED_FROM = 4 << 20  # bytes
+    PREFETCHED_FROM = 16 << 20  # bytes; prefetching slows a pass whose arrays are in the cache
     LINE = 64
     SHARED = 0
     PRIVATE = 1
